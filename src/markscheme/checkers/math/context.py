@@ -1,0 +1,24 @@
+"""What every rule of one comparison shares."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from markscheme.checkers.finding import Finding
+from markscheme.checkers.math.numeric.exact import Budget
+from markscheme.parsers.math.tree import Node
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    dispatch: Callable[[Node, Node, Context], Finding]
+    strict: bool = False
+    rel_tol: Fraction | None = None
+    budget: Budget = field(default_factory=Budget)
+
+    def compare(self, gold: Node, answer: Node) -> Finding:
+        """Compare two parts, whatever their forms."""
+        self.budget.spend(10)
+        return self.dispatch(gold, answer, self)

@@ -1,0 +1,83 @@
+"""Named values: the `x =` of `x = 5`, and whether two names mean the same thing."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from markscheme.parsers.math.tree import (
+    Apply,
+    Brackets,
+    Node,
+    Relation,
+    Symbol,
+    Text,
+    substitute,
+    variables,
+)
+from markscheme.parsers.math.vocabulary import TRIGONOMETRIC
+
+
+class Named(NamedTuple):
+    name: Node
+    value: Node
+
+
+def is_name(node: Node) -> bool:
+    """Whether this labels a value (AB, f(x), dy/dx, cos θ) rather than constrains it (x + 2y)."""
+    match node:
+        case Symbol(name):
+            return name in ("e", "i") or bool(variables(node))
+        case Text() | Apply("run" | "call"):
+            return True
+        case Brackets(_, parts) | Apply("div" | "ratio", parts):
+            return all(map(is_name, parts))
+        case Apply("abs", (Apply("run") as inner,)) | Apply("abs", (Symbol() as inner,)):
+            return not all(len(name) == 1 and name.islower() for name in variables(inner))
+        case Apply("mul", (Symbol("d" | "m"), Symbol())):  # d\theta, m\angle A
+            return True
+        case Apply(op, (inner,)) if op in TRIGONOMETRIC:
+            return is_name(inner)
+    return False
+
+
+def as_named(node: Node) -> Named | None:
+    if not (isinstance(node, Relation) and node.signs in (("=",), ("≈",))):
+        return None
+    left, right = node.args
+    if is_name(left) and not (isinstance(left, Symbol) and left.name in variables(right)):
+        return Named(left, right)
+    if isinstance(right, Symbol) and is_name(right) and not variables(left):
+        return Named(right, left)
+    return None
+
+
+def value_of(node: Node) -> Node:
+    named = as_named(node)
+    return named.value if named else node
+
+
+def same_name(first: Node, second: Node) -> bool:
+    """x is x_1 among several roots, and y is f(x)."""
+    match first, second:
+        case Symbol(one), Symbol(other) if "_" not in one or "_" not in other:
+            return one.partition("_")[0] == other.partition("_")[0]
+        case Apply("call", (function, *_)), Symbol() as symbol:
+            return symbol in (function, Symbol("y"))
+        case Symbol(), Apply("call"):
+            return same_name(second, first)
+    return first == second
+
+
+def rebind(named: Named, like: Named) -> Named:
+    """f(t) = 2t in the letters of f(x) = 2x."""
+    own, wanted = _parameters(named.name), _parameters(like.name)
+    if len(own) != len(wanted) or (set(wanted) - set(own)) & variables(named.value):
+        return named
+    letters = dict(zip(own, map(Symbol, wanted), strict=True))
+    return Named(substitute(named.name, letters), substitute(named.value, letters))
+
+
+def _parameters(name: Node) -> list[str]:
+    if isinstance(name, Apply) and name.op == "call":
+        return [part.name for part in name.args[1:] if isinstance(part, Symbol)]
+    return []

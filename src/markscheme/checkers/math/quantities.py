@@ -1,0 +1,189 @@
+"""Compare values that carry a unit or a label, ratios, times of day and other bases."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from markscheme.checkers.finding import (
+    Finding,
+    at_most_unsure,
+    best,
+    differ,
+    every,
+    never_refuted,
+    same,
+    unsure,
+)
+from markscheme.checkers.math.context import Context
+from markscheme.checkers.math.conversion import conversion
+from markscheme.parsers.math.numerals import literal, scaled
+from markscheme.parsers.math.show import brief, show_unit
+from markscheme.parsers.math.tree import (
+    DEGREE,
+    PERCENT,
+    PI,
+    ZERO,
+    Apply,
+    Clock,
+    Node,
+    Number,
+    Numeral,
+    Quantity,
+    Rational,
+    Unit,
+    apply,
+)
+
+_RADIAN: Unit = (("radian", 1),)
+
+
+def compare_quantities(gold: Node, answer: Node, context: Context) -> Finding:
+    if not (isinstance(gold, Quantity) and isinstance(answer, Quantity)):
+        return best(_one_sided(gold, answer, context))
+    if gold.unit == answer.unit:
+        finding = context.compare(gold.value, answer.value)
+    elif not (gold.unit and answer.unit):
+        finding = context.compare(gold.value, answer.value)
+        counted = gold.label if not gold.unit else answer.label
+        if "unit" not in counted:
+            return at_most_unsure(finding, f'"{counted}" is not a unit that converts')
+    elif (converted := _in_unit(answer, gold.unit)) is None:
+        return differ(f"{show_unit(answer.unit)} does not convert to {show_unit(gold.unit)}")
+    else:
+        finding = context.compare(gold.value, converted)
+        finding = same(f"equal once converted to {show_unit(gold.unit)}") if finding else finding
+    if gold.label and answer.label and not _same_label(gold.label, answer.label):
+        return at_most_unsure(finding, f'"{answer.label}" may or may not be "{gold.label}"')
+    return finding
+
+
+def _same_label(first: str, second: str) -> bool:
+    one, other = ({word.removesuffix("s") for word in label.split()} for label in (first, second))
+    return one <= other or other <= one
+
+
+def _one_sided(gold: Node, answer: Node, context: Context) -> Iterator[Finding]:
+    """A unit on one side only is taken as understood; 50% is also 0.5, and 30° also π/6."""
+    for strip in (_bare, _as_pure_number):
+        yield context.compare(strip(gold), strip(answer))
+
+
+def _bare(node: Node) -> Node:
+    return node.value if isinstance(node, Quantity) else node
+
+
+def _as_pure_number(node: Node) -> Node:
+    if isinstance(node, Quantity) and node.unit == PERCENT:
+        return _times(node.value, Fraction(1, 100))
+    if isinstance(node, Quantity) and node.unit == DEGREE:
+        return apply("mul", _times(node.value, Fraction(1, 180)), PI)
+    return _bare(node)
+
+
+def _times(node: Node, factor: Rational) -> Node:
+    match node:
+        case Number():
+            return scaled(node, factor)
+        case Apply("div", (Number() as top, bottom)):
+            return apply("div", scaled(top, factor), bottom)
+    return apply("mul", node, Number(factor))
+
+
+def _in_unit(quantity: Quantity, unit: Unit) -> Node | None:
+    if quantity.unit == unit:
+        return quantity.value
+    if (quantity.unit, unit) == (DEGREE, _RADIAN):
+        return _as_pure_number(quantity)
+    if (quantity.unit, unit) == (_RADIAN, DEGREE):
+        return apply("div", _times(quantity.value, 180), PI)
+    if (found := conversion(quantity.unit, unit)) is None:
+        return None
+    factor, offset = found
+    value = _times(quantity.value, factor)
+    if isinstance(value, Number):
+        return Number(value.value + offset, value.step, value.digits)
+    return apply("add", value, Number(offset)) if offset else value
+
+
+def compare_compounds(gold: Node, answer: Node, context: Context) -> Finding:
+    """2 h 15 min against another sum of quantities, one quantity or a bare number."""
+    totals = [_total(node) for node in (gold, answer)]
+    if totals[0] is None or totals[1] is None:
+        return unsure("the parts of the quantity do not add up")
+    finding = context.compare(totals[0], totals[1])
+    if isinstance(totals[0], Quantity) and isinstance(totals[1], Quantity):
+        return finding
+    return unsure("a quantity in several units against a value in none")
+
+
+def _total(node: Node) -> Node | None:
+    if not (isinstance(node, Apply) and node.op == "compound"):
+        return node
+    parts = [part for part in node.args if isinstance(part, Quantity) and part.unit]
+    values = [_in_unit(part, parts[0].unit) for part in parts]
+    numbers = [value.value for value in values if isinstance(value, Number)]
+    if len(numbers) != len(node.args) or min(numbers) < 0:
+        return None
+    return Quantity(parts[0].unit, "", (Number(sum(numbers)),))
+
+
+def compare_ratios(gold: Node, answer: Node, context: Context) -> Finding:
+    """Ratios are equal up to scale, and a : b is also the number a/b."""
+    sides = [_proportions(node) for node in (gold, answer)]
+    if len(sides[0]) != len(sides[1]):
+        return differ("the ratios have different numbers of terms")
+    return every(map(context.compare, *sides), "the same ratio")
+
+
+def _proportions(node: Node) -> list[Node]:
+    if not (isinstance(node, Apply) and node.op == "ratio"):
+        return [node]
+    last = node.args[-1]
+    if last == ZERO:
+        return list(node.args)
+    return [term if last == Number(1) else apply("div", term, last) for term in node.args[:-1]]
+
+
+def compare_clocks(gold: Node, answer: Node, context: Context) -> Finding:
+    if not (isinstance(gold, Clock) and isinstance(answer, Clock)):
+        clock, other = (gold, answer) if isinstance(gold, Clock) else (answer, gold)
+        if isinstance(clock, Clock) and clock.half and other == Number(clock.hour):
+            if not clock.minute:
+                return same("the same hour")
+        return unsure("a time of day against another kind of value")
+    if (gold.hour - answer.hour) % 12 or gold.minute != answer.minute:
+        return differ(f"{brief(answer)} is not {brief(gold)}")
+    halves = {_half_of_day(gold), _half_of_day(answer)}
+    if halves == {"am", "pm"}:
+        return differ("one time is a.m. and the other p.m.")
+    if "" in halves and gold.hour != answer.hour:
+        return unsure("the same time only if the 12-hour one is in the right half of the day")
+    return same("the same time")
+
+
+def _half_of_day(clock: Clock) -> str:
+    return clock.half or ("am" if clock.hour % 24 == 0 else "pm" if clock.hour > 12 else "")
+
+
+def compare_numerals(gold: Node, answer: Node, context: Context) -> Finding:
+    """A base on one side only is taken as understood. Converting is what was asked, so no more."""
+    if isinstance(gold, Numeral) and isinstance(answer, Numeral):
+        if gold.base != answer.base and _numeral_value(gold) == _numeral_value(answer):
+            return unsure("the same number in another base")
+        return differ(f"{brief(answer)} is not {brief(gold)}")
+    numeral, other = (gold, answer) if isinstance(gold, Numeral) else (answer, gold)
+    assert isinstance(numeral, Numeral)
+    if not numeral.digits.replace(".", "").isdigit():
+        return unsure("digits in another base")
+    if context.compare(literal(numeral.digits), other):
+        return same("the same digits, with the base on one side only")
+    finding = context.compare(Number(_numeral_value(numeral)), other)
+    if not isinstance(other, Number):
+        return never_refuted(at_most_unsure(finding, "another base"), "digits in another base")
+    return at_most_unsure(finding, "the same number in another base")
+
+
+def _numeral_value(numeral: Numeral) -> Rational:
+    whole, _, places = numeral.digits.partition(".")
+    return Fraction(int(whole + places or "0", numeral.base), numeral.base ** len(places))

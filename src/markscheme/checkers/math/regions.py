@@ -1,0 +1,218 @@
+"""Sets of real numbers, whether written as intervals, unions, inequalities or set-builders."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from markscheme.checkers.finding import Finding, at_most_unsure, differ, every, same
+from markscheme.checkers.math.matching import match_unordered
+from markscheme.checkers.math.context import Context
+from markscheme.checkers.math.numeric.evaluate import evaluate
+from markscheme.checkers.math.numeric.exact import Budget, NotNumericError, UndefinedError
+from markscheme.checkers.math.rewrite import signed_infinity
+from markscheme.parsers.math.tree import (
+    INFINITY,
+    REALS,
+    Apply,
+    Brackets,
+    Listing,
+    Node,
+    Quantity,
+    Relation,
+    Symbol,
+    apply,
+    variables,
+)
+
+_MINUS_INFINITY = apply("neg", INFINITY)
+FLIPPED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤", "=": "=", "≠": "≠"}
+
+Pieces = list[Brackets]
+"""Intervals; a single point is a closed interval with equal ends."""
+
+
+class Region(NamedTuple):
+    pieces: Pieces
+    subject: Node | None = None
+    """What is said to lie in the set, where the notation names it."""
+
+
+class _NoRegionError(Exception):
+    """The tree is not a set of reals that can be put in order."""
+
+
+def names_a_region(node: Node) -> bool:
+    """Whether this can only be a set. (1, 2) can be a point, so it needs the other side to say."""
+    match node:
+        case Apply("union" | "intersect" | "minus" | "such_that") | Symbol("ℝ"):
+            return True
+        case Relation(signs):
+            return not set(signs) <= {"=", "≈"}
+        case Brackets(ends, (low, high)):
+            return ends in ("[)", "(]") or bool(signed_infinity(low) or signed_infinity(high))
+        case Listing(joiner, items):
+            return joiner != "set" and any(map(names_a_region, items))
+    return False
+
+
+def compare_regions(gold: Node, answer: Node, context: Context) -> Finding | None:
+    """None where either side is not a set of reals."""
+    try:
+        expected, given = (_region(node, context.budget) for node in (gold, answer))
+    except _NoRegionError:
+        return None
+
+    def compare_pieces(first: Node, second: Node) -> Finding:
+        assert isinstance(first, Brackets)
+        assert isinstance(second, Brackets)
+        if first.ends != second.ends:
+            return differ("an end is open on one side and closed on the other")
+        return every(map(context.compare, first.args, second.args), "the same interval")
+
+    if len(expected.pieces) != len(given.pieces):
+        return differ("the sets are made of different intervals")
+    finding = match_unordered(expected.pieces, given.pieces, compare_pieces)
+    if expected.subject and given.subject and expected.subject != given.subject:
+        return at_most_unsure(finding, "the same range, but for another variable")
+    return same("the same set of numbers") if finding else finding
+
+
+def _region(node: Node, budget: Budget) -> Region:
+    match node:
+        case Brackets("()" | "[]" | "[)" | "(]" as ends, (low, high)):
+            return Region([_interval(ends, low, high)])
+        case Symbol() if node == REALS:
+            return Region([_interval("()", _MINUS_INFINITY, INFINITY)])
+        case Listing("set", items) if not any(isinstance(x, Brackets | Relation) for x in items):
+            return Region(_union([_interval("[]", x, x) for x in items], budget))
+        case Relation():
+            return _solution_set(node, budget)
+        case Apply("such_that", (member, condition)):
+            inner = _region(condition, budget)
+            over_reals = isinstance(member, Relation) and member.args[1:] == (REALS,)
+            if inner.subject == (member.args[0] if over_reals else member):  # type: ignore[union-attr]
+                return Region(inner.pieces)
+        case Apply("add", (whole, Apply("neg", (Listing("set") as removed,)))):
+            return _region(apply("minus", whole, removed), budget)
+        case Apply("union" | "intersect" | "minus" as op, parts):
+            return _combined(op, [_region(part, budget) for part in parts], budget)
+        case Listing("or", parts):
+            return _combined("union", [_region(part, budget) for part in parts], budget)
+        case Listing("," | "and", parts):
+            return _listed([_region(part, budget) for part in parts], budget)
+    raise _NoRegionError
+
+
+def _listed(regions: list[Region], budget: Budget) -> Region:
+    """Conditions in a list hold together, unless they cannot: x < 1, x > 5 means either."""
+    if all(region.subject for region in regions):
+        common = _combined("intersect", regions, budget)
+        if common.pieces:
+            return common
+    union = _combined("union", regions, budget)
+    if len(union.pieces) < sum(len(region.pieces) for region in regions):
+        raise _NoRegionError
+    return union
+
+
+def _interval(ends: str, low: Node, high: Node) -> Brackets:
+    opener = "(" if signed_infinity(low) else ends[0]
+    return Brackets(opener + (")" if signed_infinity(high) else ends[1]), (low, high))
+
+
+def _solution_set(relation: Relation, budget: Budget) -> Region:
+    signs, operands = relation.signs, relation.args
+    if signs in (("∈",), ("∉",)):
+        pieces = _region(operands[1], budget).pieces
+        return Region(pieces if signs == ("∈",) else _complement(pieces, budget), operands[0])
+    if not set(signs) <= FLIPPED.keys() or len(signs) > 2:
+        raise _NoRegionError
+    subject_on_right = len(signs) == 1 and not _is_subject(operands[0], operands[1])
+    if subject_on_right or (len(signs) == 2 and signs[0] in ">≥"):
+        signs, operands = tuple(FLIPPED[sign] for sign in reversed(signs)), operands[::-1]
+    match signs, operands:
+        case ("<" | "≤" as first, "<" | "≤" as second), (low, Symbol() as subject, high):
+            ends = ("(" if first == "<" else "[") + (")" if second == "<" else "]")
+            return Region([_interval(ends, low, high)], subject)
+        case (sign,), (subject, bound) if _is_subject(subject, bound):
+            below = _interval("(]" if sign == "≤" else "()", _MINUS_INFINITY, bound)
+            above = _interval("[)" if sign == "≥" else "()", bound, INFINITY)
+            sides = {"<": [below], "≤": [below], ">": [above], "≥": [above], "≠": [below, above]}
+            return Region(sides.get(sign) or [_interval("[]", bound, bound)], subject)
+    raise _NoRegionError
+
+
+def _is_subject(node: Node, bound: Node) -> bool:
+    named = isinstance(node, Symbol) and bool(variables(node))
+    return named and not isinstance(bound, Brackets) and not variables(node) & variables(bound)
+
+
+def _combined(op: str, regions: list[Region], budget: Budget) -> Region:
+    subjects = {region.subject for region in regions} - {None}
+    if len(subjects) > 1:
+        raise _NoRegionError
+    subject = subjects.pop() if subjects else None
+    if op == "union":
+        return Region(_union([p for region in regions for p in region.pieces], budget), subject)
+    keep = all if op == "intersect" else lambda inside: inside[0] and not inside[1]
+    return Region(_sweep([region.pieces for region in regions], keep, budget), subject)
+
+
+def _union(pieces: Pieces, budget: Budget) -> Pieces:
+    if len(pieces) < 2 or any(map(variables, pieces)):
+        return pieces  # ends in variables have no order, so these are matched as written
+    return _sweep([pieces], any, budget)
+
+
+def _complement(pieces: Pieces, budget: Budget) -> Pieces:
+    return _sweep([pieces], lambda inside: not inside[0], budget)
+
+
+def _sweep(sets: list[Pieces], keep: Callable[[list[bool]], bool], budget: Budget) -> Pieces:
+    """Cut the line at every end, and join up the points and gaps that `keep` wants.
+
+    The cuts are numbered 1, 3, 5, ... and the gaps around them 0, 2, 4, ...
+    """
+    ends = [end for pieces in sets for piece in pieces for end in piece.args]
+    cuts, places = _order([end for end in ends if not signed_infinity(end)], budget)
+    last = 2 * len(cuts)
+    budget.spend(last * len(ends))
+
+    def place(end: Node, shift: int) -> int:
+        return {1: last, -1: 0}[sign] if (sign := signed_infinity(end)) else places[end] + shift
+
+    spans = [
+        [(place(p.args[0], p.ends[0] == "("), place(p.args[1], -(p.ends[1] == ")"))) for p in pieces]
+        for pieces in sets
+    ]
+    if any(low > high for group in spans for low, high in group):
+        raise _NoRegionError
+    kept = [keep([any(a <= n <= b for a, b in group) for group in spans]) for n in range(last + 1)]
+    starts = [n for n in range(last + 1) if kept[n] and not (n and kept[n - 1])]
+    stops = [n for n in range(last + 1) if kept[n] and not (n < last and kept[n + 1])]
+    edges = [_MINUS_INFINITY, *cuts, INFINITY]
+    return [
+        Brackets("(["[a % 2] + ")]"[b % 2], (edges[(a + 1) // 2], edges[b // 2 + 1]))
+        for a, b in zip(starts, stops, strict=True)
+    ]
+
+
+def _order(ends: Sequence[Node], budget: Budget) -> tuple[list[Node], dict[Node, int]]:
+    """The distinct ends from left to right, and the place of each end among the cuts."""
+    if len({end.unit for end in ends if isinstance(end, Quantity)}) > 1:
+        raise _NoRegionError
+    try:
+        values = evaluate(ends, {}, budget)
+    except (NotNumericError, UndefinedError):
+        raise _NoRegionError from None
+    if any(value.imag for value in values):
+        raise _NoRegionError
+    cuts: list[Node] = []
+    places: dict[Node, int] = {}
+    previous = None
+    for value, end in sorted(zip(values, ends, strict=True), key=lambda pair: pair[0].real):
+        if previous is None or not value.equals(previous):
+            cuts.append(end)
+        places[end], previous = 2 * len(cuts) - 1, value
+    return cuts, places

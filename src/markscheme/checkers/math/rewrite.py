@@ -1,0 +1,143 @@
+"""Questions about the shape of a tree, and rewritings that keep its meaning."""
+
+from __future__ import annotations
+
+from itertools import count, product
+
+from markscheme.checkers.math.numeric.evaluate import constant_value
+from markscheme.checkers.math.numeric.exact import Budget, TooLargeError
+from markscheme.parsers.math.tree import (
+    ELLIPSIS,
+    INFINITY,
+    Apply,
+    Listing,
+    Matrix,
+    Node,
+    Number,
+    Quantity,
+    apply,
+    children,
+    map_children,
+    operators,
+    variables,
+    walk,
+)
+
+_MAX_SIGNS = 4
+_MAX_PROGRESSION = 200
+
+
+def is_plain_number(node: Node) -> bool:
+    """A literal or a fraction of literals, with nothing left to work out."""
+    match node:
+        case Number() | Apply("div", (Number(), Number())):
+            return True
+        case Apply("neg", (inner,)) | Quantity(args=(inner,)):
+            return is_plain_number(inner)
+    return False
+
+
+def signed_infinity(node: Node) -> int:
+    """1 for infinity, -1 for minus infinity, and 0 for anything else."""
+    if isinstance(node, Apply) and node.op == "neg":
+        return -signed_infinity(node.args[0])
+    return int(node == INFINITY)
+
+
+def needs_calculus(node: Node) -> bool:
+    return any(
+        part.op in ("integral", "limit")
+        or (part.op in ("sum", "product") and any(map(signed_infinity, part.args[2:])))
+        for part in walk(node)
+        if isinstance(part, Apply)
+    )
+
+
+def logs_in_base_ten(gold: Node, answer: Node) -> tuple[Node, Node] | None:
+    """Both sides with each bare "log" read as common, not natural; None if there is none."""
+
+    def rewrite(node: Node) -> Node:
+        node = map_children(node, rewrite)
+        if isinstance(node, Apply) and node.op == "log" and len(node.args) == 1:
+            return apply("log", *node.args, Number(10))
+        return node
+
+    if "log" not in operators(gold, answer):
+        return None
+    pair = rewrite(gold), rewrite(answer)
+    return None if pair == (gold, answer) else pair
+
+
+def canonical(node: Node, budget: Budget) -> Node:
+    """Small constants folded and terms sorted, to match expressions that cannot be evaluated."""
+    node = map_children(node, lambda child: canonical(child, budget))
+    if not isinstance(node, Apply):
+        return node
+    if all(isinstance(arg, Number) for arg in node.args):
+        try:
+            value = constant_value(node, budget)
+        except TooLargeError:
+            return node
+        if value is not None and not value.error:
+            return Number(value.real)
+    if node.op in ("add", "mul"):
+        return Apply(node.op, tuple(sorted(node.args, key=hash)))
+    return node
+
+
+def spread_signs(node: Node) -> Node:
+    """1 ± x as the listing 1 + x, 1 - x. Several ± are independent, unless a ∓ links them."""
+    if isinstance(node, Listing):
+        spread = [spread_signs(item) for item in node.args]
+        nested = (children(x) if x is not y else (x,) for x, y in zip(spread, node.args, strict=True))
+        items = tuple(item for group in nested for item in group)
+        return Listing(node.joiner, items) if len(items) > len(node.args) else node
+    signs = [part.op for part in walk(node) if isinstance(part, Apply) and part.op in ("pm", "mp")]
+    if not 0 < len(signs) <= _MAX_SIGNS or variables(node) and "such_that" in operators(node):
+        return node
+    linked = [(True,) * len(signs), (False,) * len(signs)]
+    choices = linked if "mp" in signs else product((True, False), repeat=len(signs))
+    return Listing("or", tuple(_with_signs(node, choice) for choice in choices))
+
+
+def _with_signs(node: Node, upper: tuple[bool, ...]) -> Node:
+    position = count()
+
+    def choose(part: Node) -> Node:
+        part = map_children(part, choose)
+        if not (isinstance(part, Apply) and part.op in ("pm", "mp")):
+            return part
+        positive = upper[next(position)] == (part.op == "pm")
+        return part.args[0] if positive else apply("neg", *part.args)
+
+    return choose(node)
+
+
+def fill_ellipsis(items: tuple[Node, ...]) -> tuple[Node, ...]:
+    """1, 3, ..., 9 written out, where the terms shown are in one arithmetic progression."""
+    if items.count(ELLIPSIS) != 1 or not 2 <= items.index(ELLIPSIS) < len(items) - 1:
+        return items
+    shown = [item.value for item in items if isinstance(item, Number)]
+    if len(shown) != len(items) - 1 or not (step := shown[1] - shown[0]):
+        return items
+    length, rest = divmod(shown[-1] - shown[0], step)
+    if rest or not len(shown) <= length <= _MAX_PROGRESSION:
+        return items
+    terms = [shown[0] + n * step for n in range(length + 1)]
+    head = items.index(ELLIPSIS)
+    fits = terms[:head] + terms[head - len(shown) :] == shown
+    return tuple(map(Number, terms)) if fits else items
+
+
+def scale_into_matrix(node: Node) -> Node:
+    """A scalar times a matrix, as a matrix."""
+    match node:
+        case Apply("neg", (inner,)) if isinstance(matrix := scale_into_matrix(inner), Matrix):
+            return map_children(matrix, lambda cell: apply("neg", cell))
+        case Apply("div", (Matrix() as matrix, divisor)):
+            return map_children(matrix, lambda cell: apply("div", cell, divisor))
+        case Apply("mul", (*scalars, last)):
+            matrix = scale_into_matrix(last)
+            if isinstance(matrix, Matrix) and not any(isinstance(x, Matrix) for x in scalars):
+                return map_children(matrix, lambda cell: apply("mul", *scalars, cell))
+    return node

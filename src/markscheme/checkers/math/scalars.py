@@ -1,0 +1,181 @@
+"""Compare single values: constants, and expressions in variables."""
+
+from __future__ import annotations
+
+from itertools import permutations
+
+from markscheme.checkers.finding import Finding, at_most_unsure, best, differ, same, unsure
+from markscheme.checkers.math.context import Context
+from markscheme.checkers.math.numeric.evaluate import evaluate
+from markscheme.checkers.math.numeric.exact import NotNumericError, TooLargeError, UndefinedError
+from markscheme.checkers.math.numeric.sampling import STEPPED, Sample, constant_of, sample
+from markscheme.checkers.math.rewrite import (
+    canonical,
+    is_plain_number,
+    logs_in_base_ten,
+    needs_calculus,
+    signed_infinity,
+)
+from markscheme.checkers.math.rounding import NEAR, compare_unequal, has_decimal
+from markscheme.parsers.math.show import brief
+from markscheme.parsers.math.tree import (
+    Apply,
+    Node,
+    Number,
+    Symbol,
+    apply,
+    operators,
+    substitute,
+    subtract,
+    variables,
+)
+
+_INTEGER_NAMES = frozenset("nmk")
+_INTEGRATION_CONSTANTS = ("C", "c", "K", "C_1", "C_0")
+_INTEGRATION_VARIABLES = frozenset("xtuθ")
+_MAX_RENAMED = 3
+
+
+def compare_scalars(gold: Node, answer: Node, context: Context) -> Finding:
+    if context.strict and is_plain_number(gold) and not _is_finished(answer, gold):
+        return differ("the gold is a plain number, and strict marking needs the arithmetic done")
+    if needs_calculus(gold) or needs_calculus(answer):
+        return _compare_after_calculus(gold, answer, context)
+    if signed_infinity(gold) or signed_infinity(answer):
+        equal = signed_infinity(gold) == signed_infinity(answer)
+        return same("the same infinity") if equal else differ(f"{brief(answer)} is not {brief(gold)}")
+    try:
+        finding = _compare_values(gold, answer, context)
+        if not finding and (pair := logs_in_base_ten(gold, answer)):
+            return best([finding, _compare_values(*pair, context)])
+        return finding
+    except NotNumericError as error:
+        return same("the same terms") if _alike(gold, answer, context) else unsure(str(error))
+    except TooLargeError:
+        if _alike(gold, answer, context):
+            return same("the same terms, though too large to compute")
+        raise
+
+
+def _is_finished(answer: Node, gold: Node) -> bool:
+    """A plain number, and no fraction where the gold is whole: 782/2 only restates 391."""
+    if not is_plain_number(answer):
+        return False
+    return "div" not in operators(answer) or not isinstance(gold, Number) or gold.value % 1 != 0
+
+
+def _alike(gold: Node, answer: Node, context: Context) -> bool:
+    return canonical(gold, context.budget) == canonical(answer, context.budget)
+
+
+def _compare_after_calculus(gold: Node, answer: Node, context: Context) -> Finding:
+    from markscheme.checkers.math.symbolic import closed_form
+
+    gold_form, answer_form = (closed_form(x) if needs_calculus(x) else x for x in (gold, answer))
+    if gold_form is None or answer_form is None:
+        return unsure("SymPy found no closed form")
+    return context.compare(gold_form, answer_form)
+
+
+def _compare_values(gold: Node, answer: Node, context: Context) -> Finding:
+    gold_names, answer_names = variables(gold), variables(answer)
+    if not gold_names and not answer_names:
+        return _compare_constants(gold, answer, context)
+    if _same_letters(gold, answer):
+        return unsure("the same letters in another order: equal as a product, but not as a name")
+    finding = _compare_functions(gold, answer, context)
+    if not finding:
+        shifted = _compare_antiderivatives(gold, answer, context)
+        finding = finding if shifted is None else shifted
+    if finding.refuted and _renaming_matches(gold, answer, context):
+        return unsure("equal if the variables are renamed")
+    if finding.refuted and "call" in operators(gold, answer) and gold_names != answer_names:
+        return unsure("it depends on a function that only the question defines")
+    return finding
+
+
+def _compare_constants(gold: Node, answer: Node, context: Context) -> Finding:
+    try:
+        expected, given = evaluate([gold, answer], {}, context.budget)
+    except UndefinedError as error:
+        try:
+            evaluate([gold], {}, context.budget)
+        except UndefinedError:
+            return unsure(f"the gold has no value: {error}")
+        return differ(f"the answer has no value: {error}")
+    if expected.equals(given):
+        return same("equal values")
+    return compare_unequal(gold, answer, expected, given, context.rel_tol)
+
+
+def _compare_functions(gold: Node, answer: Node, context: Context) -> Finding:
+    taken, domains_differ = sample([gold, answer], context.budget)
+    if not taken:
+        return unsure("no points were found at which both have a value")
+    used = operators(gold, answer)
+    apart = [found for found in taken if not found.values[0].equals(found.values[1])]
+    if not apart:
+        if domains_differ and used & {"abs", "cases"}:
+            return unsure("equal where both are defined, but their domains differ")
+        return same("equal at every sampled point")
+    if has_decimal(gold) or has_decimal(answer):
+        tolerance = NEAR if context.rel_tol is None else context.rel_tol
+        if all(found.values[0].near(found.values[1], tolerance) for found in apart):
+            decided = context.rel_tol is not None
+            return same("within the relative tolerance") if decided else unsure("within 1%")
+    if _agree_on("integer", taken, apart):
+        stepped = operators(gold) & STEPPED and operators(answer) & STEPPED
+        if stepped and variables(gold) | variables(answer) <= _INTEGER_NAMES:
+            return same("equal at every sampled integer")
+        return unsure("equal for positive integers, but not for all values")
+    if _agree_on("positive", taken, apart):
+        return unsure("equal for positive values, but not for all")
+    return differ(f"{brief(answer)} and {brief(gold)} take different values")
+
+
+def _agree_on(family: str, taken: list[Sample], apart: list[Sample]) -> bool:
+    return any(s.family == family for s in taken) and not any(s.family == family for s in apart)
+
+
+def _compare_antiderivatives(gold: Node, answer: Node, context: Context) -> Finding | None:
+    """With "+ C" on both sides, any constant may lie between them."""
+    gold_body, answer_body = _without_constant(gold), _without_constant(answer)
+    if gold_body is None and answer_body is None:
+        return None
+    if constant_of(subtract(gold_body or gold, answer_body or answer), context.budget) is None:
+        return None
+    finding = same("the same up to the constant of integration")
+    if gold_body is None or answer_body is None:
+        return at_most_unsure(finding, "the constant of integration is on one side only")
+    return finding
+
+
+def _without_constant(node: Node) -> Node | None:
+    if not (isinstance(node, Apply) and node.op == "add"):
+        return None
+    for name in _INTEGRATION_CONSTANTS:
+        rest = apply("add", Number(0), *(term for term in node.args if term != Symbol(name)))
+        others = variables(rest)
+        if Symbol(name) in node.args and others and name not in others:
+            # In a + b + c and A + B + C, it is one more variable.
+            if others <= _INTEGRATION_VARIABLES or (name == "C" and all(map(str.islower, others))):
+                return rest
+    return None
+
+
+def _renaming_matches(gold: Node, answer: Node, context: Context) -> bool:
+    missing = sorted(variables(gold) - variables(answer))
+    extra = sorted(variables(answer) - variables(gold))
+    if not 0 < len(extra) == len(missing) <= _MAX_RENAMED:
+        return False
+    renamings = (dict(zip(extra, map(Symbol, order), strict=True)) for order in permutations(missing))
+    return any(_compare_functions(gold, substitute(answer, new), context) for new in renamings)
+
+
+def _same_letters(gold: Node, answer: Node) -> bool:
+    """AB and BA may be matrices, and "god" is not "dog"; ab and ba are only a product."""
+    match gold, answer:
+        case Apply("run", first), Apply("run", second) if first != second:
+            spelled = brief(gold).replace("*", "")
+            return set(first) == set(second) and (len(first) > 2 or spelled.isupper())
+    return False

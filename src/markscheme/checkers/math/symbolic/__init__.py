@@ -1,0 +1,28 @@
+"""The stage that needs SymPy. Everything that can run away does so in a worker process."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from markscheme.checkers.math.symbolic.pool import run
+from markscheme.limits import PEER_SECONDS, WORKER_SECONDS
+from markscheme.parsers.math.tree import Node
+
+if TYPE_CHECKING:
+    import sympy
+
+
+def closed_form(node: Node) -> Node | None:
+    """The expression with its integrals, limits and infinite sums worked out, if SymPy can."""
+    result: Node | None = run("closed_form", node, seconds=WORKER_SECONDS)
+    return result
+
+
+def build_sympy(node: Node) -> sympy.Basic:
+    return run("to_sympy", node, seconds=WORKER_SECONDS)
+
+
+def ask_math_verify(response: str, gold: str) -> tuple[bool, str | None, bool]:
+    """Whether math-verify read the gold, the answer that it found, and its verdict."""
+    result: Any = run("math_verify", response, gold, seconds=PEER_SECONDS)
+    return tuple(result)  # type: ignore[return-value]

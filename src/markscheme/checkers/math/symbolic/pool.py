@@ -1,0 +1,145 @@
+"""A pool of worker processes that can be killed.
+
+Workers are plain subprocesses, because `multiprocessing` (and so loky and pebble) cannot start
+from a daemon process, and re-runs a script that has no `__main__` guard.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from typing import Any
+
+from markscheme.limits import WORKER_BYTES, LimitError
+
+_MAX_WORKERS = min(os.cpu_count() or 1, 4)
+_START_SECONDS = 120
+_BOOT = (
+    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
+    "from markscheme.checkers.math.symbolic.worker import serve; serve()"
+)
+
+
+class WorkerError(RuntimeError):
+    """A worker process could not be started. That is no fault of the answer."""
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", _BOOT],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, "PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,  # Ctrl-C in a notebook is meant for the parent
+        )
+        self.tasks: set[str] = set()
+        self._exchange(sys.path, _START_SECONDS, starting=True)
+
+    def call(self, task: str, arguments: tuple[Any, ...], seconds: float) -> tuple[str, Any]:
+        if task not in self.tasks:  # imports are not the task's time
+            self._exchange((task, None, 0), _START_SECONDS, starting=True)
+            self.tasks.add(task)
+        # The worker ends itself on processor time, which a busy machine does not stretch. The
+        # clock is for platforms that cannot, and for a worker that is stopped or asleep.
+        return self._exchange((task, arguments, seconds), seconds * (1 if os.name == "nt" else 30))
+
+    def _exchange(self, request: object, timeout: float, starting: bool = False) -> tuple[str, Any]:
+        assert self.process.stdin is not None
+        assert self.process.stdout is not None
+        watchdog = threading.Timer(timeout, self.process.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            pickle.dump(request, self.process.stdin)
+            self.process.stdin.flush()
+            reply: tuple[str, Any] = pickle.load(self.process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            reply = ("died", f"exit status {self.close()}")
+        finally:
+            watchdog.cancel()
+        if starting and reply[0] != "done":
+            self.close()
+            raise WorkerError(f"the SymPy worker did not start: {reply[1]}")
+        return reply
+
+    def close(self) -> int:
+        self.process.kill()
+        self.drop_pipes()
+        return self.process.wait()
+
+    def drop_pipes(self) -> None:
+        for pipe in (self.process.stdin, self.process.stdout):
+            raw = getattr(pipe, "raw", None)
+            if raw is not None:  # not the buffer, whose lock a thread lost in a fork may hold
+                raw.close()
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self.slots = threading.Semaphore(_MAX_WORKERS)
+        self.idle: list[_Worker] = []
+        self.alive: set[_Worker] = set()
+
+    def call(self, task: str, arguments: tuple[Any, ...], seconds: float) -> tuple[str, Any]:
+        with self.slots:
+            worker = self._checkout()
+            reply: tuple[str, Any] = ("died", "interrupted")
+            try:
+                reply = worker.call(task, arguments, seconds)
+            finally:
+                if reply[0] in ("done", "refused"):
+                    self.idle.append(worker)
+                else:
+                    self._retire(worker)
+            return reply
+
+    def _checkout(self) -> _Worker:
+        while True:
+            try:
+                worker = self.idle.pop()
+            except IndexError:
+                worker = _Worker()
+                self.alive.add(worker)
+                return worker
+            if worker.process.poll() is None:
+                return worker
+            self._retire(worker)
+
+    def _retire(self, worker: _Worker) -> None:
+        self.alive.discard(worker)
+        worker.close()
+
+    def close(self) -> None:
+        for worker in list(self.alive):
+            self._retire(worker)
+
+    def disown(self) -> None:
+        """In a forked child: the workers are the parent's, and must see its pipes close."""
+        for worker in self.alive:
+            worker.drop_pipes()
+            worker.process.returncode = 0
+        self.__init__()  # type: ignore[misc]
+
+
+_POOL = _Pool()
+atexit.register(_POOL.close)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_POOL.disown)
+
+
+def run(task: str, *arguments: object, seconds: float) -> Any:
+    """Call a function of `worker.TASKS` in a worker, once one is free."""
+    outcome, result = _POOL.call(task, arguments, seconds)
+    if outcome == "died" and result == "exit status -9":  # killed from outside, so try afresh
+        outcome, result = _POOL.call(task, arguments, seconds)
+    if outcome == "done":
+        return result
+    if outcome == "refused":
+        raise ValueError(result)
+    raise LimitError(f"past the worker's limit of {seconds:g} s and {WORKER_BYTES >> 20:,} MiB")

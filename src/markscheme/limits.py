@@ -1,0 +1,35 @@
+"""The bounds on the work that one answer can cause.
+
+All but the worker's count steps and not seconds, so a verdict does not depend on the load.
+"""
+
+MAX_LENGTH = 4_000
+"""Characters in an answer. The response around it may be of any length."""
+
+MAX_NESTING = 32
+"""Brackets, fractions, roots and powers inside one another."""
+
+MAX_BITS = 200_000
+"""Size of an exact number: about 60,000 digits, which holds 10000!."""
+
+MAX_PRECISION = 16_384
+"""Bits of working precision for an irrational value."""
+
+MAX_TERMS = 10_000
+"""Terms in a finite sum or product."""
+
+MAX_STEPS = 200_000
+"""Arithmetic steps in one comparison; a step on a large number counts as many."""
+
+WORKER_SECONDS = 1.0
+"""Processor time for one SymPy task."""
+
+PEER_SECONDS = 5.0
+"""Processor time for one math-verify task, which is that library's own default."""
+
+WORKER_BYTES = 1 << 30
+"""Memory for a worker process."""
+
+
+class LimitError(ValueError):
+    """The input is past one of the limits. The message names which."""

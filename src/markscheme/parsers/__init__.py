@@ -1,0 +1,1 @@
+"""Reading model text: final answers and the mathematics in them."""

@@ -1,0 +1,243 @@
+"""The shape of a whole answer: a listing of statements that relate measured expressions."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from markscheme.parsers.math.enclosures import Enclosures
+from markscheme.parsers.math.measures import read_measure, read_unit
+from markscheme.parsers.math.numerals import clock_at, read_number
+from markscheme.parsers.math.tree import (
+    Ambiguous,
+    Apply,
+    Declared,
+    Listing,
+    Node,
+    Number,
+    Quantity,
+    Relation,
+    Text,
+    apply,
+    variables,
+)
+from markscheme.parsers.math.units import TEMPERATURES, UNMISTAKABLE, unit_name
+from markscheme.parsers.math.vocabulary import QUALIFYING_WORDS, spellings, words
+
+_RELATIONS = words("= ≈ ≡ ≠ < > ≤ ≥ ∈ ∉")
+_SET_OPERATORS = ("union", "intersect", "minus")
+_ENDS_VALUE = words("stop , and or ) ] } set} . & row end") | _RELATIONS
+_DOMAINS = spellings(
+    {
+        "integer": "integer integers ℤ Z",
+        "real": "real reals ℝ R",
+        "natural": "natural ℕ N",
+        "rational": "rational ℚ",
+        "complex": "complex ℂ",
+        "positive": "positive + *",
+        "nonnegative": "nonnegative",
+        "nonzero": "nonzero",
+    }
+)
+_OPENS_DECLARATION = words("for where with forall")
+_DECLARING = _OPENS_DECLARATION | words(
+    "all any each every some is are being a an the arbitrary constant constants number numbers "
+    "of integration in ∈ , and ^ _ { } ( )"
+)
+
+
+class Grammar(Enclosures):
+    def answer(self) -> Node:
+        node = self.listing()
+        self.expect_end()
+        return node
+
+    def expect_end(self) -> None:
+        if self.kind != "stop":
+            raise self.unexpected()
+
+    def listing(self) -> Node:
+        items = [self._item()]
+        joiners: set[str] = set()
+        while True:
+            if declared := self._declaration(_joined(items, joiners)):
+                return declared
+            aside = self.looking_at("(", "or")  # 1/4 (or 0.25)
+            self.index += aside
+            if self.kind not in (",", "and", "or"):
+                return _joined(items, joiners)
+            while self.kind in (",", "and", "or"):
+                joiners.add(self.take().kind)
+            items.append(self._item())
+            if aside:
+                self.expect(")")
+
+    def _declaration(self, value: Node) -> Declared | None:
+        """A closing remark that only says what the letters in `value` stand for."""
+        if self.kind == "stop":
+            return None
+        end = self.index + (self.kind == ",")
+        end += self.tokens[end].kind == "("
+        opening = self.tokens[end]
+        membership = opening.kind == "letters" and "∈" in [t.kind for t in self.tokens[end:][:4]]
+        if opening.text not in _OPENS_DECLARATION and not membership:
+            return None
+        names, domain = set(), set()
+        while (token := self.tokens[end]).kind not in ("stop", "set}"):
+            if token.text in _DOMAINS:
+                domain.add(_DOMAINS[token.text])
+            elif token.kind in ("letters", "symbol", "word") and len(token.text) == 1:
+                names.add(token.text)
+            elif token.text not in _DECLARING:
+                return None
+            end += 1
+        self.index = end
+        return Declared(frozenset(names & variables(value)), frozenset(domain), (value,))
+
+    def _item(self) -> Node:
+        if self.kind == "word" or self.looking_at("letters", ":", "number"):
+            if label := self._label():
+                return Relation(("=",), (label, self.statement()))
+            self.accept_word("only", "exactly")
+        _ = self.accept("≈") or self.accept("=")
+        return self.statement()
+
+    def _label(self) -> Text | None:
+        """The words before the sign in `Maximum = 2` or `Paolo: 18`."""
+        length = 0
+        while self.peek(length).kind in ("word", "letters") and length < 5:
+            length += 1
+        label = [self.peek(n).text.lower() for n in range(length)]
+        sign = self.peek(length).kind
+        if sign not in (":", "=", "≈") or QUALIFYING_WORDS.intersection(label):
+            return None
+        if (len(label[-1]) == 1 and sign != ":") or (self.kind == "letters" and label[0] != "x"):
+            return None
+        self.index += length + 1
+        return Text(" ".join(label))
+
+    def statement(self) -> Node:
+        operands, signs = [self._sets()], []
+        while True:
+            if self.kind == "&" and self.peek().kind in _RELATIONS:
+                self.take()
+            aside = self.looking_at("(", "≈") or self.looking_at("(", "=")
+            self.index += aside
+            if self.kind not in _RELATIONS:
+                break
+            signs.append(self.take().kind)
+            if self.accept("≈"):
+                signs[-1] = "≈"
+            operands.append(self._sets())
+            if aside:
+                self.expect(")")
+        modulus = self._modulus()
+        if modulus and not signs:
+            return apply("mod", operands[0], modulus)
+        if modulus:
+            if signs not in (["≡"], ["="]):
+                raise self.unexpected()
+            return apply("congruent", *operands, modulus)
+        signs = ["=" if sign == "≡" else sign for sign in signs]
+        return Relation(tuple(signs), tuple(operands)) if signs else operands[0]
+
+    def _modulus(self) -> Node | None:
+        if self.accept("pmod") or self.accept("mod"):
+            return self.power()
+        if not self.looking_at("(", "mod"):
+            return None
+        self.index += 2
+        modulus = self.expression()
+        self.expect(")")
+        return modulus
+
+    def _sets(self) -> Node:
+        node = self._ratio()
+        while self.kind in _SET_OPERATORS or (self.token.text == "U" and self.token.spaced):
+            op = "union" if self.kind == "letters" else self.kind
+            self.take()
+            earlier = node.args if isinstance(node, Apply) and node.op == op == "union" else (node,)
+            node = apply(op, *earlier, self._ratio())
+        return node
+
+    def starts_factor(self) -> bool:
+        if self.token.text == "U" and self.peek().kind in ("(", "["):  # a typed union sign
+            self.tokens[self.index] = self.token._replace(kind="union")
+        if self.token.text in TEMPERATURES and self.tokens[self.index - 1].kind == "°":
+            return False
+        return super().starts_factor()
+
+    def _ratio(self) -> Node:
+        clock, start = clock_at(self), self.index
+        terms = [self._measured()]
+        while self.accept(":") or (self.kind == "word" and self.accept_word("to")):
+            terms.append(self._measured())
+        if len(terms) == 1:
+            return terms[0]
+        ratio = apply("ratio", *terms)
+        return Ambiguous((clock, ratio)) if clock and self.index == start + 3 else ratio
+
+    def _measured(self) -> Node:
+        if bare := self._with_bare_unit():
+            return bare
+        negative = self.kind == "word" and self.accept_word("negative", "minus")
+        value = self.expression()
+        parts = [read_measure(self, apply("neg", value) if negative else value)]
+        while self._continues_measure(parts[-1]):  # 2 hours 15 minutes
+            self.accept("and")
+            parts.append(read_measure(self, read_number(self)))
+        return parts[0] if len(parts) == 1 else apply("compound", *parts)
+
+    def _continues_measure(self, last: Node) -> bool:
+        if not (isinstance(last, Quantity) and last.unit and not last.label):
+            return False
+        joined = self.kind == "and"
+        name = unit_name(self.peek(1 + joined).text)
+        return self.peek(joined).kind == "number" and name not in (None, last.unit[0][0])
+
+    def _with_bare_unit(self) -> Node | None:
+        """A number and letters that are not marked as text, but spell a unit: 9.8 m/s^2."""
+        start = self.index
+        length = self._plain_number_length()
+        first = self.peek(length)
+        if not length or first.kind != "letters" or not unit_name(first.text):
+            return None
+        tokens = self.tokens.copy()
+        self.tokens[start + length] = first._replace(kind="word")
+        value = self.expression()
+        unit = read_unit(self)
+        certain = first.text in UNMISTAKABLE or self.kind in ("word", "number")
+        if certain and unit:
+            self.index = start
+            return None  # now marked as a word, it reads as any other unit does
+        end, at_end = self.index, self.kind in _ENDS_VALUE
+        self.tokens, self.index = tokens, start
+        if not (unit and at_end and isinstance(value, Number)):
+            return None
+        quantity = Quantity(unit, "", (value,))
+        remaining = len(self.tokens) - end
+        product = self.expression()
+        if len(self.tokens) - self.index != remaining:
+            self.index = len(self.tokens) - remaining
+            return quantity
+        return Ambiguous((quantity, product) if first.spaced else (product, quantity))
+
+    def _plain_number_length(self) -> int:
+        """How many tokens a signed number in scientific notation takes here, or 0."""
+        length = int(self.kind == "-")
+        if self.peek(length).kind != "number":
+            return 0
+        length += 1
+        if self.peek(length).kind in ("times", "*") and self.peek(length + 2).kind == "^":
+            length += 3
+            while self.peek(length).kind in ("{", "-", "number", "}"):
+                length += 1
+        return length
+
+
+def _joined(items: list[Node], joiners: set[str]) -> Node:
+    if len(items) == 1:
+        return items[0]
+    joiner: Literal[",", "and", "or"] = ","
+    if joiners - {","}:
+        joiner = "or" if "or" in joiners else "and"
+    return Listing(joiner, tuple(items))

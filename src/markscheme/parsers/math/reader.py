@@ -1,0 +1,71 @@
+"""Text in, tree out."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from markscheme.limits import MAX_LENGTH, MAX_NESTING, LimitError
+from markscheme.parsers.math.cursor import UnreadableError
+from markscheme.parsers.math.grammar import Grammar
+from markscheme.parsers.math.numerals import literal
+from markscheme.parsers.math.spelling import respell
+from markscheme.parsers.math.tokens import Token, tokenize
+from markscheme.parsers.math.tree import Ambiguous, Listing, Node, Number, Text, children
+
+_TIGHT_COMMAS = re.compile(r"[0-9]+(?:,[0-9]+)+")
+_MAX_HEIGHT = 4 * MAX_NESTING
+
+
+def read_math(text: str) -> Node:
+    """Read all of `text`. What is not wholly mathematics comes back as `Text`.
+
+    Raises `LimitError` for text that is too long, too deep or holds too large a number.
+    """
+    if len(text) > MAX_LENGTH:
+        raise LimitError(f"longer than the limit of {MAX_LENGTH:,} characters")
+    return _read(text)
+
+
+@lru_cache(maxsize=8192)
+def _read(text: str) -> Node:
+    if text.isascii() and text.isdigit():
+        return Number(int(text))
+    text = respell(text)
+    tokens = _trimmed(tokenize(text))
+    try:
+        node = Grammar(tokens).answer()
+    except UnreadableError as error:
+        return Text(normal_text(tokens), str(error))
+    if len(tokens) > _MAX_HEIGHT:
+        _check_height(node)
+    if "," in text and _TIGHT_COMMAS.fullmatch(digits := text.strip("$ .")):
+        parts = digits.split(",")
+        if isinstance(node, Number) and not any(part[0] == "0" for part in parts):
+            return Ambiguous((node, Listing(",", tuple(map(literal, parts)))))
+    return node
+
+
+def _trimmed(tokens: list[Token]) -> list[Token]:
+    """Without the sentence's punctuation, quotation marks, and braces that close nothing."""
+    spare = sum(token.kind == "}" for token in tokens) - sum(token.kind == "{" for token in tokens)
+    while tokens and (tokens[-1].text in '.,"' or (spare > 0 and tokens[-1].kind == "}")):
+        spare -= tokens.pop().kind == "}"
+    return tokens[1:] if tokens and tokens[0].text == '"' else tokens
+
+
+def _check_height(node: Node) -> None:
+    """Chains such as 1/2/3/4 make a deep tree with no brackets for the parser to count."""
+    level = [node]
+    for _ in range(_MAX_HEIGHT):
+        level = [child for parent in level for child in children(parent)]
+    if level:
+        raise LimitError(f"nested deeper than the limit of {MAX_NESTING} levels")
+
+
+def normal_text(tokens: list[Token]) -> str:
+    """A spelling that ignores styling, spacing and the case of words, but not of variables."""
+    return " ".join(
+        token.text.lower() if token.kind == "word" and len(token.text) > 1 else token.text
+        for token in tokens
+    )

@@ -1,0 +1,73 @@
+"""Bring the many ways to type mathematics down to ASCII LaTeX, before tokenizing."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿˣ", "0123456789+-()nx")
+_SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉₊₋ₙₖ", "0123456789+-nk")
+_CHARACTERS = str.maketrans(
+    {
+        **{chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)},  # full-width ASCII
+        **dict.fromkeys("−–—‐‑‒", "-"),
+        **dict.fromkeys("\u00a0\u2002\u2003\u3000", " "),
+        **dict.fromkeys("\u2009\u202f", r"\,"),
+        **dict.fromkeys("\u200b\u200c\u200d\u2061\u2062\ufeff", ""),
+        **dict.fromkeys("·⋅∙•∗", "*"),
+        **dict.fromkeys("⁄∕", "/"),
+        **dict.fromkeys("′’", "'"),
+        **dict.fromkeys("º˚", "°"),
+        **{"、": ",", "。": ".", "∶": ":", "″": "''", "∣": "|", "µ": "μ", "\u2126": "Ω"},
+        **{"℃": "°C", "℉": "°F", "∛": r"\sqrt[3]", "∜": r"\sqrt[4]", "\u212b": "Å"},
+    }
+)
+
+
+def _vulgar_fraction(match: re.Match[str]) -> str:
+    top, bottom = unicodedata.normalize("NFKD", match[0]).split("⁄")
+    return rf"\frac{{{top}}}{{{bottom}}}"
+
+
+_UNICODE_FORMS = (
+    (re.compile("[⁰¹²³⁴-⁹⁺⁻⁽⁾ⁿˣ]+"), lambda m: "^{" + m[0].translate(_SUPERSCRIPTS) + "}"),
+    (re.compile("[₀-₉₊₋ₙₖ]+"), lambda m: "_{" + m[0].translate(_SUBSCRIPTS) + "}"),
+    (re.compile("[¼-¾⅐-⅞]"), _vulgar_fraction),
+    (re.compile("[\U0001d400-\U0001d7ff]"), lambda m: unicodedata.normalize("NFKC", m[0])),
+)
+
+# A string literal that was not raw turns the \f of \frac into a form feed, and so on.
+_LOST_ESCAPE = re.compile(
+    r"\f|\x08|\x07|\v|\t(?=ext|imes|an\b|heta|frac|riangle|o\b)|\r(?=ight|angle|floor|ceil|ho\b)"
+    r"|\n(?=eq\b|otin\b)"
+)
+_ESCAPE_LETTERS = dict(zip("\f\b\a\v\t\r\n", "fbavtrn", strict=True))
+_DOUBLED = re.compile(r"(?<!\\)\\\\(?=[a-zA-Z]{2}|[{}()\[\]%$,])")
+_HTML_SCRIPT = re.compile(r"<su([pb])>([^<]*)</su[pb]>")
+# A pair of ** is Markdown when it stands outside its operands, and Python's power between them.
+_BOLD = re.compile(r"(?<![\w)}])\*\*(?=\S)([^*]+)\*\*(?![\w(])")
+
+
+def repair_escapes(text: str) -> str:
+    """Undo the damage of too little or too much backslash escaping."""
+    if not text.isprintable():
+        text = _LOST_ESCAPE.sub(lambda m: "\\" + _ESCAPE_LETTERS[m[0]], text)
+    if "\\\\" in text:
+        if "\\\\begin" in text:
+            return text.replace("\\\\", "\\")
+        if "\\begin" not in text:  # in an environment, a pair of backslashes ends a row
+            return _DOUBLED.sub(r"\\", text)
+    return text
+
+
+def respell(text: str) -> str:
+    text = repair_escapes(text)
+    if not text.isascii():
+        for pattern, rewrite in _UNICODE_FORMS:
+            text = pattern.sub(rewrite, text)
+        text = text.translate(_CHARACTERS)
+    if "<su" in text:
+        text = _HTML_SCRIPT.sub(lambda m: ("^{" if m[1] == "p" else "_{") + m[2] + "}", text)
+    if "**" in text:
+        text = _BOLD.sub(r"\1", text)
+    return text.strip()

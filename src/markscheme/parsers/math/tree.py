@@ -1,0 +1,206 @@
+"""The immutable tree that answers and golds are read into."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Literal, TypeAlias
+
+Rational: TypeAlias = int | Fraction
+Unit: TypeAlias = tuple[tuple[str, int], ...]
+"""Sorted pairs of a pint unit name and its power."""
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    """A literal. A decimal may have been rounded, so it keeps the precision it was written to."""
+
+    value: Rational
+    step: Rational = 0
+    """The place value of a decimal's last digit; 0 for an exact number."""
+    digits: int = 0
+    """A decimal's significant digits."""
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    """A variable, or one of the named constants below."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Numeral:
+    """Digits in a base other than ten."""
+
+    digits: str
+    base: int
+
+
+@dataclass(frozen=True, slots=True)
+class Clock:
+    """A time of day. `half` is "am", "pm", or empty where none was written."""
+
+    hour: int
+    minute: int
+    half: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """Words, or notation that the grammar does not cover, in a normal spelling."""
+
+    text: str
+    problem: str = field(default="", compare=False)
+    """Where reading it as mathematics stopped."""
+
+
+@dataclass(frozen=True, slots=True)
+class Apply:
+    """An operator or function and its operands.
+
+    Besides arithmetic and the functions in the vocabulary, `op` may be:
+
+    run                     letters written together: a product, or perhaps a name
+    call                    (f, *arguments) for a function that is not defined
+    pm, mp                  (x,) with either sign
+    ratio                   its terms
+    compound                quantities that add up: 2 hours 15 minutes
+    cases                   (value, condition, value, condition, ...)
+    congruent               (x, residue, modulus)
+    union, intersect, minus sets
+    such_that               (member, condition)
+    sum, product, integral  (body, variable, lower, upper); an integral's bounds are optional
+    limit                   (body, variable, point, side), the side being -1, 0 or 1
+    """
+
+    op: str
+    args: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Brackets:
+    """Ordered items: a tuple, vector or interval. Only the other side can tell which."""
+
+    ends: str
+    """The two bracket characters, such as "[)"."""
+    args: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """Items in no particular order."""
+
+    joiner: Literal[",", "and", "or", "set"]
+    args: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """A chain such as `a < b <= c`, with one sign between each two operands."""
+
+    signs: tuple[str, ...]
+    args: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Matrix:
+    """Entries row by row."""
+
+    columns: int
+    args: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Quantity:
+    """A value with a unit of measure, a label that says what is counted, or both."""
+
+    unit: Unit
+    label: str
+    args: tuple[Node]
+
+    @property
+    def value(self) -> Node:
+        return self.args[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Declared:
+    """A value followed by what its letters stand for: "for some integer k"."""
+
+    names: frozenset[str]
+    domain: frozenset[str]
+    """Words such as "integer" and "positive"."""
+    args: tuple[Node]
+
+    @property
+    def value(self) -> Node:
+        return self.args[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Ambiguous:
+    """Readings of one text, likeliest first: `4 m` is a length or a product."""
+
+    args: tuple[Node, ...]
+
+
+Leaf: TypeAlias = Number | Symbol | Numeral | Clock | Text
+Branch: TypeAlias = Apply | Brackets | Listing | Relation | Matrix | Quantity | Declared | Ambiguous
+Node: TypeAlias = Leaf | Branch
+
+PI, E, IMAGINARY, INFINITY = Symbol("π"), Symbol("e"), Symbol("i"), Symbol("∞")
+ELLIPSIS, OTHERWISE, REALS = Symbol("…"), Symbol("otherwise"), Symbol("ℝ")
+CONSTANTS = frozenset("πei∞…ℝℤℕℚℂ") | {OTHERWISE.name}
+BINDERS = frozenset({"sum", "product", "integral", "limit"})
+ZERO, ONE = Number(0), Number(1)
+DEGREE: Unit = (("degree", 1),)
+PERCENT: Unit = (("percent", 1),)
+
+
+def apply(op: str, *args: Node) -> Apply:
+    return Apply(op, args)
+
+
+def subtract(left: Node, right: Node) -> Apply:
+    return apply("add", left, apply("neg", right))
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    return getattr(node, "args", ())
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """Every node of the tree, parents first."""
+    stack = [node]
+    while stack:
+        node = stack.pop()
+        yield node
+        stack.extend(reversed(children(node)))
+
+
+def operators(*nodes: Node) -> set[str]:
+    return {part.op for node in nodes for part in walk(node) if isinstance(part, Apply)}
+
+
+def variables(node: Node) -> set[str]:
+    """The names of the free variables."""
+    if isinstance(node, Symbol):
+        return set() if node.name in CONSTANTS else {node.name}
+    if isinstance(node, Apply) and node.op in BINDERS and len(node.args) > 2:
+        body, bound, *rest = map(variables, node.args)
+        return (body - bound).union(*rest)
+    return set().union(*map(variables, children(node)))
+
+
+def map_children(node: Node, change: Callable[[Node], Node]) -> Node:
+    if isinstance(node, Leaf):
+        return node
+    return replace(node, args=tuple(map(change, node.args)))  # type: ignore[arg-type]
+
+
+def substitute(node: Node, values: Mapping[str, Node]) -> Node:
+    if isinstance(node, Symbol):
+        return values.get(node.name, node)
+    return map_children(node, lambda child: substitute(child, values))

@@ -1,0 +1,48 @@
+"""Set phrases that answer math questions, and the ways that they are worded."""
+
+from __future__ import annotations
+
+import re
+
+_WORDINGS = {
+    "yes": r"yes|true|correct|是|(?:it is )?possible",
+    "no": r"no|false|not true|incorrect|否|不是|(?:it is )?(?:impossible|not possible)",
+    "no solution": r"(?:there (?:are|is) )?no (?:real )?(?:solutions?|roots?)(?: exists?)?"
+    r"|(?:the )?empty(?: set)?|无解",
+    "does not exist": r"(?:(?:the limit|it) )?(?:does not|doesn ' t) exist|dne|d n e|不存在",
+    "all reals": r"(?:the set of )?(?:all|any|every) real(?:s| numbers?| x| values?)",
+    "converges": r"(?:it |the series )?(?:converges|(?:is )?convergent)",
+    "diverges": r"(?:it |the series )?(?:diverges|(?:is )?divergent)",
+}
+_PATTERNS = [(meaning, re.compile(pattern)) for meaning, pattern in _WORDINGS.items()]
+
+CLOSED_CLASSES = tuple(
+    frozenset(members.split())
+    for members in (
+        "yes no",
+        "converges diverges",
+        "even odd neither",
+        "increasing decreasing constant",
+        "north south east west northeast northwest southeast southwest",
+        "monday tuesday wednesday thursday friday saturday sunday",
+        "january february march april may june july august september october november december",
+        "circle parabola ellipse hyperbola line point",
+        "acute right obtuse",
+    )
+)
+"""Words that rule each other out."""
+
+# "Yes, because ..." is yes, unless what follows takes it back.
+_EXPLAINED = re.compile(r"(yes|no|true|false) [,.:-] (.*)", re.DOTALL)
+_WAVERING = re.compile(r"\b(?:yes|true|false|or|maybe|perhaps|but|unless|wait|actually)\b|no(?: [,.]|$)")
+_ARTICLE = re.compile(r"(?:an?|the) (?=[a-z]{3})")
+
+
+def meaning_of(text: str) -> str:
+    """The usual name of a set phrase, or else `text` without its article. Takes `Text.text`."""
+    if (explained := _EXPLAINED.fullmatch(text)) and not _WAVERING.search(explained[2]):
+        text = explained[1]
+    for meaning, pattern in _PATTERNS:
+        if pattern.fullmatch(text):
+            return meaning
+    return text[article.end() :] if (article := _ARTICLE.match(text)) else text
