@@ -31,6 +31,7 @@ CLOSED_CLASSES = tuple(
     )
 )
 """Words that rule each other out."""
+_CLOSED_WORDS = frozenset().union(*CLOSED_CLASSES) - {"no", "right", "point", "line", "may"}
 
 # "Yes, because ..." is yes, unless what follows takes it back.
 _EXPLAINED = re.compile(r"(yes|no|true|false) [,.:-] (.*)", re.DOTALL)
@@ -46,3 +47,9 @@ def meaning_of(text: str) -> str:
         if pattern.fullmatch(text):
             return meaning
     return text[article.end() :] if (article := _ARTICLE.match(text)) else text
+
+
+def named_in(text: str) -> str | None:
+    """The one word of a closed class that `text` holds, such as the "east" of "facing east"."""
+    found = {word for word in re.findall("[a-z]+", text.lower()) if word in _CLOSED_WORDS}
+    return found.pop() if len(found) == 1 else None

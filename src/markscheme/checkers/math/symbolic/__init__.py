@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from markscheme.checkers.math.symbolic.pool import run
 from markscheme.limits import PEER_SECONDS, WORKER_SECONDS
 from markscheme.parsers.math.tree import Node
+from markscheme.types import Verdict
 
 if TYPE_CHECKING:
     import sympy
@@ -22,7 +24,8 @@ def build_sympy(node: Node) -> sympy.Basic:
     return run("to_sympy", node, seconds=WORKER_SECONDS)
 
 
-def ask_math_verify(response: str, gold: str) -> tuple[bool, str | None, bool]:
-    """Whether math-verify read the gold, the answer that it found, and its verdict."""
-    result: Any = run("math_verify", response, gold, seconds=PEER_SECONDS)
-    return tuple(result)  # type: ignore[return-value]
+def ask_math_verify(response: str, gold: str) -> Verdict:
+    if find_spec("math_verify") is None:
+        raise ImportError('this checker needs: pip install "markscheme[math-verify]"')
+    verdict: Verdict = run("math_verify", response, gold, seconds=PEER_SECONDS)
+    return verdict

@@ -1,0 +1,55 @@
+"""A gold, read once and kept: every response in a group is checked against the same one."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from markscheme.checkers.choice import gold_options
+from markscheme.checkers.math.names import value_of
+from markscheme.limits import LimitError
+from markscheme.parsers.answers.gold import BadGoldError, gold_answer
+from markscheme.parsers.answers.options import Options
+from markscheme.parsers.answers.statement import Kind
+from markscheme.parsers.math.reader import read_math
+from markscheme.parsers.math.tree import (
+    Ambiguous,
+    Listing,
+    Node,
+    Quantity,
+    Relation,
+    Text,
+    operators,
+    variables,
+)
+
+
+class ReadGold(NamedTuple):
+    text: str
+    tree: Node
+    options: Options | None
+    kind: Kind
+
+
+@lru_cache(maxsize=4096)
+def read_gold(gold: str) -> ReadGold:
+    try:
+        text = gold_answer(gold)
+        tree = read_math(text)
+    except LimitError as error:
+        raise BadGoldError(f"the gold is unusable: {error}") from None
+    options = gold_options(text)
+    return ReadGold(text, tree, options, Kind.CHOICE if options else _kind(tree))
+
+
+def _kind(tree: Node) -> Kind:
+    value = value_of(tree)
+    if isinstance(value, Ambiguous):
+        value = value.args[0]
+    if isinstance(value, Text):
+        return Kind.WORDS
+    if isinstance(value, Listing) or operators(value) & {"pm", "mp"}:
+        return Kind.PARTS
+    if isinstance(value, Quantity) and value.unit:
+        return Kind.QUANTITY
+    return Kind.FORMULA if isinstance(value, Relation) or variables(value) else Kind.NUMBER
