@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import combinations, starmap
 
 from markscheme.checkers.finding import Finding, at_most_unsure, differ, same, unsure
 from markscheme.checkers.math.context import Context
@@ -21,6 +22,7 @@ from markscheme.parsers.math.tree import (
     Node,
     Relation,
     Symbol,
+    Text,
     substitute,
     variables,
     walk,
@@ -29,8 +31,10 @@ from markscheme.parsers.math.tree import (
 _BASIS = ("vec i", "vec j", "vec k")
 
 
-def compare_listings(gold: Node, answer: Node, context: Context) -> Finding:
-    """At least one side is a list or set."""
+def compare_listings(gold: Node, answer: Node, context: Context) -> Finding | None:
+    """At least one side is a list or set. None if the other is words, whose parts are unknown."""
+    if isinstance(gold, Text) or isinstance(answer, Text):
+        return None
     golds, answers = _items(gold), _items(answer)
     if ELLIPSIS in golds or ELLIPSIS in answers:
         finding = match_in_order(golds, answers, context.compare)
@@ -110,11 +114,16 @@ def _compare_without_repeats(gold: Node, answer: Node, context: Context) -> Find
     golds, answers = _items(gold), _items(answer)
     if len(golds) == 1 and answers:  # "1/4 or 0.25" is one answer; a list of guesses is not
         findings = [context.compare(golds[0], item) for item in dict.fromkeys(answers)]
+        if any(findings) and all(starmap(context.compare, combinations(answers, 2))):
+            return same("the same value, given more than once")
         if any(finding.refuted for finding in findings):
             return miscounted(golds, answers)
         if all(findings) or (any(findings) and _one_value(answers, context)):
             return same("the same value, given more than once")
         return unsure("several parts, which may or may not be one answer")
+    if isinstance(gold, Listing) and gold.joiner == "or" and len(answers) == 1:
+        if len(distinct(golds, context.compare)) == 1:  # the gold gives two forms of one value
+            return context.compare(golds[0], answers[0])
     if any(map(variables, map(value_of, (*golds, *answers)))):
         if all(any(context.compare(g, a) for g in golds) for a in answers):
             return miscounted(golds, answers)

@@ -29,6 +29,8 @@ def is_name(node: Node) -> bool:
             return name in ("e", "i") or bool(variables(node))
         case Text() | Apply("run" | "call"):
             return True
+        case Apply("limit" | "sum" | "integral"):
+            return bool(variables(node))
         case Brackets(_, parts) | Apply("div" | "ratio", parts):
             return all(map(is_name, parts))
         case Apply("abs", (Apply("run") as inner,)) | Apply("abs", (Symbol() as inner,)):

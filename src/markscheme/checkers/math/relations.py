@@ -101,8 +101,8 @@ def compare_relations(gold: Node, answer: Node, context: Context) -> Finding:
         return context.compare(
             gold_named.value if gold_named else gold, answer_named.value if answer_named else answer
         )
-    if isinstance(gold, Relation) and variables(answer):
-        return unsure("the gold is a relation and the answer is not")
+    if variables(gold) and variables(answer):
+        return unsure("one side is a relation and the other an expression")
     return differ("a relation is not a value")
 
 

@@ -109,7 +109,13 @@ def _compare_constants(gold: Node, answer: Node, context: Context) -> Finding:
 
 
 def _compare_functions(gold: Node, answer: Node, context: Context) -> Finding:
-    taken, domains_differ = sample([gold, answer], context.budget)
+    tolerance = NEAR if context.rel_tol is None else context.rel_tol
+
+    def refuted(taken: list[Sample]) -> bool:
+        far = {s.family for s in taken if not s.values[0].near(s.values[1], tolerance or NEAR)}
+        return far >= {"positive", "integer"}
+
+    taken, domains_differ = sample([gold, answer], context.budget, refuted)
     if not taken:
         return unsure("no points were found at which both have a value")
     used = operators(gold, answer)
@@ -119,7 +125,6 @@ def _compare_functions(gold: Node, answer: Node, context: Context) -> Finding:
             return unsure("equal where both are defined, but their domains differ")
         return same("equal at every sampled point")
     if has_decimal(gold) or has_decimal(answer):
-        tolerance = NEAR if context.rel_tol is None else context.rel_tol
         if all(found.values[0].near(found.values[1], tolerance) for found in apart):
             decided = context.rel_tol is not None
             return same("within the relative tolerance") if decided else unsure("within 1%")

@@ -67,6 +67,8 @@ def verify_math(
         answer = found.text
         if strict and len(answer) > MAX_STRICT_LENGTH + 2 * len(expected.text):
             raise NoAnswerError("strict marking needs a short answer")
+        if answer == gold:
+            return Verdict(Status.CORRECT, answer, "the same as the gold")
         if found.doubt:
             return Verdict(Status.UNDECIDED, answer, found.doubt)
         context = Context(dispatch, strict, None if rel_tol is None else Fraction(str(rel_tol)))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from markscheme.limits import MAX_BOXES, MAX_LENGTH, LimitError
 from markscheme.parsers.answers.thinking import NoAnswerError
 
-_COMMAND = re.compile(r"(?:(?<![a-zA-Z])boxed|\x08oxed|[\\\f]f?box|\\framebox)(?![a-zA-Z])\s{0,8}")
+_COMMAND = re.compile(r"(?:(?<![a-zA-Z])boxed|\\fbox|\\framebox)(?![a-zA-Z])\s{0,8}")
 _BRACE = re.compile(r"\\[\\{}]|[{}]")
 _ANY_BRACE = re.compile(r"[{}]")
 _UNBRACED = re.compile(r"(?<=\s)[-\d][^\s$]{0,40}")

@@ -14,6 +14,7 @@ from markscheme.parsers.answers.sentences import closing_sentences, sentences
 from markscheme.parsers.answers.statement import Asserted, Kind, asserted_value
 from markscheme.parsers.answers.thinking import NoAnswerError
 from markscheme.parsers.math.reader import read_math
+from markscheme.parsers.math.spelling import restore_backslashes
 from markscheme.parsers.math.tree import Brackets, Listing, Quantity, Text, variables
 from markscheme.parsers.phrases import named_in
 
@@ -49,6 +50,8 @@ def final_answer(reply: str, kind: Kind, strict: bool = False) -> Found:
 
     Raises `NoAnswerError` if there is none, and `LimitError` if it is too large.
     """
+    if "\t" in reply or "\f" in reply or "\b" in reply:
+        reply = restore_backslashes(reply)
     try:
         box = last_boxes(reply)
     except NoAnswerError:  # an empty or broken box matters only if nothing follows it

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable
 from typing import NamedTuple
@@ -28,10 +27,12 @@ _PHRASE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _HEADING_START = re.compile(r"(?:^|\n)[#*_ \d.]*(?:the )?$", re.IGNORECASE)
+_OWN_ANSWER = re.compile(r"(?:^|[^\w\s]|\n|\b(?:the|our|my|so|correct|right|exact))[\s*]*$", re.IGNORECASE)
+_OTHER_ANSWER = re.compile(r"\b(?:wrong|incorrect|previous|your) $", re.IGNORECASE)
 _CHINESE = re.compile(r"【答案】[:：]?|答案(?:应该?|就)?(?:[是为][:：]?|\**[:：])|故选[:：]?|答[:：]")
 _HASHES = re.compile(r"####(?!#)")
-_LETTER_A = re.compile(r"(?m)^A:")
-_LEADING = re.compile(r"(?:\s|[*_]{1,3}(?=\s))*")
+_LETTER_A = re.compile(r"(?m)^A:(?!.*\bB:)")
+_LEADING = re.compile(r"(?:[\s}]|[*_]{1,3}(?=\s))*")
 _BLOCK = re.compile(r"\\\[.*?\\\]|\$\$.*?\$\$|(?:[-*•] [^\n]+\n?){2,}", re.DOTALL)
 _LINE_END = re.compile(r"\n|<eo[ae]>|<\||</s>")
 
@@ -97,7 +98,6 @@ def _json_field(text: str, position: int) -> Marker | None:
     content = value[value.lastindex or 0]
     if value[3]:
         content = content.replace('"', "")
-    content = re.sub(r"\\u[0-9a-fA-F]{4}", lambda escape: json.loads(f'"{escape[0]}"'), content)
     return Marker(content.strip(), 'the "answer" field', field.start(), value.end())
 
 
@@ -108,6 +108,8 @@ def _phrase(text: str, position: int) -> Marker | None:
     if match["heading"] is not None and not _HEADING_START.search(before):
         return None
     firm = bool(match["final"] or match["colon"] or match["heading"] is not None)
+    if _OTHER_ANSWER.search(before) or not (firm or _OWN_ANSWER.search(before)):
+        return None
     return _rest_of_line(text, match, f'"{match[0].strip(" *_}")}"', firm)
 
 

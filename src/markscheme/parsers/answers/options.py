@@ -55,6 +55,8 @@ def options_named(sentence: str) -> str | None:
 
 def _plain(text: str) -> str:
     text = text.replace("（", "(").replace("）", ")")
+    if text.startswith(("['", '["')):  # a list from Python or JSON
+        text = re.sub(r"""[][ '"]""", "", text)
     if "\\" in text:
         text = _STYLING.sub(r"\1", _STYLING.sub(r"\1", text))
     return _SPACING.sub(" ", text).strip(" \n。")

@@ -30,7 +30,7 @@ class _Role(IntEnum):
 
     GIVEN = auto()  # "from 8 options"
     OBJECT = auto()  # "she sells 36 loaves"
-    EQUATED = auto()  # "so x = 5"
+    EQUATED = auto()  # "so x = 5", "there are 9 ways"
     PREDICATE = auto()  # "the area is 12"
 
 
@@ -54,7 +54,7 @@ _PREPOSITIONS = words(
     "across between within during those these its his her their and step equation case when if"
 )
 _BOUNDS = words("than least most above below over under almost nearly beyond exceeds")
-_NEGATIONS = words("not never isn't aren't wasn't cannot can't won't doesn't don't didn't nor")
+_NEGATIONS = words("not never isn't aren't wasn't cannot can't won't doesn't don't didn't")
 _CHANGES_VALUE = {*SCALES, *POWERS_AFTER, "percent", "degrees", "factorial"}
 _ARITHMETIC = words("plus minus divided multiplied negative twice half root")
 _OPENING = re.compile(
@@ -63,11 +63,12 @@ _OPENING = re.compile(
     re.IGNORECASE,
 )
 _CLAUSE_BREAK = re.compile(
-    rf"{MATH_SPAN}|(?P<aside>\s\((?!or\b)(?=[^()]*[a-z]{{2}}[ .])[^()]*\))"
+    rf"{MATH_SPAN}|(?P<aside>\s\((?!or\b)(?=[^()]*(?:[a-z]{{2}} |i\.e| [a-z]{{4}}))[^()]*\))"
     r"|(?P<conclusion>[,;] (?:and )?(?:so|thus|hence|therefore)\b|，(?:所以|因此|故)"
     r"|,? which (?=rounds|simplifies|reduces|gives|means))"
-    r"|(?P<reason>,? (?:because|since|which|where|as (?=[a-z$\\]))\b|，因为)|(?P<comma>, )"
+    r"|(?P<reason>,? (?:because|since|which|where)\b|, as\b|，因为)|(?P<comma>, )"
 )
+_NEGATIVE = re.compile(r"\b(?:no|not|never|cannot|impossible)\b|n't", re.IGNORECASE)
 _DENIED = re.compile(r"(?:is|was|would be) (?:not|wrong|incorrect|impossible)\b")
 
 
@@ -119,7 +120,7 @@ def _choose(found: list[Mention], clause: str, kind: Kind) -> Asserted:
     chosen = [mention for mention, rank in zip(found, ranks, strict=True) if rank == top]
     last = chosen[-1]
     lead = [word for word in last.before if word not in _FILLERS][-3:]
-    if _NEGATIONS.intersection(lead) or _DENIED.match(" ".join(last.after)):
+    if _NEGATIONS.intersection(lead) or lead[-1:] == ["nor"] or _DENIED.match(" ".join(last.after)):
         raise NoAnswerError(f"the response denies {last.text[:40]}, and gives nothing instead")
     if kind is Kind.PARTS:
         return Asserted(", ".join(_with_unit(mention, kind) for mention in chosen))
@@ -129,6 +130,8 @@ def _choose(found: list[Mention], clause: str, kind: Kind) -> Asserted:
         return Asserted(clause.strip(), "the statement gives several values")
     if any({"or", "maybe", "perhaps"} & set(m.before[-3:]) for m in found[1:]):
         return Asserted(clause.strip(), "the statement offers alternatives")
+    if top[-1] < _Role.EQUATED and _NEGATIVE.search(clause.partition(last.text)[0]):
+        return Asserted(clause.strip(), "the statement is a negative one")
     if _qualified(last, lead):
         return Asserted(clause.strip(), "words in the statement change or bound its value")
     return Asserted(_with_unit(last, kind))
@@ -145,7 +148,7 @@ def _role(mention: Mention) -> _Role:
     last = before[-1] if before else ""
     if last in _LINKS or last[-1:] in ("是", "为") or mention.text[0] in "=≈":
         existential = before[-2:-1] == ["there"] and "=" not in mention.text
-        return _Role.OBJECT if existential else _Role.PREDICATE
+        return _Role.EQUATED if existential else _Role.PREDICATE
     if last in ("to", "of") and _LINKING_PAIRS.intersection(before[-3:-1]):
         return _Role.PREDICATE
     if last in _PREPOSITIONS:

@@ -92,8 +92,13 @@ class Arithmetic(Cursor, ABC):
                 return False
             return not (self.at_differential() or self.starts_declaration(0))
         if kind == "number":  # 2 3 is no product, but (x+1)2 and \sqrt{3}2 are
+            if self.peek().kind == "^":  # and so are 2^a 3^b and N2^{-N}
+                return self.tokens[self.index - 1].kind != "number" or self._after_exponent()
             return self.tokens[self.index - 1].kind in (")", "}", "symbol", "!") and not spaced
         return kind == "|" and not self.bar_closes
+
+    def _after_exponent(self) -> bool:
+        return self.index > 1 and self.tokens[self.index - 2].kind == "^"
 
     def starts_declaration(self, ahead: int) -> bool:
         """At the `k` of `2k\\pi \\quad k \\in Z`, which is not one more factor."""

@@ -23,6 +23,7 @@ from markscheme.parsers.math.tree import (
 from markscheme.parsers.math.vocabulary import TRIGONOMETRIC
 
 _FENCES = {"|": ("|", "abs"), "⌊": ("⌋", "floor"), "⌈": ("⌉", "ceil")}
+_TYPED_WITH_INDEX = frozenset("xyCc")
 _VARIADIC = ("max", "min", "gcd", "lcm")
 
 
@@ -88,7 +89,14 @@ class Atoms(Arithmetic):
         inside = self.expression()
         self.bar_closes = outer
         self.expect(closer)
-        return apply(op, inside)
+        return self._extremum(apply(op, inside))
+
+    def _extremum(self, node: Node) -> Node:
+        """f(x)_{max} and |PC|_{min} name a value, as a call to an undefined function does."""
+        if self.kind == "_" and {self.peek(1).text, self.peek(2).text} & {"max", "min"}:
+            self.take()
+            return apply("call", Symbol(self._name()), node)
+        return node
 
     def _letters(self) -> Node:
         if len(self.token.text) > 1 and self.peek().kind not in ("^", "_", "(", "!", "'"):
@@ -98,6 +106,9 @@ class Atoms(Arithmetic):
         if name == "Δ" and self.kind in ("letters", "word"):
             self.split_first_character()
             name += self.take().text
+        if self.kind == "number" and not self.token.spaced and name in _TYPED_WITH_INDEX:
+            if len(self.token.text) == 1 and self.peek().kind != "^":  # x1, as plain text has it
+                name += "_" + self.take().text
         symbol = Symbol(name + self._decorations())
         return self._combinations(symbol) or self._call(symbol) or symbol
 
@@ -143,7 +154,7 @@ class Atoms(Arithmetic):
             return Apply("binom", arguments)
         if symbol.name == "Γ" and len(arguments) == 1:
             return Apply("gamma", arguments)
-        return apply("call", symbol, *arguments)
+        return self._extremum(apply("call", symbol, *arguments))
 
     def _function(self) -> Node:
         name = self.take().text

@@ -54,7 +54,9 @@ class Enclosures(Atoms):
     def _group(self) -> Node:
         if self.accept("}"):
             return Listing("set", ())
+        self.bar_closes = self.looking_at("letters", "|")  # {x | x > 0}
         node = self.listing()
+        self.bar_closes = False
         if self.kind in _INFIX:
             node = apply(_INFIX[self.take().kind], node, self.expression())
         elif self.accept("|"):

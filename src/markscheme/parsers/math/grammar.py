@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
+from markscheme.parsers.math.cursor import UnreadableError
 from markscheme.parsers.math.enclosures import Enclosures
 from markscheme.parsers.math.measures import read_measure, read_unit
 from markscheme.parsers.math.numerals import clock_at, read_number
@@ -23,7 +24,10 @@ from markscheme.parsers.math.tree import (
 from markscheme.parsers.math.units import TEMPERATURES, UNMISTAKABLE, unit_name
 from markscheme.parsers.math.vocabulary import QUALIFYING_WORDS, spellings, words
 
-_RELATIONS = words("= ≈ ≡ ≠ < > ≤ ≥ ∈ ∉")
+_RELATIONS = words("= ≈ ≡ ≠ < > ≤ ≥ ∈ ∉ ⊆ ⊂ ⊊")
+_COPULAS = ("is", "are")
+_MAX_LABEL_WORDS = 12
+_CONDITIONS = ("for", "where", "if", "when", "with")
 _SET_OPERATORS = ("union", "intersect", "minus")
 _ENDS_VALUE = words("stop , and or ) ] } set} . & row end") | _RELATIONS
 _DOMAINS = spellings(
@@ -61,6 +65,8 @@ class Grammar(Enclosures):
         while True:
             if declared := self._declaration(_joined(items, joiners)):
                 return declared
+            if (condition := self._side_condition()) is not None:
+                return apply("given", _joined(items, joiners), condition)
             aside = self.looking_at("(", "or")  # 1/4 (or 0.25)
             self.index += aside
             if self.kind not in (",", "and", "or"):
@@ -93,21 +99,43 @@ class Grammar(Enclosures):
         self.index = end
         return Declared(frozenset(names & variables(value)), frozenset(domain), (value,))
 
+    def _side_condition(self) -> Node | None:
+        """The `for x > 0` that ends an answer."""
+        ahead = int(self.kind in (",", "("))
+        if self.peek(ahead).kind != "word" or self.peek(ahead).text not in _CONDITIONS:
+            return None
+        bracketed = self.kind == "("
+        self.index += ahead + 1
+        self.accept_word("all", "any", "every")
+        self.descend()
+        condition = self.listing()
+        self.depth -= 1
+        if bracketed:
+            self.expect(")")
+        if not all(isinstance(part, Relation) for part in _parts(condition)):
+            raise UnreadableError("the condition is not a statement")
+        return condition
+
     def _item(self) -> Node:
         if self.kind == "word" or self.looking_at("letters", ":", "number"):
             if label := self._label():
+                self.accept("≈")
+                if label.text.endswith("answer"):
+                    return self.statement()
                 return Relation(("=",), (label, self.statement()))
-            self.accept_word("only", "exactly")
+            self.accept_word("only", "exactly", "either", "both")
         _ = self.accept("≈") or self.accept("=")
         return self.statement()
 
     def _label(self) -> Text | None:
-        """The words before the sign in `Maximum = 2` or `Paolo: 18`."""
-        length = 0
-        while self.peek(length).kind in ("word", "letters") and length < 5:
-            length += 1
-        label = [self.peek(n).text.lower() for n in range(length)]
-        sign = self.peek(length).kind
+        """The words before the sign in `Maximum = 2`, `Paolo: 18` or `The sum is 7`."""
+        label: list[str] = []
+        while (token := self.peek(len(label))).kind in ("word", "letters"):
+            if token.text in _COPULAS or len(label) == _MAX_LABEL_WORDS:
+                break
+            label.append(token.text.lower())
+        length = len(label)
+        sign = ":" if token.text in _COPULAS and label[:1] == ["the"] else token.kind
         if sign not in (":", "=", "≈") or QUALIFYING_WORDS.intersection(label):
             return None
         if (len(label[-1]) == 1 and sign != ":") or (self.kind == "letters" and label[0] != "x"):
@@ -232,6 +260,10 @@ class Grammar(Enclosures):
             while self.peek(length).kind in ("{", "-", "number", "}"):
                 length += 1
         return length
+
+
+def _parts(node: Node) -> tuple[Node, ...]:
+    return node.args if isinstance(node, Listing) else (node,)
 
 
 def _joined(items: list[Node], joiners: set[str]) -> Node:

@@ -118,6 +118,8 @@ def _label(cursor: Cursor) -> str:
         if text.lower() in _ENDS_LABEL or (len(text) == 1 and text.isascii() and not label):
             break
         label.append(cursor.take().text.lower())
+        if label[-1] in POWERS_BEFORE:
+            cursor.accept(".")
         if label[-1] in ("unit", "units"):
             _exponent(cursor)
     return " ".join(label)

@@ -156,7 +156,7 @@ def read_base(cursor: Cursor) -> int | None:
 def numeral(digits: str, base: int) -> Node:
     if not 2 <= base <= 36 or any(d != "." and int(d, 36) >= base for d in digits if d.isalnum()):
         raise UnreadableError(f"{digits[:20]} is not a numeral in base {base}")
-    return literal(digits) if base == 10 else Numeral(digits.upper().lstrip("0") or "0", base)
+    return Numeral(digits.upper().lstrip("0") or "0", base)
 
 
 def clock_at(cursor: Cursor) -> Clock | None:

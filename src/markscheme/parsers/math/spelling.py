@@ -32,6 +32,7 @@ def _vulgar_fraction(match: re.Match[str]) -> str:
 _UNICODE_FORMS = (
     (re.compile("[⁰¹²³⁴-⁹⁺⁻⁽⁾ⁿˣ]+"), lambda m: "^{" + m[0].translate(_SUPERSCRIPTS) + "}"),
     (re.compile("[₀-₉₊₋ₙₖ]+"), lambda m: "_{" + m[0].translate(_SUBSCRIPTS) + "}"),
+    (re.compile("[①-⑳]+"), lambda m: ", ".join(str(int(unicodedata.numeric(c))) for c in m[0])),
     (re.compile("[¼-¾⅐-⅞]"), _vulgar_fraction),
     (re.compile("[\U0001d400-\U0001d7ff]"), lambda m: unicodedata.normalize("NFKC", m[0])),
 )
@@ -43,15 +44,22 @@ _LOST_ESCAPE = re.compile(
 )
 _ESCAPE_LETTERS = dict(zip("\f\b\a\v\t\r\n", "fbavtrn", strict=True))
 _DOUBLED = re.compile(r"(?<!\\)\\\\(?=[a-zA-Z]{2}|[{}()\[\]%$,])")
+_CODE_POINT = re.compile(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})")
 _HTML_SCRIPT = re.compile(r"<su([pb])>([^<]*)</su[pb]>")
 # A pair of ** is Markdown when it stands outside its operands, and Python's power between them.
 _BOLD = re.compile(r"(?<![\w)}])\*\*(?=\S)([^*]+)\*\*(?![\w(])")
 
 
+def restore_backslashes(text: str) -> str:
+    return _LOST_ESCAPE.sub(lambda m: "\\" + _ESCAPE_LETTERS[m[0]], text)
+
+
 def repair_escapes(text: str) -> str:
     """Undo the damage of too little or too much backslash escaping."""
     if not text.isprintable():
-        text = _LOST_ESCAPE.sub(lambda m: "\\" + _ESCAPE_LETTERS[m[0]], text)
+        text = restore_backslashes(text)
+    if "\\u" in text:
+        text = _CODE_POINT.sub(lambda m: chr(int(m[1], 16)), text)
     if "\\\\" in text:
         if "\\\\begin" in text:
             return text.replace("\\\\", "\\")
@@ -65,7 +73,7 @@ def respell(text: str) -> str:
     if not text.isascii():
         for pattern, rewrite in _UNICODE_FORMS:
             text = pattern.sub(rewrite, text)
-        text = text.translate(_CHARACTERS)
+        text = text.translate(_CHARACTERS).replace("根号", "√")
     if "<su" in text:
         text = _HTML_SCRIPT.sub(lambda m: ("^{" if m[1] == "p" else "_{") + m[2] + "}", text)
     if "**" in text:

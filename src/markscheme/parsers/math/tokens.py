@@ -19,9 +19,12 @@ class Token(NamedTuple):
 
 
 _THIN_COMMA = r"(?:\{,\}|,\\!\s?|\\,|\\ )"
+_RING = r"(?:\\(?:text)?circ|°|\\text\{(?:o|\\circ)\})"
+_PRIME = r"(?:'|\\(?:text)?prime\b)"
 _TOKEN = re.compile(
     rf"""
-      (?P<space>\s+|\\(?:[hv]space\*?|[hv]?phantom|color|textcolor)\{{[^{{}}]*\}})
+      (?P<space>\s+|\\(?:[hv]space\*?|[hv]?phantom|color|textcolor)\{{[^{{}}]*\}}|\\phantom\ ?[-+])
+    | \{{(?P<braced>[-+=])\}}(?<![\^_]...)
     | (?P<number>
         (?: [1-9][0-9]{{0,2}}(?:{_THIN_COMMA}[0-9]{{3}})+(?![0-9])
           | (?<![0-9],)(?P<grouped>[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+)(?!,?[0-9])
@@ -29,9 +32,11 @@ _TOKEN = re.compile(
           | [0-9]+ | (?=\.[0-9]) )
         (?: (?:\.|\{{,\}})[0-9]+(?:\\,[0-9]+)* | \.(?=\\(?:overline|bar|dot)\b|\([0-9]+\)) )?
         (?: [eE][-+]?[0-9]+(?![.^!]) )? )
+    | (?P<rupees>\bRs\.?(?=\ ?[0-9]))
     | (?P<meridiem>(?<![a-zA-Z])(?:[ap]\.\ ?m\b\.?|[AP]\.?M\b\.?))
     | (?P<letters>(?:(?:math|np|numpy|sympy|sp)\.(?=[a-z]))?(?P<run>[a-zA-Z]+))
-    | (?P<degree>\^\s*(?:\{{\s*(?:\\circ|°|\\text\{{o\}})\s*\}}|\\circ|°|\\text\{{o\}}))
+    | (?P<degree>\^\s*(?:\{{\s*{_RING}\s*\}}|{_RING}))
+    | (?P<prime>\^(?:{_PRIME}|\{{{_PRIME}\}}))
     | (?P<environment>\\(?P<edge>begin|end)\s*\{{(?P<name>[a-zA-Z]+)\*?\}}
         (?:(?<=array\}})\s*\{{[lcr|\ ]*\}})?)
     | (?P<blackboard>\\(?:mathbb|Bbb)\s*(?:\{{\s*[RZNQC]\s*\}}|[RZNQC]))
@@ -76,10 +81,16 @@ class _Scanner:
                     self._letters(match["run"])
                 case "other" | "style":
                     self._sign(text)
+                case "braced":
+                    self._sign(match["braced"])
                 case "han":
                     self._emit(v.KEYWORDS.get(text, "word"), text)
                 case "meridiem":
                     self._emit("word", text[0].lower() + "m")
+                case "prime":
+                    self._emit("'", "'")
+                case "rupees":
+                    self._emit("currency", "rupee")
                 case "degree":
                     self._emit("°", "°")
                 case "environment":

@@ -68,6 +68,7 @@ class Apply:
     ratio                   its terms
     compound                quantities that add up: 2 hours 15 minutes
     cases                   (value, condition, value, condition, ...)
+    given                   (value, condition): 2x for x > 0
     congruent               (x, residue, modulus)
     union, intersect, minus sets
     such_that               (member, condition)

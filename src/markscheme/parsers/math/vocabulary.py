@@ -18,7 +18,7 @@ SIGNS = spellings(
         "-": "-",
         "pm": r"\pm ± +/-",
         "mp": r"\mp ∓",
-        "*": r"* \cdot \ast \cdotp \bullet",
+        "*": r"* \* \cdot \ast \cdotp \bullet",
         "times": r"\times ×",
         "/": "/",
         "div": r"\div ÷",
@@ -38,6 +38,9 @@ SIGNS = spellings(
         "≥": r"≥ ⩾ ≧ >= \ge \geq \geqslant \geqq",
         "∈": r"∈ \in",
         "∉": r"∉ \notin",
+        "⊆": r"⊆ \subseteq",
+        "⊂": r"⊂ \subset",
+        "⊊": r"⊊ ⫋ \subsetneq \subsetneqq",
         "→": r"→ -> \to \rightarrow",
         "union": r"∪ \cup \bigcup",
         "intersect": r"∩ \cap",
@@ -108,7 +111,7 @@ SYMBOLS = {
 }
 SYMBOL_WORDS = {
     **{name: letter for name, letter in _LETTER_NAMES.items() if len(name) > 3},
-    **spellings({"π": "pi Pi PI", "∞": "infinity Infinity inf oo", "φ": "phi", "ρ": "rho"}),
+    **spellings({"π": "pi Pi PI", "∞": "infinity Infinity inf infty oo", "φ": "phi", "ρ": "rho"}),
 }
 NUMBER_SETS = dict(zip("RZNQC", "ℝℤℕℚℂ", strict=True))
 
@@ -143,7 +146,7 @@ KEYWORDS = spellings(
 )
 
 TEXT_STYLES = words(r"\text \textrm \textnormal \textit \textbf \textsf \texttt \textup \mbox \emph")
-TEXT_STYLES |= words(r"\mathrm \operatorname \unit \si \hbox")
+TEXT_STYLES |= words(r"\mathrm \textsc \operatorname \unit \si \hbox")
 BOLD_STYLES = words(r"\mathbf \boldsymbol \bm \pmb")
 PLAIN_STYLES = words(r"\mathit \mathsf \mathtt \mathcal \mathscr \underline \boxed \fbox \num")
 

@@ -148,9 +148,21 @@ class _Walk:
             return self._series("add" if op == "sum" else "mul", *args)
         if op == "call":
             return self.value(_stand_in(*args))
+        if op == "div" and (quotient := self._factorial_quotient(*args)) is not None:
+            return quotient
         if op in ("integral", "limit"):
             raise NotNumericError(f"the {op} has no closed form")
         return self._step(op, [self.value(arg) for arg in args])
+
+    def _factorial_quotient(self, top: Node, bottom: Node) -> Any:
+        """m!/n! by the factors that do not cancel, since both may be too large to compute."""
+        match top, bottom:
+            case Apply("factorial", (Number(int(m)),)), Apply("factorial", (Number(int(n)),)):
+                if min(m, n) >= 0 and abs(m - n) <= MAX_TERMS:
+                    factors = map(Number, (1, *range(min(m, n) + 1, max(m, n) + 1)))
+                    product = self.value(apply("mul", *factors))
+                    return product if m >= n else Fraction(1, product)
+        return None
 
     def _step(self, op: str, values: list[Any]) -> Any:
         if op in exact.RULES and all(isinstance(x, int | Fraction) for x in values):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
@@ -25,8 +25,8 @@ _MAX_CORNERS = 12
 
 # Each family is a name, a range of sizes, and the signs: "+", "-", or a bit of the variable's rank.
 _FAMILIES: tuple[tuple[str, float, float, str | int], ...] = (
-    *[("positive", 0.05, 0.95, "+"), ("positive", 1.1, 9, "+")] * 2,
-    *[("integer", 2, 12, "+")] * 3,
+    *[("positive", 0.05, 0.95, "+"), ("integer", 2, 12, "+"), ("positive", 1.1, 9, "+")] * 2,
+    ("integer", 2, 12, "+"),
     *[("positive", 0.3, 3, "+"), ("positive", 20, 150, "+"), ("positive", 1e4, 1e6, "+")],
     *[("signed", 0.05, 0.95, "-"), ("signed", 1.1, 9, "-"), ("signed", 20, 150, "-")],
     *[("signed", 0.1, 9, bit) for bit in (0, 1, 2, 3, 4, 5)],
@@ -34,6 +34,7 @@ _FAMILIES: tuple[tuple[str, float, float, str | int], ...] = (
 )
 STEPPED = frozenset({"floor", "ceil", "mod", "gcd", "lcm"})
 _CORNERED = frozenset({"abs", "sign", "max", "min", "cases", "sqrt"})
+_COUNTED_FROM = {"factorial": 0, "factorial2": 0, "binom": 0, "sum": 2, "product": 2}
 _RATIONAL = frozenset({"add", "mul", "run", "neg", "div", "call"})
 
 
@@ -50,8 +51,10 @@ class Samples(NamedTuple):
     """At some point one expression is real or has a case, and another is not or has none."""
 
 
-def sample(nodes: Sequence[Node], budget: Budget) -> Samples:
-    """Evaluate all of `nodes` at the same points.
+def sample(
+    nodes: Sequence[Node], budget: Budget, settled: Callable[[list[Sample]], bool]
+) -> Samples:
+    """Evaluate all of `nodes` at the same points, until those so far have `settled` the matter.
 
     Points outside the real domain are left out, so that sqrt(a) sqrt(b) equals sqrt(ab), unless
     hardly any others remain.
@@ -74,7 +77,7 @@ def sample(nodes: Sequence[Node], budget: Budget) -> Samples:
             left = {value.left_the_reals for value in values}
             domains_differ |= len(left) > 1
             (outside if True in left else real).append(Sample(family, values))
-            if len(real) == enough:
+            if len(real) == enough or (len(real) > 1 and settled(real)):
                 break
     taken = real if len(real) >= 2 else real + outside
     if len(taken) < 2 and too_large:
@@ -86,8 +89,12 @@ def constant_of(node: Node, budget: Budget) -> Value | None:
     """The value of an expression if it is the same at every point, whatever its variables."""
     if not variables(node):
         return constant_value(node, budget)
-    values = [found.values[0] for found in sample([node], budget).taken]
-    return values[0] if values and all(values[0].equals(value) for value in values) else None
+
+    def varies(taken: list[Sample]) -> bool:
+        return not all(found.values[0].equals(taken[0].values[0]) for found in taken)
+
+    taken = sample([node], budget, varies).taken
+    return taken[0].values[0] if taken and not varies(taken) else None
 
 
 def is_rational_function(node: Node) -> bool:
@@ -110,8 +117,12 @@ def _has_case(node: Node, point: Point, budget: Budget) -> bool:
 
 def _points(nodes: Sequence[Node], budget: Budget) -> Iterator[tuple[str, Point]]:
     names = sorted(set().union(*map(variables, nodes)))
+    counts = set().union(*map(_counting_variables, nodes))
     for index, (family, *_) in enumerate(_FAMILIES):
-        yield family, {name: _coordinate(rank, index) for rank, name in enumerate(names)}
+        yield (
+            family,
+            {name: _coordinate(rank, index, name in counts) for rank, name in enumerate(names)},
+        )
     used = operators(*nodes)
     if used & STEPPED or "cases" in used or "pow" in used:
         # Every residue of the usual moduli; past 24, only where a step can hide a difference.
@@ -122,6 +133,17 @@ def _points(nodes: Sequence[Node], budget: Budget) -> Iterator[tuple[str, Point]
             for name in names[:3]:
                 rest = {other: _coordinate(rank, 1) for rank, other in enumerate(names)}
                 yield "signed", {**rest, name: corner}
+
+
+def _counting_variables(node: Node) -> set[str]:
+    """Those under a factorial or in the bounds of a sum, which can only be whole numbers."""
+    counted = (
+        operand
+        for part in walk(node)
+        if isinstance(part, Apply) and part.op in _COUNTED_FROM
+        for operand in part.args[_COUNTED_FROM[part.op] :]
+    )
+    return set().union(*map(variables, counted))
 
 
 def _corners(nodes: Sequence[Node], budget: Budget) -> list[Rational]:
@@ -145,8 +167,8 @@ def _corners(nodes: Sequence[Node], budget: Budget) -> list[Rational]:
 
 
 @lru_cache(maxsize=4096)
-def _coordinate(rank: int, index: int) -> Rational:
-    family, low, high, signs = _FAMILIES[index]
+def _coordinate(rank: int, index: int, whole: bool = False) -> Rational:
+    family, low, high, signs = ("integer", 2, 24, "+") if whole else _FAMILIES[index]
     size = low + (high - low) * random.Random(rank * 1000 + index).random()
     if family == "integer":
         return int(size)
