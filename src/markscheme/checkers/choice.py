@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from string import ascii_uppercase
 from typing import TypeAlias
 
 from markscheme.checkers.finding import Finding, at_most_unsure, differ, never_refuted, same, unsure
-from markscheme.parsers.answers.options import Options, read_options
+from markscheme.parsers.answers.options import Options, offers_several, read_options
 
 Choices: TypeAlias = Sequence[str] | Mapping[str, str]
 CompareTexts = Callable[[str, str], Finding]
-
-_ALTERNATIVES = re.compile(r"\bor\b|或|/")
 
 
 def lettered(choices: Choices | None) -> dict[str, str]:
@@ -39,7 +36,9 @@ def gold_options(gold: str) -> Options | None:
     return options if list(options.letters) == sorted(set(options.letters)) else None
 
 
-def option_with_text(text: str, choices: Mapping[str, str], compare: CompareTexts) -> Options | None:
+def option_with_text(
+    text: str, choices: Mapping[str, str], compare: CompareTexts
+) -> Options | None:
     """The only option whose text this is."""
     letters = [letter for letter, option in choices.items() if compare(option, text)]
     return Options(letters[0], text) if len(letters) == 1 else None
@@ -52,8 +51,7 @@ def compare_choices(
     value = gold.text or choices.get(gold.letters, "")
     given = read_options(answer.upper() if len(answer) == 1 else answer)
     if given is None or (choices and not set(given.letters) <= choices.keys()):
-        guesses = [read_options(part) for part in _ALTERNATIVES.split(answer)]
-        if all(guesses) and len({guess.letters for guess in guesses if guess}) > 1:
+        if offers_several(answer):
             return differ("the answer offers several options")
         if (given := option_with_text(answer, choices, compare)) is None:
             return compare(value, answer) if value else None

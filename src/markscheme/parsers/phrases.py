@@ -35,7 +35,9 @@ _CLOSED_WORDS = frozenset().union(*CLOSED_CLASSES) - {"no", "right", "point", "l
 
 # "Yes, because ..." is yes, unless what follows takes it back.
 _EXPLAINED = re.compile(r"(yes|no|true|false) [,.:-] (.*)", re.DOTALL)
-_WAVERING = re.compile(r"\b(?:yes|true|false|or|maybe|perhaps|but|unless|wait|actually)\b|no(?: [,.]|$)")
+_WAVERING = re.compile(
+    r"\b(?:yes|true|false|or|maybe|perhaps|but|unless|wait|actually)\b|no(?: [,.]|$)"
+)
 _ARTICLE = re.compile(r"(?:an?|the) (?=[a-z]{3})")
 
 

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from markscheme.checkers.finding import Finding, at_most_unsure, differ, every, never_refuted, same, unsure
+from markscheme.checkers.finding import (
+    Finding,
+    at_most_unsure,
+    differ,
+    every,
+    never_refuted,
+    same,
+    unsure,
+)
 from markscheme.checkers.math import families, listings, quantities, regions, relations
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.names import as_named, value_of
@@ -62,7 +70,7 @@ def _prepared(node: Node) -> Node:
 
 
 def _disambiguate(gold: Node, answer: Node) -> tuple[Node, Node]:
-    """Take the readings that are of one kind: `4 m` is a length beside 400 cm, a product beside 2m."""
+    """Take readings of one kind: `4 m` is a length beside 400 cm, and a product beside 2m."""
     if not (isinstance(gold, Ambiguous) or isinstance(answer, Ambiguous)):
         return gold, answer
     if as_named(gold) or as_named(answer):
@@ -82,8 +90,12 @@ def _compare_conditional(gold: Node, answer: Node, context: Context) -> Finding:
     """A value with a condition on it: 2x for x > 0."""
     match gold, answer:
         case Apply("given", (value, condition)), Apply("given", (other_value, other_condition)):
-            conditions = never_refuted(context.compare(condition, other_condition), "the conditions")
-            return every([context.compare(value, other_value), conditions], "the same, on the same condition")
+            conditions = never_refuted(
+                context.compare(condition, other_condition), "the conditions"
+            )
+            return every(
+                [context.compare(value, other_value), conditions], "the same, on the same condition"
+            )
         case Apply("given", (value, _)), _:
             finding = context.compare(value, answer)
         case _, Apply("given", (value, _)):

@@ -40,10 +40,14 @@ def compare_listings(gold: Node, answer: Node, context: Context) -> Finding | No
         finding = match_in_order(golds, answers, context.compare)
         return finding if finding else unsure("a sequence with an ellipsis, written another way")
     if len(golds) == 1 < len(answers) or len(answers) == 1 < len(golds):
-        if (finding := _tuple_against_parts(gold, answer, context)) is not None:
-            return finding
+        if (as_tuple := _tuple_against_parts(gold, answer, context)) is not None:
+            return as_tuple
     if len(golds) != len(answers):
         return _compare_without_repeats(gold, answer, context)
+    if len(names := _names(golds)) == len(set(names)) > 1 and set(names) == set(_names(answers)):
+        if all("_" not in show(name) for name in names):  # x_1 and x_2 may trade places
+            by_name = dict(zip(_names(answers), answers, strict=True))
+            return match_in_order(golds, [by_name[name] for name in names], context.compare)
     finding = match_unordered(golds, answers, context.compare)
     if finding and _names_each_part(golds) and not any(map(as_named, answers)):
         if not match_in_order(golds, answers, context.compare):
@@ -128,8 +132,8 @@ def _compare_without_repeats(gold: Node, answer: Node, context: Context) -> Find
         if all(any(context.compare(g, a) for g in golds) for a in answers):
             return miscounted(golds, answers)
         return unsure("a different number of parts, which may cover the same cases")
-    unique = [distinct(items, context.compare) for items in (golds, answers)]
-    finding = match_unordered(*unique, context.compare)  # type: ignore[call-arg]
+    golds, answers = distinct(golds, context.compare), distinct(answers, context.compare)
+    finding = match_unordered(golds, answers, context.compare)
     if isinstance(gold, Listing) and gold.joiner == "set":
         return finding
     return at_most_unsure(finding, "the same values, but not as many times each")
@@ -169,7 +173,9 @@ def compare_arrays(gold: Node, answer: Node, context: Context) -> Finding:
     if golds is not None and answers is not None:
         return match_in_order(golds, answers, context.compare)
     other = answer if isinstance(gold, Brackets | Matrix) else gold
-    if any(isinstance(part, Brackets | Matrix) for part in walk(other)) and isinstance(other, Apply):
+    if any(isinstance(part, Brackets | Matrix) for part in walk(other)) and isinstance(
+        other, Apply
+    ):
         return unsure("arithmetic on vectors or matrices is left undone")
     return differ("one side has several entries and the other does not")
 

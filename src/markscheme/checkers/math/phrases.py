@@ -9,7 +9,7 @@ from markscheme.parsers.math.show import show
 from markscheme.parsers.math.tree import REALS, Apply, Listing, Node, Symbol, Text
 from markscheme.parsers.phrases import CLOSED_CLASSES, meaning_of
 
-_SETS = {"no solution": Listing("set", ()), "all reals": REALS}
+_SETS: dict[str, Node] = {"no solution": Listing("set", ()), "all reals": REALS}
 
 
 def as_mathematics(node: Node) -> Node:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from markscheme.checkers.finding import Finding, at_most_unsure, differ, every, same
-from markscheme.checkers.math.matching import match_unordered
 from markscheme.checkers.math.context import Context
+from markscheme.checkers.math.matching import match_unordered
 from markscheme.checkers.math.numeric.evaluate import evaluate
 from markscheme.checkers.math.numeric.exact import Budget, NotNumericError, UndefinedError
 from markscheme.checkers.math.rewrite import signed_infinity
@@ -183,7 +183,10 @@ def _sweep(sets: list[Pieces], keep: Callable[[list[bool]], bool], budget: Budge
         return {1: last, -1: 0}[sign] if (sign := signed_infinity(end)) else places[end] + shift
 
     spans = [
-        [(place(p.args[0], p.ends[0] == "("), place(p.args[1], -(p.ends[1] == ")"))) for p in pieces]
+        [
+            (place(p.args[0], p.ends[0] == "("), place(p.args[1], -(p.ends[1] == ")")))
+            for p in pieces
+        ]
         for pieces in sets
     ]
     if any(low > high for group in spans for low, high in group):

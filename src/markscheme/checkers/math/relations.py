@@ -32,7 +32,6 @@ from markscheme.parsers.math.tree import (
     Quantity,
     Relation,
     apply,
-
     subtract,
     variables,
     walk,
@@ -161,10 +160,10 @@ def _is_polynomial(node: Node) -> bool:
 
 def compare_congruences(gold: Node, answer: Node, context: Context) -> Finding:
     """x ≡ 4 (mod 9), also written 4 mod 9."""
-    sides = [_residue_class(node) for node in (gold, answer)]
-    if sides[0] is None or sides[1] is None:
+    expected, given = _residue_class(gold), _residue_class(answer)
+    if expected is None or given is None:
         return unsure("a congruence against another kind of value")
-    (subject, residue, modulus), (other_subject, other_residue, other_modulus) = sides
+    (subject, residue, modulus), (other_subject, other_residue, other_modulus) = expected, given
     moduli = context.compare(modulus, other_modulus)
     if not moduli:
         return moduli

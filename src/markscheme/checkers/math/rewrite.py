@@ -89,11 +89,13 @@ def spread_signs(node: Node) -> Node:
     """1 ± x as the listing 1 + x, 1 - x. Several ± are independent, unless a ∓ links them."""
     if isinstance(node, Listing):
         spread = [spread_signs(item) for item in node.args]
-        nested = (children(x) if x is not y else (x,) for x, y in zip(spread, node.args, strict=True))
+        nested = (
+            children(x) if x is not y else (x,) for x, y in zip(spread, node.args, strict=True)
+        )
         items = tuple(item for group in nested for item in group)
         return Listing(node.joiner, items) if len(items) > len(node.args) else node
     signs = [part.op for part in walk(node) if isinstance(part, Apply) and part.op in ("pm", "mp")]
-    if not 0 < len(signs) <= _MAX_SIGNS or variables(node) and "such_that" in operators(node):
+    if not 0 < len(signs) <= _MAX_SIGNS or (variables(node) and "such_that" in operators(node)):
         return node
     linked = [(True,) * len(signs), (False,) * len(signs)]
     choices = linked if "mp" in signs else product((True, False), repeat=len(signs))

@@ -7,7 +7,7 @@ from fractions import Fraction
 from markscheme.checkers.finding import Finding, differ, same, unsure
 from markscheme.checkers.math.numeric.evaluate import Value
 from markscheme.parsers.math.show import brief
-from markscheme.parsers.math.tree import Node, Number, walk
+from markscheme.parsers.math.tree import Node, Number, magnitude, walk
 
 CONVINCING_DIGITS = 6
 NEAR = Fraction(1, 100)
@@ -20,12 +20,12 @@ def has_decimal(node: Node) -> bool:
 
 
 def rounds_to(decimal: Number, value: Value) -> bool:
-    return not value.imag and 2 * abs(value.real - decimal.value) <= decimal.step
+    return not value.imag and 2 * magnitude(value.real - decimal.value) <= decimal.step
 
 
 def is_cut_from(decimal: Number, value: Value) -> bool:
     """Whether the decimal is `value` rounded or truncated."""
-    cut = 0 <= abs(value.real) - abs(decimal.value) < decimal.step
+    cut = 0 <= magnitude(value.real) - magnitude(decimal.value) < decimal.step
     return rounds_to(decimal, value) or (cut and not value.imag and value.real * decimal.value > 0)
 
 

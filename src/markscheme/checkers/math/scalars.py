@@ -43,7 +43,9 @@ def compare_scalars(gold: Node, answer: Node, context: Context) -> Finding:
         return _compare_after_calculus(gold, answer, context)
     if signed_infinity(gold) or signed_infinity(answer):
         equal = signed_infinity(gold) == signed_infinity(answer)
-        return same("the same infinity") if equal else differ(f"{brief(answer)} is not {brief(gold)}")
+        return (
+            same("the same infinity") if equal else differ(f"{brief(answer)} is not {brief(gold)}")
+        )
     try:
         finding = _compare_values(gold, answer, context)
         if not finding and (pair := logs_in_base_ten(gold, answer)):
@@ -173,7 +175,9 @@ def _renaming_matches(gold: Node, answer: Node, context: Context) -> bool:
     extra = sorted(variables(answer) - variables(gold))
     if not 0 < len(extra) == len(missing) <= _MAX_RENAMED:
         return False
-    renamings = (dict(zip(extra, map(Symbol, order), strict=True)) for order in permutations(missing))
+    renamings = (
+        dict(zip(extra, map(Symbol, order), strict=True)) for order in permutations(missing)
+    )
     return any(_compare_functions(gold, substitute(answer, new), context) for new in renamings)
 
 

@@ -116,7 +116,7 @@ def _mark(gold: ReadGold, answer: str, choices: dict[str, str], context: Context
     if (by_value := choice.compare_value_of_option(gold.text, answer, compare_texts)) is not None:
         return by_value
     if gold.kind in (Kind.NUMBER, Kind.QUANTITY) and (comma := _DECIMAL_COMMA.fullmatch(answer)):
-        if len(comma[2]) != 3 or comma[1].endswith("0") and comma[1].strip("-$") == "0":
+        if len(comma[2]) != 3 or (comma[1].endswith("0") and comma[1].strip("-$") == "0"):
             return best([finding, compare_texts(gold.text, ".".join(comma.groups()))])
     if (comma := _DECIMAL_COMMA.fullmatch(gold.text)) and gold.kind is Kind.PARTS:
         if compare_texts(".".join(comma.groups()), answer):

@@ -49,7 +49,8 @@ def last_boxes(text: str, far_apart: bool = False) -> Box | None:
         return None
     if not last.content:
         raise NoAnswerError("the last box is empty")
-    group, joiners = [last], []
+    group = [last]
+    joiners: list[str] = []
     for box in boxes:
         if box.end > group[-1].start:  # it holds the later ones
             group, joiners = [box], []

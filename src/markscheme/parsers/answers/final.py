@@ -21,15 +21,22 @@ from markscheme.parsers.phrases import named_in
 _IN_PASSING = 400
 """A loose "the answer is" with more characters than this after it was not the conclusion."""
 _CLOSERS = r"(?:[\s$*}]|\\[)\]]){0,12}"
-_DENIAL_BEFORE = re.compile(r"(?:\bnot|n't|\bnever|\\neq?|≠|不是)(?: be| equal(?: to)?)?[\s$*\\(\[]*$")
-_DENIAL_AFTER = re.compile(rf"{_CLOSERS}(?:is|was|would be) (?:not (?:the|corr|right)|wrong|incorrect)")
+_DENIAL_BEFORE = re.compile(
+    r"(?:\bnot|n't|\bnever|\\neq?|≠|不是)(?: be| equal(?: to)?)?[\s$*\\(\[]*$"
+)
+_DENIAL_AFTER = re.compile(
+    rf"{_CLOSERS}(?:is|was|would be) (?:not (?:the|corr|right)|wrong|incorrect)"
+)
 _RIVAL_BEFORE = re.compile(r"(?<![\w.}^/])(-?\d[\d./]*)[$\s,]*or(?: maybe)?[\s$\\(]*$")
-_RIVAL_AFTER = re.compile(rf"{_CLOSERS}[,.(\s]*(?:\\text\{{\s*)?(?:[Oo]r|或)\b[\s}}]*([^\n]{{1,80}})")
+_RIVAL_AFTER = re.compile(
+    rf"{_CLOSERS}[,.(\s]*(?:\\text\{{\s*)?(?:[Oo]r|或)\b[\s}}]*([^\n]{{1,80}})"
+)
 _PERCENT_AFTER = re.compile(rf"{_CLOSERS}\\?%")
 _UNIT_AFTER = re.compile(rf"{_CLOSERS}((?:[^\n.,$]|\\,){{1,40}})")
 _RETRACTION = re.compile(
     r"(?:(?:that|this)(?: is|'s| was) (?:wrong|incorrect|not (?:right|correct))"
-    r"|I made (?:a mistake|an error)|correction:|(?:actually|wait|no),(?= it(?: is|'s| should be)))",
+    r"|I made (?:a mistake|an error)|correction:"
+    r"|(?:actually|wait|no),(?= it(?: is|'s| should be)))",
     re.IGNORECASE,
 )
 _APPROXIMATE = re.compile(r"\W*(?:approx|about|roughly|around|≈|约)")
@@ -99,7 +106,11 @@ def _with_unit(value: str, following: str) -> str:
     words = following.split()
     for count in range(min(len(words), 4), 0, -1):
         measured = read_math(text := " ".join([value, *words[:count]]))
-        measured = getattr(measured, "args", [measured])[0] if not isinstance(measured, Quantity) else measured
+        measured = (
+            getattr(measured, "args", [measured])[0]
+            if not isinstance(measured, Quantity)
+            else measured
+        )
         if isinstance(measured, Quantity) and measured.unit and not measured.label:
             return text
     return value

@@ -22,14 +22,19 @@ _PHRASE = re.compile(
     r"""(?P<final>final\ )?answers?
         (?: [*_}]{0,3}[ \t]?(?P<colon>[:：])
           | (?P<heading>[*_}\ \t]{0,6}(?=\r?\n))
-          | [*_]{0,2}(?:\ (?:to|for)\ [^.:\n]{1,60}?)?,?\ (?:is|are|(?:would|should|must|will)\ be)\b
+          | [*_]{0,2}(?:\ (?:to|for)\ [^.:\n]{1,60}?)?,?
+            \ (?:is|are|(?:would|should|must|will)\ be)\b
             (?P<then_colon>[*_]{0,2}\ ?:)? )""",
     re.IGNORECASE | re.VERBOSE,
 )
 _HEADING_START = re.compile(r"(?:^|\n)[#*_ \d.]*(?:the )?$", re.IGNORECASE)
-_OWN_ANSWER = re.compile(r"(?:^|[^\w\s]|\n|\b(?:the|our|my|so|correct|right|exact))[\s*]*$", re.IGNORECASE)
+_OWN_ANSWER = re.compile(
+    r"(?:^|[^\w\s]|\n|\b(?:the|our|my|so|correct|right|exact))[\s*]*$", re.IGNORECASE
+)
 _OTHER_ANSWER = re.compile(r"\b(?:wrong|incorrect|previous|your) $", re.IGNORECASE)
-_CHINESE = re.compile(r"【答案】[:：]?|答案(?:应该?|就)?(?:[是为][:：]?|\**[:：])|故选[:：]?|答[:：]")
+_CHINESE = re.compile(
+    r"【答案】[:：]?|答案(?:应该?|就)?(?:[是为][:：]?|\**[:：])|故选[:：]?|答[:：]"
+)
 _HASHES = re.compile(r"####(?!#)")
 _LETTER_A = re.compile(r"(?m)^A:(?!.*\bB:)")
 _LEADING = re.compile(r"(?:[\s}]|[*_]{1,3}(?=\s))*")

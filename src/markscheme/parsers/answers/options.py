@@ -10,9 +10,13 @@ _SPACING = re.compile(r"\\[ ,;:!]|\\q?quad|~|\*\*|(?<!\\)\$|\\[()\[\]]")
 _PREFIX = r"(?:(?i:options?|choices?|letter|answer)\s*:?\s*)?"
 _LETTER = rf"{_PREFIX}(?:\(\s*[A-Ja-j]\s*\)|\[[A-J]\]|[A-J]\)?)"
 _SEVERAL = re.compile(rf"{_LETTER}(?:(?:[\s,;&、，和]|and\b)*{_LETTER})*\.?")
-_WITH_TEXT = re.compile(rf"{_PREFIX}(?:\(\s*([A-J])\s*\)[.:]?|([A-J])(?:[.:)]|\s-\s))\s*(.+)", re.DOTALL)
+_WITH_TEXT = re.compile(
+    rf"{_PREFIX}(?:\(\s*([A-J])\s*\)[.:]?|([A-J])(?:[.:)]|\s-\s))\s*(.+)", re.DOTALL
+)
 _LETTER_LAST = re.compile(rf"(.+?)\s+(?:\(\s*{_PREFIX}([A-J])\s*\))\.?", re.DOTALL)
-_ANOTHER = re.compile(r"\([A-J]\)|(?:\b(?:or|and|maybe)|[,/或])\s*[A-J]\b(?!')|\s[A-J][.):](?:\s|$)")
+_ANOTHER = re.compile(
+    r"\([A-J]\)|(?:\b(?:or|and|maybe)|[,/或])\s*[A-J]\b(?!')|\s[A-J][.):](?:\s|$)"
+)
 _IN_PROSE = re.compile(
     r"\(([A-J])\)|(?:\b(?:[Oo]ption|[Cc]hoice|is|be|or|and|not)\s|[是为选])[\s*$]*([A-J])(?![\w'])"
     r"|^[\s*]*([A-J])(?=[.,:)]|\*\*| (?:is|because|since|or|and)\b)"
@@ -44,6 +48,12 @@ def read_options(text: str) -> Options | None:
     return None if rivals or taken_back else Options(letter, rest.strip())
 
 
+def offers_several(text: str) -> bool:
+    """Whether this is a hedge between options, such as `A or B`."""
+    guesses = [read_options(part) for part in re.split(r"\bor\b|或|/", _plain(text))]
+    return all(guesses) and len({guess.letters for guess in guesses if guess}) > 1
+
+
 def options_named(sentence: str) -> str | None:
     """The options that a sentence picks, joined as it joins them. None if it rejects any."""
     plain = _plain(re.split(r"\b(?:because|since)\b|, not\b", sentence)[0])
@@ -55,7 +65,7 @@ def options_named(sentence: str) -> str | None:
 
 def _plain(text: str) -> str:
     text = text.replace("（", "(").replace("）", ")")
-    if text.startswith(("['", '["')):  # a list from Python or JSON
+    if re.match(r"""\[['"]?[A-J]['"]?[],]""", text):  # a list from Python or JSON
         text = re.sub(r"""[][ '"]""", "", text)
     if "\\" in text:
         text = _STYLING.sub(r"\1", _STYLING.sub(r"\1", text))

@@ -20,12 +20,14 @@ _WINDOW = 1500
 _MAX_SENTENCES = 6
 _ASIDE = re.compile(
     r"[\W_]*(?:let me know|(?:i )?hope|feel free|(?:please|if you|would you|do you)\b"
-    r"|(?:important )?note\b|(?:this|that)(?: is|'s) because|(?:to |we can |you can )?(?:check|verif))",
+    r"|(?:important )?note\b|(?:this|that)(?: is|'s) because"
+    r"|(?:to |we can |you can )?(?:check|verif))",
     re.IGNORECASE,
 )
 _UNSETTLED = re.compile(
     r"\?\W*$|^\W*(?:let(?:'s| us| me)?|suppose|assume|consider|wait|hmm|maybe|perhaps|next)\b"
-    r"|\b(?:(?:we|i) (?:still |now )?(?:need|have) to|error|mistake|wrong|not (?:sure|right|correct)"
+    r"|\b(?:(?:we|i) (?:still |now )?(?:need|have) to|error|mistake|wrong"
+    r"|not (?:sure|right|correct)"
     r"|i (?:do not|don't|cannot|can't|could not|couldn't|give up)|unable|contradict\w+)\b",
     re.IGNORECASE,
 )

@@ -172,7 +172,9 @@ def _with_unit(mention: Mention, kind: Kind) -> str:
     for word in mention.after:
         lower = word.lower()
         measures = lower != "in" and (unit_name(word) or lower in POWERS_BEFORE or lower == "per")
-        if not (lower in _CHANGES_VALUE or lower in ("am", "pm") or (measures and kind is Kind.QUANTITY)):
+        if not (
+            lower in _CHANGES_VALUE or lower in ("am", "pm") or (measures and kind is Kind.QUANTITY)
+        ):
             break
         kept.append(word)
     return " ".join(kept[:-1] if kept[-1] == "per" else kept)

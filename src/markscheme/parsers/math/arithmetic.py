@@ -40,7 +40,9 @@ class Arithmetic(Cursor, ABC):
             terms.append(_signed(sign, self.term()))
         if len(terms) == 1:
             return terms[0]
-        angles = [term.value for term in terms if isinstance(term, Quantity) and term.unit == DEGREE]
+        angles = [
+            term.value for term in terms if isinstance(term, Quantity) and term.unit == DEGREE
+        ]
         if len(angles) == len(terms):
             return Quantity(DEGREE, "", (apply("add", *angles),))
         return apply("add", *terms)

@@ -146,7 +146,10 @@ class Atoms(Arithmetic):
         """f(x + 1), P(A) and g(x, y) are calls; a(b + 1) and π(2) are products."""
         if self.kind != "(" or symbol.name in "πei" or not self.starts_factor():
             return None
-        lone = self.peek().kind in ("letters", "symbol", "number") and self.peek(2).kind in (")", ",")
+        lone = self.peek().kind in ("letters", "symbol", "number") and self.peek(2).kind in (
+            ")",
+            ",",
+        )
         if not (lone or symbol.name[0] == "f" or symbol.name.endswith("'")):
             return None
         arguments = _as_arguments(self.enclosure())

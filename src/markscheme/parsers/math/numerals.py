@@ -8,7 +8,7 @@ from fractions import Fraction
 from markscheme.limits import MAX_BITS, LimitError
 from markscheme.parsers.math.cursor import Cursor, UnreadableError
 from markscheme.parsers.math.number_words import SCALES
-from markscheme.parsers.math.tree import Clock, Node, Number, Numeral, Rational
+from markscheme.parsers.math.tree import Clock, Node, Number, Numeral, Rational, magnitude
 
 _REPEATS = re.compile(r"([0-9]{0,8}?)(?:([0-9])\2{2,}|([0-9]{2,12}?)\3+)")
 _ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
@@ -36,13 +36,13 @@ def literal(text: str) -> Number:
 
 
 def times_power_of_ten(number: Number, exponent: int) -> Number:
-    if abs(exponent) * 10 > MAX_BITS * 3:
+    if magnitude(exponent) * 10 > MAX_BITS * 3:
         raise LimitError(f"a number is larger than the limit of {MAX_BITS:,} bits")
     return scaled(number, Fraction(10) ** exponent)
 
 
 def scaled(number: Number, factor: Rational) -> Number:
-    return Number(number.value * factor, number.step * abs(factor), number.digits)
+    return Number(number.value * factor, number.step * magnitude(factor), number.digits)
 
 
 def read_number(cursor: Cursor) -> Node:

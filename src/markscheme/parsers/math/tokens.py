@@ -12,7 +12,7 @@ from markscheme.parsers.math.units import unit_name
 
 class Token(NamedTuple):
     kind: str
-    """number, spelled, letters, symbol, word, function, currency, begin, end, unknown, or a sign."""
+    """A sign, or number, spelled, letters, symbol, word, function, currency, begin, end, unknown"""
     text: str
     spaced: bool = False
     """Whether a space stands before it."""

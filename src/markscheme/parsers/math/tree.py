@@ -160,6 +160,11 @@ DEGREE: Unit = (("degree", 1),)
 PERCENT: Unit = (("percent", 1),)
 
 
+def magnitude(x: Rational) -> Rational:
+    """`abs`, whose result a type checker loses track of for a union."""
+    return -x if x < 0 else x
+
+
 def apply(op: str, *args: Node) -> Apply:
     return Apply(op, args)
 

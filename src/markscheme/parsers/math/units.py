@@ -33,7 +33,9 @@ _SYMBOLS |= spellings(
     }
 )
 
-_NAMES = {prefix + name: prefix + name for prefix in _PREFIXES.values() for name in _METRIC.values()}
+_NAMES = {
+    prefix + name: prefix + name for prefix in _PREFIXES.values() for name in _METRIC.values()
+}
 _NAMES |= {name.replace("ter", "tre"): name for name in _NAMES if name.endswith("ter")}
 _NAMES |= spellings(
     {

@@ -145,7 +145,9 @@ KEYWORDS = spellings(
     }
 )
 
-TEXT_STYLES = words(r"\text \textrm \textnormal \textit \textbf \textsf \texttt \textup \mbox \emph")
+TEXT_STYLES = words(
+    r"\text \textrm \textnormal \textit \textbf \textsf \texttt \textup \mbox \emph"
+)
 TEXT_STYLES |= words(r"\mathrm \textsc \operatorname \unit \si \hbox")
 BOLD_STYLES = words(r"\mathbf \boldsymbol \bm \pmb")
 PLAIN_STYLES = words(r"\mathit \mathsf \mathtt \mathcal \mathscr \underline \boxed \fbox \num")
@@ -159,7 +161,8 @@ IGNORED = words(
 
 SHORT_WORDS = words(
     "all an any are at but can day did end few for had has her his how if in is it its may new no "
-    "non nor not odd of off old on one out per red she six ten the to too two was way we who yes you"
+    "non nor not odd of off old on one out per red she six ten the to too two was way we who "
+    "yes you"
 )
 """Words too short to tell from a product of letters by their shape."""
 

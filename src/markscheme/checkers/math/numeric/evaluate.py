@@ -31,6 +31,7 @@ from markscheme.parsers.math.tree import (
     Relation,
     Symbol,
     apply,
+    magnitude,
     subtract,
 )
 
@@ -55,12 +56,15 @@ class Value(NamedTuple):
 
     def equals(self, other: Value) -> bool:
         slack = self.error + other.error
-        return abs(self.real - other.real) <= slack and abs(self.imag - other.imag) <= slack
+        return (
+            magnitude(self.real - other.real) <= slack
+            and magnitude(self.imag - other.imag) <= slack
+        )
 
     def near(self, other: Value, tolerance: Rational) -> bool:
         """Whether `other` is within a relative tolerance of this value."""
-        distance = abs(self.real - other.real) + abs(self.imag - other.imag)
-        return distance <= tolerance * (abs(self.real) + abs(self.imag))
+        distance = magnitude(self.real - other.real) + magnitude(self.imag - other.imag)
+        return distance <= tolerance * (magnitude(self.real) + magnitude(self.imag))
 
 
 class NoCaseError(UndefinedError):
@@ -101,7 +105,9 @@ def _value(result: Any, left_the_reals: bool, inexact: Inexact) -> Value:
     if isinstance(result, int | Fraction):
         return Value(result, 0, 0, left_the_reals)
     real, imag = inexact.parts(result)
-    return Value(real, imag, (abs(real) + abs(imag)) * inexact.relative_error, left_the_reals)
+    return Value(
+        real, imag, (magnitude(real) + magnitude(imag)) * inexact.relative_error, left_the_reals
+    )
 
 
 class _Walk:
@@ -158,7 +164,7 @@ class _Walk:
         """m!/n! by the factors that do not cancel, since both may be too large to compute."""
         match top, bottom:
             case Apply("factorial", (Number(int(m)),)), Apply("factorial", (Number(int(n)),)):
-                if min(m, n) >= 0 and abs(m - n) <= MAX_TERMS:
+                if min(m, n) >= 0 and magnitude(m - n) <= MAX_TERMS:
                     factors = map(Number, (1, *range(min(m, n) + 1, max(m, n) + 1)))
                     product = self.value(apply("mul", *factors))
                     return product if m >= n else Fraction(1, product)
@@ -215,7 +221,9 @@ def _stand_in(function: Node, *arguments: Node) -> Node:
     total = function
     for argument in arguments:
         shifted = apply("add", apply("mul", total, Number(Fraction(37, 29))), argument)
-        total = apply("div", apply("mul", shifted, shifted, shifted), apply("add", shifted, function))
+        total = apply(
+            "div", apply("mul", shifted, shifted, shifted), apply("add", shifted, function)
+        )
     return total
 
 
@@ -225,5 +233,3 @@ def constant_value(node: Node, budget: Budget) -> Value | None:
         return evaluate([node], {}, budget)[0]
     except (NotNumericError, UndefinedError):
         return None
-
-

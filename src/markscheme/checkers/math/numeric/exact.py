@@ -59,7 +59,7 @@ def _power(x: Rational, y: Rational) -> Rational | None:
         root = _root(x, y.denominator)
         return None if root is None else _power(root, y.numerator)
     if x in (0, 1, -1):
-        return x if y.numerator % 2 else abs(x)
+        return x if y.numerator % 2 else x * x
     _afford(size(y) * 10_000 if size(y) > 32 else 0)
     _afford(abs(y.numerator) * math.log2(max(abs(x.numerator), x.denominator)))
     return Fraction(x) ** y.numerator

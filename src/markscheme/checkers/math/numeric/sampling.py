@@ -16,7 +16,16 @@ from markscheme.checkers.math.numeric.evaluate import (
     evaluate,
 )
 from markscheme.checkers.math.numeric.exact import Budget, TooLargeError, UndefinedError
-from markscheme.parsers.math.tree import Apply, Node, Number, Rational, operators, variables, walk
+from markscheme.parsers.math.tree import (
+    Apply,
+    Node,
+    Number,
+    Rational,
+    magnitude,
+    operators,
+    variables,
+    walk,
+)
 
 _DENOMINATOR = 1009
 _SAMPLE_PRECISION = 2048
@@ -152,11 +161,13 @@ def _corners(nodes: Sequence[Node], budget: Budget) -> list[Rational]:
     for node in nodes:
         for part in walk(node):
             if isinstance(part, Apply) and part.op in _CORNERED and variables(part):
-                inner = (x for x in walk(part) if isinstance(x, Number | Apply) and not variables(x))
+                inner = (
+                    x for x in walk(part) if isinstance(x, Number | Apply) and not variables(x)
+                )
                 for constant in inner:
                     value = constant_value(constant, budget)
                     if value is not None and not value.error:
-                        constants[abs(value.real)] = None
+                        constants[magnitude(value.real)] = None
     nudge = Fraction(1, _DENOMINATOR)
     return [
         sign * constant + offset

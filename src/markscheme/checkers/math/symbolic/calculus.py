@@ -25,7 +25,9 @@ def closed_form(node: Node) -> Node | None:
         raise
     except Exception:  # SymPy has no one exception for "cannot"
         return None
-    indefinite = any(isinstance(x, Apply) and x.op == "integral" and len(x.args) == 2 for x in walk(node))
+    indefinite = any(
+        isinstance(x, Apply) and x.op == "integral" and len(x.args) == 2 for x in walk(node)
+    )
     return apply("add", result, Symbol("C")) if indefinite else result
 
 

@@ -23,9 +23,17 @@ FUNCTIONS: dict[str, Any] = {
     **{name: getattr(sp, name) for name in TRIGONOMETRIC},
     **{"a" + name: getattr(sp, "a" + name) for name in TRIGONOMETRIC},
     **{name: getattr(sp, name) for name in ("exp", "floor", "sign", "gamma", "factorial")},
-    **{"add": sp.Add, "mul": sp.Mul, "pow": sp.Pow, "ln": sp.log, "abs": sp.Abs},
-    **{"ceil": sp.ceiling, "binom": sp.binomial, "factorial2": sp.factorial2},
-    **{"max": sp.Max, "min": sp.Min, "mod": sp.Mod},
+    "add": sp.Add,
+    "mul": sp.Mul,
+    "pow": sp.Pow,
+    "ln": sp.log,
+    "abs": sp.Abs,
+    "ceil": sp.ceiling,
+    "binom": sp.binomial,
+    "factorial2": sp.factorial2,
+    "max": sp.Max,
+    "min": sp.Min,
+    "mod": sp.Mod,
 }
 """The operators that are one SymPy class each, and so translate in both directions."""
 
@@ -92,7 +100,9 @@ def _build(node: tree.Node) -> Any:
         case tree.Quantity(tree.DEGREE):
             return _build(node.value) * sp.pi / 180
         case tree.Ambiguous(readings):
-            return _build(next(x for x in readings if not isinstance(x, tree.Quantity | tree.Clock)))
+            return _build(
+                next(x for x in readings if not isinstance(x, tree.Quantity | tree.Clock))
+            )
     raise ValueError(f"{brief(node)} has no SymPy form")
 
 

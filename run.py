@@ -1,0 +1,44 @@
+"""Run markscheme or its tests from a fresh clone, in a virtual environment made on first use.
+
+python run.py score examples/answers.jsonl
+python run.py test [PYTEST ARGUMENTS]
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+HOME = ROOT / ".venv"
+PYTHON = HOME / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def install(name, *steps):
+    """Run each `pip install`, unless that was done since pyproject.toml last changed."""
+    stamp = HOME / f"{name}.installed"
+    if stamp.exists() and stamp.stat().st_mtime > (ROOT / "pyproject.toml").stat().st_mtime:
+        return
+    if not PYTHON.exists():
+        venv.create(HOME, with_pip=True)
+    print(f"Installing into {HOME} ...", file=sys.stderr)
+    for step in steps:
+        pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *step]
+        if subprocess.call(pip, cwd=ROOT, stdout=sys.stderr):
+            sys.exit("The installation failed.")
+    stamp.touch()
+
+
+def main(arguments):
+    if sys.version_info < (3, 10):  # noqa: UP036
+        return "markscheme needs Python 3.10 or later."
+    if arguments[:1] == ["test"]:
+        install("test", ["-e", ".[test]"])
+        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+    install("base", ["-e", "."])
+    return subprocess.call([PYTHON, "-m", "markscheme", *arguments])
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,171 @@
+"""The grading rules for equality, as tables of `gold | answer`."""
+
+import pytest
+
+from markscheme import verify_math
+
+CORRECT = r"""
+\frac{2}{5} | 4/10
+\frac{2}{5} | 40\%
+\frac{2}{5} | \text{two fifths}
+\frac{2}{5} | \tfrac25
+\frac{19}{4} | 4\frac{3}{4}
+\frac{19}{4} | 4 3/4
+\frac{5}{33} | 0.\overline{15}
+\frac{1}{7} | 0.142857
+12.43 | \frac{87}{7}
+81500 | 81,500
+81500 | 81{,}500
+81500 | 8.15 \times 10^4
+81500 | 8.15e4
+3.5 | 3,5
+-6 | −6
+437 | 19 \times 23
+2^{64} | 18446744073709551616
+4^{300} | 8^{200}
+5^{5^{5^{2}}} | 5^{5^{25}}
+900000 | \frac{900000!}{899999!}
+\sqrt{7 + 4\sqrt{3}} | 2 + √3
+\sqrt[3]{-64} | -4
+\ln 7 | \log 7
+\log_2 9 | \frac{2\ln 3}{\ln 2}
+\frac{3\pi}{4} | 3*pi/4
+(2+i)^2 | 3 + 4i
+\binom{9}{4} | 126
+(y-4)(y+4) | y**2 - 16
+x + 2 | \frac{x^2-4}{x-2}
+\cos 2t | 1 - 2\sin^2 t
+\binom{n+1}{2} | \frac{n^2+n}{2}
+\frac{n(n+1)(2n+1)}{6} | \sum_{k=1}^{n} k^2
+\lfloor x \rfloor | -\lceil -x \rceil
+\tan x + C | \frac{\sin x}{\cos x} + 4 + C
+g(x) = 5x | g(u) = 5u
+8 | n = 8
+8 | A = \frac{1}{2} \cdot 16 = 8
+8 | \text{The total is } 8
+\frac18 | \frac18 \text{ or } 0.125
+\sqrt{7} | \sqrt{7} \approx 2.646
+2x - y = 6 | y = 2x - 6
+45 | 45\%
+45 | \$45
+45 | 45 \text{ kg}
+3 \text{ km} | 3000 \text{ m}
+36 \text{ km/h} | 10 \text{ m/s}
+100^\circ C | 373.15 \text{ K}
+\frac{\pi}{4} | 45^\circ
+90 \text{ minutes} | 1 \text{ hour } 30 \text{ minutes}
+\text{3:20 p.m.} | 15:20
+6:10 | 3 \text{ to } 5
+1101_2 | 1101
+4, 5, 9 | \{9, 4, 5\}
+1 \pm \sqrt{6} | 1 - \sqrt6, 1 + \sqrt6
+(3, 8) | x = 3, y = 8
+[2, 6) | 2 \le x < 6
+[2, 6) | \{t \mid 6 > t \geq 2\}
+[0, 3] \cup [3, 5] | [0, 5]
+x \ne 4 | (-\infty, 4) \cup (4, \infty)
+\emptyset | \text{no real solutions}
+\begin{pmatrix} 2 & 4 \\ 6 & 8 \end{pmatrix} | 2\begin{bmatrix} 1 & 2 \\ 3 & 4 \end{bmatrix}
+\begin{pmatrix} 1 \\ 7 \end{pmatrix} | \langle 1, 7 \rangle
+\begin{cases} 1 & x > 0 \\ 3 & x \le 0 \end{cases} | \begin{cases} 3 & x \le 0 \\ 1 & \text{else} \end{cases}
+\frac{\pi}{3} + k\pi | \frac{4\pi}{3} + n\pi, n \in \mathbb{Z}
+x \equiv 2 \pmod 5 | x \equiv 7 \pmod{5}
+2x \text{ for } x > 1 | x + x \text{ for } 1 < x
+\text{Yes} | \text{True}
+\text{Friday} | friday
+①③ | ③①
+"""
+
+INCORRECT = r"""
+\frac{5}{6} | 0.85
+730000 | 730001
+3^{-80} | 3^{-81}
+e^{-90} | 0
+\sqrt{3} | \sqrt{3} + 10^{-70}
+5^{300} | 5^{300} + 1
+\infty | 10^{500}
+7 | \frac{7}{0}
+M - m | m - M
+b_{n+1} | b_n + 1
+\sin 3x | 3\sin x
+(3n)! | 3n!
+\binom{n}{k} | \binom{n}{k+1}
+\lfloor n/5 \rfloor | \lceil n/5 \rceil
+|x - 700| | |x + 700|
+8 | x + 3y = 8
+8 | x < 8
+8 | 8 \text{ or } 9
+8 | 7 = 8
+8 | \pm 8
+8 | 8\sqrt{2}
+8 | 8!
+31 \text{ mm} | 31 \text{ m}
+31 \text{ m}^2 | 31 \text{ m}^3
+50 \text{ dollars} | 50 \text{ cents}
+\text{3:20 p.m.} | \text{3:20 a.m.}
+3:5 | 5:3
+425_8 | 425_{10}
+(3, 8) | (8, 3)
+p = 3, q = 8 | p = 8, q = 3
+4, 5, 9 | 4, 5
+[2, 6) | [2, 6]
+(0, 3) \cup (3, 5) | (0, 5)
+2x - y = 6 | 2x + y = 6
+x \equiv 2 \pmod 5 | x \equiv 2 \pmod 6
+\begin{pmatrix} 1 & 2 \\ 3 & 4 \end{pmatrix} | \begin{pmatrix} 1 & 3 \\ 2 & 4 \end{pmatrix}
+\text{Yes} | \text{No}
+\text{Friday} | \text{Monday}
+"""
+
+UNDECIDED = r"""
+\frac{1}{7} | 0.143
+5.21 | 5.22
+a = 4 | b = 4
+3h | 3H
+y | \sqrt{y^2}
+x^3 + C | x^3
+3, 3, 4 | 3, 4
+2x \text{ for } x > 1 | 2x
+8 | 8 \text{ or maybe more}
+8 | \text{not } 8
+8 | 8 \oplus 1
+\text{The first player wins} | \text{Whoever starts can force a win}
+"""
+
+
+def cases(table, status):
+    return [(*line.split(" | "), status) for line in table.strip().splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("gold", "answer", "status"),
+    cases(CORRECT, "correct") + cases(INCORRECT, "incorrect") + cases(UNDECIDED, "undecided"),
+)
+def test_status(gold, answer, status):
+    verdict = verify_math(rf"So $\boxed{{{answer}}}$.", gold=gold)
+    assert verdict.status == status, verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("gold", "answer", "status"),
+    [
+        ("437", r"19 \times 23", "incorrect"),
+        ("437", r"\frac{874}{2}", "incorrect"),
+        ("55", r"\sum_{k=1}^{10} k", "incorrect"),
+        ("2", r"\int_0^2 x \, dx", "incorrect"),
+        ("437", "437.0", "correct"),
+        ("0.4", r"\frac{2}{5}", "correct"),
+        (r"2\sqrt{2}", r"\sqrt{8}", "correct"),
+    ],
+)
+def test_strict_needs_the_arithmetic_done(gold, answer, status):
+    assert verify_math(rf"\boxed{{{answer}}}", gold=gold, strict=True).status == status
+
+
+@pytest.mark.parametrize(("rel_tol", "status"), [(0.01, "correct"), (0.0001, "incorrect")])
+def test_rel_tol_decides_near_decimals(rel_tol, status):
+    assert verify_math("5.22", gold="5.21", rel_tol=rel_tol).status == status
+
+
+def test_rel_tol_leaves_exact_values_exact():
+    assert verify_math("730001", gold="730000", rel_tol=0.01).status == "incorrect"
