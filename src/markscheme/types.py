@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 from enum import Enum
+from typing import Any
 
 
 class Status(str, Enum):
@@ -43,3 +45,122 @@ class Verdict:
     def reward(self) -> float | None:
         """1 for a correct answer, None (an abstention) for a bad gold, otherwise 0."""
         return None if self.status is Status.BAD_GOLD else float(bool(self))
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """One attempt to use a tool, and what came of it."""
+
+    name: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    result: str | None = None
+    """What the tool returned; None if it never ran."""
+    failed: bool = False
+    """The result reports an error."""
+    problem: str = ""
+    """Why the call is malformed, if it is."""
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One action of the model. The tools' results and the user's reply are the next state."""
+
+    text: str
+    """All that the model wrote, with its thinking and any calls that it made in text."""
+    reply: str
+    """`text` without the calls."""
+    calls: tuple[ToolCall, ...] = ()
+    feedback: str = ""
+    """What the user or the environment said next."""
+    forged: bool = False
+    """The model wrote something that looks like a tool's result."""
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    """What a model did on one problem. `read_episode` makes one from text or messages."""
+
+    turns: tuple[Turn, ...]
+    prompt: str = ""
+    gold: Any = None
+    columns: Mapping[str, Any] = field(default_factory=dict)
+    """The rest of the problem's row."""
+    group: Hashable = None
+    """Episodes on the same problem share this. With none, they share their prompt."""
+    thinking: bool = False
+    """The last turn starts inside a `<think>` block."""
+    tokens: int | None = None
+    """How many tokens the model wrote, where that is known."""
+    results_verified: bool = True
+    """False for flat text, in which the model could have written the tools' results itself."""
+
+    @property
+    def reply(self) -> str:
+        """The last turn, which is the only place where an answer is looked for."""
+        return self.turns[-1].reply if self.turns else ""
+
+    @property
+    def text(self) -> str:
+        """All that the model wrote."""
+        return "\n".join(turn.text for turn in self.turns)
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """What one reward gives one episode or turn."""
+
+    value: float | None
+    """None abstains: the failure was ours, so the model is neither paid nor blamed."""
+    reason: str = ""
+    failed: bool = False
+    """The response could not be scored, perhaps by its own doing, so it has the lowest value."""
+    verdict: Verdict | None = None
+    by: str = ""
+    """The kind of reward that decided, where a cascade had several."""
+    error: str = ""
+    """The traceback, if the reward raised."""
+
+    @property
+    def passed(self) -> bool:
+        """What a gate asks: a correct verdict, or else a value of 1 or more."""
+        return (self.value or 0) >= 1 if self.verdict is None else bool(self.verdict)
+
+
+@dataclass(frozen=True, slots=True)
+class Marks:
+    """What a rubric gives one episode. A sum is None if any weighted part of it abstained."""
+
+    outcome: float | None
+    """The weighted sum of the episode's rewards."""
+    turn_rewards: tuple[float | None, ...]
+    """The weighted sum of each turn's rewards."""
+    scores: Mapping[str, Score]
+    turn_scores: Mapping[str, tuple[Score, ...]]
+
+    @property
+    def reward(self) -> float | None:
+        """The outcome plus every turn's reward: one number for the episode."""
+        return total(self.outcome, *self.turn_rewards)
+
+    @property
+    def parts(self) -> dict[str, float | None]:
+        """Each reward's value before weighting, summed over the turns."""
+        turns = {name: total(*(s.value for s in each)) for name, each in self.turn_scores.items()}
+        return {name: score.value for name, score in self.scores.items()} | turns
+
+    @property
+    def answer_score(self) -> Score | None:
+        """The score of the first reward that checks the answer."""
+        return next((score for score in self.scores.values() if score.verdict is not None), None)
+
+
+def total(*values: float | None) -> float | None:
+    return None if None in values else float(sum(filter(None, values)))
+
+
+class SetupError(ValueError):
+    """A mistake in a config, a rubric or a key. No later row would fare better, so runs stop."""
+
+
+class OutageError(RuntimeError):
+    """A failure of ours or of a service. A reward that raises it abstains."""

@@ -8,7 +8,8 @@ _WORDINGS = {
     "yes": r"yes|true|correct|是|(?:it is )?possible",
     "no": r"no|false|not true|incorrect|否|不是|(?:it is )?(?:impossible|not possible)",
     "no solution": r"(?:there (?:are|is) )?no (?:real )?(?:solutions?|roots?)(?: exists?)?"
-    r"|(?:the )?empty(?: set)?|无解",
+    r"|(?:the )?empty(?: set)?|none|no such \w+(?: exists?)?|无解",
+    "infinity": r"infinite(?:ly many)?|positive ∞|无穷大?",
     "does not exist": r"(?:(?:the limit|it) )?(?:does not|doesn ' t) exist|dne|d n e|不存在",
     "all reals": r"(?:the set of )?(?:all|any|every) real(?:s| numbers?| x| values?)",
     "converges": r"(?:it |the series )?(?:converges|(?:is )?convergent)",
@@ -31,24 +32,38 @@ CLOSED_CLASSES = tuple(
     )
 )
 """Words that rule each other out."""
-_CLOSED_WORDS = frozenset().union(*CLOSED_CLASSES) - {"no", "right", "point", "line", "may"}
+_CLOSED_WORDS = frozenset().union(*CLOSED_CLASSES) - {"yes", "no", "right", "point", "line", "may"}
 
 # "Yes, because ..." is yes, unless what follows takes it back.
 _EXPLAINED = re.compile(r"(yes|no|true|false) [,.:-] (.*)", re.DOTALL)
 _WAVERING = re.compile(
-    r"\b(?:yes|true|false|or|maybe|perhaps|but|unless|wait|actually)\b|no(?: [,.]|$)"
+    r"\b(?:yes|true|false|or|maybe|perhaps|probably|but|(?:al)?though|however|unless|wait"
+    r"|actually|kidding)\b|\bno(?: [,.]|$)"
 )
+_CONTRARY = re.compile(r"\b(?:not|never|impossible)(?: \w+)?$")
 _ARTICLE = re.compile(r"(?:an?|the) (?=[a-z]{3})")
+
+
+def leading_verdict(text: str) -> str | None:
+    """The "yes" of "yes, because ...". Takes `Text.text`."""
+    if not (explained := _EXPLAINED.fullmatch(text)) or _WAVERING.search(explained[2]):
+        return None
+    affirms = explained[1] in ("yes", "true")
+    return None if affirms and _CONTRARY.search(explained[2]) else explained[1]
 
 
 def meaning_of(text: str) -> str:
     """The usual name of a set phrase, or else `text` without its article. Takes `Text.text`."""
-    if (explained := _EXPLAINED.fullmatch(text)) and not _WAVERING.search(explained[2]):
-        text = explained[1]
+    text = leading_verdict(text) or text
     for meaning, pattern in _PATTERNS:
         if pattern.fullmatch(text):
             return meaning
     return text[article.end() :] if (article := _ARTICLE.match(text)) else text
+
+
+def is_set_phrase(text: str) -> bool:
+    """Whether rules can settle this wording. Takes `Text.text`."""
+    return meaning_of(text) in _WORDINGS or named_in(text) is not None
 
 
 def named_in(text: str) -> str | None:

@@ -1,0 +1,1 @@
+"""Short answers in words: names, dates, numbers and phrases."""

@@ -1,0 +1,52 @@
+"""Read one tool call or result. What is wrong with it is recorded, and never raised."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from markscheme.types import ToolCall
+
+_REPORTS_ERROR = re.compile(
+    r"""\s*(?:\{\s*["']error["']\s*:(?!\s*(?:null|None|[fF]alse|["']{2}))"""
+    r"|(?:\w*Error|ERROR|error|\w*Exception)\s?:|Traceback \(most recent)"
+)
+
+
+def make_call(name: object, arguments: object) -> ToolCall:
+    """`arguments` is a mapping, or JSON text that should hold one."""
+    if not isinstance(name, str) or not name.strip():
+        return ToolCall("", problem="the call names no tool")
+    if isinstance(arguments, str):
+        try:
+            arguments = json.loads(arguments.strip() or "{}", strict=False)
+        except (ValueError, RecursionError):
+            return ToolCall(name, {"text": arguments}, problem="the arguments are not valid JSON")
+    if arguments is None:
+        return ToolCall(name)
+    if not isinstance(arguments, Mapping):
+        return ToolCall(name, {"text": str(arguments)}, problem="the arguments are not an object")
+    return ToolCall(name, dict(arguments))
+
+
+def calls_in_json(text: str) -> list[ToolCall]:
+    """`{"name": ..., "arguments": ...}`, or a list of those."""
+    try:
+        parsed = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return [ToolCall("", {"text": text}, problem="the call is not valid JSON")]
+    return [
+        make_call(item.get("name"), item.get("arguments", item.get("parameters")))
+        if isinstance(item, dict)
+        else ToolCall("", {"text": text}, problem="the call is not a JSON object")
+        for item in (parsed if isinstance(parsed, list) and parsed else [parsed])
+    ]
+
+
+def with_result(call: ToolCall, result: str, failed: bool | None = None) -> ToolCall:
+    """Where the format has no flag for an error, the way that the result starts decides."""
+    if failed is None:
+        failed = _REPORTS_ERROR.match(result, 0, 200) is not None
+    return replace(call, result=result, failed=failed)

@@ -1,0 +1,127 @@
+"""Events from OpenAI chat messages, Responses items, Anthropic blocks and ShareGPT."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from markscheme.parsers.transcripts.calls import calls_in_json, make_call
+from markscheme.parsers.transcripts.events import Called, Event, Returned, Told, Wrote
+
+_MODEL_ROLES = ("assistant", "gpt", "model", "ai", "bot")
+_TOOL_ROLES = ("tool", "function", "observation", "function_response", "ipython")
+_WRAPPERS = ("messages", "conversations", "output", "message")
+
+
+def message_events(messages: object) -> Iterator[Event]:
+    for message in _unwrapped(messages):
+        kind, role = message.get("type") or "", message.get("role") or message.get("from")
+        content = message.get("content", message.get("value"))
+        if role in _MODEL_ROLES:
+            yield from _model_events(message, content)
+        elif role == "function_call":
+            yield from map(Called, calls_in_json(text_of(content)))
+        elif role in _TOOL_ROLES:
+            failed = True if message.get("error") else None
+            name = message.get("name") or message.get("function")
+            yield Returned(text_of(content), message.get("tool_call_id"), failed, name)
+        elif role in ("user", "human"):
+            yield from _user_events(content)
+        elif not role and kind:
+            yield from _block_events(message)
+        elif role not in ("system", "developer"):
+            raise TypeError(f"a message has the unknown role {role!r}")
+
+
+def _unwrapped(messages: Any) -> Iterator[Mapping[str, Any]]:
+    """The messages in a list, in an SDK's object, or in a request or response body."""
+    if hasattr(messages, "model_dump"):
+        messages = messages.model_dump()
+    if isinstance(messages, Mapping):
+        if messages.get("choices"):
+            messages = messages["choices"][0]
+        is_body = not ({"role", "from", "call_id"} & messages.keys())
+        inner = next((messages[key] for key in _WRAPPERS if is_body and messages.get(key)), None)
+        yield from [messages] if inner is None else _unwrapped(inner)
+    elif isinstance(messages, Iterable) and not isinstance(messages, str | bytes):
+        for message in messages:
+            yield from _unwrapped(message)
+    else:
+        raise TypeError(f"expected text or messages, not {type(messages).__name__}")
+
+
+def _model_events(message: Mapping[str, Any], content: Any) -> Iterator[Event]:
+    for key in ("reasoning_content", "reasoning", "thinking"):
+        if isinstance(message.get(key), str) and message[key]:
+            yield _thought(message[key])
+            break
+    if isinstance(content, list) and content:
+        for block in content:
+            yield from _block_events(block) if isinstance(block, Mapping) else [Wrote(str(block))]
+    elif content is not None or not message.get("tool_calls"):
+        yield Wrote(text_of(content))
+    legacy = [{"function": message["function_call"]}] if message.get("function_call") else []
+    for call in [*(message.get("tool_calls") or ()), *legacy]:
+        yield _chat_call(call if isinstance(call, Mapping) else {})
+
+
+def _chat_call(call: Mapping[str, Any]) -> Called:
+    function = call.get("function") or call
+    if not isinstance(function, Mapping):  # Inspect gives the name alone
+        return Called(make_call(function, call.get("arguments")), call.get("id"))
+    return Called(make_call(function.get("name"), function.get("arguments")), call.get("id"))
+
+
+def _user_events(content: Any) -> Iterator[Event]:
+    blocks = content if isinstance(content, list) else [content]
+    results = [b for b in blocks if isinstance(b, Mapping) and b.get("type") == "tool_result"]
+    for block in results:
+        yield from _block_events(block)
+    if len(results) < len(blocks):
+        yield Told(text_of([block for block in blocks if block not in results]))
+
+
+def _block_events(block: Mapping[str, Any]) -> Iterator[Event]:
+    """An Anthropic content block or a Responses item. Hosted tools vary only in their prefix."""
+    kind = str(block.get("type"))
+    if kind in ("text", "output_text", "refusal"):
+        yield Wrote(text_of(block))
+    elif kind in ("thinking", "reasoning"):
+        thought = block.get(kind) or block.get("content") or block.get("summary")
+        yield _thought(text_of(thought))
+    elif kind.endswith("tool_use"):
+        yield Called(make_call(block.get("name"), block.get("input")), block.get("id"))
+    elif kind.endswith("tool_result"):
+        content = block.get("content")
+        nested = isinstance(content, Mapping) and str(content.get("type")).endswith("_error")
+        yield Returned(text_of(content), block.get("tool_use_id"), nested or block.get("is_error"))
+    elif kind.endswith("_call_output"):
+        yield Returned(text_of(block.get("output")), block.get("call_id"))
+    elif kind.endswith("_call"):
+        given = {key: block[key] for key in ("input", "action", "code", "queries") if key in block}
+        name = block.get("name") or kind.removesuffix("_call")
+        yield Called(make_call(name, block.get("arguments", given)), block.get("call_id"))
+        if "call_id" not in block:  # a hosted tool, which ran on the provider's side
+            result = block.get("output") or block.get("outputs") or block.get("results")
+            yield Returned(text_of(result), failed=block.get("status") == "failed" or None)
+
+
+def _thought(text: str) -> Wrote:
+    return Wrote(f"<think>{text}</think>")
+
+
+def text_of(content: Any) -> str:
+    """The text in content of any shape: a string, parts, or a tool's structured result."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    if isinstance(content, list):
+        return "\n".join(map(text_of, content))
+    if isinstance(content, Mapping):
+        for key in ("text", "refusal"):
+            if "type" in content and isinstance(content.get(key), str):
+                return str(content[key])
+        if "image" in str(content.get("type")):
+            return ""
+        return "\n".join(f"{key}: {text_of(value)}" for key, value in content.items())
+    return json.dumps(content, default=str)

@@ -1,0 +1,138 @@
+"""Rewards for the final answer."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import Field
+from typing_extensions import Self
+
+from markscheme.checkers.math.verify import Checker, verify_math
+from markscheme.checkers.text.aliases import aliases_of
+from markscheme.checkers.text.metrics import exact_match, token_f1
+from markscheme.checkers.text.verify import text_answer, verify_text
+from markscheme.limits import LimitError
+from markscheme.parsers.answers.gold import BadGoldError
+from markscheme.parsers.answers.thinking import NoAnswerError, after_thinking
+from markscheme.rewards.base import Reward
+from markscheme.settings import settings
+from markscheme.types import Episode, Score, Status, Verdict
+
+
+@settings
+class ReadsAnswer(Reward):
+    strict: bool | None = None
+    """Overrides the rubric's setting."""
+
+    def with_strict(self, strict: bool) -> Self:
+        return replace(self, strict=strict) if self.strict is None else self
+
+
+@settings
+class AnswerReward(ReadsAnswer):
+    def default_name(self) -> str:
+        return "answer"
+
+    def verify(self, episode: Episode) -> Verdict:
+        raise NotImplementedError
+
+    def score(self, episode: Episode) -> Score:
+        verdict = self.verify(episode)
+        failed = verdict.past_limit or verdict.status is Status.NO_ANSWER
+        return Score(verdict.reward, verdict.reason, failed, verdict, by="rules")
+
+
+@settings
+class MathAnswer(AnswerReward):
+    """1 if `verify_math` finds the answer correct."""
+
+    rel_tol: Annotated[float, Field(ge=0, lt=1)] | None = None
+    checker: Checker = "markscheme"
+
+    def verify(self, episode: Episode) -> Verdict:
+        return verify_math(
+            episode.reply,
+            gold=episode.gold,
+            strict=bool(self.strict) and self.checker == "markscheme",
+            thinking=episode.thinking,
+            rel_tol=self.rel_tol,
+            checker=self.checker,
+        )
+
+
+@settings
+class ChoiceAnswer(AnswerReward):
+    """1 for the right option, by its letter or, where the row has the options, by its text."""
+
+    choices_column: str = "choices"
+
+    def verify(self, episode: Episode) -> Verdict:
+        choices, gold = _options(episode.columns.get(self.choices_column)), episode.gold
+        if choices and type(gold) is int and 0 <= gold < min(len(choices), 26):
+            gold = chr(ord("A") + gold)  # an index, as in MMLU
+        strict, thinking = bool(self.strict), episode.thinking
+        return verify_math(
+            episode.reply, gold=gold, choices=choices, strict=strict, thinking=thinking
+        )
+
+
+def _options(column: Any) -> Any:
+    if isinstance(column, dict) and {"label", "text"} <= column.keys():  # as in ARC
+        return dict(zip(column["label"], column["text"], strict=True))
+    options = column.tolist() if hasattr(column, "tolist") else column
+    return options if isinstance(options, list | tuple | dict) and options else None
+
+
+@settings
+class TextAnswer(AnswerReward):
+    """1 if `verify_text` finds the answer correct."""
+
+    def verify(self, episode: Episode) -> Verdict:
+        strict = bool(self.strict)
+        return verify_text(
+            episode.reply, gold=episode.gold, strict=strict, thinking=episode.thinking
+        )
+
+
+@settings
+class PaperMetric(ReadsAnswer):
+    def measure(self, answer: str, aliases: list[str]) -> float:
+        raise NotImplementedError
+
+    def score(self, episode: Episode) -> Score:
+        try:
+            aliases = aliases_of(episode.gold)
+            answer = text_answer(after_thinking(episode.reply, episode.thinking), bool(self.strict))
+        except BadGoldError as error:
+            return Score(None, str(error), verdict=Verdict(Status.BAD_GOLD, None, str(error)))
+        except (NoAnswerError, LimitError) as error:
+            return Score(0.0, str(error), True, Verdict(Status.NO_ANSWER, None, str(error)))
+        value = self.measure(answer, aliases)
+        reason = f"{self.kind().replace('_', ' ')} is {value:.3g}"
+        status = Status.CORRECT if value == 1 else Status.INCORRECT
+        return Score(value, reason, verdict=Verdict(status, answer, reason), by="rules")
+
+
+@settings
+class ExactMatch(PaperMetric):
+    """SQuAD's exact match."""
+
+    def measure(self, answer: str, aliases: list[str]) -> float:
+        return exact_match(answer, gold=aliases)
+
+
+@settings
+class TokenF1(PaperMetric):
+    """SQuAD's token F1."""
+
+    def measure(self, answer: str, aliases: list[str]) -> float:
+        return token_f1(answer, gold=aliases)
+
+
+@settings
+class SubstringMatch(PaperMetric):
+    """1 if the answer contains an alias anywhere. Papers use it, and a policy will exploit it."""
+
+    def measure(self, answer: str, aliases: list[str]) -> float:
+        return float(any(alias.lower() in answer.lower() for alias in aliases))

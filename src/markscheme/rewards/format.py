@@ -1,0 +1,104 @@
+"""Rewards for the shape of a response."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from markscheme.limits import LimitError
+from markscheme.parsers.answers.boxes import last_boxes
+from markscheme.parsers.answers.thinking import NoAnswerError, after_thinking
+from markscheme.rewards.base import Reward
+from markscheme.settings import settings
+from markscheme.types import Episode, Score
+
+_FENCED = re.compile(r"```(?:json)?\s*(.*)```", re.DOTALL)
+
+
+@settings
+class TagFormat(Reward):
+    """The last turn is these tags, once each and in order, with nothing outside them.
+
+    Each filled pair earns an equal share, and the layout as a whole one more.
+    """
+
+    tags: Annotated[tuple[str, ...], Field(min_length=1)] = ("think", "answer")
+    partial_credit: bool = True
+
+    def score(self, episode: Episode) -> Score:
+        text = episode.reply.strip()
+        if episode.thinking and not text.startswith("<think>"):
+            text = "<think>" + text
+        spans = {tag: _only_pair(text, tag) for tag in self.tags}
+        found = [span for span in spans.values() if span]
+        edges = [0, *(edge for span in found for edge in span), len(text)]
+        gaps = zip(edges[::2], edges[1::2], strict=True)
+        tidy = len(found) == len(spans) and all(a <= b and not text[a:b].strip() for a, b in gaps)
+        if tidy:
+            return Score(1.0, "every tag is used once, in order")
+        missing = ", ".join(f"<{tag}>" for tag, span in spans.items() if not span)
+        reason = (
+            f"no single filled pair of {missing}" if missing else "text or tags are out of place"
+        )
+        return Score(len(found) / (len(spans) + 1) if self.partial_credit else 0.0, reason)
+
+
+def _only_pair(text: str, tag: str) -> tuple[int, int] | None:
+    opener, closer = f"<{tag}>", f"</{tag}>"
+    if text.count(opener) != 1 or text.count(closer) != 1:
+        return None
+    start, end = text.index(opener), text.index(closer)
+    return (start, end + len(closer)) if text[start + len(opener) : end].strip() else None
+
+
+@settings
+class OneBox(Reward):
+    r"""After its thinking, the reply has exactly one \boxed, closed and not empty."""
+
+    def score(self, episode: Episode) -> Score:
+        try:
+            reply = after_thinking(episode.reply, episode.thinking)
+            if (count := reply.count("\\boxed")) != 1 or not last_boxes(reply):
+                return Score(0.0, f"{count} boxes" if count != 1 else "the box holds nothing")
+        except (NoAnswerError, LimitError) as error:
+            return Score(0.0, str(error))
+        return Score(1.0, "one box")
+
+
+@settings
+class JsonSchema(Reward):
+    """After its thinking, the reply is JSON that fits the schema, bare or in one code fence."""
+
+    schema: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        from jsonschema import SchemaError, validators
+
+        try:
+            validators.validator_for(self.schema).check_schema(self.schema)
+        except SchemaError as error:
+            raise ValueError(f"the schema is not valid: {error.message}") from None
+
+    def score(self, episode: Episode) -> Score:
+        from jsonschema import validators
+        from referencing import Registry
+
+        try:
+            reply = after_thinking(episode.reply, episode.thinking).strip()
+            fenced = _FENCED.fullmatch(reply)
+            value = json.loads(fenced[1] if fenced else reply, parse_constant=_refuse)
+        except (NoAnswerError, ValueError, RecursionError) as error:
+            return Score(0.0, f"not JSON: {error}")
+        # With an empty registry, a remote $ref is never fetched.
+        validator = validators.validator_for(self.schema)(self.schema, registry=Registry())
+        if problem := next(validator.iter_errors(value), None):
+            return Score(0.0, f"{problem.json_path}: {problem.message}"[:300])
+        return Score(1.0, "fits the schema")
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not a JSON value")

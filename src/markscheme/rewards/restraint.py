@@ -1,0 +1,108 @@
+"""Rewards for not using more words than the problem needs."""
+
+from __future__ import annotations
+
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from markscheme.rewards.base import Reward
+from markscheme.settings import settings
+from markscheme.types import Episode, OutageError, Score
+
+Count = Annotated[int, Field(gt=0)]
+Rate = Annotated[float, Field(gt=0)]
+
+_BYTES_PER_TOKEN = 4
+
+
+@settings
+class LengthPenalty(Reward):
+    """A penalty between -1 and 0 that depends on how many tokens the model wrote."""
+
+    bounds: ClassVar = (-1.0, 0.0)
+
+    def penalty(self, tokens: int, episode: Episode) -> float:
+        raise NotImplementedError
+
+    def score(self, episode: Episode) -> Score:
+        tokens, reason = episode.tokens, f"{episode.tokens} tokens"
+        if tokens is None:
+            tokens = len(episode.text.encode(errors="replace")) // _BYTES_PER_TOKEN
+            reason = f"about {tokens} tokens, judged by length"
+        return Score(0.0 - min(max(self.penalty(tokens, episode), 0.0), 1.0), reason)
+
+
+@settings
+class TokenCost(LengthPenalty):
+    """Minus `cost` for each token."""
+
+    cost: Rate = 0.0001
+    scale_by: str = "answer"
+    """A bare cost teaches doing nothing, so by default only success is charged."""
+
+    def penalty(self, tokens: int, episode: Episode) -> float:
+        return self.cost * tokens
+
+
+@settings
+class BudgetTarget(LengthPenalty):
+    """Minus `rate` for each token over or under the budget."""
+
+    budget: Count | str = "budget"
+    """A number of tokens, or the column that holds one."""
+    rate: Rate = 0.0003
+
+    def spare(self, tokens: int, episode: Episode) -> float:
+        budget = episode.columns.get(self.budget) if isinstance(self.budget, str) else self.budget
+        if budget is None:
+            raise OutageError(f"the row has no {self.budget!r} column")
+        return float(budget) - tokens
+
+    def penalty(self, tokens: int, episode: Episode) -> float:
+        return self.rate * abs(self.spare(tokens, episode))
+
+
+@settings
+class BudgetCeiling(BudgetTarget):
+    """Added to the answer's reward r, it leaves r * clip(rate * (budget - tokens) + 0.5, 0, 1)."""
+
+    scale_by: str = "answer"
+
+    def penalty(self, tokens: int, episode: Episode) -> float:
+        return 0.5 - self.rate * self.spare(tokens, episode)
+
+
+@settings
+class Overlong(LengthPenalty):
+    """0 until `buffer` tokens short of the limit, then falling to -1 at it, as in DAPO."""
+
+    limit: Count
+    buffer: Count = 512
+
+    def penalty(self, tokens: int, episode: Episode) -> float:
+        buffer = min(self.buffer, self.limit)
+        return (tokens - self.limit + buffer) / buffer
+
+
+@settings
+class Repetition(Reward):
+    """Minus the share of runs of `words` words that the model had already written."""
+
+    words: Count = 8
+    allowed: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    """The share that costs nothing, since working restates itself."""
+
+    bounds: ClassVar = (-1.0, 0.0)
+
+    def score(self, episode: Episode) -> Score:
+        text = episode.text.lower()
+        units = text.split()
+        if len(text) > 20 * len(units):  # a script with no spaces, or one endless word
+            units = list(text)
+        runs = len(units) - self.words + 1
+        windows = zip(*(units[n:] for n in range(self.words)), strict=False)
+        share = 1 - len(set(map(hash, windows))) / runs if runs > 0 else 0.0
+        return Score(
+            min(self.allowed - share, 0.0) / (1 - self.allowed), f"{share:.0%} is repeated"
+        )

@@ -1,0 +1,105 @@
+"""Frozen, validated settings that are written the same way in Python and in TOML."""
+
+from __future__ import annotations
+
+import dataclasses
+import difflib
+import importlib
+import importlib.util
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from types import ModuleType, UnionType
+from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
+
+import pydantic
+from typing_extensions import dataclass_transform
+
+from markscheme.types import SetupError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+T = TypeVar("T")
+
+_CONFIG = pydantic.ConfigDict(
+    extra="forbid", arbitrary_types_allowed=True, allow_inf_nan=False, defer_build=True
+)
+
+
+@dataclass_transform(
+    frozen_default=True, kw_only_default=True, field_specifiers=(dataclasses.field,)
+)
+def settings(cls: type[T]) -> type[T]:
+    made = pydantic.dataclasses.dataclass(cls, frozen=True, kw_only=True, config=_CONFIG)
+    return cast(type[T], made)
+
+
+def build(cls: type[T], table: object, where: str) -> T:
+    """Settings from a table. Each mistake is reported with its place."""
+    if not isinstance(table, Mapping):
+        raise SetupError(f"{where}: expected a table, not {table!r}")
+    known = [field.name for field in dataclasses.fields(cls)]  # type: ignore[arg-type]
+    hints, values = get_type_hints(cls), dict(table)
+    for key, value in table.items():
+        check_known(key, known, f"{where}: unknown key")
+        is_union = get_origin(hints[key]) in (Union, UnionType)
+        for option in get_args(hints[key]) if is_union else [hints[key]]:
+            if isinstance(value, Mapping) and dataclasses.is_dataclass(option):
+                values[key] = build(option, value, f"{where}.{key}")  # type: ignore[arg-type]
+    try:
+        return cls(**values)
+    except pydantic.ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        place = ".".join([where, *map(str, first["loc"][:1])])
+        raise SetupError(f"{place}: {first['msg'].removeprefix('Value error, ')}") from None
+
+
+def check_known(name: object, known: Iterable[str], complaint: str) -> None:
+    names = list(known)
+    if name not in names:
+        nearest = difflib.get_close_matches(str(name), names, n=1, cutoff=0.5)
+        hint = (
+            f"Did you mean {nearest[0]!r}?" if nearest else f"Known: {', '.join(names) or 'none'}."
+        )
+        raise SetupError(f"{complaint} {name!r}. {hint}")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        raw = path.read_bytes()
+        utf16 = raw.startswith((b"\xff\xfe", b"\xfe\xff"))
+        return tomllib.loads(raw.decode("utf-16" if utf16 else "utf-8-sig"))
+    except OSError as error:
+        raise SetupError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise SetupError(f"{path}: TOML must be saved as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SetupError(f"{path}: {error}") from None
+
+
+def import_object(reference: str, folder: Path | None = None) -> Any:
+    """The object that `module:name` or `file.py:name` refers to, looking first in `folder`."""
+    location, colon, name = reference.rpartition(":")
+    if not colon:
+        raise SetupError(f"expected module:object, not {reference!r}")
+    home = (folder or Path()).resolve()
+    if location.endswith(".py"):
+        home, location = (home / location).parent, Path(location).stem
+    if str(home) not in sys.path:  # it stays there, so that the object pickles by name
+        sys.path.insert(0, str(home))
+    try:
+        module = importlib.import_module(location)
+    except Exception as error:
+        raise SetupError(f"cannot import {location}: {type(error).__name__}: {error}") from error
+    check_known(name, vars(module), f"{location} has no object")
+    return getattr(module, name)
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    if importlib.util.find_spec(module.partition(".")[0]) is None:
+        raise SetupError(f'{module} is missing. In a clone, run: pip install ".[{extra}]"')
+    return importlib.import_module(module)

@@ -1,0 +1,88 @@
+import itertools
+import math
+import struct
+import subprocess
+import sys
+
+import pytest
+from pytest import approx  # noqa: PT013
+
+from markscheme.rl import turn_advantages
+
+METHODS = ["return_to_go", "outcome", "merged", "mt_grpo"]
+
+
+@pytest.mark.parametrize("size", [2, 3, 5])
+def test_return_to_go_finds_the_true_gradient_of_stop_or_search(size):
+    """Answer now for 0.6, or search for 0.3 and then 0.5. The logit's true gradient is 0.05."""
+    gradient = 0.0
+    for searched in itertools.product([False, True], repeat=size):
+        advantages = turn_advantages(
+            [[0.3, 0.0] if search else [0.0] for search in searched],
+            [0.5 if search else 0.6 for search in searched],
+        )
+        for search, own in zip(searched, advantages, strict=True):
+            gradient += own[0] * (0.5 if search else -0.5) / size / 2**size
+    assert gradient == approx(0.05)
+
+
+def test_mt_grpo_on_a_group_worked_by_hand():
+    # Turn rewards 0.7, 0.2, -0.3 have z-scores 1, 0, -1. Outcomes 0, 2, 1 have -1, 1, 0.
+    rewards, outcomes = [[0.7, 0], [0.2, 0], [-0.3, 0]], [0, 2, 1]
+    expected = [approx([0, -1]), approx([1, 1]), approx([-1, 0])]
+    assert turn_advantages(rewards, outcomes, "mt_grpo") == expected
+    halved = [approx([0.5, -1]), approx([0.5, 1]), approx([-1, 0])]
+    assert turn_advantages(rewards, outcomes, "mt_grpo", discount=0.5) == halved
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"),
+    [
+        ("outcome", [[-0.5, -0.5], [0.5]]),
+        ("merged", [[-0.3, -0.3], [0.3]]),
+        ("return_to_go", [[-0.6, -1.0], [0.6]]),
+    ],
+)
+def test_a_ragged_group(method, expected):
+    assert turn_advantages([[0.4, 0], [0]], [0, 1], method) == list(map(approx, expected))
+
+
+def test_the_turn_that_earned_a_reward_gets_the_credit():
+    assert turn_advantages([[1, 0], [0, 0]], [0, 0]) == [[1, 0], [-1, 0]]
+
+
+def test_normalize_divides_by_the_deviation():
+    (first,), _ = turn_advantages([[0], [0]], [3, 1], "outcome", normalize=True)
+    assert first == approx(1 / math.sqrt(2))
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+@pytest.mark.parametrize("method", METHODS)
+class TestEveryMethod:
+    def test_an_abstention_leaves_the_baseline(self, method, normalize):
+        rest = turn_advantages([[0, 0], [0, 0]], [1, 0], method, normalize)
+        assert turn_advantages([[0, 0]] * 3, [1, 0, None], method, normalize) == [*rest, [0, 0]]
+
+    def test_rounding_noise_is_flat(self, method, normalize):
+        (single,) = struct.unpack("f", struct.pack("f", 1.9))
+        outcomes = [single] * 20 + [1.9]
+        assert turn_advantages([[0.1, 0]] * 21, outcomes, method, normalize) == [[0, 0]] * 21
+
+    def test_tiny_groups(self, method, normalize):
+        assert turn_advantages([[0.5, 0]], [1], method, normalize) == [[0, 0]]
+        assert turn_advantages([[], []], [1, 0], method, normalize) == [[], []]
+        assert turn_advantages([], [], method, normalize) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(([[0]], [1, 2]), "2 outcomes"), (([[0]], [math.nan]), "finite"), (([], [], "ppo"), "method")],
+)
+def test_bad_input(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        turn_advantages(*arguments)
+
+
+def test_rewards_and_credit_import_no_torch():
+    script = "import sys, markscheme.rl, markscheme.rewards; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
