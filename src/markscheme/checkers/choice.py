@@ -7,6 +7,7 @@ from string import ascii_uppercase
 from typing import TypeAlias
 
 from markscheme.checkers.finding import Finding, at_most_unsure, differ, never_refuted, same, unsure
+from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.answers.options import Options, offers_several, read_options
 
 Choices: TypeAlias = Sequence[str] | Mapping[str, str]
@@ -44,17 +45,32 @@ def option_with_text(
     return Options(letters[0], text) if len(letters) == 1 else None
 
 
+def options_of(
+    own: Options | None, gold: str, choices: Mapping[str, str], compare: CompareTexts
+) -> Options | None:
+    """The options that a gold picks, by its `own` letters or by being the text of a choice."""
+    if not choices or (own and set(own.letters) <= choices.keys()):
+        return own
+    if (options := option_with_text(gold, choices, compare)) is None:
+        raise BadGoldError("the gold is not exactly one of the choices")
+    return options
+
+
 def compare_choices(
-    gold: Options, answer: str, choices: Mapping[str, str], compare: CompareTexts
-) -> Finding | None:
-    """None where neither the answer's letters nor its text can be set against the gold's."""
+    gold: Options, gold_text: str, answer: str, choices: Mapping[str, str], compare: CompareTexts
+) -> Finding:
+    """The gold is one or more options, and the answer gives letters, an option's text or both."""
     value = gold.text or choices.get(gold.letters, "")
     given = read_options(answer.upper() if len(answer) == 1 else answer)
     if given is None or (choices and not set(given.letters) <= choices.keys()):
         if offers_several(answer):
             return differ("the answer offers several options")
-        if (given := option_with_text(answer, choices, compare)) is None:
-            return compare(value, answer) if value else None
+        given = option_with_text(answer, choices, compare)
+    if given is None and value:
+        return compare(value, answer)
+    if given is None:  # the gold's letter may be a variable after all
+        reason = "the gold is an option's letter; pass choices= to decide"
+        return never_refuted(compare(gold_text, answer), reason)
     if set(given.letters) != set(gold.letters):
         return differ(f"the answer picks {', '.join(given.letters)}, not {', '.join(gold.letters)}")
     finding = same("the same option" if len(gold.letters) == 1 else "the same options")

@@ -2,7 +2,6 @@
 
 import asyncio
 import multiprocessing
-import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -118,7 +117,7 @@ def test_text_is_never_run_as_code(tmp_path):
     with pytest.raises(ValueError, match="cannot read"):
         to_sympy(code)
     assert not verify_math(rf"\boxed{{{code}}}", gold="1")
-    assert not os.listdir(tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 def test_checking_loads_neither_sympy_nor_torch():

@@ -67,7 +67,7 @@ x \ne 4 | (-\infty, 4) \cup (4, \infty)
 \emptyset | \text{no real solutions}
 \begin{pmatrix} 2 & 4 \\ 6 & 8 \end{pmatrix} | 2\begin{bmatrix} 1 & 2 \\ 3 & 4 \end{bmatrix}
 \begin{pmatrix} 1 \\ 7 \end{pmatrix} | \langle 1, 7 \rangle
-\begin{cases} 1 & x > 0 \\ 3 & x \le 0 \end{cases} | \begin{cases} 3 & x \le 0 \\ 1 & \text{else} \end{cases}
+\begin{cases}1&x>0\\3&x\le0\end{cases} | \begin{cases}3&x\le0\\1&\text{else}\end{cases}
 \frac{\pi}{3} + k\pi | \frac{4\pi}{3} + n\pi, n \in \mathbb{Z}
 x \equiv 2 \pmod 5 | x \equiv 7 \pmod{5}
 2x \text{ for } x > 1 | x + x \text{ for } 1 < x

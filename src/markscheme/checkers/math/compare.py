@@ -13,11 +13,16 @@ from markscheme.checkers.finding import (
     same,
     unsure,
 )
-from markscheme.checkers.math import families, listings, quantities, regions, relations
+from markscheme.checkers.math import chains, families, listings, quantities, regions, relations
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.names import as_named, value_of
 from markscheme.checkers.math.phrases import as_mathematics, compare_phrases
-from markscheme.checkers.math.rewrite import scale_into_matrix, spread_signs
+from markscheme.checkers.math.rewrite import (
+    in_usual_notation,
+    is_plain_fraction,
+    scale_into_matrix,
+    spread_signs,
+)
 from markscheme.checkers.math.scalars import compare_scalars
 from markscheme.parsers.math.tree import (
     Ambiguous,
@@ -43,8 +48,6 @@ def compare(gold: Node, answer: Node, context: Context) -> Finding:
     """Compare a whole answer with a whole gold."""
     if gold == answer:
         return same("the same as the gold")
-    if isinstance(gold, Number) and isinstance(answer, Number):
-        return dispatch(gold, answer, context)
     if families.is_periodic_family(gold) and families.is_periodic_family(answer):
         return families.compare_families(gold, answer, context)
     return dispatch(gold, answer, context)
@@ -53,6 +56,8 @@ def compare(gold: Node, answer: Node, context: Context) -> Finding:
 def dispatch(gold: Node, answer: Node, context: Context) -> Finding:
     if gold == answer:
         return same("the same as the gold")
+    if is_plain_fraction(gold) and is_plain_fraction(answer):  # most answers; no rule applies
+        return compare_scalars(gold, answer, context)
     gold, answer = _disambiguate(gold, answer)
     gold, answer = _prepared(gold), _prepared(answer)
     for applies, rule in _RULES:
@@ -64,6 +69,7 @@ def dispatch(gold: Node, answer: Node, context: Context) -> Finding:
 
 
 def _prepared(node: Node) -> Node:
+    node = in_usual_notation(node)
     if isinstance(node, Number | Declared) or _op("given")(node):
         return node
     return spread_signs(scale_into_matrix(as_mathematics(node)))
@@ -133,7 +139,7 @@ _RULES: tuple[tuple[Callable[[Node], bool], Rule], ...] = (
     (_op("given"), _compare_conditional),
     (regions.names_a_region, regions.compare_regions),
     (_type(Listing), listings.compare_listings),
-    (relations.is_chain, relations.compare_chains),
+    (chains.is_chain, chains.compare_chains),
     (_op("congruent"), relations.compare_congruences),
     (_type(Relation), relations.compare_relations),
     (_type(Text), lambda gold, answer, _: compare_phrases(gold, answer)),

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from markscheme.checkers.choice import gold_options
 from markscheme.checkers.math.names import value_of
 from markscheme.limits import LimitError
+from markscheme.parsers.answers.found import Kind
 from markscheme.parsers.answers.gold import BadGoldError, gold_answer
 from markscheme.parsers.answers.options import Options
-from markscheme.parsers.answers.statement import Kind
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.tree import (
     Ambiguous,

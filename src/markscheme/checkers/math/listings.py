@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import combinations, starmap
+from dataclasses import replace
+from itertools import combinations
 
 from markscheme.checkers.finding import Finding, at_most_unsure, differ, same, unsure
+from markscheme.checkers.math.chains import is_rounding
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.matching import distinct, match_in_order, match_unordered, miscounted
 from markscheme.checkers.math.names import as_named, value_of
@@ -102,6 +104,8 @@ def _tuple_against_parts(gold: Node, answer: Node, context: Context) -> Finding 
         return None
     if any(_entries(value_of(part)) for part in parts) and not any(map(_entries, entries)):
         return None
+    if len(set(_names(parts))) == 1:  # x = 2, x = 5 are two roots, not one point
+        return None
     if _names_each_part(parts):
         pair = (whole, _as_point(parts))
         return context.compare(*(pair if gold_is_lone else pair[::-1]))
@@ -118,12 +122,10 @@ def _compare_without_repeats(gold: Node, answer: Node, context: Context) -> Find
     golds, answers = _items(gold), _items(answer)
     if len(golds) == 1 and answers:  # "1/4 or 0.25" is one answer; a list of guesses is not
         findings = [context.compare(golds[0], item) for item in dict.fromkeys(answers)]
-        if any(findings) and all(starmap(context.compare, combinations(answers, 2))):
+        if any(findings) and _one_value(answers, context):
             return same("the same value, given more than once")
         if any(finding.refuted for finding in findings):
             return miscounted(golds, answers)
-        if all(findings) or (any(findings) and _one_value(answers, context)):
-            return same("the same value, given more than once")
         return unsure("several parts, which may or may not be one answer")
     if isinstance(gold, Listing) and gold.joiner == "or" and len(answers) == 1:
         if len(distinct(golds, context.compare)) == 1:  # the gold gives two forms of one value
@@ -141,8 +143,10 @@ def _compare_without_repeats(gold: Node, answer: Node, context: Context) -> Find
 
 def _one_value(items: Sequence[Node], context: Context) -> bool:
     """2/3 or 0.67: forms of one value, of which some are rounded."""
-    return not any(variables(value_of(item)) for item in items) and not any(
-        context.compare(items[0], item).refuted for item in items[1:]
+    lenient = replace(context, strict=False, rel_tol=None)
+    return all(
+        lenient.compare(a, b) or is_rounding(a, b, lenient) or is_rounding(b, a, lenient)
+        for a, b in combinations(dict.fromkeys(items), 2)
     )
 
 

@@ -5,9 +5,12 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from markscheme.parsers.math.tree import (
+    DEGREE,
     Apply,
     Brackets,
     Node,
+    Number,
+    Quantity,
     Relation,
     Symbol,
     Text,
@@ -15,6 +18,8 @@ from markscheme.parsers.math.tree import (
     variables,
 )
 from markscheme.parsers.math.vocabulary import TRIGONOMETRIC
+
+_SQUARED_STATISTICS = ("σ", "χ")
 
 
 class Named(NamedTuple):
@@ -35,8 +40,13 @@ def is_name(node: Node) -> bool:
             return all(map(is_name, parts))
         case Apply("abs", (Apply("run") as inner,)) | Apply("abs", (Symbol() as inner,)):
             return not all(len(name) == 1 and name.islower() for name in variables(inner))
-        case Apply("mul", (Symbol("d" | "m"), Symbol())):  # d\theta, m\angle A
-            return True
+        case Apply("mul", factors):  # dθ, m∠A, pK_a
+            return all(isinstance(x, Symbol) and is_name(x) for x in factors)
+        case Quantity(unit) if unit == DEGREE:  # ΔH°
+            return is_name(node.value)
+        case Apply("pow", (Symbol(base), exponent)):
+            inverse = base.isupper() and exponent in (Number(-1), Symbol("T"))
+            return inverse or (base in _SQUARED_STATISTICS and exponent == Number(2))
         case Apply(op, (inner,)) if op in TRIGONOMETRIC:
             return is_name(inner)
     return False

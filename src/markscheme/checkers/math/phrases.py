@@ -6,15 +6,19 @@ import re
 
 from markscheme.checkers.finding import Finding, differ, same, unsure
 from markscheme.parsers.math.show import show
-from markscheme.parsers.math.tree import REALS, Apply, Listing, Node, Symbol, Text
+from markscheme.parsers.math.tree import INFINITY, REALS, Apply, Listing, Node, Symbol, Text
 from markscheme.parsers.phrases import CLOSED_CLASSES, meaning_of
 
-_SETS: dict[str, Node] = {"no solution": Listing("set", ()), "all reals": REALS}
+_VALUES: dict[str, Node] = {
+    "no solution": Listing("set", ()),
+    "all reals": REALS,
+    "infinity": INFINITY,
+}
 
 
 def as_mathematics(node: Node) -> Node:
-    """ "No solutions" as the empty set, and "all real numbers" as the reals."""
-    return _SETS.get(meaning_of(node.text), node) if isinstance(node, Text) else node
+    """A set phrase as the value that it names: "no solutions" is the empty set."""
+    return _VALUES.get(meaning_of(node.text), node) if isinstance(node, Text) else node
 
 
 def compare_phrases(gold: Node, answer: Node) -> Finding:

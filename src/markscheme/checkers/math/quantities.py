@@ -17,6 +17,7 @@ from markscheme.checkers.finding import (
 )
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.conversion import conversion
+from markscheme.checkers.math.rewrite import is_plain_number
 from markscheme.parsers.math.numerals import literal, scaled
 from markscheme.parsers.math.show import brief, show_unit
 from markscheme.parsers.math.tree import (
@@ -33,9 +34,11 @@ from markscheme.parsers.math.tree import (
     Rational,
     Unit,
     apply,
+    operators,
 )
 
 _RADIAN: Unit = (("radian", 1),)
+_IN_RADIANS = frozenset({"mul", "div", "neg"})
 
 
 def compare_quantities(gold: Node, answer: Node, context: Context) -> Finding:
@@ -47,7 +50,7 @@ def compare_quantities(gold: Node, answer: Node, context: Context) -> Finding:
         finding = context.compare(gold.value, answer.value)
         counted = gold.label if not gold.unit else answer.label
         if "unit" not in counted:
-            return at_most_unsure(finding, f'"{counted}" is not a unit that converts')
+            return unsure(f'"{counted}" is not a unit that converts')
     elif (converted := _in_unit(answer, gold.unit)) is None:
         return differ(f"{show_unit(answer.unit)} does not convert to {show_unit(gold.unit)}")
     else:
@@ -65,8 +68,10 @@ def _same_label(first: str, second: str) -> bool:
 
 def _one_sided(gold: Node, answer: Node, context: Context) -> Iterator[Finding]:
     """A unit on one side only is taken as understood; 50% is also 0.5, and 30° also π/6."""
-    for strip in (_bare, _as_pure_number):
-        yield context.compare(strip(gold), strip(answer))
+    yield context.compare(_bare(gold), _bare(answer))
+    undone = context.strict and is_plain_number(gold) and not operators(answer) <= _IN_RADIANS
+    if not undone and any(getattr(x, "unit", ()) in (PERCENT, DEGREE) for x in (gold, answer)):
+        yield context.compare(_as_pure_number(gold), _as_pure_number(answer))
 
 
 def _bare(node: Node) -> Node:

@@ -1,15 +1,12 @@
-"""Equations, inequalities, congruences and chains of equal values."""
+"""Equations, inequalities and congruences."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 from markscheme.checkers.finding import (
     Finding,
     at_most_unsure,
-    best,
     differ,
     every,
     never_refuted,
@@ -18,70 +15,26 @@ from markscheme.checkers.finding import (
 )
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.matching import match_unordered
-from markscheme.checkers.math.names import as_named, is_name, rebind, same_name
-from markscheme.checkers.math.numeric.evaluate import Value, constant_value
+from markscheme.checkers.math.names import as_named, rebind, same_name
+from markscheme.checkers.math.numeric.evaluate import Value
 from markscheme.checkers.math.numeric.exact import NotNumericError
 from markscheme.checkers.math.numeric.sampling import constant_of, is_rational_function
-from markscheme.checkers.math.regions import FLIPPED
-from markscheme.checkers.math.rounding import NEAR, has_decimal, is_cut_from, rounds_to
+from markscheme.checkers.math.phrases import compare_phrases
+from markscheme.checkers.math.regions import FLIPPED, names_a_region
+from markscheme.checkers.math.rewrite import is_plain_number
+from markscheme.checkers.math.rounding import has_decimal
 from markscheme.parsers.math.show import brief
 from markscheme.parsers.math.tree import (
     Apply,
+    Brackets,
     Node,
-    Number,
-    Quantity,
     Relation,
+    Text,
     apply,
     subtract,
     variables,
     walk,
 )
-
-
-def is_chain(node: Node) -> bool:
-    """`S = 9/2 = 4.5` or `15 = 16`: values said to be equal, not an equation to be solved."""
-    if not (isinstance(node, Relation) and set(node.signs) <= {"=", "≈"}):
-        return False
-    return len(node.signs) > 1 or not (variables(node) or any(map(is_name, node.args)))
-
-
-def compare_chains(gold: Node, answer: Node, context: Context) -> Finding:
-    if is_chain(answer):
-        assert isinstance(answer, Relation)
-        for sign, (left, right) in zip(answer.signs, pairwise(answer.args), strict=True):
-            if not _link_holds(left, sign, right, replace(context, strict=False)):
-                return differ(f"the step {brief(left)} {sign} {brief(right)} does not hold")
-    return best(context.compare(g, a) for g in _claims(gold) for a in _claims(answer))
-
-
-def _claims(node: Node) -> Iterator[Node]:
-    """What a chain gives as its result: its last exact form, and the approximations after that."""
-    if not is_chain(node):
-        yield node
-        return
-    assert isinstance(node, Relation)
-    name = node.args[0] if is_name(node.args[0]) else None
-    last = len(node.args) - 1
-    first = node.signs.index("≈") if "≈" in node.signs else last
-    if first == last and has_decimal(node.args[last]) and not variables(node.args[last - 1]):
-        first -= 1  # 1/3 = 0.33 approximates too
-    for value in node.args[max(first, name is not None) :]:
-        if variables(value) <= variables(node.args[last]):
-            yield Relation(("=",), (name, value)) if name else value
-
-
-def _link_holds(left: Node, sign: str, right: Node, context: Context) -> bool:
-    """False only for a link that can be checked and fails."""
-    if variables(left) != variables(right) or is_name(left) or is_name(right):
-        return True
-    if not context.compare(left, right).refuted:
-        return True
-    exact, shown = (x.value if isinstance(x, Quantity) else x for x in (left, right))
-    if not isinstance(shown, Number) or (value := constant_value(exact, context.budget)) is None:
-        return False
-    if sign == "≈" and not shown.step:  # to the nearest whole number
-        return rounds_to(Number(shown.value, 1), value)
-    return sign == "≈" and (is_cut_from(shown, value) or value.near(Value(shown.value), NEAR / 10))
 
 
 def compare_relations(gold: Node, answer: Node, context: Context) -> Finding:
@@ -95,13 +48,20 @@ def compare_relations(gold: Node, answer: Node, context: Context) -> Finding:
             names = f"{brief(answer_named.name)}, not {brief(gold_named.name)}"
             return at_most_unsure(finding, f"the same value, but given for {names}")
     if isinstance(gold, Relation) and isinstance(answer, Relation):
+        if context.strict and gold_named and is_plain_number(gold_named.value):
+            return differ("the gold is solved, and strict marking needs the solving done")
         return _compare_statements(gold, answer, context)
     if gold_named or answer_named:
         return context.compare(
             gold_named.value if gold_named else gold, answer_named.value if answer_named else answer
         )
+    if Text in (type(gold), type(answer)):
+        return compare_phrases(gold, answer)
     if variables(gold) and variables(answer):
         return unsure("one side is a relation and the other an expression")
+    other = answer if isinstance(gold, Relation) else gold
+    if isinstance(other, Brackets) or names_a_region(other):
+        return unsure("the relation would have to be solved first")
     return differ("a relation is not a value")
 
 

@@ -10,11 +10,15 @@ from markscheme.parsers.math.tree import (
     ELLIPSIS,
     INFINITY,
     Apply,
+    Brackets,
+    Declared,
     Listing,
     Matrix,
     Node,
     Number,
     Quantity,
+    Relation,
+    Symbol,
     apply,
     children,
     map_children,
@@ -23,18 +27,25 @@ from markscheme.parsers.math.tree import (
     walk,
 )
 
+_AXES = tuple(map(Symbol, "xyz"))
 _MAX_SIGNS = 4
 _MAX_PROGRESSION = 200
 
 
-def is_plain_number(node: Node) -> bool:
-    """A literal or a fraction of literals, with nothing left to work out."""
+def is_plain_fraction(node: Node) -> bool:
+    """A literal, or one literal over another."""
     match node:
         case Number() | Apply("div", (Number(), Number())):
             return True
+    return False
+
+
+def is_plain_number(node: Node) -> bool:
+    """A value with nothing left to work out, whatever its sign or unit."""
+    match node:
         case Apply("neg", (inner,)) | Quantity(args=(inner,)):
             return is_plain_number(inner)
-    return False
+    return is_plain_fraction(node)
 
 
 def signed_infinity(node: Node) -> int:
@@ -82,6 +93,27 @@ def canonical(node: Node, budget: Budget) -> Node:
             return Number(value.real)
     if node.op in ("add", "mul"):
         return Apply(node.op, tuple(sorted(node.args, key=hash)))
+    return node
+
+
+def in_usual_notation(node: Node) -> Node:
+    """Other notations for a list of solutions, a family, a point or a transposed matrix."""
+    match node:
+        case Relation(("∈",), (name, Listing("set", items))) if items and ELLIPSIS not in items:
+            solutions = tuple(Relation(("=",), (name, item)) for item in items)
+            return Listing("or", solutions) if len(items) > 1 else solutions[0]
+        case Apply("such_that", (Apply() as member, Relation(("∈",), (Symbol(k), Symbol("ℤ"))))):
+            return Declared(frozenset({k}), frozenset({"integer"}), (member,))
+        case Relation(("=",), (Brackets("()", names), Brackets("()", values))):
+            axes = [axis for axis in _AXES if axis in names]
+            if len(axes) == len(names) == len(values):
+                point = tuple(values[names.index(axis)] for axis in axes)
+                return Relation(("=",), (Brackets("()", tuple(axes)), Brackets("()", point)))
+        case Apply("pow", (Brackets(_, entries), Symbol("T"))):
+            return Matrix(1, entries)
+        case Apply("pow", (Matrix(columns, cells), Symbol("T"))):
+            turned = (cell for column in range(columns) for cell in cells[column::columns])
+            return Matrix(len(cells) // columns, tuple(turned))
     return node
 
 

@@ -12,6 +12,7 @@ from markscheme.parsers.math.tree import Node, Number, magnitude, walk
 CONVINCING_DIGITS = 6
 NEAR = Fraction(1, 100)
 _FLOAT_DIGITS = 15
+_FLOAT_STEP = Fraction(1, 10**6)
 _FLOAT_NOISE = Fraction(1, 10**13)
 
 
@@ -39,7 +40,8 @@ def compare_unequal(
     gold_decimal, answer_decimal = _as_decimal(gold), _as_decimal(answer)
     for decimal in (gold_decimal, answer_decimal):
         if decimal and decimal.digits >= _FLOAT_DIGITS and expected.near(given, _FLOAT_NOISE):
-            return same("equal but for floating-point noise")
+            if decimal is gold_decimal or decimal.step <= _FLOAT_STEP:
+                return same("equal but for floating-point noise")
     gold_is_integer = not gold_decimal and expected.equals(Value(round(expected.real)))
     if answer_decimal and rounds_to(answer_decimal, expected) and not gold_is_integer:
         if answer_decimal.digits >= CONVINCING_DIGITS:

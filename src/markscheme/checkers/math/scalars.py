@@ -19,6 +19,7 @@ from markscheme.checkers.math.rewrite import (
 from markscheme.checkers.math.rounding import NEAR, compare_unequal, has_decimal
 from markscheme.parsers.math.show import brief
 from markscheme.parsers.math.tree import (
+    IMAGINARY,
     Apply,
     Node,
     Number,
@@ -28,11 +29,13 @@ from markscheme.parsers.math.tree import (
     substitute,
     subtract,
     variables,
+    walk,
 )
 
 _INTEGER_NAMES = frozenset("nmk")
 _INTEGRATION_CONSTANTS = ("C", "c", "K", "C_1", "C_0")
 _INTEGRATION_VARIABLES = frozenset("xtuθ")
+_IMAGINARY_NAMES = ({"j"}, {"I"})  # as engineers and Python, and SymPy, write it
 _MAX_RENAMED = 3
 
 
@@ -81,6 +84,8 @@ def _compare_after_calculus(gold: Node, answer: Node, context: Context) -> Findi
 
 def _compare_values(gold: Node, answer: Node, context: Context) -> Finding:
     gold_names, answer_names = variables(gold), variables(answer)
+    if not gold_names and answer_names in _IMAGINARY_NAMES and IMAGINARY in walk(gold):
+        answer, answer_names = substitute(answer, {answer_names.pop(): IMAGINARY}), set()
     if not gold_names and not answer_names:
         return _compare_constants(gold, answer, context)
     if _same_letters(gold, answer):

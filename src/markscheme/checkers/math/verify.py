@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from fractions import Fraction
 from typing import TYPE_CHECKING, Literal
 
 from markscheme.checkers import choice
-from markscheme.checkers.finding import Finding, best, never_refuted, unsure
+from markscheme.checkers.finding import Finding, best, unsure
 from markscheme.checkers.math.compare import compare, dispatch
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.gold import ReadGold, read_gold
 from markscheme.limits import MAX_STRICT_LENGTH, LimitError
 from markscheme.parsers.answers.final import final_answer
+from markscheme.parsers.answers.found import Kind
 from markscheme.parsers.answers.gold import BadGoldError, Gold, gold_text
-from markscheme.parsers.answers.statement import Kind
 from markscheme.parsers.answers.thinking import NoAnswerError, after_thinking
 from markscheme.parsers.math.reader import read_math
+from markscheme.parsers.math.spelling import with_decimal_point
 from markscheme.parsers.math.tree import Text
 from markscheme.types import Status, Verdict
 
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     import sympy
 
 Checker = Literal["markscheme", "math-verify"]
-
-_DECIMAL_COMMA = re.compile(r"([^\d,]*\d+),(\d+[^,]*)")
 
 
 def verify_math(
@@ -55,6 +53,8 @@ def verify_math(
         raise TypeError(f"response must be a string, not {type(response).__name__}")
     if rel_tol is not None and not 0 <= rel_tol < 1:
         raise ValueError(f"rel_tol must be at least 0 and below 1, not {rel_tol}")
+    if checker not in ("markscheme", "math-verify"):
+        raise ValueError(f'checker must be "markscheme" or "math-verify", not {checker!r}')
     if checker != "markscheme" and (strict or choices or rel_tol is not None):
         raise ValueError(f"strict, rel_tol and choices do not apply to checker={checker!r}")
     answer = None
@@ -62,15 +62,15 @@ def verify_math(
         expected = read_gold(gold_text(gold))
         reply = after_thinking(response, thinking)
         if checker != "markscheme":
-            return _ask_peer(checker, reply, expected.text)
+            return _ask_peer(reply, expected.text)
         found = final_answer(reply, Kind.CHOICE if choices else expected.kind, strict)
         answer = found.text
         if strict and len(answer) > MAX_STRICT_LENGTH + 2 * len(expected.text):
             raise NoAnswerError("strict marking needs a short answer")
-        if answer == gold:
-            return Verdict(Status.CORRECT, answer, "the same as the gold")
-        if found.doubt:
+        if found.doubt and not (expected.kind is Kind.WORDS and answer == expected.text):
             return Verdict(Status.UNDECIDED, answer, found.doubt)
+        if not choices and answer in (gold, expected.text):
+            return Verdict(Status.CORRECT, answer, "the same as the gold")
         context = Context(dispatch, strict, None if rel_tol is None else Fraction(str(rel_tol)))
         status, reason = _mark(expected, answer, choice.lettered(choices), context)
     except BadGoldError as error:
@@ -99,34 +99,22 @@ def _mark(gold: ReadGold, answer: str, choices: dict[str, str], context: Context
     def compare_texts(expected: str, given: str) -> Finding:
         return compare(read_math(expected), read_math(given), context)
 
-    options = gold.options
-    if choices and not (options and set(options.letters) <= choices.keys()):
-        options = choice.option_with_text(gold.text, choices, compare_texts)
-        if options is None:
-            raise BadGoldError("the gold is not exactly one of the choices")
-    if options:
-        by_letter = choice.compare_choices(options, answer, choices, compare_texts)
-        if by_letter is not None:
-            return by_letter
-    finding = compare(gold.tree, read_math(answer), context)
-    if finding:
+    if options := choice.options_of(gold.options, gold.text, choices, compare_texts):
+        return choice.compare_choices(options, gold.text, answer, choices, compare_texts)
+    if finding := compare(gold.tree, read_math(answer), context):
         return finding
-    if options:
-        return never_refuted(finding, "the gold is an option's letter; pass choices= to decide")
-    if (by_value := choice.compare_value_of_option(gold.text, answer, compare_texts)) is not None:
+    by_value = choice.compare_value_of_option(gold.text, answer, compare_texts)
+    if by_value is not None:
         return by_value
-    if gold.kind in (Kind.NUMBER, Kind.QUANTITY) and (comma := _DECIMAL_COMMA.fullmatch(answer)):
-        if len(comma[2]) != 3 or (comma[1].endswith("0") and comma[1].strip("-$") == "0"):
-            return best([finding, compare_texts(gold.text, ".".join(comma.groups()))])
-    if (comma := _DECIMAL_COMMA.fullmatch(gold.text)) and gold.kind is Kind.PARTS:
-        if compare_texts(".".join(comma.groups()), answer):
+    if gold.kind in (Kind.NUMBER, Kind.QUANTITY) and (decimal := with_decimal_point(answer)):
+        return best([finding, compare_texts(gold.text, decimal)])
+    if gold.kind is Kind.PARTS and (decimal := with_decimal_point(gold.text)):
+        if compare_texts(decimal, answer):
             return unsure("equal if the gold's comma is a decimal point")
     return finding
 
 
-def _ask_peer(checker: str, reply: str, gold: str) -> Verdict:
+def _ask_peer(reply: str, gold: str) -> Verdict:
     from markscheme.checkers.math.symbolic import ask_math_verify
 
-    if checker != "math-verify":
-        raise ValueError(f'checker must be "markscheme" or "math-verify", not {checker!r}')
     return ask_math_verify(reply, gold)

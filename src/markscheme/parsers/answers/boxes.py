@@ -23,7 +23,11 @@ _LAYOUT = re.compile(
 _NAME = re.compile(r"(?<![\w^+*/-])(\\?[A-Za-z]+(?:_\{?\w+\}?)?)\s*=\s*$")
 _ONLY_PUNCTUATION = re.compile(r"(?:[\s,;.，；、/|-]|and|和)*")
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|[\n。]")
-_OFFERS_ANOTHER = re.compile(r"\b(?:or|alternatively|maybe|perhaps|possibly)\b|或", re.IGNORECASE)
+_OFFERS_ANOTHER = re.compile(
+    r"^\W*(?:\w+,? )?(?:or|alternatively|otherwise|another|option \d)\b|\bor\W*(?:\w+\W+){0,4}$"
+    r"|\b(?:maybe|perhaps|possibly|(?:could|might|may) also)\b|或",
+    re.IGNORECASE,
+)
 _MOVES_ON = re.compile(
     r"\b(?:so|thus|hence|therefore|then|final(?:ly)?|answer|wait|actually|no|not|rather|sorry"
     r"|instead|correct(?:ion|ed)?|mean|mistake|wrong|which|giv(?:es|ing)|get|step)\b"
@@ -54,8 +58,8 @@ def last_boxes(text: str, far_apart: bool = False) -> Box | None:
     for box in boxes:
         if box.end > group[-1].start:  # it holds the later ones
             group, joiners = [box], []
-        elif box.content and (joiner := _joiner(text[box.end : group[-1].start], far_apart)):
-            group.append(box)
+        elif joiner := _joiner(text[box.end : group[-1].start], far_apart):
+            group.append(box if box.content else box._replace(content=group[-1].content))
             joiners.append(joiner)
         else:
             break
@@ -110,7 +114,7 @@ def _joiner(gap: str, far_apart: bool) -> str | None:
         return f" {words.strip()} "
     if _ONLY_PUNCTUATION.fullmatch(words):
         return ", "
-    if _OFFERS_ANOTHER.search(_SENTENCE_END.split(words.rstrip())[-1]) and len(words) < 60:
+    if _OFFERS_ANOTHER.search(_SENTENCE_END.split(words.rstrip())[-1] + " "):
         return " or "
     if _MOVES_ON.search(words) or (not far_apart and _SENTENCE_END.search(words)):
         return None

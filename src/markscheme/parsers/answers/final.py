@@ -3,53 +3,35 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from contextlib import suppress
 
-from markscheme.limits import MAX_LENGTH, LimitError
+from markscheme.limits import MAX_LENGTH
+from markscheme.parsers.answers.beside import REACH, box_in_context, in_context
 from markscheme.parsers.answers.boxes import Box, last_boxes
+from markscheme.parsers.answers.found import Found, Kind
 from markscheme.parsers.answers.markers import Marker, last_marker
-from markscheme.parsers.answers.mentions import mentions
-from markscheme.parsers.answers.options import options_named, read_options
-from markscheme.parsers.answers.sentences import closing_sentences, sentences
-from markscheme.parsers.answers.statement import Asserted, Kind, asserted_value
+from markscheme.parsers.answers.options import read_options
+from markscheme.parsers.answers.prose import closing_value, is_mathematics, marked_value, value_in
+from markscheme.parsers.answers.sentences import sentences
 from markscheme.parsers.answers.thinking import NoAnswerError
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.spelling import restore_backslashes
-from markscheme.parsers.math.tree import Brackets, Listing, Quantity, Text, variables
-from markscheme.parsers.phrases import named_in
+from markscheme.parsers.math.tree import Brackets, Listing, Text, variables
+from markscheme.parsers.phrases import is_set_phrase
 
 _IN_PASSING = 400
 """A loose "the answer is" with more characters than this after it was not the conclusion."""
-_CLOSERS = r"(?:[\s$*}]|\\[)\]]){0,12}"
-_DENIAL_BEFORE = re.compile(
-    r"(?:\bnot|n't|\bnever|\\neq?|≠|不是)(?: be| equal(?: to)?)?[\s$*\\(\[]*$"
-)
-_DENIAL_AFTER = re.compile(
-    rf"{_CLOSERS}(?:is|was|would be) (?:not (?:the|corr|right)|wrong|incorrect)"
-)
-_RIVAL_BEFORE = re.compile(r"(?<![\w.}^/])(-?\d[\d./]*)[$\s,]*or(?: maybe)?[\s$\\(]*$")
-_RIVAL_AFTER = re.compile(
-    rf"{_CLOSERS}[,.(\s]*(?:\\text\{{\s*)?(?:[Oo]r|或)\b[\s}}]*([^\n]{{1,80}})"
-)
-_PERCENT_AFTER = re.compile(rf"{_CLOSERS}\\?%")
-_UNIT_AFTER = re.compile(rf"{_CLOSERS}((?:[^\n.,$]|\\,){{1,40}})")
 _RETRACTION = re.compile(
-    r"(?:(?:that|this)(?: is|'s| was) (?:wrong|incorrect|not (?:right|correct))"
-    r"|I made (?:a mistake|an error)|correction:"
-    r"|(?:actually|wait|no),(?= it(?: is|'s| should be)))",
-    re.IGNORECASE,
+    r"""(?:that|this)(?:\ is|'s|\ was)\ (?:wrong|incorrect|not\ (?:right|correct))
+      | I\ made\ (?:a\ mistake|an\ error) | correction: | scratch\ that | just\ kidding
+      | (?<=[.?!,])\s{1,2}(?:(?:no|actually|wait|sorry|oops)[,.!]?\ ){1,2}
+        (?=it(?:\ is|'s|\ should\ be)|I\ mean|[-$\d./]{1,20}(?:\n|$))""",
+    re.IGNORECASE | re.VERBOSE,
 )
+_CONCLUSION = re.compile(r"(?:\n|\. )\**(?:Thus|Therefore|So|Hence|Finally)\b|\n(?:\\\[|\$\$)")
 _APPROXIMATE = re.compile(r"\W*(?:approx|about|roughly|around|≈|约)")
-_BOLD_WORDS = re.compile(r"\*\*([^*:]{1,40})\*\*(?!:)")
-_PREDICATE = re.compile(r"\b(?:is|are|be) ([^,;:]{1,40})$")
-
-
-class Found(NamedTuple):
-    text: str
-    source: str
-    """Where it was found, for a person to read."""
-    doubt: str = ""
-    """Why rules cannot take this for one value, if they cannot."""
+_PROSE_WORD = re.compile(r"(?<![\\a-z])[a-z]{3,} ")
+_ONE_STATEMENT = re.compile(r"The [^.?!\n]{1,200}(?:\.\d+)?\.?")
 
 
 def final_answer(reply: str, kind: Kind, strict: bool = False) -> Found:
@@ -61,174 +43,101 @@ def final_answer(reply: str, kind: Kind, strict: bool = False) -> Found:
         reply = restore_backslashes(reply)
     try:
         box = last_boxes(reply)
-    except NoAnswerError:  # an empty or broken box matters only if nothing follows it
-        marker = last_marker(reply[reply.rfind("box") :])
-        if marker is None:
+    except NoAnswerError:  # an empty or broken box matters only if no marker follows it
+        reply = reply[reply.rfind("box") :]
+        if (marker := last_marker(reply)) is None:
             raise
-        return _from_marker(marker, kind, strict)
-    if box is None:
-        return _without_box(reply, kind, strict)
+        return _from_marker(reply, marker, kind, strict)
+    if box:
+        return _from_box(reply, box, kind, strict)
+    if marker := last_marker(reply):
+        return _from_marker(reply, marker, kind, strict)
+    _refuse_unmarked(strict)
+    whole = reply.strip()
+    return Found(whole) if _is_bare(whole, kind) else closing_value(reply, kind)
+
+
+def _refuse_unmarked(strict: bool) -> None:
+    if strict:
+        raise NoAnswerError("strict marking needs a marked answer, such as a box")
+
+
+def _from_box(reply: str, box: Box, kind: Kind, strict: bool) -> Found:
     if kind is Kind.PARTS and not isinstance(read_math(box.content), Listing | Brackets):
         box = last_boxes(reply, far_apart=True) or box
-    boxed, tail = _from_box(reply, box, kind), reply[box.end :]
-    later = _later_answer(tail, kind) if len(tail) > 8 else None
+    boxed, tail = box_in_context(reply, box, kind), reply[box.end :]
+    if kind is Kind.NUMBER and not strict and _ONE_STATEMENT.fullmatch(boxed.text):
+        boxed = value_in(boxed.text, kind) or boxed
+    if len(tail) <= len("\n\\]\n\n"):
+        return boxed
+    marker = last_marker(tail)
+    later = _replacement(marker, tail, kind, strict) if marker else None
+    marked = bool(later and marker and marker.firm)
+    later = later or _after_retraction(tail, 0, 0, kind)
     if later is None or read_math(later.text) == read_math(boxed.text):
         return boxed
-    if strict and later.source.startswith(('"answer ', "the closing")):
-        return boxed._replace(text=f"{boxed.text} or {later.text}")
-    return later
+    # Under strict marking, a change of mind that is not marked only withdraws the box.
+    return later if marked or not strict else Found(f"{boxed.text} or {later.text}")
 
 
-def _from_box(reply: str, box: Box, kind: Kind) -> Found:
-    """The box, with what stands beside it and changes its meaning."""
-    text, before = box.content, reply[max(box.start - 28, 0) : box.start]
-    if _DENIAL_BEFORE.search(before) or _DENIAL_AFTER.match(reply, box.end):
-        raise NoAnswerError("the response denies what is in its last box")
-    if _PERCENT_AFTER.match(reply, box.end) and "%" not in text:
-        text += "%"
-    elif kind is Kind.QUANTITY and (words := _UNIT_AFTER.match(reply, box.end)):
-        text = _with_unit(text, words[1])
-    if "or" in before and (rival := _RIVAL_BEFORE.search(before)):
-        text = f"{rival[1]} or {text}"
-    if rest := _RIVAL_AFTER.match(reply, box.end):
-        offered = mentions(sentences(rest[1])[0] if rest[1].strip(".*-_` ") else "")
-        if offered and len(offered[0].before) < 3 and (offered[0].numeric or kind is Kind.CHOICE):
-            measured = _with_unit(offered[0].text, " ".join(offered[0].after))
-            if measured == offered[0].text or isinstance(read_math(text), Quantity):
-                text = f"{text} or {measured}"
-    return Found(text, "the last box")
-
-
-def _with_unit(value: str, following: str) -> str:
-    """`value` with as many of the following words as make up its unit."""
-    if isinstance(read_math(value), Quantity):
-        return value
-    words = following.split()
-    for count in range(min(len(words), 4), 0, -1):
-        measured = read_math(text := " ".join([value, *words[:count]]))
-        measured = (
-            getattr(measured, "args", [measured])[0]
-            if not isinstance(measured, Quantity)
-            else measured
-        )
-        if isinstance(measured, Quantity) and measured.unit and not measured.label:
-            return text
-    return value
-
-
-def _later_answer(tail: str, kind: Kind) -> Found | None:
-    """What replaces a box: a marked value of the right kind, or whatever follows a retraction."""
-    marker = last_marker(tail)
-    if marker and not _APPROXIMATE.match(marker.content):
-        if marker.name.startswith("the "):  # a tag or a field
-            return _from_marker(marker, kind, strict=False)
-        if _is_value(first := sentences(marker.content + "\n")[:1], kind):
-            return Found(first[0].rstrip("."), marker.name)
-    if retraction := _RETRACTION.search(tail, 0, _IN_PASSING):
-        return _from_closing(tail[retraction.end() :], kind)
+def _replacement(marker: Marker, tail: str, kind: Kind, strict: bool) -> Found | None:
+    """A marker after a box replaces it, unless it only talks about it or rounds it."""
+    if _APPROXIMATE.match(marker.content):
+        return None
+    if marker.enclosed or any(_is_value(text, kind) for text in sentences(marker.content)[:1]):
+        return _from_marker(tail, marker, kind, strict and marker.firm)
     return None
 
 
-def _is_value(texts: list[str], kind: Kind) -> bool:
-    if not texts or len(texts[0]) > MAX_LENGTH or texts[0].endswith("?"):
+def _is_value(text: str, kind: Kind) -> bool:
+    if len(text) > MAX_LENGTH or text.endswith("?"):
         return False
     if kind is Kind.CHOICE:
-        return read_options(texts[0]) is not None
-    node = read_math(texts[0])
+        return read_options(text) is not None
+    node = read_math(text)
     if isinstance(node, Text):
-        return kind is Kind.WORDS and named_in(node.text) is not None
-    return kind in (Kind.FORMULA, Kind.PARTS) or not variables(node) or "=" in texts[0]
+        return kind is Kind.WORDS and is_set_phrase(node.text)
+    return kind in (Kind.FORMULA, Kind.PARTS) or not variables(node) or "=" in text
 
 
-def _without_box(reply: str, kind: Kind, strict: bool) -> Found:
-    marker = last_marker(reply)
-    if strict:
-        if marker is None or not marker.firm:
-            raise NoAnswerError("strict marking needs a marked answer, such as a box")
-        return _from_marker(marker, kind, strict)
-    if marker is None:
-        whole = reply.strip()
-        if 0 < len(whole) <= MAX_LENGTH and "\n\n" not in whole and _is_bare(whole, kind):
-            return Found(whole, "the whole response")
-        return _from_closing(reply, kind)
-    if retraction := _RETRACTION.search(reply, marker.start, marker.end + _IN_PASSING):
-        return _from_closing(reply[retraction.end() :], kind)
-    found = _from_marker(marker, kind, strict)
-    if not marker.firm and (len(reply) - marker.end > _IN_PASSING or _is_empty_talk(found, kind)):
-        try:
-            return _from_closing(reply, kind)
-        except NoAnswerError:
-            if marker.content.endswith("?"):
-                raise
-    return found
+def _from_marker(reply: str, marker: Marker, kind: Kind, strict: bool) -> Found:
+    _refuse_unmarked(strict and not marker.firm)
+    start = marker.end if marker.enclosed else marker.start
+    if corrected := _after_retraction(reply, start, marker.end, kind):
+        _refuse_unmarked(strict)
+        return corrected
+    found, rest = marked_value(marker, kind, strict)
+    if not (strict or marker.enclosed) and _was_not_the_end(reply, marker, found, kind):
+        with suppress(NoAnswerError):
+            return closing_value(reply, kind)
+    before = reply[max(marker.start - REACH, 0) : marker.start]
+    after = rest[:REACH] or reply[marker.end : marker.end + REACH]
+    return in_context(found, before, after, kind)
+
+
+def _after_retraction(reply: str, start: int, end: int, kind: Kind) -> Found | None:
+    """What a response concludes, if it takes back the answer that it has at `start:end`."""
+    retraction = _RETRACTION.search(reply, start, end + _IN_PASSING)
+    return closing_value(reply[retraction.end() :], kind) if retraction else None
+
+
+def _was_not_the_end(reply: str, marker: Marker, found: Found, kind: Kind) -> bool:
+    """Whether a marker is said in passing, or heads the working rather than its result."""
+    if not marker.firm and len(reply) - marker.end > _IN_PASSING:
+        return True
+    if kind is not Kind.WORDS and not found.doubt and not is_mathematics(found.text):
+        return not marker.firm or marker.end < len(reply.rstrip())  # "the answer is correct"
+    if not _CONCLUSION.search(reply, max(marker.end, len(reply) - _IN_PASSING)):
+        return False
+    return _PROSE_WORD.search(marker.content.partition(found.text)[0]) is not None
 
 
 def _is_bare(text: str, kind: Kind) -> bool:
     """Whether a response is nothing but an answer."""
-    if kind is Kind.CHOICE and read_options(text):
-        return True
-    if len(text) > 200 and len(re.findall(r"(?<![\\a-z])[a-z]{3,} ", text)) > 8:
+    if not 0 < len(text) <= MAX_LENGTH or "\n\n" in text:
         return False
-    if isinstance(read_math(text), Text):
-        return kind is Kind.WORDS and len(text.split()) <= 4
-    return True
-
-
-def _is_empty_talk(found: Found, kind: Kind) -> bool:
-    """As in "the answer is correct" or "the answer is a whole number"."""
-    return kind is not Kind.WORDS and isinstance(read_math(found.text), Text) and not found.doubt
-
-
-def _from_marker(marker: Marker, kind: Kind, strict: bool) -> Found:
-    content = marker.content
-    if not content:
-        raise NoAnswerError(f"{marker.name} is empty")
-    if len(content) > MAX_LENGTH:
-        raise LimitError(f"longer than the limit of {MAX_LENGTH:,} characters")
-    if kind is Kind.CHOICE and read_options(content):
-        return Found(content, marker.name)
-    if not isinstance(read_math(content), Text) or not (parts := sentences(content)):
-        return Found(content.rstrip("."), marker.name)
-    enclosed = marker.name.startswith("the ")
-    if any(re.match(r"\W*(?:or|maybe|alternatively)\b", part, re.IGNORECASE) for part in parts):
-        return Found(content, marker.name, "the answer offers alternatives")
-    if enclosed and strict:
-        return Found(content, marker.name)
-    first = _without_stray_bold(parts[-1 if enclosed else 0])
-    if strict or not isinstance(read_math(first), Text) or read_options(first):
-        return Found(first.rstrip(".。"), marker.name)
-    value = _value_in(first if kind in (Kind.CHOICE, Kind.WORDS) else f"is {first}", kind)
-    if value is None and enclosed:
-        value = _value_in(parts[0], kind)
-    if value is None or (value.doubt and value.text.startswith("is ")):
-        return Found(first.rstrip(".。"), marker.name, value.doubt if value else "")
-    return Found(value.text, marker.name, value.doubt)
-
-
-def _without_stray_bold(text: str) -> str:
-    """The closing half of **Answer: 5**."""
-    return re.sub(r"\*\*(?=[.。]?$)", "", text) if text.count("**") % 2 else text
-
-
-def _from_closing(reply: str, kind: Kind) -> Found:
-    for sentence in closing_sentences(reply):
-        if value := _value_in(sentence, kind):
-            return Found(value.text, "the closing statement", value.doubt)
-        if kind is Kind.WORDS:
-            return Found(sentence, "the closing statement")
-    raise NoAnswerError("no answer is marked, and the closing statement asserts none")
-
-
-def _value_in(sentence: str, kind: Kind) -> Asserted | None:
-    if kind is Kind.CHOICE and (letters := options_named(sentence)):
-        return Asserted(letters)
-    if kind is not Kind.WORDS:
-        return asserted_value(sentence, kind)
-    if re.search(r"\b(?:not|never|or|neither)\b|n't", sentence):
-        return None
-    if len(bold := _BOLD_WORDS.findall(sentence)) == 1:
-        return Asserted(bold[0])
-    if predicate := _PREDICATE.search(sentence.rstrip(".*")):
-        return Asserted(named_in(predicate[1]) or predicate[1])
-    word = named_in(" ".join(sentence.split()[-3:]))
-    return Asserted(word) if word else None
+    if kind is Kind.CHOICE:
+        return read_options(text) is not None or (is_mathematics(text) and text.count(" ") < 2)
+    if len(text) > 200 and len(_PROSE_WORD.findall(text)) > 8:
+        return False
+    return is_mathematics(text) or (kind is Kind.WORDS and len(text.split()) <= 4)

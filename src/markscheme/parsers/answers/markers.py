@@ -11,11 +11,12 @@ from markscheme.parsers.answers.thinking import NoAnswerError
 
 _MAX_TRIES = 64
 
-_TAG = re.compile(r"<(?:final[_ ]?)?answer>", re.IGNORECASE)
-_TAG_END = re.compile(r"</(?:final[_ ]?)?answer>", re.IGNORECASE)
+_TAG = re.compile(r"<(?:final[_ ]?)?answer>|<\|begin_of_box\|>", re.IGNORECASE)
+_TAG_END = re.compile(r"</(?:final[_ ]?)?answer>|<\|end_of_box\|>", re.IGNORECASE)
 _JSON_FIELD = re.compile(r"""["'](?:final[_ ]?)?answer["']\s{0,8}:\s{0,8}""", re.IGNORECASE)
 _JSON_VALUE = re.compile(
-    r""""(.*?)"(?=\s*(?:[,}]|$))|'(.*?)'(?=\s*[,}])|(\[.*?\])(?=\s*(?:,\s*"|}))|([^\s"'][^,}\n]*)""",
+    r""""(.*?)"(?=\s*(?:[,}]|$))|'(.*?)'(?=\s*[,}])|(\[.*?\])(?=\s*(?:,\s*"|}))"""
+    r"""|([^\s"'](?:[^,}\n]|,(?=\ ?[-\d]))*)""",
     re.DOTALL,
 )
 _PHRASE = re.compile(
@@ -31,7 +32,11 @@ _HEADING_START = re.compile(r"(?:^|\n)[#*_ \d.]*(?:the )?$", re.IGNORECASE)
 _OWN_ANSWER = re.compile(
     r"(?:^|[^\w\s]|\n|\b(?:the|our|my|so|correct|right|exact))[\s*]*$", re.IGNORECASE
 )
-_OTHER_ANSWER = re.compile(r"\b(?:wrong|incorrect|previous|your) $", re.IGNORECASE)
+_OTHER_ANSWER = re.compile(
+    r"(?:\b(?:wrong|incorrect|previous|your|(?:each|every|per|a) (?:correct|right))"
+    r"|(?:\b(?:if|whether|suppose|doubt|false)|(?:not|n't) (?:think|believe))(?: that)? the) $",
+    re.IGNORECASE,
+)
 _CHINESE = re.compile(
     r"【答案】[:：]?|答案(?:应该?|就)?(?:[是为][:：]?|\**[:：])|故选[:：]?|答[:：]"
 )
@@ -45,10 +50,13 @@ _LINE_END = re.compile(r"\n|<eo[ae]>|<\||</s>")
 class Marker(NamedTuple):
     content: str
     name: str
+    """What to call it in a message."""
     start: int
     end: int
     firm: bool = True
     """False for "the answer is", which models also say in passing."""
+    enclosed: bool = False
+    """True for a tag or a field, whose content has a marked end."""
 
 
 def last_marker(text: str) -> Marker | None:
@@ -84,14 +92,15 @@ def _tag(text: str, position: int) -> Marker | None:
         raise NoAnswerError("the last <answer> tag is never closed")
     content, start = text[opening.end() : closing.start()].strip(), opening.start()
     for _ in range(8):  # tags that stand together are one answer, as boxes are
-        before = text[max(start - MAX_LENGTH, 0) : start].rstrip(" \t\r\n,").removesuffix(" or")
+        before = text[max(start - MAX_LENGTH, 0) : start].rstrip(" \t\r\n,;")
+        before = before.removesuffix(" or").removesuffix(" and")
         earlier = before.rfind(opening[0])
         if earlier < 0 or not before.endswith(closing[0]):
             break
         part = before[earlier + len(opening[0]) : -len(closing[0])].strip()
         content = content if part == content else f"{part}, {content}"
         start = max(start - MAX_LENGTH, 0) + earlier
-    return Marker(content, "the <answer> tag", start, closing.end())
+    return Marker(content, "the <answer> tag", start, closing.end(), enclosed=True)
 
 
 def _json_field(text: str, position: int) -> Marker | None:
@@ -103,13 +112,13 @@ def _json_field(text: str, position: int) -> Marker | None:
     content = value[value.lastindex or 0]
     if value[3]:
         content = content.replace('"', "")
-    return Marker(content.strip(), 'the "answer" field', field.start(), value.end())
+    return Marker(content.strip(), 'the "answer" field', field.start(), value.end(), enclosed=True)
 
 
 def _phrase(text: str, position: int) -> Marker | None:
     if not (match := _around(_PHRASE, text, position)):
         return None
-    before = text[max(match.start() - 16, 0) : match.start()]
+    before = text[max(match.start() - 24, 0) : match.start()]
     if match["heading"] is not None and not _HEADING_START.search(before):
         return None
     firm = bool(match["final"] or match["colon"] or match["heading"] is not None)
@@ -164,6 +173,7 @@ def _english(text: str, position: int) -> Marker | None:
 _READERS: tuple[tuple[str, Callable[[str, int], Marker | None]], ...] = (
     ("nswer>", _tag),
     ("NSWER>", _tag),
+    ("gin_of_box|>", _tag),
     ("nswer", _english),
     ("NSWER", _english),
     ("####", _hashes),

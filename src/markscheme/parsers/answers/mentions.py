@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from markscheme.parsers.answers.sentences import MATH_SPAN
 from markscheme.parsers.math.number_words import CARDINALS, read_number_words
-from markscheme.parsers.math.vocabulary import FUNCTIONS, SYMBOL_WORDS
+from markscheme.parsers.math.vocabulary import FUNCTIONS, SYMBOL_WORDS, words
 
 _PIECE = re.compile(
     rf"""(?P<math>{MATH_SPAN.replace(" ", "[ ]")}|\\[a-zA-Z]+(?:\{{[^{{}}]*\}})?)
       | (?P<bold>(?<![\w)])\*\*|\*\*(?![\w(]))
       | (?P<word>\d+(?:(?:st|nd|rd|th)\b|-[a-z]{{3,}})
-          | (?<![\w^+*/{{(])[A-Za-z][A-Za-z'’]+(?![\w^+{{]|\([^\s()]*\))
+          | (?<=\d\ )[A-Za-z]{{2,}}/[A-Za-z]+(?![\w^(/])
+          | (?<![\w^+*/{{(])[A-Za-z][A-Za-z'’à-öø-ÿ]+(?![\w^+{{]|\([^\s()]*\))
           | (?<=[(*/])[A-Za-z]{{3,}}(?![\w(])
           | \b[aAI](?=\ (?:[a-z]{{3}}|\d))
           | [\u4e00-\u9fff]+ | [:：](?=[\s*]|$) | ， | [⇒⟹→] | =>)""",
@@ -23,7 +24,7 @@ _HAS_VALUE = re.compile(r"[\dπ∞√¼-¾⅐-⅞]|\\(?:pi|infty|emptyset|varnot
 _HAS_LETTER = re.compile(r"[^\W\d_]")
 _EDGES = " \t\n,;.!?*•`\"'“”。"
 _JOINERS = ("and", "or", "to", "或", "和")
-_HEDGES = ("maybe", "perhaps", "possibly", "else", "either")
+_HEDGES = words("maybe perhaps possibly else either approximately about roughly equivalently")
 _IN_FORMULAS = FUNCTIONS.keys() - {"floor", "ceiling", "factorial", "binomial", "min", "sec"}
 _IN_FORMULAS |= SYMBOL_WORDS.keys() | {"mod"}
 
@@ -51,23 +52,23 @@ def mentions(clause: str) -> list[Mention]:
     """Values joined by "and", "or" or "to" are one mention."""
     pieces = _with_spelled_numbers(_pieces(clause))
     found: list[Mention] = []
-    words: list[str] = []
+    gap: list[str] = []
     for text, is_word, bold, spelled in pieces:
         if is_word:
-            words.append(text)
+            gap.append(text)
             continue
         numeric = spelled or _HAS_VALUE.search(text) is not None
-        link = [word for word in words if word not in _HEDGES]
+        link = [word for word in gap if word not in _HEDGES]
         if found and len(link) == 1 and link[0] in _JOINERS and numeric == found[-1].numeric:
             found[-1] = found[-1]._replace(text=f"{found[-1].text} {link[0]} {text}")
         else:
             if found:
-                found[-1] = found[-1]._replace(after=tuple(words))
-            before = tuple(word.lower() for word in words)
+                found[-1] = found[-1]._replace(after=tuple(gap))
+            before = tuple(word.lower() for word in gap)
             found.append(Mention(text, before, (), bold, numeric, spelled))
-        words = []
+        gap = []
     if found:
-        found[-1] = found[-1]._replace(after=tuple(words))
+        found[-1] = found[-1]._replace(after=tuple(gap))
     return found
 
 
@@ -112,9 +113,9 @@ def _with_spelled_numbers(pieces: list[_Piece]) -> list[_Piece]:
     while index < len(pieces):
         piece, used = pieces[index], 1
         if piece.is_word and piece.text.lower() in CARDINALS:
-            words = [other.text.lower() for other in pieces[index : index + 16]]
-            _, used = read_number_words(words) or (0, 1)
-            piece = _Piece(" ".join(words[:used]), False, piece.bold, spelled=True)
+            ahead = [other.text.lower() for other in pieces[index : index + 16]]
+            _, used = read_number_words(ahead) or (0, 1)
+            piece = _Piece(" ".join(ahead[:used]), False, piece.bold, spelled=True)
         result.append(piece)
         index += used
     return result

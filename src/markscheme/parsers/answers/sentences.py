@@ -13,22 +13,24 @@ MATH_SPAN = (
     r"|(?<!\\)\$(?!\d[\d,.]*\*{0,2} [a-z]{2,}\b)(?:\\.|[^$\\\n]){1,400}\$(?!\d)"
 )
 _BOUNDARY = re.compile(
-    rf"{MATH_SPAN}|\b(?:i\.e|e\.g|[ap]\.m|Mrs?|Ms|Dr|St|vs|approx|sq)\.|\.\.+"
+    rf"{MATH_SPAN}|\b(?:i\.e|e\.g|[ap]\.m|Mrs?|Ms|Dr|St|vs|approx|sq)\.|\.\.+|\\text\{{[^{{}}]{{0,200}}\}}"
     r"|(?P<stop>(?:[.?]|(?<![\d)n])!)[*_\"]{0,2}(?=\s|$)|[。！？]|\n)"
 )
 _WINDOW = 1500
 _MAX_SENTENCES = 6
 _ASIDE = re.compile(
     r"[\W_]*(?:let me know|(?:i )?hope|feel free|(?:please|if you|would you|do you)\b"
-    r"|(?:important )?note\b|(?:this|that)(?: is|'s) because"
+    r"|(?:important )?note\b|(?:this|that)(?:(?: is|'s) because| matches| confirms| checks)"
     r"|(?:to |we can |you can )?(?:check|verif))",
     re.IGNORECASE,
 )
+_CONCLUDES = re.compile(r"(?:Thus|Therefore|Hence)\b(?!.*\b(?:correct|verified|holds)\W*$)")
 _UNSETTLED = re.compile(
     r"\?\W*$|^\W*(?:let(?:'s| us| me)?|suppose|assume|consider|wait|hmm|maybe|perhaps|next)\b"
     r"|\b(?:(?:we|i) (?:still |now )?(?:need|have) to|error|mistake|wrong"
     r"|not (?:sure|right|correct)"
-    r"|i (?:do not|don't|cannot|can't|could not|couldn't|give up)|unable|contradict\w+)\b",
+    r"|i (?:do not|don't|cannot|can't|could not|couldn't|give up)|unable|contradict\w+"
+    r"|doubt|false that)\b",
     re.IGNORECASE,
 )
 _CUT_OFF = re.compile(
@@ -58,9 +60,10 @@ def closing_sentences(text: str) -> Iterator[str]:
         raise NoAnswerError("the response breaks off before it answers")
     seen = 0
     for paragraph in reversed(text.split("\n\n")):
-        if _ASIDE.match(paragraph):
-            continue
-        for sentence in reversed(sentences(paragraph)):
+        said = sentences(paragraph)
+        if _ASIDE.match(paragraph):  # all of it is an aside, unless it comes back to the result
+            said = [sentence for sentence in said[1:][-1:] if _CONCLUDES.match(sentence)]
+        for sentence in reversed(said):
             if _ASIDE.match(sentence):
                 continue
             seen += 1

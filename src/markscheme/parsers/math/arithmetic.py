@@ -83,7 +83,8 @@ class Arithmetic(Cursor, ABC):
         kind, text, spaced = self.token
         if kind in _STARTS_FACTOR:
             if kind == "(":
-                return self.peek().kind not in _STARTS_REMARK and not self.starts_declaration(1)
+                remark = self.peek().kind in _STARTS_REMARK or self.at_restatement()
+                return not (remark or self.starts_declaration(1))
             if kind == "[":  # after a space, more likely the next interval
                 return not spaced
             if kind == "function":
@@ -98,6 +99,11 @@ class Arithmetic(Cursor, ABC):
                 return self.tokens[self.index - 1].kind != "number" or self._after_exponent()
             return self.tokens[self.index - 1].kind in (")", "}", "symbol", "!") and not spaced
         return kind == "|" and not self.bar_closes
+
+    def at_restatement(self) -> bool:
+        """At the bracket of `3/8 (37.5%)` or `28 (twenty-eight)`."""
+        forms = (("(", "number", "%", ")", "stop"), ("(", "spelled", ")", "stop"))
+        return self.token.spaced and any(self.looking_at(*form) for form in forms)
 
     def _after_exponent(self) -> bool:
         return self.index > 1 and self.tokens[self.index - 2].kind == "^"

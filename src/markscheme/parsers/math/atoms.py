@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import abstractmethod
 from fractions import Fraction
 
@@ -109,8 +110,10 @@ class Atoms(Arithmetic):
         if self.kind == "number" and not self.token.spaced and name in _TYPED_WITH_INDEX:
             if len(self.token.text) == 1 and self.peek().kind != "^":  # x1, as plain text has it
                 name += "_" + self.take().text
+        if name == "C" and (combinations := self._combinations()):
+            return combinations
         symbol = Symbol(name + self._decorations())
-        return self._combinations(symbol) or self._call(symbol) or symbol
+        return self._call(symbol) or symbol
 
     def _decorations(self) -> str:
         """The subscript and primes that are part of a name."""
@@ -133,14 +136,22 @@ class Atoms(Arithmetic):
             depth += (token.kind == "{") - (token.kind == "}")
             if not depth:
                 return text
-            text += token.text
+            text += token.text if token.kind != "vec" else ""
 
-    def _combinations(self, symbol: Symbol) -> Node | None:
-        """C_7^2, as written in China and Russia."""
-        letter, _, size = symbol.name.partition("_")
-        if letter == "C" and size.isdigit() and int(size) > 2 and self.accept("^"):
-            return apply("binom", literal(size), self.operand())
-        return None
+    def _combinations(self) -> Node | None:
+        """C_7^2 and C_{2n}^n, as written in China and Russia. C_1^2 is a constant, squared."""
+        end = self.index + 2
+        if self.looking_at("_", "{"):
+            end = self.after_group(self.index + 1)
+        if self.kind != "_" or self.peek(end - self.index).kind != "^":
+            return None
+        size = "".join(token.text for token in self.tokens[self.index + 1 : end]).strip("{}")
+        if not re.fullmatch(r"[-+\dnmkN]+", size) or size in ("0", "1", "2"):
+            return None
+        self.take()
+        total = self.operand()
+        self.expect("^")
+        return apply("binom", total, self.operand())
 
     def _call(self, symbol: Symbol) -> Node | None:
         """f(x + 1), P(A) and g(x, y) are calls; a(b + 1) and π(2) are products."""
@@ -150,7 +161,7 @@ class Atoms(Arithmetic):
             ")",
             ",",
         )
-        if not (lone or symbol.name[0] == "f" or symbol.name.endswith("'")):
+        if not (lone or symbol.name[0] == "f" or symbol.name.endswith("'") or self._at_list()):
             return None
         arguments = _as_arguments(self.enclosure())
         if symbol.name == "C" and len(arguments) == 2:
@@ -158,6 +169,11 @@ class Atoms(Arithmetic):
         if symbol.name == "Γ" and len(arguments) == 1:
             return Apply("gamma", arguments)
         return self._extremum(apply("call", symbol, *arguments))
+
+    def _at_list(self) -> bool:
+        """Whether the short bracket that opens here holds a comma, as a factor's cannot."""
+        kinds = [token.kind for token in self.tokens[self.index + 1 : self.index + 8]]
+        return "," in kinds and not {"(", ")"} & set(kinds[: kinds.index(",")])
 
     def _function(self) -> Node:
         name = self.take().text
@@ -247,9 +263,9 @@ def _named_function(name: str, arguments: tuple[Node, ...]) -> Node:
     count = len(arguments)
     if name in _VARIADIC and count > 1:
         return Apply(name, arguments)
-    if name in ("log", "binom") and count == 2:
+    if name in ("log", "binom", "div") and count == 2:
         return Apply(name, arguments)
-    if count != 1 or name in _VARIADIC or name == "binom":
+    if count != 1 or name in _VARIADIC or name in ("binom", "div"):
         raise UnreadableError(f"{name} does not take {count} arguments")
     (x,) = arguments
     match name:

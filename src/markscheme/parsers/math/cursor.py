@@ -6,6 +6,7 @@ from markscheme.limits import MAX_NESTING, LimitError
 from markscheme.parsers.math.tokens import Token
 
 _STOP = Token("stop", "the end")
+_DEPTH = {"(": 1, "[": 1, "{": 1, "set{": 1, ")": -1, "]": -1, "}": -1, "set}": -1}
 
 
 class UnreadableError(ValueError):
@@ -33,8 +34,19 @@ class Cursor:
         return self.tokens[min(self.index + ahead, len(self.tokens) - 1)]
 
     def looking_at(self, *kinds: str) -> bool:
+        if self.tokens[self.index].kind != kinds[0]:
+            return False
         ahead = self.tokens[self.index : self.index + len(kinds)]
         return tuple(token.kind for token in ahead) == kinds
+
+    def after_group(self, start: int) -> int:
+        """The place after the token at `start`, or after all of the bracket that it opens."""
+        depth = 0
+        for place in range(start, len(self.tokens) - 1):
+            depth += _DEPTH.get(self.tokens[place].kind, 0)
+            if depth <= 0:
+                return place + 1
+        return len(self.tokens) - 1
 
     def take(self) -> Token:
         token = self.tokens[self.index]

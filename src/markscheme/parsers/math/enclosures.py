@@ -7,6 +7,7 @@ from abc import abstractmethod
 from markscheme.parsers.math.atoms import Atoms
 from markscheme.parsers.math.cursor import UnreadableError
 from markscheme.parsers.math.numerals import numeral, read_base
+from markscheme.parsers.math.tokens import Token
 from markscheme.parsers.math.tree import (
     OTHERWISE,
     ZERO,
@@ -86,8 +87,9 @@ class Enclosures(Atoms):
             self.tokens[self.index] = self.token._replace(text="cases")
             return self.enclosure()
         self.bar_closes = True
-        if self.looking_at("letters", ":"):
-            self.tokens[self.index + 1] = self.peek()._replace(kind="|")
+        for form in (("letters", ":"), ("letters", "∈", "symbol", ":")):  # not a ratio's colon
+            if self.looking_at(*form):
+                self.tokens[self.index + len(form) - 1] = Token("|", "|")
         inside = self.listing()
         self.bar_closes = False
         if self.accept("|"):

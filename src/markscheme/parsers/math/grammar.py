@@ -6,7 +6,8 @@ from typing import Literal
 
 from markscheme.parsers.math.cursor import UnreadableError
 from markscheme.parsers.math.enclosures import Enclosures
-from markscheme.parsers.math.measures import read_measure, read_unit
+from markscheme.parsers.math.labels import read_label
+from markscheme.parsers.math.measures import bare_unit_place, read_measure, read_unit
 from markscheme.parsers.math.numerals import clock_at, read_number
 from markscheme.parsers.math.tree import (
     Ambiguous,
@@ -17,16 +18,15 @@ from markscheme.parsers.math.tree import (
     Number,
     Quantity,
     Relation,
-    Text,
+    Symbol,
     apply,
     variables,
 )
 from markscheme.parsers.math.units import TEMPERATURES, UNMISTAKABLE, unit_name
-from markscheme.parsers.math.vocabulary import QUALIFYING_WORDS, spellings, words
+from markscheme.parsers.math.vocabulary import spellings, words
 
 _RELATIONS = words("= ≈ ≡ ≠ < > ≤ ≥ ∈ ∉ ⊆ ⊂ ⊊")
-_COPULAS = ("is", "are")
-_MAX_LABEL_WORDS = 12
+_LEADING_WORDS = ("only", "exactly", "either", "both", "for", "all", "any")
 _CONDITIONS = ("for", "where", "if", "when", "with")
 _SET_OPERATORS = ("union", "intersect", "minus")
 _ENDS_VALUE = words("stop , and or ) ] } set} . & row end") | _RELATIONS
@@ -67,9 +67,11 @@ class Grammar(Enclosures):
                 return declared
             if (condition := self._side_condition()) is not None:
                 return apply("given", _joined(items, joiners), condition)
-            aside = self.looking_at("(", "or")  # 1/4 (or 0.25)
-            self.index += aside
-            if self.kind not in (",", "and", "or"):
+            aside = self.looking_at("(", "or") or self.at_restatement()  # 1/4 (or 0.25)
+            if aside:
+                self.take()
+                joiners.add("or")
+            elif self.kind not in (",", "and", "or"):
                 return _joined(items, joiners)
             while self.kind in (",", "and", "or"):
                 joiners.add(self.take().kind)
@@ -117,31 +119,18 @@ class Grammar(Enclosures):
         return condition
 
     def _item(self) -> Node:
-        if self.kind == "word" or self.looking_at("letters", ":", "number"):
-            if label := self._label():
-                self.accept("≈")
-                if label.text.endswith("answer"):
-                    return self.statement()
-                return Relation(("=",), (label, self.statement()))
-            self.accept_word("only", "exactly", "either", "both")
-        _ = self.accept("≈") or self.accept("=")
+        if label := read_label(self):
+            self.accept("≈")
+            value = self.statement()
+            return value if label.text.endswith("answer") else Relation(("=",), (label, value))
+        while self.kind == "word" and self.accept_word(*_LEADING_WORDS):
+            pass
+        if self.looking_at("letters", "↦"):
+            name = apply("call", Symbol("f"), Symbol(self.take().text))
+            self.take()
+            return Relation(("=",), (name, self.statement()))
+        _ = self.accept("≈") or self.accept("=") or self.accept_word(r"\sim")
         return self.statement()
-
-    def _label(self) -> Text | None:
-        """The words before the sign in `Maximum = 2`, `Paolo: 18` or `The sum is 7`."""
-        label: list[str] = []
-        while (token := self.peek(len(label))).kind in ("word", "letters"):
-            if token.text in _COPULAS or len(label) == _MAX_LABEL_WORDS:
-                break
-            label.append(token.text.lower())
-        length = len(label)
-        sign = ":" if token.text in _COPULAS and label[:1] == ["the"] else token.kind
-        if sign not in (":", "=", "≈") or QUALIFYING_WORDS.intersection(label):
-            return None
-        if (len(label[-1]) == 1 and sign != ":") or (self.kind == "letters" and label[0] != "x"):
-            return None
-        self.index += length + 1
-        return Text(" ".join(label))
 
     def statement(self) -> Node:
         operands, signs = [self._sets()], []
@@ -223,43 +212,31 @@ class Grammar(Enclosures):
         return self.peek(joined).kind == "number" and name not in (None, last.unit[0][0])
 
     def _with_bare_unit(self) -> Node | None:
-        """A number and letters that are not marked as text, but spell a unit: 9.8 m/s^2."""
+        """A constant and letters that are not marked as text, but spell a unit: 9.8 m/s^2."""
         start = self.index
-        length = self._plain_number_length()
-        first = self.peek(length)
-        if not length or first.kind != "letters" or not unit_name(first.text):
+        if (place := bare_unit_place(self)) is None:
             return None
-        tokens = self.tokens.copy()
-        self.tokens[start + length] = first._replace(kind="word")
-        value = self.expression()
-        unit = read_unit(self)
-        certain = first.text in UNMISTAKABLE or self.kind in ("word", "number")
-        if certain and unit:
+        tokens, first = self.tokens.copy(), self.tokens[place]
+        self.tokens[place] = first._replace(kind="word")
+        state = self.depth, self.bar_closes
+        try:
+            value = self.expression()
+        except UnreadableError:
+            value, (self.depth, self.bar_closes) = None, state
+        unit = read_unit(self) if value else ()
+        if unit and (first.text in UNMISTAKABLE or self.kind in ("word", "number")):
             self.index = start
             return None  # now marked as a word, it reads as any other unit does
-        end, at_end = self.index, self.kind in _ENDS_VALUE
+        remaining, at_end = len(self.tokens) - self.index, self.kind in _ENDS_VALUE
         self.tokens, self.index = tokens, start
-        if not (unit and at_end and isinstance(value, Number)):
+        if not (value and unit and at_end):
             return None
-        quantity = Quantity(unit, "", (value,))
-        remaining = len(self.tokens) - end
-        product = self.expression()
+        quantity, product = Quantity(unit, "", (value,)), self.expression()
         if len(self.tokens) - self.index != remaining:
             self.index = len(self.tokens) - remaining
             return quantity
-        return Ambiguous((quantity, product) if first.spaced else (product, quantity))
-
-    def _plain_number_length(self) -> int:
-        """How many tokens a signed number in scientific notation takes here, or 0."""
-        length = int(self.kind == "-")
-        if self.peek(length).kind != "number":
-            return 0
-        length += 1
-        if self.peek(length).kind in ("times", "*") and self.peek(length + 2).kind == "^":
-            length += 3
-            while self.peek(length).kind in ("{", "-", "number", "}"):
-                length += 1
-        return length
+        likelier = first.spaced and isinstance(value, Number)
+        return Ambiguous((quantity, product) if likelier else (product, quantity))
 
 
 def _parts(node: Node) -> tuple[Node, ...]:

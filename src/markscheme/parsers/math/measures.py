@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 
 from markscheme.parsers.math.cursor import Cursor
+from markscheme.parsers.math.number_words import NUMBER_WORDS
 from markscheme.parsers.math.tree import DEGREE, Node, Quantity, Unit
-from markscheme.parsers.math.units import POWERS_AFTER, POWERS_BEFORE, TEMPERATURES, unit_name
+from markscheme.parsers.math.units import (
+    POWERS_AFTER,
+    POWERS_BEFORE,
+    TEMPERATURES,
+    TWO_WORD_STARTS,
+    unit_name,
+)
 from markscheme.parsers.math.vocabulary import QUALIFYING_WORDS, words
 
 _SPELLS_UNIT = ("word", "letters", "symbol", "function")
+_IN_CONSTANTS = words("number - * times / ^ ( ) { } frac sqrt")
+_SUFFIXES = ("Ω", "Hg")
+_MAX_CONSTANT = 24
 _MAX_LABEL_WORDS = 5
-_ENDS_LABEL = words("to") | QUALIFYING_WORDS
+_ENDS_LABEL = (words("to") | QUALIFYING_WORDS | NUMBER_WORDS) - words("times")
+_QUALIFYING_CHINESE = re.compile("[不非到至余半左约十百千万亿]|以[上下内]|[大小]于|^[多几]")
 _POWER_FORMS = (
     ("^", "number"),
     ("^", "-", "number"),
@@ -36,10 +48,21 @@ def read_measure(cursor: Cursor, value: Node) -> Node:
         unit, value = value.unit, value.value
         if unit == DEGREE and cursor.token.text in TEMPERATURES:
             unit = ((TEMPERATURES[cursor.take().text], 1),)
-    more = read_unit(cursor)
+    more = ((cursor.take().text, 1),) if cursor.kind == "currency" else read_unit(cursor)
     unit = unit if more == unit else tuple(sorted(unit + more))  # "$5 dollars" says it twice
     label = _label(cursor)
     return Quantity(unit, label, (value,)) if unit or label else value
+
+
+def bare_unit_place(cursor: Cursor) -> int | None:
+    """Where the letters are that follow the constant which starts here, if they can be a unit."""
+    for place in range(cursor.index, cursor.index + _MAX_CONSTANT):
+        kind, text, _ = cursor.tokens[place]
+        if kind not in _IN_CONSTANTS and text != "π":
+            if kind != "letters" or place == cursor.index:
+                return None
+            return place if unit_name(text) or cursor.tokens[place + 1].text == "Ω" else None
+    return None
 
 
 def read_unit(cursor: Cursor) -> Unit:
@@ -55,7 +78,8 @@ def _quotient(cursor: Cursor, depth: int) -> Powers:
         if cursor.accept("/") or cursor.accept_word("per"):
             sign = -1
         elif powers:
-            _ = cursor.accept("*") or cursor.accept("times")
+            hyphen = cursor.looking_at("-", "word") and not cursor.token.spaced  # foot-pound
+            cursor.index += hyphen or cursor.kind in ("*", "times")
         factor = _factor(cursor, depth)
         if not factor:
             cursor.index = start
@@ -86,13 +110,16 @@ def _factor(cursor: Cursor, depth: int) -> Powers | None:
     if cursor.kind not in _SPELLS_UNIT:
         return None
     spelling = cursor.take().text
-    if cursor.kind in _SPELLS_UNIT and (spelling == "μ" or cursor.token.text == "Ω"):
+    cursor.index += cursor.kind == "-" and spelling in TWO_WORD_STARTS
+    if cursor.kind in _SPELLS_UNIT and (
+        spelling in TWO_WORD_STARTS or cursor.token.text in _SUFFIXES
+    ):
         spelling += cursor.take().text
     name = unit_name(spelling)
     if name is None or (spelling == "in" and cursor.kind == "word"):  # "5 in total"
         return None
     above, _, below = name.partition("/")
-    return Powers({above: power, below: -power} if below else {above: power})
+    return Powers({**dict.fromkeys(above.split("*"), power), **({below: -power} if below else {})})
 
 
 def _exponent(cursor: Cursor) -> int:
@@ -115,13 +142,18 @@ def _label(cursor: Cursor) -> str:
         # After a word, short runs of letters are words too: "5 big dogs", "3 apples a day".
         if kind != "word" and not (kind == "letters" and spaced and (label or _sayable(text))):
             break
-        if text.lower() in _ENDS_LABEL or (len(text) == 1 and text.isascii() and not label):
+        if text.lower() in _ENDS_LABEL or _QUALIFYING_CHINESE.search(text):
+            break
+        if len(text) == 1 and text.isascii() and not label:
             break
         label.append(cursor.take().text.lower())
         if label[-1] in POWERS_BEFORE:
             cursor.accept(".")
         if label[-1] in ("unit", "units"):
             _exponent(cursor)
+        if text[0].isupper() and cursor.looking_at("_", "number"):  # a chemical formula
+            label[-1] += cursor.peek().text
+            cursor.index += 2
     return " ".join(label)
 
 

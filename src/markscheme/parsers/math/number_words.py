@@ -1,7 +1,9 @@
-"""Numbers spelled in English, from "twelve" to "two and three quarters"."""
+"""Numbers in words, from "twelve" to "two and three quarters" and 二十八."""
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -17,12 +19,18 @@ _PARTS = "third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 CARDINALS = {word: value for value, word in enumerate(_SMALL.split())}
 CARDINALS |= {word: 10 * value for value, word in enumerate(_TENS.split(), start=2)}
 SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
-SCALES |= {"trillion": 10**12, "dozen": 12, "万": 10**4, "亿": 10**8}
+SCALES |= {"trillion": 10**12, "quadrillion": 10**15, "dozen": 12, "lakh": 10**5, "crore": 10**7}
+SCALES |= {"百": 100, "千": 10**3, "万": 10**4, "亿": 10**8}
 _DENOMINATORS = {word: value for value, word in enumerate(_PARTS.split(), start=3)}
 _DENOMINATORS |= {"quarter": 4, "sixteenth": 16, "twentieth": 20, "hundredth": 100}
 _DENOMINATORS |= {"thousandth": 1000}
 _DENOMINATORS |= {word + "s": value for word, value in _DENOMINATORS.items()}
 _DENOMINATORS |= {"half": 2, "halves": 2}
+NUMBER_WORDS = frozenset({*CARDINALS, *SCALES, *(word + "s" for word in (*SCALES, "ten"))})
+NUMBER_WORDS |= {word for word in _DENOMINATORS if word.endswith("s")} - {"quarters"}
+
+_CHINESE_DIGITS = "零一二三四五六七八九"
+_CHINESE = re.compile("(?:(D)百(?=.十|$))?(?:(D)?(十))?(D)?".replace("D", f"[{_CHINESE_DIGITS}]"))
 
 
 def read_number_words(words: Sequence[str]) -> tuple[Rational, int] | None:
@@ -36,7 +44,9 @@ def read_number_words(words: Sequence[str]) -> tuple[Rational, int] | None:
     if len(rest) > 2 and rest[0] == "and" and rest[2] in _DENOMINATORS:
         top = 1 if rest[1] == "a" else CARDINALS.get(rest[1])
         if top:
-            return value + Fraction(top, _DENOMINATORS[rest[2]]), used + 3
+            scales = [SCALES[word] for word in rest[3:4] if word in SCALES]
+            mixed = value + Fraction(top, _DENOMINATORS[rest[2]])
+            return mixed * math.prod(scales), used + 3 + len(scales)
     if rest and rest[0] == "point":
         places = 0
         while places + 1 < len(rest) and CARDINALS.get(rest[places + 1], 10) < 10:
@@ -45,6 +55,19 @@ def read_number_words(words: Sequence[str]) -> tuple[Rational, int] | None:
         if places:
             return Fraction(value, 10**places), used + places + 1
     return value, used
+
+
+def read_chinese_number(text: str) -> Rational | None:
+    """A whole number below a thousand, or a fraction of two such: 八分之三."""
+    bottom, of, top = text.partition("分之")
+    if of:
+        parts = read_chinese_number(top), read_chinese_number(bottom)
+        return Fraction(parts[0], parts[1]) if parts[0] and parts[1] else None
+    if not text or not (match := _CHINESE.fullmatch(text)):
+        return None
+    hundreds, tens, ten, ones = match.groups()
+    digits = (hundreds or "零", tens or ("一" if ten else "零"), ones or "零")
+    return int("".join(str(_CHINESE_DIGITS.index(digit)) for digit in digits))
 
 
 def _whole(words: Sequence[str]) -> tuple[int, int]:

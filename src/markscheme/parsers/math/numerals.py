@@ -87,7 +87,8 @@ def _skip_ordinal_ending(cursor: Cursor) -> None:
 
 def _repeating(cursor: Cursor, text: str) -> Number | None:
     whole, _, fixed = text.partition(".")
-    if cursor.kind == "bar" or (cursor.looking_at("(", "number", ")") and not fixed):
+    alone = cursor.index == 1 and cursor.peek(3).kind == "stop" and not cursor.token.spaced
+    if cursor.kind == "bar" or (cursor.looking_at("(", "number", ")") and (alone or not fixed)):
         cursor.accept("bar")
         period = _digits(cursor)
     elif cursor.accept("dot"):  # dots stand over the first and last digits of the period

@@ -55,9 +55,41 @@ _LOST_ESCAPE = re.compile(
 _ESCAPE_LETTERS = dict(zip("\f\b\a\v\t\r\n", "fbavtrn", strict=True))
 _DOUBLED = re.compile(r"(?<!\\)\\\\(?=[a-zA-Z]{2}|[{}()\[\]%$,])")
 _CODE_POINT = re.compile(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})")
-_HTML_SCRIPT = re.compile(r"<su([pb])>([^<]*)</su[pb]>")
 # A pair of ** is Markdown when it stands outside its operands, and Python's power between them.
 _BOLD = re.compile(r"(?<![\w)}])\*\*(?=\S)([^*]+)\*\*(?![\w(])")
+_DECIMAL_COMMA = re.compile(r"([^\d,]*(?:0|\d+(?!,\d{3}(?!\d)))),(\d[^,]*)")
+_PRECISION = re.compile(
+    r"(?<=[\s{(])(?:approx(?:\.|imately)|rounded|(?:correct |rounded )?to (?:the nearest \w+|\w+ "
+    r"(?:d\.? ?p\.?|s\.? ?f\.?|decimal places?|significant (?:figures|digits))))"
+    r"(?=\)?[\s}.$]{0,8}$)"
+)
+
+# Each row is a cue that is quick to look for, a pattern, and what to write in its place.
+_IDIOMS = tuple(
+    (cue, re.compile(pattern), replacement)
+    for cue, pattern, replacement in (
+        ("<sup", r"<sup>([^<]*)</sup>", r"^{\1}"),
+        ("<sub", r"<sub>([^<]*)</sub>", r"_{\1}"),
+        ("</", r"</?(?:b|i|u|em|strong)>", ""),
+        ("__", r"^__([^_]+)__", r"\1"),
+        ("<", r"^<([^<>=,]+,[^<>=]+)>$", r"⟨\1⟩"),
+        ("10", r"(?<=\d) ?[xX] ?(?=10 ?\^)", r" \\times "),
+        ("^", r"(?<=\d)\^(?:o\b|\{o\})", "°"),
+        ("{}", r"\{\}(?=\^\{?\\circ)", ""),
+        ("{}", r"\{\}[_^](\w|\{[^{}]+\}) ?C_(\w|\{[^{}]+\})", r"\\binom{\1}{\2}"),
+        (r"\SI", r"\\SI\{([^{}]*)\}\{", r"\1 \\text{"),
+        ("ms", r"\bms(?=\}?\^\{?-[12])", "m s"),
+        ("US", r"\bUSD?(?: ?\\?\$|(?=[ }]+\d))", r"\\$"),
+        ("per cent", r"\bper cent\b", "%"),
+        ("clock", r"(?<=\d)[ \\a-z{]{1,9}o'clock\}?", ":00"),
+        ("noon", r"(?:\b12(?::00)?[ \\a-z{]{1,9})?\bnoon\b\}?", "12:00 pm"),
+        ("half", r"^(\\text\{)?(?:a )?half\b", r"\1one half"),
+        ("_", r"(?<=\d)_(?=\d{3}(?!\d))", ","),
+        ("0b", r"^0b([01]+)$", r"\1_2"),
+        # Equations set apart by a wide space are two, not the chain x = 3y = 7.
+        ("=", r"(?<=\d)(\}?) ?(?:\\q?quad|\n) ?(?=\\?[a-zA-Z]+(?:_\{?\w+\}?)? ?=)", r"\1, "),
+    )
+)
 
 
 def restore_backslashes(text: str) -> str:
@@ -78,14 +110,23 @@ def repair_escapes(text: str) -> str:
     return text
 
 
+def with_decimal_point(text: str) -> str | None:
+    """2,5 as 2.5. None unless there is one comma, between digits, that cannot group thousands."""
+    match = _DECIMAL_COMMA.fullmatch(text)
+    return f"{match[1]}.{match[2]}" if match else None
+
+
 def respell(text: str) -> str:
     text = repair_escapes(text)
     if not text.isascii():
         for pattern, rewrite in _UNICODE_FORMS:
             text = pattern.sub(rewrite, text)
         text = text.translate(_CHARACTERS).replace("根号", "√")
-    if "<su" in text:
-        text = _HTML_SCRIPT.sub(lambda m: ("^{" if m[1] == "p" else "_{") + m[2] + "}", text)
+    for cue, pattern, replacement in _IDIOMS:
+        if cue in text:
+            text = pattern.sub(replacement, text)
+    if any(cue in text for cue in ("to ", "approx", "rounded")):  # "(to 2 d.p.)" changes no value
+        text = _PRECISION.sub("", text).replace("()", "")
     if "**" in text:
         text = _BOLD.sub(r"\1", text)
     return text.strip()

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from markscheme.parsers.math import vocabulary as v
-from markscheme.parsers.math.number_words import CARDINALS, read_number_words
+from markscheme.parsers.math.number_words import CARDINALS, read_chinese_number, read_number_words
 from markscheme.parsers.math.units import unit_name
 
 
@@ -24,7 +24,7 @@ _PRIME = r"(?:'|\\(?:text)?prime\b)"
 _TOKEN = re.compile(
     rf"""
       (?P<space>\s+|\\(?:[hv]space\*?|[hv]?phantom|color|textcolor)\{{[^{{}}]*\}}|\\phantom\ ?[-+])
-    | \{{(?P<braced>[-+=])\}}(?<![\^_]...)
+    | \{{(?P<braced>[-+=:])\}}(?<![\^_]...)
     | (?P<number>
         (?: [1-9][0-9]{{0,2}}(?:{_THIN_COMMA}[0-9]{{3}})+(?![0-9])
           | (?<![0-9],)(?P<grouped>[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+)(?!,?[0-9])
@@ -68,6 +68,8 @@ class _Scanner:
         self.braces: list[str] = []
         """For each open brace, the style command that it belongs to, or an empty string."""
         self.style = ""
+        self.upright_from: int | None = None
+        r"""The depth of braces at which \rm took effect."""
 
     def scan(self) -> list[Token]:
         for match in _TOKEN.finditer(self.source):
@@ -84,7 +86,7 @@ class _Scanner:
                 case "braced":
                     self._sign(match["braced"])
                 case "han":
-                    self._emit(v.KEYWORDS.get(text, "word"), text)
+                    self._han(text)
                 case "meridiem":
                     self._emit("word", text[0].lower() + "m")
                 case "prime":
@@ -113,8 +115,14 @@ class _Scanner:
         else:
             self._emit("number", _NOT_DIGITS.sub("", text).replace("{,}", "."))
 
+    def _han(self, text: str) -> None:
+        if (value := read_chinese_number(text)) is None:
+            self._emit(v.KEYWORDS.get(text, "word"), text)
+        else:
+            self._emit("spelled", str(value))
+
     def _letters(self, run: str) -> None:
-        upright = any(style in v.TEXT_STYLES for style in self.braces)
+        upright = self.upright_from is not None or not v.TEXT_STYLES.isdisjoint(self.braces)
         lower = run.lower()
         if len(run) == 1:
             if self.braces and self.braces[-1] in v.BOLD_STYLES and self._alone_in_braces(run):
@@ -143,11 +151,15 @@ class _Scanner:
                 self._emit("{", text)
             self.style = ""
         elif text == "}":
+            if self.upright_from == len(self.braces):
+                self.upright_from = None
             if not (self.braces and self.braces.pop()):
                 self._emit("}", text)
         elif kind := v.SIGNS.get(text):
             self.brackets += _DEPTH.get(kind, 0)
             self._emit(kind, kind)
+        elif text == r"\rm":
+            self.upright_from = len(self.braces)
         elif text in v.IGNORED:
             pass
         elif text in v.SPACES:

@@ -8,11 +8,12 @@ from __future__ import annotations
 from markscheme.parsers.math.vocabulary import spellings, words
 
 _PREFIXES = {"n": "nano", "μ": "micro", "m": "milli", "c": "centi", "d": "deci", "": ""}
-_PREFIXES |= {"p": "pico", "k": "kilo", "M": "mega", "G": "giga"}
+_PREFIXES |= {"f": "femto", "p": "pico", "k": "kilo", "M": "mega", "G": "giga", "T": "tera"}
 _METRIC = {"m": "meter", "g": "gram", "s": "second", "L": "liter", "N": "newton", "J": "joule"}
 _METRIC |= {"W": "watt", "V": "volt", "A": "ampere", "C": "coulomb", "F": "farad", "H": "henry"}
 _METRIC |= {"T": "tesla", "K": "kelvin", "Ω": "ohm", "Hz": "hertz", "Pa": "pascal", "mol": "mole"}
 _METRIC |= {"eV": "electron_volt", "cal": "calorie", "Wh": "watt_hour", "Wb": "weber"}
+_METRIC |= {"M": "molar", "Bq": "becquerel", "Gy": "gray", "Sv": "sievert", "Da": "dalton"}
 
 _SYMBOLS = {
     short + symbol: prefix + name
@@ -24,10 +25,22 @@ _SYMBOLS |= spellings(
         "hour": "h",
         "liter": "l",
         "milliliter": "ml cc",
-        "molar": "M",
+        "micrometer": "um",
+        "microfarad": "uF",
+        "dalton": "u amu",
+        "newton*meter": "Nm",
+        "newton*second": "Ns",
+        "joule*second": "Js",
+        "kilogram*meter": "kgm",
+        "light_year": "ly",
+        "parsec": "pc",
+        "kiloparsec": "kpc",
+        "megaparsec": "Mpc",
+        "millibar": "mbar",
+        "horsepower": "hp",
         "angstrom": "Å",
         "hectopascal": "hPa",
-        "mmHg": "mmHg",
+        "torr": "mmHg",
         "decibel": "dB",
         "astronomical_unit": "AU",
     }
@@ -36,6 +49,7 @@ _SYMBOLS |= spellings(
 _NAMES = {
     prefix + name: prefix + name for prefix in _PREFIXES.values() for name in _METRIC.values()
 }
+del _NAMES["gray"]  # more often a colour
 _NAMES |= {name.replace("ter", "tre"): name for name in _NAMES if name.endswith("ter")}
 _NAMES |= spellings(
     {
@@ -46,6 +60,14 @@ _NAMES |= spellings(
         "meter": "米",
         "centimeter": "厘米",
         "kilometer": "千米 公里 kms",
+        "micrometer": "micron",
+        "angstrom": "angstrom",
+        "light_year": "lightyear",
+        "nautical_mile": "nauticalmile",
+        "electron_volt": "electronvolt",
+        "horsepower": "horsepower",
+        "british_thermal_unit": "btu",
+        "dyne": "dyne dyn",
         "acre": "acre",
         "hectare": "hectare ha",
         "gallon": "gallon gal",
@@ -89,6 +111,7 @@ _NAMES |= spellings(
 TEMPERATURES = spellings(
     {"degree_Celsius": "C Celsius celsius", "degree_Fahrenheit": "F Fahrenheit fahrenheit"}
 )
+TWO_WORD_STARTS = words("μ light nautical electron")
 POWERS_BEFORE = {"square": 2, "sq": 2, "cubic": 3, "cu": 3, "平方": 2, "立方": 3}
 POWERS_AFTER = {"squared": 2, "cubed": 3}
 
@@ -97,6 +120,6 @@ UNMISTAKABLE = words("cm mm km kg ml mL ft lb lbs oz mph min sec hr hrs Hz kHz k
 
 
 def unit_name(spelling: str) -> str | None:
-    """pint's name for a unit, or two names around a "/"; None if this is not a unit."""
+    """pint's name for a unit, or two names around a "*" or a "/"; None if this is not a unit."""
     lower = spelling.lower()
     return _SYMBOLS.get(spelling) or _NAMES.get(lower) or _NAMES.get(lower.removesuffix("s"))

@@ -67,6 +67,7 @@ SIGNS = spellings(
         "|": r"| \vert \lvert \rvert \mid",
         "&": "&",
         "row": r"\\ \cr",
+        "↦": r"↦ \mapsto",
         "frac": r"\frac \dfrac \tfrac \cfrac \nicefrac \sfrac",
         "over": r"\over",
         "binom": r"\binom \dbinom \tbinom",
@@ -107,6 +108,7 @@ SYMBOLS = {
     **{"\\" + name: letter for name, letter in _LETTER_NAMES.items()},
     **{letter: letter for letter in _LETTER_NAMES.values()},
     **spellings({"…": r"… ⋯ ... \ldots \cdots \dots \dotsc \dotsb", "φ": "ϕ", "ε": "ϵ"}),
+    **spellings({"T": r"\top \intercal", "⊙": r"⊙ \odot", "⊖": r"⊖ \ominus"}),
     **spellings({"ℝ": r"ℝ \R", "ℤ": r"ℤ \Z", "ℕ": r"ℕ \N", "ℚ": r"ℚ \Q", "ℂ": "ℂ"}),
 }
 SYMBOL_WORDS = {
@@ -123,6 +125,8 @@ FUNCTIONS = spellings(
         **{name: name for name in words("exp ln log lg sqrt cbrt max min gcd lcm floor cis")},
         "tan": "tan tg",
         "cot": "cot ctg",
+        "atan": "atan arctan artan arctg",
+        "div": "Fraction Rational",
         "csc": "csc cosec",
         "abs": "abs Abs",
         "ceil": "ceil ceiling",
@@ -148,21 +152,21 @@ KEYWORDS = spellings(
 TEXT_STYLES = words(
     r"\text \textrm \textnormal \textit \textbf \textsf \texttt \textup \mbox \emph"
 )
-TEXT_STYLES |= words(r"\mathrm \textsc \operatorname \unit \si \hbox")
+TEXT_STYLES |= words(r"\mathrm \textsc \operatorname \unit \si \hbox \ce")
 BOLD_STYLES = words(r"\mathbf \boldsymbol \bm \pmb")
 PLAIN_STYLES = words(r"\mathit \mathsf \mathtt \mathcal \mathscr \underline \boxed \fbox \num")
 
 SPACES = words(r"\, \; \: \> ~ \enspace \thinspace \space \quad \qquad \hfill") | {"\\ ", "\\\n"}
 IGNORED = words(
     r"$ \( \) \[ \] \! \left \right \middle \big \Big \bigg \Bigg \bigl \bigr \Bigl \Bigr \biggl "
-    r"\biggr \Biggl \Biggr \displaystyle \textstyle \scriptstyle \limits \nolimits \rm \bf \it "
+    r"\biggr \Biggl \Biggr \displaystyle \textstyle \scriptstyle \limits \nolimits \bf \it "
     r"\large \Large \small \allowbreak \hline `"
 )
 
 SHORT_WORDS = words(
     "all an any are at but can day did end few for had has her his how if in is it its may new no "
     "non nor not odd of off old on one out per red she six ten the to too two was way we who "
-    "yes you"
+    "yes you so"
 )
 """Words too short to tell from a product of letters by their shape."""
 
@@ -172,7 +176,7 @@ QUALIFYING_WORDS = words(
     "above below over under beyond between within almost nearly upwards plus minus times divided "
     "multiplied doubled tripled halved twice half squared cubed factorial root power negative "
     "reciprocal inverse is are was isn cannot for where such with without mod base etc up so "
-    "hundreds thousands millions billions tenths hundredths thousandths something ish multiples "
-    "multiple 不 不是 以上 以下 至少 至多 大于 小于"
+    "something ish multiples multiple bn mil onwards bound guess nope fails rejected excluded "
+    "invalid extraneous doubt unsure"
 )
 """Words that change or withdraw a value, so that they cannot be skipped as the name of a thing."""

@@ -173,7 +173,7 @@ def _corners(nodes: Sequence[Node], budget: Budget) -> list[Rational]:
         sign * constant + offset
         for constant in list(constants)[:_MAX_CORNERS]
         for sign in (1, -1)
-        for offset in (0, sign * nudge)
+        for offset in (0, sign * nudge, sign * (constant + 2))
     ]
 
 
