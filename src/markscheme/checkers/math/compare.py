@@ -46,9 +46,7 @@ Rule = Callable[[Node, Node, Context], Finding | None]
 
 def compare(gold: Node, answer: Node, context: Context) -> Finding:
     """Compare a whole answer with a whole gold."""
-    if gold == answer:
-        return same("the same as the gold")
-    if families.is_periodic_family(gold) and families.is_periodic_family(answer):
+    if gold != answer and all(map(families.is_periodic_family, (gold, answer))):
         return families.compare_families(gold, answer, context)
     return dispatch(gold, answer, context)
 

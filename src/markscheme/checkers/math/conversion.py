@@ -26,12 +26,25 @@ def _registry() -> Any:
 @lru_cache(maxsize=1024)
 def conversion(source: Unit, target: Unit) -> tuple[Fraction, Fraction] | None:
     """The factor and offset that take a value from one unit to the other, if any do."""
+    if _mentions("hertz", source, target) and _mentions("radian", source, target):
+        return None  # pint takes a radian for 1, which would lose the 2π
     import pint
 
     registry = _registry()
-    start, end = (registry.Unit(registry.UnitsContainer(dict(unit))) for unit in (source, target))
+    start, end = (registry.Unit(registry.UnitsContainer(_powers(x))) for x in (source, target))
     try:
         zero, one = (Fraction(registry.convert(Fraction(x), start, end)) for x in (0, 1))
     except (pint.PintError, TypeError, ValueError, ArithmeticError):
         return None
     return one - zero, zero
+
+
+def _mentions(name: str, *units: Unit) -> bool:
+    return any(part.endswith(name) for unit in units for part, _ in unit)
+
+
+def _powers(unit: Unit) -> dict[str, int]:
+    """Beside other units, as in J/(g °C), a degree is a difference of temperatures."""
+    if len(unit) == 1 and unit[0][1] == 1:
+        return dict(unit)
+    return {name.replace("degree_", "delta_degree_"): power for name, power in unit}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from markscheme.checkers.finding import Finding, at_most_unsure, same
+from markscheme.checkers.finding import Finding, at_most_unsure, same, unsure
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.names import value_of
 from markscheme.checkers.math.numeric.evaluate import Value, constant_value
@@ -46,10 +46,14 @@ def compare_families(gold: Node, answer: Node, context: Context) -> Finding:
         answer = substitute(answer, dict(zip(own, map(Symbol, wanted), strict=True)))
     finding = context.compare(gold, answer)
     domains = {node.domain for node in declared if node.domain}
+    if len(declared) < 2 and is_periodic_family(gold) and domains:
+        domains.add(_INTEGERS)
     if len(domains) > 1:
         return at_most_unsure(finding, "the same form, but over different domains")
     over_integers = domains == {_INTEGERS} or (not domains and is_periodic_family(gold))
     if not finding and over_integers and _same_progression(gold, answer, context):
+        if not declared and _same_progression(gold, _through_zero(gold), context):
+            return unsure("the same family, unless the letter counts something, as in (n - 2)π")
         return same("the same family, counted from another start")
     return finding
 
@@ -58,6 +62,11 @@ def _free(node: Node) -> set[str]:
     if isinstance(node, Listing):
         return set().union(*map(_free, node.args))
     return variables(value_of(node))
+
+
+def _through_zero(family: Node) -> Node:
+    value = value_of(family)
+    return subtract(value, substitute(value, dict.fromkeys(variables(value), ZERO)))
 
 
 def _same_progression(gold: Node, answer: Node, context: Context) -> bool:

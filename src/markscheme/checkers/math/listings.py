@@ -11,6 +11,7 @@ from markscheme.checkers.math.chains import is_rounding
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.matching import distinct, match_in_order, match_unordered, miscounted
 from markscheme.checkers.math.names import as_named, value_of
+from markscheme.checkers.math.regions import names_a_region
 from markscheme.checkers.math.rewrite import fill_ellipsis
 from markscheme.parsers.math.show import show
 from markscheme.parsers.math.tree import (
@@ -46,6 +47,22 @@ def compare_listings(gold: Node, answer: Node, context: Context) -> Finding | No
             return as_tuple
     if len(golds) != len(answers):
         return _compare_without_repeats(gold, answer, context)
+    finding = _compare_items(golds, answers, context)
+    if _joined_differently(gold, answer):
+        return at_most_unsure(finding, 'the same parts, but only one side joins them by "or"')
+    return finding
+
+
+def _joined_differently(gold: Node, answer: Node) -> bool:
+    """Roots may be joined by any word, but conditions and the parts of one solution may not."""
+    if not (isinstance(gold, Listing) and isinstance(answer, Listing)):
+        return False
+    if {gold.joiner, answer.joiner} == {"and", "or"} and names_a_region(gold):
+        return True
+    return answer.joiner == "or" != gold.joiner and _names_each_part(_items(gold))
+
+
+def _compare_items(golds: Sequence[Node], answers: Sequence[Node], context: Context) -> Finding:
     if len(names := _names(golds)) == len(set(names)) > 1 and set(names) == set(_names(answers)):
         if all("_" not in show(name) for name in names):  # x_1 and x_2 may trade places
             by_name = dict(zip(_names(answers), answers, strict=True))

@@ -28,6 +28,7 @@ from markscheme.parsers.math.tree import (
 )
 
 _AXES = tuple(map(Symbol, "xyz"))
+_FOLDED = ("add", "mul", "neg", "div", "pow", "factorial", "binom")
 _MAX_SIGNS = 4
 _MAX_PROGRESSION = 200
 
@@ -80,11 +81,11 @@ def logs_in_base_ten(gold: Node, answer: Node) -> tuple[Node, Node] | None:
 
 
 def canonical(node: Node, budget: Budget) -> Node:
-    """Small constants folded and terms sorted, to match expressions that cannot be evaluated."""
+    """Small constants folded and terms sorted, to match expressions without evaluating them."""
     node = map_children(node, lambda child: canonical(child, budget))
     if not isinstance(node, Apply):
         return node
-    if all(isinstance(arg, Number) for arg in node.args):
+    if node.op in _FOLDED and all(isinstance(arg, Number) for arg in node.args):
         try:
             value = constant_value(node, budget)
         except TooLargeError:

@@ -11,6 +11,7 @@ from markscheme.checkers.math.numeric.exact import NotNumericError, TooLargeErro
 from markscheme.checkers.math.numeric.sampling import STEPPED, Sample, constant_of, sample
 from markscheme.checkers.math.rewrite import (
     canonical,
+    is_plain_fraction,
     is_plain_number,
     logs_in_base_ten,
     needs_calculus,
@@ -42,6 +43,8 @@ _MAX_RENAMED = 3
 def compare_scalars(gold: Node, answer: Node, context: Context) -> Finding:
     if context.strict and is_plain_number(gold) and not _is_finished(answer, gold):
         return differ("the gold is a plain number, and strict marking needs the arithmetic done")
+    if is_plain_fraction(gold) and is_plain_fraction(answer):
+        return _compare_constants(gold, answer, context)
     if needs_calculus(gold) or needs_calculus(answer):
         return _compare_after_calculus(gold, answer, context)
     if signed_infinity(gold) or signed_infinity(answer):
@@ -90,6 +93,8 @@ def _compare_values(gold: Node, answer: Node, context: Context) -> Finding:
         return _compare_constants(gold, answer, context)
     if _same_letters(gold, answer):
         return unsure("the same letters in another order: equal as a product, but not as a name")
+    if gold_names == answer_names and _alike(gold, answer, context):
+        return same("the same terms")
     finding = _compare_functions(gold, answer, context)
     if not finding:
         shifted = _compare_antiderivatives(gold, answer, context)
@@ -118,8 +123,12 @@ def _compare_constants(gold: Node, answer: Node, context: Context) -> Finding:
 def _compare_functions(gold: Node, answer: Node, context: Context) -> Finding:
     tolerance = NEAR if context.rel_tol is None else context.rel_tol
 
-    def refuted(taken: list[Sample]) -> bool:
-        far = {s.family for s in taken if not s.values[0].near(s.values[1], tolerance or NEAR)}
+    far: set[str] = set()
+
+    def refuted(latest: Sample) -> bool:
+        expected, given = latest.values
+        if not (expected.equals(given) or expected.near(given, tolerance or NEAR)):
+            far.add(latest.family)
         return far >= {"positive", "integer"}
 
     taken, domains_differ = sample([gold, answer], context.budget, refuted)

@@ -17,10 +17,14 @@ REACH = 120
 
 _MAX_UNIT_WORDS = 4
 _LAYOUT = re.compile(r"\\text(?:bf|rm)?\{|\\[][() ,;]|\\q?quad|\*\*|</?answer>|\\?\$|~")
-_WORD = re.compile(r"[^\W\d_]")
 
-# A pattern that ends in `$` is tried at every place, so each waits for one of its words.
-_CUE = re.compile(r"not|n't|never|\\ne|but|except|than|instead|wrong|incorr|doubt|or\b|[≠不或]")
+# Most answers have none of these beside them, and need none of the slower patterns below.
+_CUE_BEFORE = re.compile(
+    r"not|n't|never|\\ne|but|except|than|instead|wrong|incorr|doubt|or\b|[≠不或]"
+)
+_CUE_AFTER = re.compile(
+    r"[Oo][Rr]\b|not|n't|wrong|incorr|aybe|erhaps|ossibl|lternat|therwis| be|或"
+)
 _DENIAL_BEFORE = re.compile(
     r"""(?: (?:\b(?:can)?not|n't|\bnever|\\neq?|≠|不是|不等于) (?:\ (?:be|equal|to|exactly))*
           | \b(?:anything\ (?:but|except)|(?:other|rather)\ than|instead\ of)
@@ -52,10 +56,10 @@ _UNIT_AFTER = re.compile(r"(?:[ $*}]|\\[)\]]){0,12}\$?((?:\\,|[^\n.,$]){1,40})")
 
 # A box may be only one operand of a formula: -\boxed{3}, or \boxed{3}\sqrt{2}.
 _OPERATOR_BEFORE = re.compile(
-    r"(?:-|\d\(?|[\d})] ?[+/] ?|(?:\\times|\\cdot) ?|(?:\^|sqrt|frac)\{)$"
+    r"(?:(?<!-)-|\d\(?|[\d})] ?[+/] ?|(?:\\times|\\cdot) ?|(?:\^|sqrt|frac)\{)$"
 )
 _OPERATOR_AFTER = re.compile(
-    r"[\^_]|\.?\d| ?(?:[-+/] ?[\d\\(]|\\(?:pi|sqrt|times|cdot)\b)"
+    r"[\^_][\w{\\]|\.?\d| ?(?:[-+/] ?[\d\\(]|\\(?:pi|sqrt|times|cdot)\b)"
     r"| ?(?:=|\\approx) ?-?[\d.]+ ?(?:\$|\\[)\]]|$)"
 )
 _FORMULA_START = re.compile(r".*(?:[$=\n:,;&]|\\[(\[]|\\approx|\*\*|(?<![\\a-z])[a-z]{2,} )", re.S)
@@ -67,8 +71,8 @@ def in_context(found: Found, before: str, after: str, kind: Kind) -> Found:
 
     Raises `NoAnswerError` if that text denies it.
     """
-    cued = _CUE.search(before[-40:].lower())
-    if not (cued or _WORD.search(after)):
+    cued = _CUE_BEFORE.search(before[-40:].lower())
+    if not (cued or _CUE_AFTER.search(after, 0, 48)):
         return found
     before, after = _plain(before.rpartition("\n\n")[2]) if cued else "", _plain(after)
     if _DENIAL_BEFORE.search(before.lower()) or _DENIAL_AFTER.match(after):
@@ -87,7 +91,7 @@ def box_in_context(reply: str, box: Box, kind: Kind) -> Found:
     """A box, with the rest of the formula that it is part of, and its unit."""
     before, after = reply[max(box.start - REACH, 0) : box.start], reply[box.end : box.end + REACH]
     text = box.content
-    if _OPERATOR_BEFORE.search(before[-8:]) or _OPERATOR_AFTER.match(after):
+    if _OPERATOR_BEFORE.search(before[-7:]) or _OPERATOR_AFTER.match(after):
         before, text, after = _whole_formula(before, text, after)
     if "%" not in text and _PERCENT_AFTER.match(after):
         text += "%"
@@ -100,6 +104,8 @@ def _whole_formula(before: str, content: str, after: str) -> tuple[str, str, str
     """The same text, cut at the ends of the formula and not at those of the box."""
     opening, closing = _FORMULA_START.match(before), _FORMULA_END.search(after)
     start, end = opening.end() if opening else 0, closing.start() if closing else 0
+    if before[start:].strip() and "=" in after[:end]:  # a blank filled in: 6 + [18] = 24
+        return before, content, after
     operand = content if content.isdigit() and not before[-1:].isdigit() else f"{{{content}}}"
     return before[:start], (before[start:] + operand + after[:end]).strip(), after[end:]
 
@@ -131,6 +137,8 @@ def _rival_after(answer: str, after: str, kind: Kind) -> str | None:
     if not offered or len(offered[0].before) > 1 or not _could_answer(offered[0], kind):
         return None
     rival = offered[0]
+    if "." in link[0] and (rival.before or rival.after[:1] not in ((), ("instead",))):
+        return None  # a new sentence that only mentions a number
     if link["noun"]:
         return rival.text if rival.after[:1] == (link["noun"],) else None
     measured = _with_unit(rival.text, list(rival.after))

@@ -12,6 +12,7 @@ from markscheme.parsers.answers.thinking import NoAnswerError
 _COMMAND = re.compile(r"(?:(?<![a-zA-Z])boxed|\\fbox|\\framebox)(?![a-zA-Z])\s{0,8}")
 _BRACE = re.compile(r"\\[\\{}]|[{}]")
 _ANY_BRACE = re.compile(r"[{}]")
+_FLAT = re.compile(r"\{([^{}\\]*)\}")
 _UNBRACED = re.compile(r"(?<=\s)[-\d][^\s$]{0,40}")
 _MAX_GAP = 240
 
@@ -24,7 +25,8 @@ _NAME = re.compile(r"(?<![\w^+*/-])(\\?[A-Za-z]+(?:_\{?\w+\}?)?)\s*=\s*$")
 _ONLY_PUNCTUATION = re.compile(r"(?:[\s,;.，；、/|-]|and|和)*")
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|[\n。]")
 _OFFERS_ANOTHER = re.compile(
-    r"^\W*(?:\w+,? )?(?:or|alternatively|otherwise|another|option \d)\b|\bor\W*(?:\w+\W+){0,4}$"
+    r"^\W*(?:\w+,? )?(?:or|alternatively|otherwise|another|option \d)\b"
+    r"|\bor(?:\W+(?:it|is|could|might|may|be|else|even|rather))*\W*$"
     r"|\b(?:maybe|perhaps|possibly|(?:could|might|may) also)\b|或",
     re.IGNORECASE,
 )
@@ -67,6 +69,8 @@ def last_boxes(text: str, far_apart: bool = False) -> Box | None:
             if len({box.content for box in group}) > 1:
                 raise LimitError(f"more boxes together than the limit of {MAX_BOXES}")
             break
+    if len(group) == 1:
+        return group[0]
     if len({box.content for box in group}) == 1:
         return Box(group[0].content, group[-1].start, group[0].end)
     pieces = [joiner + _named(text, box) for box, joiner in zip(group, [*joiners, ""], strict=True)]
@@ -94,6 +98,8 @@ def _box_at(text: str, start: int, opening: int) -> Box | None:
     if not text.startswith("{", opening):
         bare = _UNBRACED.match(text, opening) if text[start] == "\\" else None
         return Box(bare[0], start, bare.end()) if bare else None
+    if flat := _FLAT.match(text, opening, opening + MAX_LENGTH):
+        return Box(flat[1].strip(), start, flat.end())
     for braces in (_BRACE, _ANY_BRACE):  # the second, for \boxed{5\}
         depth = 0
         for brace in braces.finditer(text, opening, opening + MAX_LENGTH + 2):

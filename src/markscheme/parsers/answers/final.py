@@ -23,9 +23,10 @@ _IN_PASSING = 400
 """A loose "the answer is" with more characters than this after it was not the conclusion."""
 _RETRACTION = re.compile(
     r"""(?:that|this)(?:\ is|'s|\ was)\ (?:wrong|incorrect|not\ (?:right|correct))
-      | I\ made\ (?:a\ mistake|an\ error) | correction: | scratch\ that | just\ kidding
+      | I\ made\ (?:a\ mistake|an\ error)(?!\ (?:earlier|before|above))
+      | correction: | scratch\ that | just\ kidding
       | (?<=[.?!,])\s{1,2}(?:(?:no|actually|wait|sorry|oops)[,.!]?\ ){1,2}
-        (?=it(?:\ is|'s|\ should\ be)|I\ mean|[-$\d./]{1,20}(?:\n|$))""",
+        (?=it(?:\ is|'s|\ should\ be)(?!\ not)|I\ mean|[-$\d./]{1,20}(?:\n|$))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _CONCLUSION = re.compile(r"(?:\n|\. )\**(?:Thus|Therefore|So|Hence|Finally)\b|\n(?:\\\[|\$\$)")
@@ -129,7 +130,7 @@ def _was_not_the_end(reply: str, marker: Marker, found: Found, kind: Kind) -> bo
         return not marker.firm or marker.end < len(reply.rstrip())  # "the answer is correct"
     if not _CONCLUSION.search(reply, max(marker.end, len(reply) - _IN_PASSING)):
         return False
-    return _PROSE_WORD.search(marker.content.partition(found.text)[0]) is not None
+    return bool(found.doubt or _PROSE_WORD.search(marker.content.partition(found.text)[0]))
 
 
 def _is_bare(text: str, kind: Kind) -> bool:

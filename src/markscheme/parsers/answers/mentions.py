@@ -22,6 +22,7 @@ _PIECE = re.compile(
 )
 _HAS_VALUE = re.compile(r"[\dπ∞√¼-¾⅐-⅞]|\\(?:pi|infty|emptyset|varnothing|mathbb)\b|\binfinity\b")
 _HAS_LETTER = re.compile(r"[^\W\d_]")
+_FACTORIAL = re.compile(r"[\d)]!\W*$")
 _EDGES = " \t\n,;.!?*•`\"'“”。"
 _JOINERS = ("and", "or", "to", "或", "和")
 _HEDGES = words("maybe perhaps possibly else either approximately about roughly equivalently")
@@ -78,6 +79,8 @@ def _pieces(clause: str) -> list[_Piece]:
     start, bold = 0, False
 
     def end_run(end: int) -> None:
+        if clause[start:end] in ("", " "):
+            return
         run = _unbracketed(clause[start:end])
         if _HAS_VALUE.search(run) or _HAS_LETTER.search(run):
             pieces.append(_Piece(run, False, bold))
@@ -99,7 +102,7 @@ def _pieces(clause: str) -> list[_Piece]:
 
 def _unbracketed(run: str) -> str:
     """Without the sentence's punctuation, or half a pair of brackets around words."""
-    factorial = re.search(r"[\d)]!+\W*$", run)
+    factorial = "!" in run and _FACTORIAL.search(run)
     run = run.strip(_EDGES.replace("!", "") if factorial else _EDGES.replace(".", ""))
     run = run.rstrip(_EDGES.replace("!", "")).removesuffix(" (")
     if run.endswith(")") and "(" not in run and "[" not in run:

@@ -16,6 +16,7 @@ from markscheme.parsers.math.tree import Text
 from markscheme.parsers.phrases import leading_verdict, named_in
 
 _ALTERNATIVE = re.compile(r"\W*(?:or|maybe|alternatively)\b", re.IGNORECASE)
+_LONE_NUMBER = re.compile(r"[-$\d.,/]+")
 _NOT_ASSERTED = re.compile(r"\b(?:not|never|or|neither|whether)\b|n't")
 _BOLD_WORDS = re.compile(r"\*\*([^*:]{1,40})\*\*(?!:)")
 _PREDICATE = re.compile(r"\b(?:is|are|be) ([^,;:]{1,40})$")
@@ -40,7 +41,7 @@ def marked_value(marker: Marker, kind: Kind, strict: bool) -> tuple[Found, str]:
     parts = sentences(content) or [content]
     if any(map(_ALTERNATIVE.match, parts)):
         return Found(content, "the answer offers alternatives"), ""
-    if len(parts) > 1 and all(len(part.split()) == 1 for part in parts):
+    if len(parts) > 1 and all(_LONE_NUMBER.fullmatch(part) for part in parts):
         return Found(", ".join(part.rstrip(".") for part in parts)), ""
     if not marker.enclosed:
         return _sentence_value(parts[0], kind, strict), " ".join(parts[1:])

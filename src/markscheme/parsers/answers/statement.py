@@ -69,11 +69,13 @@ _CLAUSE_BREAK = re.compile(
 _NEGATIVE = re.compile(r"\b(?:no|not|never|cannot|impossible)\b|n't", re.IGNORECASE)
 _NOT_WORKING = re.compile(r"[<>≤≥≠]|\b(?:or|and)\b|\\[lgn]eq?\b|[^\\{], ")
 _ENVIRONMENT_END = re.compile(r"\\end\{\w+\*?\}|\\[)\]]")
+_CALCULATOR_NOTE = re.compile(r"<<[^<>]{1,80}>>")  # as GSM8K writes them
 _DENIED = re.compile(r"(?:is|was|would be) (?:not|wrong|incorrect|impossible)\b")
 
 
 def asserted_value(sentence: str, kind: Kind) -> Found | None:
     """None if the sentence mentions no value of this kind."""
+    sentence = _CALCULATOR_NOTE.sub("", sentence)
     _, which_is, apposition = sentence.partition(", which is ")
     for clause in [*_main_clauses(sentence), which_is + apposition]:
         found = [m for m in mentions(clause) if m.numeric or kind is Kind.FORMULA]

@@ -28,6 +28,10 @@ _STARTS_FACTOR = words(
 )
 _STARTS_REMARK = words("word or and mod ≈ = forall")
 
+_RESTATEMENTS = tuple(
+    ("(", *inside, ")", "stop") for inside in (("number", "%"), ("number", "word"), ("spelled",))
+)
+
 
 class Arithmetic(Cursor, ABC):
     @abstractmethod
@@ -89,6 +93,8 @@ class Arithmetic(Cursor, ABC):
                 return not spaced
             if kind == "function":
                 return not self.at_unit_named_like_a_function()
+            if kind == "{" and self._continues_term():
+                return False
             if kind in ("frac", "{"):
                 return self.peek(1 + (kind == "frac")).kind != "word"
             if text in ("μ", "Ω", "Å") and self.at_greek_unit():
@@ -100,10 +106,14 @@ class Arithmetic(Cursor, ABC):
             return self.tokens[self.index - 1].kind in (")", "}", "symbol", "!") and not spaced
         return kind == "|" and not self.bar_closes
 
+    def _continues_term(self) -> bool:
+        """Braces do not show, so 5{-1} and 1{2} look like a difference and twelve."""
+        digits = self.tokens[self.index - 1].kind == "number" == self.peek().kind
+        return self.peek().kind in _PREFIX_SIGNS or (digits and self.peek(2).kind == "}")
+
     def at_restatement(self) -> bool:
-        """At the bracket of `3/8 (37.5%)` or `28 (twenty-eight)`."""
-        forms = (("(", "number", "%", ")", "stop"), ("(", "spelled", ")", "stop"))
-        return self.token.spaced and any(self.looking_at(*form) for form in forms)
+        """At the bracket of `3/8 (37.5%)`, `28 (twenty-eight)` or `90 minutes (1.5 hours)`."""
+        return self.token.spaced and any(self.looking_at(*form) for form in _RESTATEMENTS)
 
     def _after_exponent(self) -> bool:
         return self.index > 1 and self.tokens[self.index - 2].kind == "^"
@@ -115,7 +125,8 @@ class Arithmetic(Cursor, ABC):
 
     def at_unit_named_like_a_function(self) -> bool:
         followed = self.peek().kind in ("(", "{", "set{", "^", "_", "letters", "symbol", "frac")
-        return self.token.text in ("min", "sec") and not followed
+        per_minute = self.token.text == "min" and self.peek().kind == "^"
+        return per_minute or (self.token.text in ("min", "sec") and not followed)
 
     def at_greek_unit(self) -> bool:
         if self.token.text == "μ":

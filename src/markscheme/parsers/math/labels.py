@@ -20,6 +20,8 @@ _ENUMERATIONS = ("abcdef", "123456")
 
 def read_label(cursor: Cursor) -> Text | None:
     """The label that starts here, if one does. The cursor moves past it and its sign."""
+    if cursor.kind in ("number", "frac", "-"):
+        return None
     return _part_number(cursor) or _notation(cursor) or _words(cursor)
 
 

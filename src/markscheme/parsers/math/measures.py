@@ -18,6 +18,7 @@ from markscheme.parsers.math.units import (
 from markscheme.parsers.math.vocabulary import QUALIFYING_WORDS, words
 
 _SPELLS_UNIT = ("word", "letters", "symbol", "function")
+_NEVER_UNIT = words("stop , = ) ] }")
 _IN_CONSTANTS = words("number - * times / ^ ( ) { } frac sqrt")
 _SUFFIXES = ("Ω", "Hg")
 _MAX_CONSTANT = 24
@@ -36,6 +37,8 @@ Powers = Counter[str]
 
 def read_measure(cursor: Cursor, value: Node) -> Node:
     """`value` with the unit and label that follow it, if any do."""
+    if cursor.kind in _NEVER_UNIT:
+        return value
     start = cursor.index
     if cursor.accept("("):
         measured = read_measure(cursor, value) if cursor.kind == "word" else value
@@ -151,7 +154,7 @@ def _label(cursor: Cursor) -> str:
             cursor.accept(".")
         if label[-1] in ("unit", "units"):
             _exponent(cursor)
-        if text[0].isupper() and cursor.looking_at("_", "number"):  # a chemical formula
+        if text.isupper() and cursor.looking_at("_", "number"):  # a chemical formula
             label[-1] += cursor.peek().text
             cursor.index += 2
     return " ".join(label)

@@ -9,8 +9,10 @@ from markscheme.limits import MAX_BITS, LimitError
 from markscheme.parsers.math.cursor import Cursor, UnreadableError
 from markscheme.parsers.math.number_words import SCALES
 from markscheme.parsers.math.tree import Clock, Node, Number, Numeral, Rational, magnitude
+from markscheme.parsers.math.vocabulary import words
 
 _REPEATS = re.compile(r"([0-9]{0,8}?)(?:([0-9])\2{2,}|([0-9]{2,12}?)\3+)")
+_ENDS_LITERAL = words("stop } ) ] , + - * / ^ = sqrt")
 _ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
 _MIXED_FORMS = (
     ("frac", "{", "number", "}", "{", "number", "}"),
@@ -47,6 +49,8 @@ def scaled(number: Number, factor: Rational) -> Number:
 
 def read_number(cursor: Cursor) -> Node:
     """A number, with whatever after it belongs to the same literal."""
+    if cursor.peek().kind in _ENDS_LITERAL:
+        return literal(cursor.take().text)
     if found := _in_base(cursor) or _time_of_day(cursor):
         return found
     text = cursor.take().text

@@ -85,6 +85,8 @@ _IDIOMS = tuple(
         ("noon", r"(?:\b12(?::00)?[ \\a-z{]{1,9})?\bnoon\b\}?", "12:00 pm"),
         ("half", r"^(\\text\{)?(?:a )?half\b", r"\1one half"),
         ("_", r"(?<=\d)_(?=\d{3}(?!\d))", ","),
+        ("}_", r"(?<![\w}^])\{([a-zA-Z])\}(?=_)", r"\1"),
+        ("k_BT", r"k_BT", "k_B T"),
         ("0b", r"^0b([01]+)$", r"\1_2"),
         # Equations set apart by a wide space are two, not the chain x = 3y = 7.
         ("=", r"(?<=\d)(\}?) ?(?:\\q?quad|\n) ?(?=\\?[a-zA-Z]+(?:_\{?\w+\}?)? ?=)", r"\1, "),

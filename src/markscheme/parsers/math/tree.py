@@ -183,7 +183,7 @@ def walk(node: Node) -> Iterator[Node]:
     while stack:
         node = stack.pop()
         yield node
-        stack.extend(reversed(children(node)))
+        stack += getattr(node, "args", ())[::-1]
 
 
 def operators(*nodes: Node) -> set[str]:
@@ -192,6 +192,8 @@ def operators(*nodes: Node) -> set[str]:
 
 def variables(node: Node) -> set[str]:
     """The names of the free variables."""
+    if isinstance(node, Number):
+        return set()
     if isinstance(node, Symbol):
         return set() if node.name in CONSTANTS else {node.name}
     if isinstance(node, Apply) and node.op in BINDERS and len(node.args) > 2:

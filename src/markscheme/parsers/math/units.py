@@ -14,11 +14,13 @@ _METRIC |= {"W": "watt", "V": "volt", "A": "ampere", "C": "coulomb", "F": "farad
 _METRIC |= {"T": "tesla", "K": "kelvin", "Ω": "ohm", "Hz": "hertz", "Pa": "pascal", "mol": "mole"}
 _METRIC |= {"eV": "electron_volt", "cal": "calorie", "Wh": "watt_hour", "Wb": "weber"}
 _METRIC |= {"M": "molar", "Bq": "becquerel", "Gy": "gray", "Sv": "sievert", "Da": "dalton"}
+_PRODUCTS = words("kT GM Gm dA dT dV pV")  # far more often two variables
 
 _SYMBOLS = {
     short + symbol: prefix + name
     for short, prefix in _PREFIXES.items()
     for symbol, name in _METRIC.items()
+    if short + symbol not in _PRODUCTS
 }
 _SYMBOLS |= spellings(
     {

@@ -160,7 +160,7 @@ SPACES = words(r"\, \; \: \> ~ \enspace \thinspace \space \quad \qquad \hfill") 
 IGNORED = words(
     r"$ \( \) \[ \] \! \left \right \middle \big \Big \bigg \Bigg \bigl \bigr \Bigl \Bigr \biggl "
     r"\biggr \Biggl \Biggr \displaystyle \textstyle \scriptstyle \limits \nolimits \bf \it "
-    r"\large \Large \small \allowbreak \hline `"
+    r"\large \Large \small \allowbreak \hline \blacksquare \qed `"
 )
 
 SHORT_WORDS = words(
@@ -177,6 +177,6 @@ QUALIFYING_WORDS = words(
     "multiplied doubled tripled halved twice half squared cubed factorial root power negative "
     "reciprocal inverse is are was isn cannot for where such with without mod base etc up so "
     "something ish multiples multiple bn mil onwards bound guess nope fails rejected excluded "
-    "invalid extraneous doubt unsure"
+    "invalid extraneous doubt unsure repeating recurring raised"
 )
 """Words that change or withdraw a value, so that they cannot be skipped as the name of a thing."""

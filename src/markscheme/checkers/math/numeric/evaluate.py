@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 
 Point = Mapping[str, Rational]
 
+_EXACT_TYPES = frozenset({int, Fraction})  # `isinstance` is slow for an abstract base class
 _FIRST_PRECISION = 320
 _FOLDED = {"add": "add", "mul": "mul", "run": "mul", "max": "max", "min": "min"}
 _ORDER = {"<": operator.lt, "≤": operator.le, ">": operator.gt, "≥": operator.ge}
@@ -55,6 +56,8 @@ class Value(NamedTuple):
     """Real operands gave a complex result on the way, as in the root of a negative number."""
 
     def equals(self, other: Value) -> bool:
+        if not (self.error or other.error):
+            return self.real == other.real and self.imag == other.imag
         slack = self.error + other.error
         return (
             magnitude(self.real - other.real) <= slack
@@ -171,10 +174,10 @@ class _Walk:
         return None
 
     def _step(self, op: str, values: list[Any]) -> Any:
-        if op in exact.RULES and all(isinstance(x, int | Fraction) for x in values):
+        if op in exact.RULES and _EXACT_TYPES.issuperset(map(type, values)):
             result = exact.RULES[op](*values)
             if result is not None:
-                bits = max(exact.size(result), *map(exact.size, values))
+                bits = max(map(exact.size, (result, *values)))
                 if bits > MAX_BITS:
                     raise TooLargeError
                 self.budget.spend(1 + (bits >> 10) ** 2 // 2 + (bits >> 10))

@@ -38,7 +38,7 @@ class Budget:
 
 
 def size(x: Rational) -> int:
-    return max(x.numerator.bit_length(), x.denominator.bit_length())
+    return (abs(x.numerator) | x.denominator).bit_length()
 
 
 def _afford(bits: float) -> None:
@@ -62,7 +62,8 @@ def _power(x: Rational, y: Rational) -> Rational | None:
         return x if y.numerator % 2 else x * x
     _afford(size(y) * 10_000 if size(y) > 32 else 0)
     _afford(abs(y.numerator) * math.log2(max(abs(x.numerator), x.denominator)))
-    return Fraction(x) ** y.numerator
+    power: Rational = (x if y >= 0 else Fraction(x)) ** y.numerator
+    return power
 
 
 def _root(x: Rational, degree: Rational) -> Rational | None:

@@ -41,6 +41,7 @@ _FAMILIES: tuple[tuple[str, float, float, str | int], ...] = (
     *[("signed", 0.1, 9, bit) for bit in (0, 1, 2, 3, 4, 5)],
     ("signed", 1e4, 1e6, "-"),
 )
+_STEP_POINTS = (*range(1, 25), 59, 60, 61, 119, 1000, 2025, 10**9 + 7)
 STEPPED = frozenset({"floor", "ceil", "mod", "gcd", "lcm"})
 _CORNERED = frozenset({"abs", "sign", "max", "min", "cases", "sqrt"})
 _COUNTED_FROM = {"factorial": 0, "factorial2": 0, "binom": 0, "sum": 2, "product": 2}
@@ -60,10 +61,8 @@ class Samples(NamedTuple):
     """At some point one expression is real or has a case, and another is not or has none."""
 
 
-def sample(
-    nodes: Sequence[Node], budget: Budget, settled: Callable[[list[Sample]], bool]
-) -> Samples:
-    """Evaluate all of `nodes` at the same points, until those so far have `settled` the matter.
+def sample(nodes: Sequence[Node], budget: Budget, settled: Callable[[Sample], bool]) -> Samples:
+    """Evaluate all of `nodes` at the same points, until one more has `settled` the matter.
 
     Points outside the real domain are left out, so that sqrt(a) sqrt(b) equals sqrt(ab), unless
     hardly any others remain.
@@ -86,7 +85,7 @@ def sample(
             left = {value.left_the_reals for value in values}
             domains_differ |= len(left) > 1
             (outside if True in left else real).append(Sample(family, values))
-            if len(real) == enough or (len(real) > 1 and settled(real)):
+            if True not in left and (settled(real[-1]) or len(real) == enough):
                 break
     taken = real if len(real) >= 2 else real + outside
     if len(taken) < 2 and too_large:
@@ -99,11 +98,14 @@ def constant_of(node: Node, budget: Budget) -> Value | None:
     if not variables(node):
         return constant_value(node, budget)
 
-    def varies(taken: list[Sample]) -> bool:
-        return not all(found.values[0].equals(taken[0].values[0]) for found in taken)
+    seen: list[Value] = []
 
-    taken = sample([node], budget, varies).taken
-    return taken[0].values[0] if taken and not varies(taken) else None
+    def varies(latest: Sample) -> bool:
+        seen.extend(latest.values)
+        return not seen[-1].equals(seen[0])
+
+    values = [found.values[0] for found in sample([node], budget, varies).taken]
+    return values[0] if values and all(map(values[0].equals, values)) else None
 
 
 def is_rational_function(node: Node) -> bool:
@@ -135,7 +137,7 @@ def _points(nodes: Sequence[Node], budget: Budget) -> Iterator[tuple[str, Point]
     used = operators(*nodes)
     if used & STEPPED or "cases" in used or "pow" in used:
         # Every residue of the usual moduli; past 24, only where a step can hide a difference.
-        for n in (*range(1, 25), 59, 60, 61, 119, 1000, 2025) if used & STEPPED else range(1, 5):
+        for n in _STEP_POINTS if used & STEPPED else range(1, 5):
             yield "integer", {name: n + rank * (n * n % 7) for rank, name in enumerate(names)}
     if used & _CORNERED:
         for corner in _corners(nodes, budget):
