@@ -93,6 +93,8 @@ class Episode:
     """How many tokens the model wrote, where that is known."""
     results_verified: bool = True
     """False for flat text, in which the model could have written the tools' results itself."""
+    answer: str | None = None
+    """In a cascade, the answer that the rules extracted and could not decide."""
 
     @property
     def reply(self) -> str:
@@ -116,14 +118,20 @@ class Score:
     """The response could not be scored, perhaps by its own doing, so it has the lowest value."""
     verdict: Verdict | None = None
     by: str = ""
-    """The kind of reward that decided, where a cascade had several."""
+    """Who decided: "rules", "judge", or the name of a function in a cascade."""
     error: str = ""
     """The traceback, if the reward raised."""
+    pass_mark: float | None = None
+    """For a graded reward such as a judge's, the value above which it passes."""
 
     @property
     def passed(self) -> bool:
-        """What a gate asks: a correct verdict, or else a value of 1 or more."""
-        return (self.value or 0) >= 1 if self.verdict is None else bool(self.verdict)
+        """What a gate asks: a correct verdict, or else a value of 1 or above the pass mark."""
+        if self.failed or self.value is None:
+            return False
+        if self.verdict is not None:
+            return bool(self.verdict)
+        return self.value >= 1 if self.pass_mark is None else self.value > self.pass_mark
 
 
 @dataclass(frozen=True, slots=True)

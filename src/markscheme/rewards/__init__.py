@@ -1,5 +1,6 @@
 """The built-in rewards. In TOML, each goes by its name in snake case: `type = "math_answer"`."""
 
+from markscheme.judges.model import Model
 from markscheme.rewards.answers import (
     ChoiceAnswer,
     ExactMatch,
@@ -8,10 +9,20 @@ from markscheme.rewards.answers import (
     TextAnswer,
     TokenF1,
 )
+from markscheme.rewards.calibrated import Calibrated
 from markscheme.rewards.combine import ByColumn, FirstOf
+from markscheme.rewards.compared import GroupJudge, PairwiseJudge
 from markscheme.rewards.diffs import MinimalDiff
 from markscheme.rewards.format import JsonSchema, OneBox, TagFormat
 from markscheme.rewards.function import Function
+from markscheme.rewards.hybrid import judge_usage
+from markscheme.rewards.judged import (
+    ChecklistJudge,
+    Criterion,
+    ReferenceJudge,
+    RewardModel,
+    TurnJudge,
+)
 from markscheme.rewards.restraint import (
     BudgetCeiling,
     BudgetTarget,
@@ -33,24 +44,34 @@ __all__ = [
     "BudgetCeiling",
     "BudgetTarget",
     "ByColumn",
+    "Calibrated",
     "CallCost",
     "CallRan",
     "CallWellFormed",
+    "ChecklistJudge",
     "ChoiceAnswer",
+    "Criterion",
     "ExactMatch",
     "FirstOf",
     "Function",
+    "GroupJudge",
     "JsonSchema",
     "MathAnswer",
     "MinimalDiff",
+    "Model",
     "OneBox",
     "Overlong",
+    "PairwiseJudge",
+    "ReferenceJudge",
     "RepeatedCall",
     "Repetition",
     "ResultUseful",
+    "RewardModel",
     "SubstringMatch",
     "TagFormat",
     "TextAnswer",
     "TokenCost",
     "TokenF1",
+    "TurnJudge",
+    "judge_usage",
 ]

@@ -63,7 +63,7 @@ class Reward:
 
     def with_strict(self, strict: bool) -> Self:
         """This reward under a rubric's `strict`, unless it has a setting of its own."""
-        return replace(self, strict=strict) if getattr(self, "strict", 0) is None else self
+        return self
 
     def walk(self) -> Iterator[Reward]:
         """This reward and all those inside it."""

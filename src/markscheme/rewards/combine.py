@@ -24,6 +24,8 @@ class Combination(Reward):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.weight < 0:
+            raise ValueError("the weight cannot be negative, or a failure inside would pay best")
         if len({member.level for member in self.members}) > 1:
             raise ValueError("turn and episode rewards cannot stand in for each other")
         if any(member.weight != 1 or member.only_if or member.scale_by for member in self.members):
@@ -65,14 +67,27 @@ class FirstOf(Combination):
             places = [n for n, scores in enumerate(results) if any(map(_is_open, scores))]
             if not places:
                 break
-            asked = [episodes[place] for place in places]
+            asked = [_with_answer(episodes[place], results[place][0]) for place in places]
             for place, scores in zip(places, await reward.score_all(asked, in_loop), strict=True):
                 pairs = zip(results[place], scores, strict=True)
-                results[place] = tuple(
-                    replace(new, by=new.by or reward.kind()) if _is_open(old) else old
-                    for old, new in pairs
-                )
+                results[place] = tuple(_settled(old, new, reward.name) for old, new in pairs)
         return results
+
+
+def _with_answer(episode: Episode, score: Score) -> Episode:
+    return episode if score.verdict is None else replace(episode, answer=score.verdict.answer)
+
+
+def _settled(old: Score, new: Score, name: str) -> Score:
+    """The later score where the earlier was open, keeping the answer that the earlier found."""
+    if not _is_open(old):
+        return old
+    if new.value is None or new.failed:
+        return replace(new, verdict=old.verdict if new.verdict is None else new.verdict)
+    if old.verdict is not None and new.verdict is None:
+        status = Status.CORRECT if new.passed else Status.INCORRECT
+        new = replace(new, verdict=replace(old.verdict, status=status, reason=new.reason))
+    return replace(new, by=new.by or name)
 
 
 def _is_open(score: Score) -> bool:

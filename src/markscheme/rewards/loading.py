@@ -63,7 +63,9 @@ def _reward(table: Any, where: str, folder: Path) -> Reward:
         raise SetupError(f"{where}: expected a table or a type of reward, not {table!r}")
     values = dict(table)
     exported = (getattr(rewards, name) for name in rewards.__all__)
-    kinds = {cls.kind(): cls for cls in exported if issubclass(cls, Reward)}
+    kinds = {
+        cls.kind(): cls for cls in exported if isinstance(cls, type) and issubclass(cls, Reward)
+    }
     if "type" not in values and "function" not in values:
         raise SetupError(f'{where}: needs a `type`, such as type = "math_answer"')
     check_known(kind := values.pop("type", "function"), kinds, f"{where}: unknown type")
@@ -80,7 +82,7 @@ def _reward(table: Any, where: str, folder: Path) -> Reward:
                 values[key] = [_reward(member, place, folder) for member in value]
             case "cases", dict():
                 values[key] = {k: _reward(v, f"{place}.{k}", folder) for k, v in value.items()}
-            case "default", _:
+            case "default" | "reward", _:
                 values[key] = _reward(value, place, folder)
     reward: Reward = build(kinds[kind], values, where)
     return reward

@@ -34,8 +34,8 @@ class Rubric:
         tool_format: str | ToolTags = "auto",
         trust_results: bool = False,
     ) -> None:
-        self._given = tuple(map(_as_reward, rewards))
-        self.rewards = tuple(reward.with_strict(bool(strict)) for reward in self._given)
+        self.given = tuple(map(_as_reward, rewards))
+        self.rewards = tuple(reward.with_strict(bool(strict)) for reward in self.given)
         self.strict = strict
         self.reading: dict[str, Any] = {
             "thinking": thinking,
@@ -53,7 +53,7 @@ class Rubric:
     def replace(self, *rewards: Reward | Callable[..., Any], **options: Any) -> Rubric:
         """A copy with other options, and with other rewards if any are given."""
         return Rubric(
-            *(rewards or self._given), **{"strict": self.strict, **self.reading, **options}
+            *(rewards or self.given), **{"strict": self.strict, **self.reading, **options}
         )
 
     def for_training(self) -> Rubric:

@@ -1,0 +1,1 @@
+"""Asking a language model for a verdict. The rewards that do so are in `markscheme.rewards`."""

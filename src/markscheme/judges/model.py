@@ -1,0 +1,51 @@
+"""Which model to ask, and on what terms."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import Field
+
+from markscheme.settings import settings
+
+Positive = Annotated[float, Field(gt=0)]
+
+
+@settings
+class Model:
+    """A chat model behind an API. Equal models share one client, with its limits and totals."""
+
+    name: str
+    url: str | None = None
+    """An OpenAI-compatible server, such as http://localhost:8000/v1. By default, OpenAI."""
+    provider: Literal["openai", "litellm"] = "openai"
+    api_key_env: str | None = None
+    """The variable that holds the key. By default the provider's own, such as OPENAI_API_KEY."""
+    temperature: Annotated[float, Field(ge=0)] | None = None
+    """By default 0, or 0.7 for a judge that votes."""
+    max_tokens: Annotated[int, Field(gt=0)] | None = None
+    """By default 2,048, or 16,384 for a model that is known to reason first."""
+    reasoning_effort: str | None = None
+    structured: bool = True
+    """Ask for replies that fit a JSON schema. A server that refuses is asked in prose."""
+    concurrency: Annotated[int, Field(gt=0)] = 32
+    timeout: Positive = 120
+    """Seconds for each attempt."""
+    retries: Annotated[int, Field(ge=0)] = 4
+    cache: bool | str = True
+    """Keep verdicts on disk: in this file, or for True in the user's cache folder."""
+    price: tuple[float, float] | None = None
+    """Of a million input and of a million output tokens. litellm knows its own."""
+    max_cost: Positive | None = None
+    """Stop the run once this process has spent so much."""
+
+    def __post_init__(self) -> None:
+        if self.max_cost and self.price is None and self.provider != "litellm":
+            raise ValueError("max_cost needs a price")
+        if self.url is not None:
+            parts = urlsplit(self.url)
+            if parts.scheme not in ("http", "https") or not parts.hostname:
+                raise ValueError("url must look like http://localhost:8000/v1")
+            if parts.username or parts.query:
+                raise ValueError("the url would be logged, so give credentials by api_key_env")

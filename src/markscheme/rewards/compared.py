@@ -1,0 +1,149 @@
+"""Rewards for which a model judges the episodes of a group against each other."""
+
+from __future__ import annotations
+
+import random
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from statistics import fmean
+from typing import Annotated
+
+from pydantic import Field
+
+from markscheme.background import gather
+from markscheme.judges.asking import Judgment
+from markscheme.judges.prompts import A_OR_B, Question, Section, scale
+from markscheme.rewards.base import Scores
+from markscheme.rewards.judged import Judged, asked, judged
+from markscheme.settings import settings
+from markscheme.types import Episode, OutageError, Score
+
+Shown = list[Section]
+
+
+@settings
+class Compared(Judged):
+    criterion: str = "Which does what the question asks more correctly and helpfully?"
+
+    async def compare(self, question: Shown, entrants: list[Shown]) -> list[Score]:
+        """Score two or more different episodes."""
+        raise NotImplementedError
+
+    async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
+        groups: dict[Hashable, list[int]] = defaultdict(list)
+        for place, episode in enumerate(episodes):
+            key = (episode.prompt, repr(episode.gold)) if episode.group is None else episode.group
+            groups[key].append(place)
+        results = await gather(
+            self._group([episodes[n] for n in group]) for group in groups.values()
+        )
+        scores: dict[int, Score] = {}
+        for group, own in zip(groups.values(), results, strict=True):
+            scores.update(zip(group, own, strict=True))
+        return [(scores[place],) for place in range(len(episodes))]
+
+    async def _group(self, episodes: list[Episode]) -> list[Score]:
+        """An episode that cannot be shown fails alone, and equal episodes score the same."""
+        if len(episodes) == 1:
+            return [Score(None, "there is no other episode in the group to compare it with")]
+        entries = list(map(self._entry, episodes))
+        distinct = sorted({tuple(entry) for entry in entries if isinstance(entry, list)})
+        random.Random(repr(distinct)).shuffle(distinct)  # seeded, so that the cache still hits
+        if len(distinct) > 1:
+            scores = await self.compare(asked(episodes[0]), list(map(list, distinct)))
+        else:
+            scores = [Score(0.5, "no different episode to compare it with")] * len(distinct)
+        by_entry = dict(zip(distinct, scores, strict=True))
+        return [entry if isinstance(entry, Score) else by_entry[tuple(entry)] for entry in entries]
+
+    def _entry(self, episode: Episode) -> Shown | Score:
+        try:
+            return self.shown(episode)
+        except Exception as error:
+            return self.failure(error)
+
+
+def _side_by_side(entrants: Sequence[Shown], labels: Sequence[str]) -> Shown:
+    """What they all start with, once, and then the rest of each."""
+    shared = 0
+    while all(len(own) > shared + 1 and own[shared] == entrants[0][shared] for own in entrants):
+        shared += 1
+    sections = [(f"shared_{title}", text) for title, text in entrants[0][:shared]]
+    for label, own in zip(labels, entrants, strict=True):
+        sections += [(f"{title}_{label}", text) for title, text in own[shared:]]
+    return sections
+
+
+@settings
+class PairwiseJudge(Compared):
+    """The share of comparisons won, each asked in both orders."""
+
+    against: str = ""
+    """A column with a response to beat. With none, the episodes of a group meet each other."""
+    neighbours: Annotated[int, Field(gt=0)] = 2
+    """In a shuffled ring, each episode meets this many on either side."""
+
+    async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
+        if self.against:
+            return await self.await_each(episodes, self.judge_one)
+        return await super().score_all(episodes, in_loop)
+
+    async def judge_one(self, episode: Episode, index: int) -> Score:
+        if not isinstance(rival := episode.columns.get(self.against), str):
+            raise OutageError(f"the row has no text in {self.against!r}")
+        return (await self.duel(asked(episode), self.shown(episode), [("response", rival)]))[0]
+
+    async def compare(self, question: Shown, entrants: list[Shown]) -> list[Score]:
+        size = len(entrants)
+        steps = range(1, min(self.neighbours, size - 1) + 1)
+        pairs = sorted(
+            {(min(n, (n + d) % size), max(n, (n + d) % size)) for n in range(size) for d in steps}
+        )
+        results = await gather(self.duel(question, entrants[a], entrants[b]) for a, b in pairs)
+        met: list[list[Score]] = [[] for _ in entrants]
+        for pair, scores in zip(pairs, results, strict=True):
+            for entrant, score in zip(pair, scores, strict=True):
+                met[entrant].append(score)
+        return list(map(_mean_of, met))
+
+    async def both_orders(self, question: Shown, first: Shown, second: Shown) -> list[Judgment]:
+        """How far `first` wins when it is shown as A, and how far it loses when shown as B."""
+        task = f"Compare A with B. {self.criterion} Length and order are no merit."
+        orders = (_side_by_side(pair, "AB") for pair in ([first, second], [second, first]))
+        return await gather(
+            self.judge.ask(Question(task, question + own, A_OR_B)) for own in orders
+        )
+
+    async def duel(self, question: Shown, first: Shown, second: Shown) -> tuple[Score, Score]:
+        try:
+            forward, backward = await self.both_orders(question, first, second)
+        except Exception as error:  # either may have caused it, so neither gains by it
+            return self.failure(error), self.failure(error)
+        value = (forward.values[0] + 1 - backward.values[0]) / 2
+        won, lost = Judgment([value], forward.reason), Judgment([1 - value], backward.reason)
+        return judged(won), judged(lost)
+
+
+def _mean_of(scores: list[Score]) -> Score:
+    if unusable := next((score for score in scores if score.value is None or score.error), None):
+        return unusable
+    value = fmean(score.value or 0.0 for score in scores)
+    reason = f"won {value:.0%} of {len(scores)} comparisons; as A: {scores[0].reason}"
+    return Score(value, reason, any(score.failed for score in scores), by="judge", pass_mark=0.5)
+
+
+@settings
+class GroupJudge(Compared):
+    """One call scores a whole shuffled group from 0 to 1, each relative to the others."""
+
+    async def compare(self, question: Shown, entrants: list[Shown]) -> list[Score]:
+        count = len(entrants)
+        task = f"Score responses 1 to {count} against each other, from 0 to 10. {self.criterion}"
+        sections = question + _side_by_side(entrants, [str(n + 1) for n in range(count)])
+        try:
+            values, reason = await self.judge.ask(Question(task, sections, scale(10), count))
+        except Exception as error:
+            return [self.failure(error)] * count
+        return [
+            judged(Judgment([v], f"as response {n}: {reason}")) for n, v in enumerate(values, 1)
+        ]

@@ -1,0 +1,240 @@
+"""Rewards for which a model judges each episode or turn on its own."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import field, replace
+from functools import cached_property
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from markscheme.background import gather
+from markscheme.checkers.text.aliases import aliases_of
+from markscheme.checkers.text.verify import text_answer
+from markscheme.judges.asking import Judge, Judgment
+from markscheme.judges.model import Model
+from markscheme.judges.prompts import YES_NO, Question, Section, defused, scale, transcript
+from markscheme.judges.reward_model import probability_of
+from markscheme.judges.transport import UnjudgeableError
+from markscheme.limits import LimitError
+from markscheme.parsers.answers.gold import BadGoldError, gold_text
+from markscheme.parsers.answers.thinking import NoAnswerError, after_thinking
+from markscheme.rewards.answers import ReadsAnswer
+from markscheme.rewards.base import Level, Reward, Scores
+from markscheme.settings import settings
+from markscheme.tools.toolbox import Toolbox
+from markscheme.types import Episode, OutageError, Score, Status, Verdict
+
+_SAME_ANSWER = (
+    "Does the answer say the same as the reference? Wording and notation may differ. Say no if it "
+    "differs in value, leaves a part out, hedges between answers, or gives no answer."
+)
+_HAS_CONTENT = re.compile(r"[^\W_]|[∞∅<>=]")
+
+
+@settings
+class Judged(Reward):
+    """What every judge shares."""
+
+    model: Model | str
+    votes: Annotated[int, Field(gt=0)] = 1
+    """Ask this many times, and take the mean."""
+    probability: bool = False
+    """Weigh each verdict by its log-probability, where the server gives those."""
+    tools: tuple[Callable[..., Any] | str, ...] = ()
+    """Typed functions that the judge may call, or "calculator" and "math_equal"."""
+    max_steps: Annotated[int, Field(gt=0)] = 3
+    """Rounds of tool calls before the judge must decide."""
+    show_thinking: bool = False
+    max_chars: Annotated[int, Field(gt=0)] = 40_000
+    """A longer episode gets the lowest score. Cutting it short would hide its faults."""
+
+    @property
+    def waits(self) -> bool:
+        return True
+
+    @cached_property
+    def judge(self) -> Judge:
+        model = Model(name=self.model) if isinstance(self.model, str) else self.model
+        toolbox = Toolbox(self.tools) if self.tools else None
+        return Judge(model, self.votes, self.probability, toolbox, self.max_steps)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "judge"}
+
+    def failure(self, error: Exception) -> Score:
+        if isinstance(error, UnjudgeableError | NoAnswerError | LimitError):
+            return Score(self.worst, str(error), failed=True)
+        return super().failure(error)
+
+    async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
+        return await self.await_each(episodes, self.judge_one)
+
+    async def judge_one(self, episode: Episode, index: int) -> Score:
+        raise NotImplementedError
+
+    def shown(self, episode: Episode, turns: int | None = None) -> list[Section]:
+        """What the model did. No judge is asked about nothing, since many would pass it."""
+        sections = transcript(episode, self.show_thinking, turns)
+        if not any(_HAS_CONTENT.search(text) for _, text in sections):
+            raise NoAnswerError("the response is empty")
+        if sum(len(text) for _, text in sections) > self.max_chars:
+            raise UnjudgeableError(
+                f"longer than the judge's limit of {self.max_chars:,} characters"
+            )
+        return sections
+
+
+def asked(episode: Episode) -> list[Section]:
+    return [("question", episode.prompt)] if episode.prompt else []
+
+
+def judged(judgment: Judgment, verdict: Verdict | None = None) -> Score:
+    return Score(judgment.values[0], judgment.reason, verdict=verdict, by="judge", pass_mark=0.5)
+
+
+@settings
+class ReferenceJudge(Judged, ReadsAnswer):
+    """Does the answer match the gold? The judge sees the extracted answer, not the working."""
+
+    show_question: bool | None = None
+    """By default only when lenient: with the question, judges often pass an empty opening."""
+    aliases: bool = True
+    """A gold that is a list holds alternatives. If False, it holds the parts of one answer."""
+
+    def default_name(self) -> str:
+        return "answer"
+
+    async def judge_one(self, episode: Episode, index: int) -> Score:
+        try:
+            golds = aliases_of(episode.gold if self.aliases else gold_text(episode.gold))
+        except BadGoldError as error:
+            return Score(None, str(error), verdict=Verdict(Status.BAD_GOLD, None, str(error)))
+        try:
+            answer = episode.answer or self._extract(episode)
+            if not _HAS_CONTENT.search(answer) or answer.rstrip("* ").endswith((":", "：")):
+                raise NoAnswerError("the answer has no content")
+        except NoAnswerError as error:
+            return replace(self.failure(error), verdict=Verdict(Status.NO_ANSWER, None, str(error)))
+        with_question = not self.strict if self.show_question is None else self.show_question
+        sections = [*(asked(episode) if with_question else []), ("reference", "\n".join(golds))]
+        task = _SAME_ANSWER + (" Any one line of the reference will do." if len(golds) > 1 else "")
+        judgment = await self.judge.ask(Question(task, [*sections, ("answer", answer)], YES_NO))
+        status = Status.CORRECT if judgment.values[0] > 0.5 else Status.INCORRECT
+        return judged(judgment, Verdict(status, answer, judgment.reason))
+
+    def _extract(self, episode: Episode) -> str:
+        reply = after_thinking(episode.reply, episode.thinking).strip()
+        try:
+            return text_answer(reply, bool(self.strict))
+        except LimitError:  # long working with no marker: its conclusion is at the end
+            return text_answer(reply.rpartition("\n\n")[2], bool(self.strict))
+
+
+@settings
+class Criterion:
+    text: str = field(kw_only=False)
+    weight: float = 1.0
+    """Negative for a fault that the response should not have."""
+    scale: Annotated[int, Field(ge=1, le=10)] = 1
+    """1 for yes or no; otherwise the judge gives a whole number from 0 to this."""
+
+    def question(self, sections: Sequence[Section]) -> Question:
+        if self.scale == 1:
+            return Question(f"Is this true of the response? {self.text}", sections, YES_NO)
+        task = f"How far is this true of the response, from 0 (not at all) to {self.scale} (fully)?"
+        return Question(f"{task} {self.text}", sections, scale(self.scale))
+
+
+@settings
+class ChecklistJudge(Judged):
+    """The share of the available weight that the response earns, one question a criterion."""
+
+    criteria: tuple[Criterion | str, ...] = ()
+    criteria_column: str = ""
+    """A column with more criteria for each row: strings, or tables like `Criterion`."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.criteria and not self.criteria_column:
+            raise ValueError("give criteria, or a criteria_column")
+
+    async def judge_one(self, episode: Episode, index: int) -> Score:
+        criteria = self._criteria(episode)
+        sections = [*asked(episode), *self.shown(episode)]
+        judgments = await gather(
+            self.judge.ask(criterion.question(sections)) for criterion in criteria
+        )
+        pairs = list(zip(criteria, judgments, strict=True))
+        earned = sum(criterion.weight * judgment.values[0] for criterion, judgment in pairs)
+        available = sum(max(criterion.weight, 0) for criterion in criteria)
+        # With faults alone, a response starts at 1.
+        value = earned / available if available else 1 + earned / sum(-c.weight for c in criteria)
+        reasons = (f"{c.text[:60]} ({j.values[0]:.2g}): {j.reason}" for c, j in pairs)
+        return judged(Judgment([max(value, 0.0)], " | ".join(reasons)))
+
+    def _criteria(self, episode: Episode) -> list[Criterion]:
+        own = episode.columns.get(self.criteria_column)
+        listed = [] if own is None else [own] if isinstance(own, str | Mapping) else list(own)
+        try:
+            criteria = [
+                c for c in map(_criterion, [*self.criteria, *listed]) if c.weight and c.text
+            ]
+        except (TypeError, ValueError, AttributeError):
+            raise OutageError(f"the row's {self.criteria_column} are not criteria") from None
+        if not criteria:
+            raise OutageError(f"the row has no {self.criteria_column or 'weighted criteria'}")
+        return criteria
+
+
+def _criterion(given: Any) -> Criterion:
+    if isinstance(given, Criterion | str):
+        return Criterion(given) if isinstance(given, str) else given
+    text = given.get("text") or given.get("criterion") or given.get("description")
+    return Criterion(
+        text, weight=given.get("weight", given.get("points", 1)), scale=given.get("scale") or 1
+    )
+
+
+@settings
+class TurnJudge(Judged):
+    """One question about each turn. The judge sees nothing that came after the turn's result."""
+
+    question: str
+    """Such as "Was this search useful?"."""
+    calls_only: bool = False
+    """Give 0 to a turn with no tool call, without asking."""
+
+    @property
+    def level(self) -> Level:
+        return "turn"
+
+    async def judge_one(self, episode: Episode, index: int) -> Score:
+        if self.calls_only and not episode.turns[index].calls:
+            return Score(0.0, "no call")
+        own = replace(episode, turns=episode.turns[index : index + 1])
+        own = replace(own, thinking=episode.thinking and index + 1 == len(episode.turns))
+        latest = self.shown(own)
+        earlier = self.shown(episode, index + 1)[: -len(latest)]
+        sections = [(f"earlier_{title}", text) for title, text in earlier] + latest
+        task = f"Judge only the latest turn, which is not marked as earlier. {self.question}"
+        return judged(await self.judge.ask(Question(task, [*asked(episode), *sections], YES_NO)))
+
+
+@settings
+class RewardModel(Reward):
+    """A local Hugging Face sequence classifier's score, from 0 to 1. Needs the `train` extra."""
+
+    model: str
+    device: str = "cpu"
+
+    def score(self, episode: Episode) -> Score:
+        try:
+            if not (reply := after_thinking(episode.reply, episode.thinking).strip()):
+                raise NoAnswerError("the response is empty")
+            value = probability_of(self.model, self.device, episode.prompt, defused(reply))
+        except (NoAnswerError, UnjudgeableError) as error:
+            return Score(self.worst, str(error), failed=True)
+        return Score(value, f"{self.model} gives {value:.3f}", by="judge", pass_mark=0.5)

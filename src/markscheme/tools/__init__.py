@@ -1,0 +1,6 @@
+"""Typed functions as tools, for a policy or a judge."""
+
+from markscheme.tools.calculator import calculator, math_equal
+from markscheme.tools.search import Search
+
+__all__ = ["Search", "calculator", "math_equal"]

@@ -1,0 +1,64 @@
+import asyncio
+import threading
+
+import pytest
+
+from markscheme import ToolCall
+from markscheme.tools import Search, calculator, math_equal
+from markscheme.tools.toolbox import Toolbox
+
+
+def repeat(word: str, times: int = 2) -> str:
+    """Say a word again."""
+    return word * times
+
+
+def hang():
+    threading.Event().wait(5)
+
+
+@pytest.mark.parametrize(
+    ("call", "result"),
+    [
+        (ToolCall("repeat", {"word": "ab", "times": "3"}), "ababab"),
+        (ToolCall("repeat", {"word": "a", "times": 500}), "a" * 80),
+        (ToolCall("repeat"), "Error: word: Field required"),
+        (ToolCall("repaet"), "Error: there is no tool 'repaet'. Did you mean 'repeat'?"),
+        (ToolCall("repeat", problem="the call is empty"), "Error: the call is empty"),
+        (ToolCall("hang"), "Error: no result within 0.5 s"),
+        (ToolCall("calculator", {"expression": "1/0"}), "Error: a division by zero"),
+    ],
+)
+def test_results_and_errors_are_text(call, result):
+    ran = asyncio.run(Toolbox([repeat, hang, "calculator"], timeout=0.5, max_chars=80).run(call))
+    assert (ran.result, ran.failed) == (result, result.startswith("Error"))
+
+
+def test_the_schema_comes_from_the_signature():
+    (schema,) = Toolbox([repeat]).schemas
+    assert schema["function"]["description"] == "Say a word again."
+    assert schema["function"]["parameters"]["required"] == ["word"]
+
+
+@pytest.mark.parametrize(
+    ("expression", "result"),
+    [
+        ("19*23", "437"),
+        ("7/8", "0.875"),
+        ("2/3", "2/3 ≈ 0.666666666667"),
+        ("sqrt(2)", "1.41421356237"),
+        ("10**99", "1e+99"),
+    ],
+)
+def test_calculator(expression, result):
+    assert calculator(expression) == result
+
+
+def test_math_equal():
+    assert math_equal("x + x", "2x").startswith("equal")
+
+
+def test_search():
+    search = Search([{"title": "Lyon", "text": "A city of silk."}, "Nice has a beach."])
+    assert search("silk weaving") == "Lyon: A city of silk."
+    assert search("zebra") == search("") == "No results."
