@@ -1,7 +1,7 @@
 """Fuzz verify_math with atheris. An exception or a slow input is printed, once for each place.
 
-    pip install atheris
-    python benchmarks/fuzz_math.py -max_total_time=300
+pip install atheris
+python benchmarks/fuzz_math.py -max_total_time=300
 """
 
 import sys
@@ -17,11 +17,13 @@ with atheris.instrument_imports(include=["markscheme"]):
 
 SLOW_SECONDS = 1.0
 FRAMES = ["{}", r"\boxed{{{}}}", "The answer is {}", "<answer>{}</answer>", r"\boxed{{7}} {}"]
-FORMS = r"""0 1 2 3 7 10 12 100 0.5 3.14 1,000 1e9 99999 x y n k e i a C A B f(x) x^2 2^n ^{ _{ \frac{ }{
-\sqrt{ \text{ \boxed{ \sin \log \ln \exp \max \gcd \pi \infty \dots \mathbb{R} \mathbb{Z} \theta . $
-\begin{pmatrix} \end{pmatrix} \begin{cases} \end{cases} \sum_{k=1}^{ \lim_{x\to \int_0^1 dx cm m/s kg
-K hours minutes °C \$ pm 4:30 _2 or and not is the for if all integer otherwise two half million yes no
-answer: #### (A) (1,2) [0,1) \{1,2\} x= ½ ² 答案 十"""
+FORMS = r"""
+0 1 2 3 7 10 12 100 0.5 3.14 1,000 1e9 99999 x y n k e i a C A B f(x) x^2 2^n ^{ _{ \frac{ }{
+\sqrt{ \text{ \boxed{ \sin \log \ln \exp \max \gcd \pi \infty \dots \mathbb{R} \mathbb{Z} \theta
+. $ \begin{pmatrix} \end{pmatrix} \begin{cases} \end{cases} \sum_{k=1}^{ \lim_{x\to \int_0^1 dx
+cm m/s kg K hours minutes °C \$ pm 4:30 _2 or and not is the for if all integer otherwise two
+half million yes no answer: #### (A) (1,2) [0,1) \{1,2\} x= ½ ² 答案 十
+"""
 PIECES = [*FORMS.split(), *vocabulary.SIGNS, *"(){}+-/=,^ \n" * 4]
 
 reported = set()

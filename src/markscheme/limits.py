@@ -27,6 +27,9 @@ MAX_TERMS = 10_000
 MAX_STEPS = 200_000
 """Arithmetic steps in one comparison; a step on a large number counts as many."""
 
+MAX_WORKER_TASKS = 3
+"""Different expressions that one comparison may send to SymPy."""
+
 WORKER_SECONDS = 1.0
 """Processor time for one SymPy task."""
 

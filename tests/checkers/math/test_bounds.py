@@ -45,6 +45,7 @@ def workers(parent=None):
         ("(" * 50 + "1" + ")" * 50, "levels"),
         ("3+" * 9000 + "3", "characters"),
         ("} \\boxed{".join(map(str, range(100))), "boxes"),
+        (", ".join(rf"\int_0^{n} x dx" for n in range(9)), "integrals"),
         (r"\int_0^1 \frac{\sin(x^x) \ln(1+x^7)}{\sqrt{1+e^{x^3}\tan x}} dx", "worker"),
     ],
     ids=lambda text: text[:20],
@@ -54,6 +55,24 @@ def test_a_costly_answer_names_its_limit(answer, limit):
     assert (verdict.status, verdict.past_limit) == ("undecided", True)
     assert limit in verdict.reason
     assert verify_math(INTEGRAL, gold="9")
+
+
+@pytest.mark.parametrize(
+    ("gold", "answer"),
+    [
+        (r"x \equiv 1 \pmod 4", r"x \equiv \dots \pmod 4"),
+        ("5", r"\binom{0.5}{90000}"),
+        ("5", "1" + "!" * 3000),
+    ],
+    ids=["no value", "a long falling product", "a deep tree"],
+)
+def test_an_answer_that_cannot_be_valued_is_undecided(gold, answer):
+    assert verify_math(rf"\boxed{{{answer}}}", gold=gold).status == "undecided"
+
+
+@pytest.mark.parametrize("frame", [r"\boxed{5} #", "The answer is 5. #", r"# \boxed{5}"])
+def test_long_text_beside_an_answer_is_not_past_a_limit(frame):
+    assert verify_math(frame.replace("#", "Good luck! " * 50_000 + "It is 5."), gold="5")
 
 
 def test_threads():

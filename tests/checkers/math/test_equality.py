@@ -74,6 +74,47 @@ x \equiv 2 \pmod 5 | x \equiv 7 \pmod{5}
 \text{Yes} | \text{True}
 \text{Friday} | friday
 ①③ | ③①
+\frac{5}{8} | \frac58 \approx 62.5\%
+\frac{5}{8} | 5/8 (62.5\%)
+\frac{5}{8} | 八分之五
+\frac{5}{6} | 0.8(3)
+\frac{5}{6} | 0.8\overline3
+300\pi | 300\pi \approx 942.0
+2500000 | \text{two and a half million}
+2500000 | 2_500_000
+2.71 | 2.71 \text{ (to 2 d.p.)}
+7.1 \times 10^{8} | 7.1 x 10^8
+3.2 \text{ m/s}^2 | 3.2 \frac{m}{s^2}
+3.2 \text{ m/s}^2 | 3.2\,{\rm ms^{-2}}
+3.2 \text{ m/s}^2 | \SI{320}{cm/s^2}
+7\sqrt{3} \text{ cm} | \sqrt{147} cm
+0.4 \text{ M} | [\text{Cl}^-] = 400 \text{ mM}
+-92 \text{ kJ/mol} | \Delta H^\circ = -92000 \text{ J mol}^{-1}
+0.9 \text{ J/(g °C)} | 900 \text{ J/(kg K)}
+2 \text{ atm} | 1520 \text{ mm Hg}
+6 \text{ J} | 6 \text{ N-m}
+4700 \, \Omega | 4.7 kΩ
+\frac{5}{2} k_B T | 2.5k_BT
+640 | 640 \text{ photons/cm}^2
+3 \text{ mol} | 3 \text{ mol H}_2\text{O}
+6 \text{ N} | 6 \text{ N (repulsive)}
+6 \text{ N} | 6 \text{ N to the left}
+0.3 | P(A \mid B) = 0.3
+14 | \det(M) = 14
+\binom{3n}{n} | C_{3n}^{n}
+\binom{3n}{n} | {}^{3n}C_n
+b_n = 3n | {b}_{n} = 3 \cdot n
+6, 11 | p \in \{11, 6\}
+6, 11 | \text{(a) } 6, \text{(b) } 11
+6, 11 | x = 6 \quad x = 11
+(3, 8) | (y, x) = (8, 3)
+n > 4 | \text{for all } 4 < n
+x \ne 6 | \{x \in \mathbb{R} : x \neq 6\}
+\frac{\pi}{5} + k\pi | \{\frac{\pi}{5} + n\pi \mid n \in \mathbb{Z}\}
+\begin{pmatrix} 1 \\ 7 \end{pmatrix} | (1, 7)^\top
+2 - 5i | 2 - 5j
+\infty | \text{infinitely many}
+\text{12:00 p.m.} | \text{noon}
 """
 
 INCORRECT = r"""
@@ -115,6 +156,15 @@ x \equiv 2 \pmod 5 | x \equiv 2 \pmod 6
 \begin{pmatrix} 1 & 2 \\ 3 & 4 \end{pmatrix} | \begin{pmatrix} 1 & 3 \\ 2 & 4 \end{pmatrix}
 \text{Yes} | \text{No}
 \text{Friday} | \text{Monday}
+8 | x = 9 = y = 8
+8 | x = 7 \quad x = 8
+6.25 | 6.24 \approx 6.25 \approx 6.26
+6.25 | 6.25 = 6.26
+900000000000000001 | 900000000000000002.0
+\lfloor n/4 \rfloor | \lfloor n/4 \rfloor + \lfloor n/7000 \rfloor
+(3, 8) | x = 3, x = 8
+(3, 8) | (y, x) = (3, 8)
+50 \text{ Hz} | 50 \text{ rad/s}
 """
 
 UNDECIDED = r"""
@@ -129,6 +179,22 @@ x^3 + C | x^3
 8 | 8 \text{ or maybe more}
 8 | \text{not } 8
 8 | 8 \oplus 1
+8 | 8 \text{ ninths}
+8 | 8 \text{ dozens}
+8 | 8\text{左右}
+8 | \text{Rejected}: 8
+8 | 8{-1}
+8 \text{ N up} | 8 \text{ N (down)}
+x - 3 | \max(x - 3, -10^8)
+8 \text{ MeV} | 8 \text{ MeV}/c^2
+0.7 | 0.7 \text{ repeating}
+6.25 | 6.25 \text{ or } 6.26
+(n-3)\pi | n\pi
+p = 3, q = 8 | p = 3 \text{ or } q = 8
+x > 0 \text{ and } y > 4 | x > 0 \text{ or } y > 4
+(-6, 6) | |x| < 6
+3 \text{ km} | 15 \text{ furlongs}
+\text{Yes} | \text{Yes, although probably not}
 \text{The first player wins} | \text{Whoever starts can force a win}
 """
 
@@ -153,6 +219,11 @@ def test_status(gold, answer, status):
         ("437", r"\frac{874}{2}", "incorrect"),
         ("55", r"\sum_{k=1}^{10} k", "incorrect"),
         ("2", r"\int_0^2 x \, dx", "incorrect"),
+        ("0.4", r"\frac{0.1}{0.25}", "incorrect"),
+        ("x = 437", "2x = 874", "incorrect"),
+        (r"60^\circ", r"\arccos \frac12", "incorrect"),
+        (r"60^\circ", r"\frac{\pi}{3}", "correct"),
+        ("437", r"19 \times 23 = 437", "correct"),
         ("437", "437.0", "correct"),
         ("0.4", r"\frac{2}{5}", "correct"),
         (r"2\sqrt{2}", r"\sqrt{8}", "correct"),

@@ -16,6 +16,7 @@ from markscheme.checkers.finding import (
 from markscheme.checkers.math import chains, families, listings, quantities, regions, relations
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.names import as_named, value_of
+from markscheme.checkers.math.numeric.exact import NotNumericError
 from markscheme.checkers.math.phrases import as_mathematics, compare_phrases
 from markscheme.checkers.math.rewrite import (
     in_usual_notation,
@@ -46,9 +47,12 @@ Rule = Callable[[Node, Node, Context], Finding | None]
 
 def compare(gold: Node, answer: Node, context: Context) -> Finding:
     """Compare a whole answer with a whole gold."""
-    if gold != answer and all(map(families.is_periodic_family, (gold, answer))):
-        return families.compare_families(gold, answer, context)
-    return dispatch(gold, answer, context)
+    try:
+        if gold != answer and all(map(families.is_periodic_family, (gold, answer))):
+            return families.compare_families(gold, answer, context)
+        return dispatch(gold, answer, context)
+    except NotNumericError as error:
+        return unsure(str(error))
 
 
 def dispatch(gold: Node, answer: Node, context: Context) -> Finding:

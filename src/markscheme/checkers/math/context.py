@@ -17,6 +17,8 @@ class Context:
     strict: bool = False
     rel_tol: Fraction | None = None
     budget: Budget = field(default_factory=Budget)
+    closed_forms: dict[Node, Node | None] = field(default_factory=dict)
+    """What the worker has made of each integral, limit or infinite sum so far."""
 
     def compare(self, gold: Node, answer: Node) -> Finding:
         """Compare two parts, whatever their forms."""

@@ -56,9 +56,16 @@ def compare_quantities(gold: Node, answer: Node, context: Context) -> Finding:
     else:
         finding = context.compare(gold.value, converted)
         finding = same(f"equal once converted to {show_unit(gold.unit)}") if finding else finding
+    if gold.label != answer.label and _is_rate(gold) != _is_rate(answer):
+        return at_most_unsure(finding, "one unit is divided by another that is not known")
     if gold.label and answer.label and not _same_label(gold.label, answer.label):
         return at_most_unsure(finding, f'"{answer.label}" may or may not be "{gold.label}"')
     return finding
+
+
+def _is_rate(quantity: Quantity) -> bool:
+    """MeV/c is not MeV, though $5/person may as well be $5."""
+    return quantity.label.startswith("/") and quantity.unit != (("dollar", 1),)
 
 
 def _same_label(first: str, second: str) -> bool:

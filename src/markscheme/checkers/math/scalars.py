@@ -18,6 +18,7 @@ from markscheme.checkers.math.rewrite import (
     signed_infinity,
 )
 from markscheme.checkers.math.rounding import NEAR, compare_unequal, has_decimal
+from markscheme.limits import MAX_WORKER_TASKS, LimitError
 from markscheme.parsers.math.show import brief
 from markscheme.parsers.math.tree import (
     IMAGINARY,
@@ -69,7 +70,8 @@ def _is_finished(answer: Node, gold: Node) -> bool:
     """A plain number, and no fraction where the gold is whole: 782/2 only restates 391."""
     if not is_plain_number(answer):
         return False
-    return "div" not in operators(answer) or not isinstance(gold, Number) or gold.value % 1 != 0
+    whole = isinstance(gold, Number) and gold.value % 1 == 0
+    return "div" not in operators(answer) or not (whole or has_decimal(answer))
 
 
 def _alike(gold: Node, answer: Node, context: Context) -> bool:
@@ -77,12 +79,24 @@ def _alike(gold: Node, answer: Node, context: Context) -> bool:
 
 
 def _compare_after_calculus(gold: Node, answer: Node, context: Context) -> Finding:
-    from markscheme.checkers.math.symbolic import closed_form
-
-    gold_form, answer_form = (closed_form(x) if needs_calculus(x) else x for x in (gold, answer))
+    gold_form, answer_form = (_closed_form(node, context) for node in (gold, answer))
     if gold_form is None or answer_form is None:
         return unsure("SymPy found no closed form")
     return context.compare(gold_form, answer_form)
+
+
+def _closed_form(node: Node, context: Context) -> Node | None:
+    from markscheme.checkers.math.symbolic import closed_form
+
+    if not needs_calculus(node):
+        return node
+    if node not in context.closed_forms:
+        if len(context.closed_forms) == MAX_WORKER_TASKS:
+            raise LimitError(
+                f"more integrals, sums and limits than the limit of {MAX_WORKER_TASKS}"
+            )
+        context.closed_forms[node] = closed_form(node)
+    return context.closed_forms[node]
 
 
 def _compare_values(gold: Node, answer: Node, context: Context) -> Finding:

@@ -80,9 +80,9 @@ def last_boxes(text: str, far_apart: bool = False) -> Box | None:
 def _boxes_from_the_end(text: str) -> Iterator[Box]:
     """Boxes by falling start, for as long as each is near enough to the last to matter."""
     floor, position, first = 0, len(text), True
-    while (position := text.rfind("ox", floor, position)) >= 0:
+    while (position := text.rfind("box", floor, position)) >= 0:
         match = _COMMAND.search(text, max(position - 7, 0), position + 16)
-        if match is None or not match.start() < position < match.end():
+        if match is None or not match.start() <= position < match.end():
             continue
         box = _box_at(text, match.start(), match.end())
         if box is None:

@@ -27,6 +27,7 @@ _ASIDE = re.compile(
 _CONCLUDES = re.compile(r"(?:Thus|Therefore|Hence)\b(?!.*\b(?:correct|verified|holds)\W*$)")
 _UNSETTLED = re.compile(
     r"\?\W*$|^\W*(?:let(?:'s| us| me)?|suppose|assume|consider|wait|hmm|maybe|perhaps|next)\b"
+    r"|^\W*(?:first,|(?:we are )?given that [^,]*$|compute\b[^:=]*$)|\bto consider\W*$"
     r"|\b(?:(?:we|i) (?:still |now )?(?:need|have) to|error|mistake|wrong"
     r"|not (?:sure|right|correct)"
     r"|i (?:do not|don't|cannot|can't|could not|couldn't|give up)|unable|contradict\w+"

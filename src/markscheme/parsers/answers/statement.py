@@ -37,8 +37,9 @@ _FILLERS = words(
 )
 _PREPOSITIONS = words(
     "of from for in with by than at per on into among after before the each all every to over "
-    "across between within during those these its his her their and step equation case when if"
+    "across between within during those these its his her their and when if"
 )
+_NUMBERED = words("step equation case day week grade page row round figure question problem part")
 _SUBORDINATING = words("after before when if to until once")
 _BOUNDS = words("than least most above below over under almost nearly near beyond exceeds except")
 _OPERATIONS = re.compile(
@@ -67,10 +68,13 @@ _CLAUSE_BREAK = re.compile(
     r"|(?P<reason>,? (?:because|since|which|where)\b|, as\b|，因为)|(?P<comma>, )"
 )
 _NEGATIVE = re.compile(r"\b(?:no|not|never|cannot|impossible)\b|n't", re.IGNORECASE)
-_NOT_WORKING = re.compile(r"[<>≤≥≠]|\b(?:or|and)\b|\\[lgn]eq?\b|[^\\{], ")
+_NOT_WORKING = re.compile(r"[<>≤≥≠]|\b(?:or|and)\b|!=|\\(?:[lgn]eq|[lgn]e\b|not)|[^\\{], ")
 _ENVIRONMENT_END = re.compile(r"\\end\{\w+\*?\}|\\[)\]]")
 _CALCULATOR_NOTE = re.compile(r"<<[^<>]{1,80}>>")  # as GSM8K writes them
-_DENIED = re.compile(r"(?:is|was|would be) (?:not|wrong|incorrect|impossible)\b")
+_DENIED = re.compile(
+    r"(?:is|was|would be) (?:not|wrong|incorrect|impossible|extraneous|invalid|rejected|too)\b"
+    r"|(?:does not|doesn't) (?:work|satisfy|fit)|fails"
+)
 
 
 def asserted_value(sentence: str, kind: Kind) -> Found | None:
@@ -161,7 +165,7 @@ def _role(mention: Mention) -> _Role:
         return _Role.PREDICATE
     if last == "in" and "ways" in mention.after[:2]:
         return _Role.EQUATED
-    if last in _PREPOSITIONS:
+    if last in _PREPOSITIONS or (last in _NUMBERED and mention.text.isdigit()):
         return _Role.OBJECT if last == "and" else _Role.GIVEN
     return _Role.EQUATED if "=" in mention.text else _Role.OBJECT
 

@@ -54,6 +54,10 @@ def _notation(cursor: Cursor) -> Text | None:
             end = cursor.after_group(end)
     elif first.kind == "[" and cursor.peek().text[0].isupper():
         end = cursor.after_group(start)
+    elif cursor.looking_at("letters", "(", "word") and len(first.text) == 1:  # n(HCl)
+        end = cursor.after_group(start + 1)
+    elif cursor.looking_at("⟨", "letters", "⟩"):
+        end = start + 3
     if end == start or cursor.tokens[end].kind not in ("=", "≈") or end - start > _MAX_NOTATION:
         return None
     name = " ".join(token.text for token in cursor.tokens[start:end])

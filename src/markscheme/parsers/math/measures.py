@@ -21,6 +21,7 @@ _SPELLS_UNIT = ("word", "letters", "symbol", "function")
 _NEVER_UNIT = words("stop , = ) ] }")
 _IN_CONSTANTS = words("number - * times / ^ ( ) { } frac sqrt")
 _SUFFIXES = ("Ω", "Hg")
+_RARE_SYMBOLS = words("B D G S t")  # byte, debye, gauss, siemens, tonne
 _MAX_CONSTANT = 24
 _MAX_LABEL_WORDS = 5
 _ENDS_LABEL = (words("to") | QUALIFYING_WORDS | NUMBER_WORDS) - words("times")
@@ -53,7 +54,7 @@ def read_measure(cursor: Cursor, value: Node) -> Node:
             unit = ((TEMPERATURES[cursor.take().text], 1),)
     more = ((cursor.take().text, 1),) if cursor.kind == "currency" else read_unit(cursor)
     unit = unit if more == unit else tuple(sorted(unit + more))  # "$5 dollars" says it twice
-    label = _label(cursor)
+    label = _label(cursor, after_unit=bool(more)) or (_bracketed_label(cursor) if more else "")
     return Quantity(unit, label, (value,)) if unit or label else value
 
 
@@ -119,7 +120,9 @@ def _factor(cursor: Cursor, depth: int) -> Powers | None:
     ):
         spelling += cursor.take().text
     name = unit_name(spelling)
-    if name is None or (spelling == "in" and cursor.kind == "word"):  # "5 in total"
+    if name is None or cursor.kind == "_":  # the H of H_2O is no henry
+        return None
+    if spelling == "in" and cursor.kind == "word":  # "5 in total"
         return None
     above, _, below = name.partition("/")
     return Powers({**dict.fromkeys(above.split("*"), power), **({below: -power} if below else {})})
@@ -136,28 +139,47 @@ def _exponent(cursor: Cursor) -> int:
     return 1
 
 
-def _label(cursor: Cursor) -> str:
+def _label(cursor: Cursor, after_unit: bool) -> str:
+    """Words that name a thing, or a unit that is not in our tables: photons/cm^2, mol H_2O."""
     label: list[str] = []
     while len(label) < _MAX_LABEL_WORDS:
-        if label and cursor.kind in ("-", "/") and cursor.peek().kind == "word":
-            cursor.take()
-        kind, text, spaced = cursor.token
-        # After a word, short runs of letters are words too: "5 big dogs", "3 apples a day".
-        if kind != "word" and not (kind == "letters" and spaced and (label or _sayable(text))):
+        start, started = cursor.index, bool(label or after_unit)
+        joins = cursor.kind in ("/", "*") or (cursor.kind == "-" and not cursor.token.spaced)
+        joiner = cursor.take().text if started and joins else ""
+        if not _at_label_word(cursor, bool(label), after_unit, joiner):
+            cursor.index = start
             break
-        if text.lower() in _ENDS_LABEL or _QUALIFYING_CHINESE.search(text):
-            break
-        if len(text) == 1 and text.isascii() and not label:
-            break
-        label.append(cursor.take().text.lower())
+        text = cursor.take().text
+        label.append(joiner.strip("-*") + text.lower())
         if label[-1] in POWERS_BEFORE:
             cursor.accept(".")
-        if label[-1] in ("unit", "units"):
-            _exponent(cursor)
-        if text.isupper() and cursor.looking_at("_", "number"):  # a chemical formula
+        if text.isupper() and cursor.looking_at("_", "number"):
             label[-1] += cursor.peek().text
             cursor.index += 2
+        if joiner or len(label) > 1 or label[-1] in ("unit", "units") or cursor.peek(2).kind == "-":
+            label[-1] += "" if (power := _exponent(cursor)) == 1 else f"^{power}"
     return " ".join(label)
+
+
+def _bracketed_label(cursor: Cursor) -> str:
+    """The remark in `4 N (attractive)`."""
+    start = cursor.index
+    if cursor.accept("(") and (label := _label(cursor, after_unit=False)) and cursor.accept(")"):
+        return label
+    cursor.index = start
+    return ""
+
+
+def _at_label_word(cursor: Cursor, after_word: bool, after_unit: bool, joiner: str) -> bool:
+    kind, text, spaced = cursor.token
+    if text.lower() in _ENDS_LABEL or _QUALIFYING_CHINESE.search(text):
+        return False
+    if kind == "letters":  # after a word, short runs are words too: "5 big dogs", "MeV/c"
+        return (joiner, text) == ("/", "c") or (
+            spaced and not joiner and (after_word or _sayable(text))
+        )
+    lone_letter = len(text) == 1 and text.isascii() and not (after_word or after_unit)
+    return kind == "word" and (not lone_letter or text in _RARE_SYMBOLS)
 
 
 def _sayable(letters: str) -> bool:

@@ -44,6 +44,7 @@ _UNICODE_FORMS = (
     (re.compile("[₀-₉₊₋ₙₖ]+"), lambda m: "_{" + m[0].translate(_SUBSCRIPTS) + "}"),
     (re.compile("[①-⑳]+"), lambda m: ", ".join(str(int(unicodedata.numeric(c))) for c in m[0])),
     (re.compile("[¼-¾⅐-⅞]"), _vulgar_fraction),
+    (re.compile("[\U0001f300-\U0001faff✓✔✅∎]"), lambda m: ""),
     (re.compile("[\U0001d400-\U0001d7ff]"), lambda m: unicodedata.normalize("NFKC", m[0])),
 )
 
@@ -79,6 +80,10 @@ _IDIOMS = tuple(
         ("{}", r"\{\}[_^](\w|\{[^{}]+\}) ?C_(\w|\{[^{}]+\})", r"\\binom{\1}{\2}"),
         (r"\SI", r"\\SI\{([^{}]*)\}\{", r"\1 \\text{"),
         ("ms", r"\bms(?=\}?\^\{?-[12])", "m s"),
+        ("ring", r"\\mathring\{A\}", "Å"),
+        ("a.u", r"\ba\.u\.?", "arbitrary units"),
+        ("to the", r"\bto the (?=(?:left|right|north|south|east|west)\b)", ""),
+        (".f", r"\((?=\d s\.f)", "(to "),
         ("US", r"\bUSD?(?: ?\\?\$|(?=[ }]+\d))", r"\\$"),
         ("per cent", r"\bper cent\b", "%"),
         ("clock", r"(?<=\d)[ \\a-z{]{1,9}o'clock\}?", ":00"),

@@ -7,19 +7,21 @@ from __future__ import annotations
 
 from markscheme.parsers.math.vocabulary import spellings, words
 
+PREFIX_POWERS = {"femto": -15, "pico": -12, "nano": -9, "micro": -6, "milli": -3, "centi": -2}
+PREFIX_POWERS |= {"deci": -1, "": 0, "kilo": 3, "mega": 6, "giga": 9, "tera": 12}
 _PREFIXES = {"n": "nano", "μ": "micro", "m": "milli", "c": "centi", "d": "deci", "": ""}
 _PREFIXES |= {"f": "femto", "p": "pico", "k": "kilo", "M": "mega", "G": "giga", "T": "tera"}
-_METRIC = {"m": "meter", "g": "gram", "s": "second", "L": "liter", "N": "newton", "J": "joule"}
-_METRIC |= {"W": "watt", "V": "volt", "A": "ampere", "C": "coulomb", "F": "farad", "H": "henry"}
-_METRIC |= {"T": "tesla", "K": "kelvin", "Ω": "ohm", "Hz": "hertz", "Pa": "pascal", "mol": "mole"}
-_METRIC |= {"eV": "electron_volt", "cal": "calorie", "Wh": "watt_hour", "Wb": "weber"}
-_METRIC |= {"M": "molar", "Bq": "becquerel", "Gy": "gray", "Sv": "sievert", "Da": "dalton"}
+METRIC = {"m": "meter", "g": "gram", "s": "second", "L": "liter", "N": "newton", "J": "joule"}
+METRIC |= {"W": "watt", "V": "volt", "A": "ampere", "C": "coulomb", "F": "farad", "H": "henry"}
+METRIC |= {"T": "tesla", "K": "kelvin", "Ω": "ohm", "Hz": "hertz", "Pa": "pascal", "mol": "mole"}
+METRIC |= {"eV": "electron_volt", "cal": "calorie", "Wh": "watt_hour", "Wb": "weber"}
+METRIC |= {"M": "molar", "Bq": "becquerel", "Gy": "gray", "Sv": "sievert", "Da": "dalton"}
 _PRODUCTS = words("kT GM Gm dA dT dV pV")  # far more often two variables
 
 _SYMBOLS = {
     short + symbol: prefix + name
     for short, prefix in _PREFIXES.items()
-    for symbol, name in _METRIC.items()
+    for symbol, name in METRIC.items()
     if short + symbol not in _PRODUCTS
 }
 _SYMBOLS |= spellings(
@@ -48,9 +50,7 @@ _SYMBOLS |= spellings(
     }
 )
 
-_NAMES = {
-    prefix + name: prefix + name for prefix in _PREFIXES.values() for name in _METRIC.values()
-}
+_NAMES = {prefix + name: prefix + name for prefix in _PREFIXES.values() for name in METRIC.values()}
 del _NAMES["gray"]  # more often a colour
 _NAMES |= {name.replace("ter", "tre"): name for name in _NAMES if name.endswith("ter")}
 _NAMES |= spellings(

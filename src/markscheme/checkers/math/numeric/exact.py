@@ -105,6 +105,7 @@ def _binomial(n: Rational, k: Rational) -> Rational | None:
     _afford(count * size(n))
     if whole:
         return math.comb(int(n), count)
+    _afford(count * count.bit_length())
     falling = math.prod(n.numerator - j * n.denominator for j in range(count))
     return Fraction(falling, n.denominator**count * math.factorial(count))
 
