@@ -99,6 +99,7 @@ x \equiv 2 \pmod 5 | x \equiv 7 \pmod{5}
 3 \text{ mol} | 3 \text{ mol H}_2\text{O}
 6 \text{ N} | 6 \text{ N (repulsive)}
 6 \text{ N} | 6 \text{ N to the left}
+x \ne \pm 3 | x \ne 3, x \ne -3
 0.3 | P(A \mid B) = 0.3
 14 | \det(M) = 14
 \binom{3n}{n} | C_{3n}^{n}
@@ -160,6 +161,9 @@ x \equiv 2 \pmod 5 | x \equiv 2 \pmod 6
 8 | x = 7 \quad x = 8
 6.25 | 6.24 \approx 6.25 \approx 6.26
 6.25 | 6.25 = 6.26
+x = 8 | 3x = 5 + 3 = 8
+x \ne \pm 3 | x \ne \pm 4
+4 \pmod{11} | 4 \pmod{13}
 900000000000000001 | 900000000000000002.0
 \lfloor n/4 \rfloor | \lfloor n/4 \rfloor + \lfloor n/7000 \rfloor
 (3, 8) | x = 3, x = 8
@@ -184,6 +188,10 @@ x^3 + C | x^3
 8 | 8\text{左右}
 8 | \text{Rejected}: 8
 8 | 8{-1}
+x > 0, y > 4 | x > 0 \text{ or } y > 4
+u = v = 8 | u = w = 8
+(1, 5, 9) | [1, 5, 9)
+g(\frac13) = 0 | g(\frac23) = 0
 8 \text{ N up} | 8 \text{ N (down)}
 x - 3 | \max(x - 3, -10^8)
 8 \text{ MeV} | 8 \text{ MeV}/c^2

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import starmap
 
 from markscheme.checkers.finding import Finding, at_most_unsure, best, differ, every, same, unsure
 from markscheme.checkers.math.context import Context
@@ -12,7 +11,15 @@ from markscheme.checkers.math.names import is_name, value_of
 from markscheme.checkers.math.numeric.evaluate import Value, constant_value
 from markscheme.checkers.math.rounding import NEAR, has_decimal, is_cut_from, rounds_to
 from markscheme.parsers.math.show import brief
-from markscheme.parsers.math.tree import PERCENT, Node, Number, Quantity, Relation, variables
+from markscheme.parsers.math.tree import (
+    PERCENT,
+    Node,
+    Number,
+    Quantity,
+    Relation,
+    Symbol,
+    variables,
+)
 
 
 def is_chain(node: Node) -> bool:
@@ -25,12 +32,25 @@ def is_chain(node: Node) -> bool:
 def compare_chains(gold: Node, answer: Node, context: Context) -> Finding:
     """A chain must hold together, or one answer could offer a run of nearby values."""
     golds, answers = list(_claims(gold)), list(_claims(answer))
-    links = every(starmap(_link, ((*link, context) for link in _links(answer))), "")
+    if isinstance(answer, Relation) and is_chain(answer) and not is_name(head := answer.args[0]):
+        if variables(head) & set().union(*map(variables, _unknowns(gold))):
+            answers = [Relation(("=",), (head, answer.args[-1]))]  # 2x = 4 + 6 = 10 is not x = 10
+    links = every((_link(*link, context) for link in _links(answer)), "every step holds")
     if links.refuted:
         return links
     result = best(context.compare(g, answers[-1]) for g in golds)
     earlier = (context.compare(g, a) for g in golds for a in answers[:-1])
-    return best([result, *(x if links else at_most_unsure(x, links.reason) for x in earlier)])
+    result = best([result, *(x if links else at_most_unsure(x, links.reason) for x in earlier)])
+    unknowns = _unknowns(gold)
+    if len(unknowns) > 1 and _unknowns(answer) and unknowns != _unknowns(answer):
+        return at_most_unsure(result, "the same value, but not given for the same unknowns")
+    return result
+
+
+def _unknowns(node: Node) -> set[Node]:
+    """The a and b of a = b = 2."""
+    operands = node.args[:-1] if isinstance(node, Relation) else ()
+    return {operand for operand in operands if isinstance(operand, Symbol) and is_name(operand)}
 
 
 def is_rounding(exact: Node, shown: Node, context: Context, to_whole: bool = False) -> bool:

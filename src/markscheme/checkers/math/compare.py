@@ -143,6 +143,7 @@ _RULES: tuple[tuple[Callable[[Node], bool], Rule], ...] = (
     (_type(Listing), listings.compare_listings),
     (chains.is_chain, chains.compare_chains),
     (_op("congruent"), relations.compare_congruences),
+    (_op("mod"), relations.compare_remainders),
     (_type(Relation), relations.compare_relations),
     (_type(Text), lambda gold, answer, _: compare_phrases(gold, answer)),
     (_op("union", "intersect", "minus", "such_that"), _compare_set_notation),

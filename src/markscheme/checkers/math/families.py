@@ -16,6 +16,7 @@ from markscheme.parsers.math.tree import (
     Declared,
     Listing,
     Node,
+    Number,
     Quantity,
     Symbol,
     apply,
@@ -31,6 +32,8 @@ _INTEGERS = frozenset({"integer"})
 
 def is_periodic_family(node: Node) -> bool:
     """An angle with a multiple of k or n in it, which is a family even when nobody says so."""
+    if isinstance(node, Number):
+        return False
     names = _free(node)
     if len(names) != 1 or not names <= _COUNTERS:
         return False

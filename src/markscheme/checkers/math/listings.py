@@ -59,7 +59,10 @@ def _joined_differently(gold: Node, answer: Node) -> bool:
         return False
     if {gold.joiner, answer.joiner} == {"and", "or"} and names_a_region(gold):
         return True
-    return answer.joiner == "or" != gold.joiner and _names_each_part(_items(gold))
+    if answer.joiner != "or" or gold.joiner == "or":
+        return False
+    separate = names_a_region(gold) and not set.intersection(*map(variables, gold.args))
+    return separate or _names_each_part(_items(gold))
 
 
 def _compare_items(golds: Sequence[Node], answers: Sequence[Node], context: Context) -> Finding:

@@ -97,11 +97,15 @@ def _region(node: Node, budget: Budget) -> Region:
             return _region(apply("minus", whole, removed), budget)
         case Apply("union" | "intersect" | "minus" as op, parts):
             return _combined(op, [_region(part, budget) for part in parts], budget)
-        case Listing("or", parts):
+        case Listing("or", parts) if not all(map(_excludes, parts)):  # x ≠ ±1 means neither
             return _combined("union", [_region(part, budget) for part in parts], budget)
-        case Listing("," | "and", parts):
+        case Listing("," | "and" | "or", parts):
             return _listed([_region(part, budget) for part in parts], budget)
     raise _NoRegionError
+
+
+def _excludes(node: Node) -> bool:
+    return isinstance(node, Relation) and node.signs == ("≠",)
 
 
 def _listed(regions: list[Region], budget: Budget) -> Region:

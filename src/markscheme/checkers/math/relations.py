@@ -137,6 +137,13 @@ def compare_congruences(gold: Node, answer: Node, context: Context) -> Finding:
     return same("the same residue class")
 
 
+def compare_remainders(gold: Node, answer: Node, context: Context) -> Finding | None:
+    """4 mod 9 against 4 mod 7 is two classes. Against anything else, it is the number 4."""
+    both = _residue_class(gold) and _residue_class(answer)
+    constant = not (variables(gold) or variables(answer))
+    return compare_congruences(gold, answer, context) if both and constant else None
+
+
 def _residue_class(node: Node) -> tuple[Node | None, Node, Node] | None:
     match node:
         case Apply("congruent", (subject, residue, modulus)):

@@ -161,7 +161,9 @@ class Atoms(Arithmetic):
             ")",
             ",",
         )
-        if not (lone or symbol.name[0] == "f" or symbol.name.endswith("'") or self._at_list()):
+        defined = symbol.name in "ghFG" and self.tokens[self.after_group(self.index)].kind == "="
+        named = symbol.name[0] == "f" or symbol.name.endswith("'") or (defined and self.index == 1)
+        if not (lone or named or self._at_list()):
             return None
         arguments = _as_arguments(self.enclosure())
         if symbol.name == "C" and len(arguments) == 2:

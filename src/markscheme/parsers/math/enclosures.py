@@ -75,7 +75,8 @@ class Enclosures(Atoms):
             raise self.unexpected()
         ends = opener + self.take().kind
         if isinstance(inside, Listing) and inside.joiner == ",":
-            return Brackets(ends, inside.args)
+            if len(inside.args) == 2 or ends not in ("(]", "[)"):
+                return Brackets(ends, inside.args)
         if ends not in ("()", "[]"):
             raise UnreadableError("the brackets do not match")
         return inside

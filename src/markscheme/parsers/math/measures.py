@@ -149,16 +149,21 @@ def _label(cursor: Cursor, after_unit: bool) -> str:
         if not _at_label_word(cursor, bool(label), after_unit, joiner):
             cursor.index = start
             break
-        text = cursor.take().text
-        label.append(joiner.strip("-*") + text.lower())
-        if label[-1] in POWERS_BEFORE:
-            cursor.accept(".")
-        if text.isupper() and cursor.looking_at("_", "number"):
-            label[-1] += cursor.peek().text
-            cursor.index += 2
-        if joiner or len(label) > 1 or label[-1] in ("unit", "units") or cursor.peek(2).kind == "-":
-            label[-1] += "" if (power := _exponent(cursor)) == 1 else f"^{power}"
+        label.append(joiner.strip("-*") + _label_word(cursor, in_unit=started))
     return " ".join(label)
+
+
+def _label_word(cursor: Cursor, in_unit: bool) -> str:
+    """One word, with its subscript or power. A lone `apples^2` is no unit, and is not read."""
+    text = cursor.take().text
+    word = text.lower()
+    if word in POWERS_BEFORE:
+        cursor.accept(".")
+    if text.isupper() and cursor.looking_at("_", "number"):
+        cursor.take()
+        word += cursor.take().text
+    power = _exponent(cursor) if in_unit or word in ("unit", "units") else 1
+    return word if power == 1 or not in_unit else f"{word}^{power}"
 
 
 def _bracketed_label(cursor: Cursor) -> str:
@@ -175,9 +180,9 @@ def _at_label_word(cursor: Cursor, after_word: bool, after_unit: bool, joiner: s
     if text.lower() in _ENDS_LABEL or _QUALIFYING_CHINESE.search(text):
         return False
     if kind == "letters":  # after a word, short runs are words too: "5 big dogs", "MeV/c"
-        return (joiner, text) == ("/", "c") or (
-            spaced and not joiner and (after_word or _sayable(text))
-        )
+        if joiner:
+            return (joiner, text) == ("/", "c")
+        return spaced and ((after_word and text not in ("x", "y", "n")) or _sayable(text))
     lone_letter = len(text) == 1 and text.isascii() and not (after_word or after_unit)
     return kind == "word" and (not lone_letter or text in _RARE_SYMBOLS)
 
