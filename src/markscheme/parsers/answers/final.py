@@ -11,7 +11,13 @@ from markscheme.parsers.answers.boxes import Box, last_boxes
 from markscheme.parsers.answers.found import Found, Kind
 from markscheme.parsers.answers.markers import Marker, last_marker
 from markscheme.parsers.answers.options import read_options
-from markscheme.parsers.answers.prose import closing_value, is_mathematics, marked_value, value_in
+from markscheme.parsers.answers.prose import (
+    PROSE_WORD,
+    closing_value,
+    is_mathematics,
+    marked_value,
+    value_in,
+)
 from markscheme.parsers.answers.sentences import sentences
 from markscheme.parsers.answers.thinking import NoAnswerError
 from markscheme.parsers.math.reader import read_math
@@ -31,7 +37,6 @@ _RETRACTION = re.compile(
 )
 _CONCLUSION = re.compile(r"(?:\n|\. )\**(?:Thus|Therefore|So|Hence|Finally)\b|\n(?:\\\[|\$\$)")
 _APPROXIMATE = re.compile(r"\W*(?:approx|about|roughly|around|≈|约)")
-_PROSE_WORD = re.compile(r"(?<![\\a-z])[a-z]{3,} ")
 _ONE_STATEMENT = re.compile(r"The [^.?!\n]{1,200}(?:\.\d+)?\.?")
 
 
@@ -130,7 +135,7 @@ def _was_not_the_end(reply: str, marker: Marker, found: Found, kind: Kind) -> bo
         return not marker.firm or marker.end < len(reply.rstrip())  # "the answer is correct"
     if not _CONCLUSION.search(reply, max(marker.end, len(reply) - _IN_PASSING)):
         return False
-    return bool(found.doubt or _PROSE_WORD.search(marker.content.partition(found.text)[0]))
+    return bool(found.doubt or PROSE_WORD.search(marker.content.partition(found.text)[0]))
 
 
 def _is_bare(text: str, kind: Kind) -> bool:
@@ -139,6 +144,4 @@ def _is_bare(text: str, kind: Kind) -> bool:
         return False
     if kind is Kind.CHOICE:
         return read_options(text) is not None or (is_mathematics(text) and text.count(" ") < 2)
-    if len(text) > 200 and len(_PROSE_WORD.findall(text)) > 8:
-        return False
     return is_mathematics(text) or (kind is Kind.WORDS and len(text.split()) <= 4)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 _STYLING = re.compile(r"\\(?:text(?:bf|rm|it|circled)?|math(?:rm|bf)|mbox)\s*\{([^{}]*)\}")
 _SPACING = re.compile(r"\\[ ,;:!]|\\q?quad|~|\*\*|(?<!\\)\$|\\[()\[\]]")
+_MAY_HOLD_LETTER = re.compile(r"[A-J]|(?<![a-z\\])[a-j](?![a-z])")
 _PREFIX = r"(?:(?i:options?|choices?|letter|answer)\s*:?\s*)?"
 _LETTER = rf"{_PREFIX}(?:\(\s*[A-Ja-j]\s*\)|\[[A-J]\]|[A-J]\)?)"
 _SEVERAL = re.compile(rf"{_LETTER}(?:(?:[\s,;&、，和]|and\b)*{_LETTER})*\.?")
@@ -43,6 +44,8 @@ class Options(NamedTuple):
 
 def read_options(text: str) -> Options | None:
     """`(B)`, `A, C`, `ACD` or `(C) 48`. None for anything else, such as `A or B`."""
+    if not _MAY_HOLD_LETTER.search(text):
+        return None
     plain = _plain(text)
     if _SEVERAL.fullmatch(plain):
         letters = re.sub(r"(?i:options?|choices?|letter|answer)|and|[^A-Ja-j]", "", plain).upper()

@@ -15,6 +15,9 @@ from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.tree import Text
 from markscheme.parsers.phrases import leading_verdict, named_in
 
+PROSE_WORD = re.compile(r"(?<![\\a-z])[a-z]{3,} ")
+_SHORT = 80
+_MAX_WORDS_IN_MATHEMATICS = 10
 _ALTERNATIVE = re.compile(r"\W*(?:or|maybe|alternatively)\b", re.IGNORECASE)
 _LONE_NUMBER = re.compile(r"[-$\d.,/]+")
 _NOT_ASSERTED = re.compile(r"\b(?:not|never|or|neither|whether)\b|n't")
@@ -23,6 +26,8 @@ _PREDICATE = re.compile(r"\b(?:is|are|be) ([^,;:]{1,40})$")
 
 
 def is_mathematics(text: str) -> bool:
+    if len(text) > _SHORT and len(PROSE_WORD.findall(text)) > _MAX_WORDS_IN_MATHEMATICS:
+        return False  # plain at a glance, and slow to read
     return not isinstance(read_math(text), Text)
 
 

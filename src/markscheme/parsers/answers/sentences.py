@@ -13,8 +13,9 @@ MATH_SPAN = (
     r"|(?<!\\)\$(?!\d[\d,.]*\*{0,2} [a-z]{2,}\b)(?:\\.|[^$\\\n]){1,400}\$(?!\d)"
 )
 _BOUNDARY = re.compile(
-    rf"{MATH_SPAN}|\b(?:i\.e|e\.g|[ap]\.m|Mrs?|Ms|Dr|St|vs|approx|sq)\.|\.\.+|\\text\{{[^{{}}]{{0,200}}\}}"
-    r"|(?P<stop>(?:[.?]|(?<![\d)n])!)[*_\"]{0,2}(?=\s|$)|[。！？]|\n)"
+    r"(?=[$\\.?!。！？\nieapMDSvs])"  # most characters start none of what follows
+    rf"(?:{MATH_SPAN}|\b(?:i\.e|e\.g|[ap]\.m|Mrs?|Ms|Dr|St|vs|approx|sq)\.|\.\.+|\\text\{{[^{{}}]{{0,200}}\}}"
+    r"|(?P<stop>(?:[.?]|(?<![\d)n])!)[*_\"]{0,2}(?=\s|$)|[。！？]|\n))"
 )
 _WINDOW = 1500
 _MAX_SENTENCES = 6

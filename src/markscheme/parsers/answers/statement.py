@@ -61,11 +61,12 @@ _OPENING = re.compile(
     re.IGNORECASE,
 )
 _CLAUSE_BREAK = re.compile(
-    rf"{MATH_SPAN}|(?P<aside>\s\((?!or\b)(?=[^()]*(?:[a-z]{{2}} |i\.e| [a-z]{{4}}))[^()]*\)"
+    rf"(?=[$\\\s,;，])(?:{MATH_SPAN}"
+    r"|(?P<aside>\s\((?!or\b)(?=[^()]*(?:[a-z]{2} |i\.e| [a-z]{4}))[^()]*\)"
     r"|, who [^,]{1,60},)"
     r"|(?P<conclusion>[,;] (?:and )?(?:so|thus|hence|therefore)\b|，(?:所以|因此|故)"
     r"|,? which (?=rounds|simplifies|reduces|gives|means))"
-    r"|(?P<reason>,? (?:because|since|which|where)\b|, as\b|，因为)|(?P<comma>, )"
+    r"|(?P<reason>,? (?:because|since|which|where)\b|, as\b|，因为)|(?P<comma>, ))"
 )
 _NEGATIVE = re.compile(r"\b(?:no|not|never|cannot|impossible)\b|n't", re.IGNORECASE)
 _NOT_WORKING = re.compile(r"[<>≤≥≠]|\b(?:or|and)\b|!=|\\(?:[lgn]eq|[lgn]e\b|not)|[^\\{], ")

@@ -48,7 +48,8 @@ def _read(text: str) -> Node:
 
 def _trimmed(tokens: list[Token]) -> list[Token]:
     """Without the sentence's punctuation, quotation marks, and braces that close nothing."""
-    spare = sum(token.kind == "}" for token in tokens) - sum(token.kind == "{" for token in tokens)
+    kinds = [token.kind for token in tokens]
+    spare = kinds.count("}") - kinds.count("{")
     while tokens and (tokens[-1].text in '.,"' or (spare > 0 and tokens[-1].kind == "}")):
         spare -= tokens.pop().kind == "}"
     return tokens[1:] if tokens and tokens[0].text == '"' else tokens

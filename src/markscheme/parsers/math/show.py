@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from decimal import Context, Decimal
-from fractions import Fraction
 
 from markscheme.parsers.math.tree import (
     Ambiguous,
@@ -74,7 +73,7 @@ def show_unit(unit: Unit) -> str:
 
 
 def _number(number: Number) -> str:
-    value = Fraction(number.value)
+    value = number.value
     short = max(value.numerator.bit_length(), value.denominator.bit_length()) <= _MAX_SHOWN_BITS
     if short and not number.step:
         return str(value)

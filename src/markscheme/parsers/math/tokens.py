@@ -187,12 +187,12 @@ def _is_word(run: str) -> bool:
 
 def _spell_numbers(tokens: list[Token]) -> list[Token]:
     """Replace each number written in words by one token, whose text is a fraction."""
-    if not any(token.kind == "word" and token.text.lower() in CARDINALS for token in tokens):
+    if CARDINALS.keys().isdisjoint([text.lower() for kind, text, _ in tokens if kind == "word"]):
         return tokens
     result: list[Token] = []
     index = 0
     while index < len(tokens):
-        places = _following_words(tokens, index)
+        places = _following_words(tokens, index) if tokens[index].text.lower() in CARDINALS else []
         found = read_number_words([tokens[place].text.lower() for place in places])
         if found:
             result.append(Token("spelled", str(found[0]), tokens[index].spaced))
