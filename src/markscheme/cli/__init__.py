@@ -1,8 +1,14 @@
-"""The command line: one file a command."""
+"""The command line: one file a command. Each imports what it needs only when it runs."""
 
 import typer
 
+from markscheme.cli.audit import audit
+from markscheme.cli.calibrate import calibrate
 from markscheme.cli.check import check
+from markscheme.cli.compare import compare
+from markscheme.cli.console import without_traceback
+from markscheme.cli.filter import filter_problems
+from markscheme.cli.report import report
 from markscheme.cli.score import score
 
 app = typer.Typer(
@@ -12,5 +18,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they print local variables, which may hold keys
     rich_markup_mode=None,
 )
-for command in (check, score):
-    app.command()(command)
+for command in (score, compare, filter_problems, report, audit, calibrate):
+    app.command(command.__name__.partition("_")[0])(without_traceback(command))
+app.command(context_settings={"ignore_unknown_options": True})(check)  # a response may be "-5"

@@ -1,14 +1,21 @@
-"""What the commands share: printing, and ending with a message."""
+"""What the commands share: printing, progress, and ending with a message."""
 
 from __future__ import annotations
 
+import functools
+import json
 import re
-from collections.abc import Iterable, Sequence
-from typing import NoReturn
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn
 
 import typer
 from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 from rich.table import Table
+
+from markscheme.types import OutageError, SetupError
 
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
@@ -21,15 +28,63 @@ def printable(text: object) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
+def say(message: object) -> None:
+    err.print(printable(message))
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, default=str))
+
+
 def print_table(rows: Iterable[Sequence[object]], headers: Sequence[str] = ()) -> None:
-    table = Table(*headers, box=None, show_header=bool(headers), pad_edge=False)
+    table = Table(*map(printable, headers), box=None, show_header=bool(headers), pad_edge=False)
     for row in rows:
         table.add_row(*map(printable, row))
     for column in table.columns:
         column.overflow = "fold"
+    if headers:
+        out.print()
     out.print(table)
+
+
+def figure(value: float | None, interval: Sequence[float] | None = None, form: str = ".3f") -> str:
+    """A number, and its 95% interval if it has one."""
+    if value is None:
+        return "-"
+    return f"{value:{form}}" + (
+        f"  ({interval[0]:{form}} to {interval[1]:{form}})" if interval else ""
+    )
+
+
+def usage_rows(judges: dict[str, dict[str, Any]]) -> list[tuple[str, str]]:
+    line = "{calls:,} calls, {cached:,} cached, "
+    line += "{input_tokens:,} + {output_tokens:,} tokens, cost {cost:.4f}"
+    return [(name, line.format(**used)) for name, used in judges.items()]
+
+
+@contextmanager
+def counting(noun: str) -> Iterator[Callable[[int], None]]:
+    columns = SpinnerColumn(), f"{{task.completed:,.0f}} {noun}", TimeElapsedColumn()
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
+        task = progress.add_task("", total=None)
+        yield functools.partial(progress.advance, task)
 
 
 def fail(message: object) -> NoReturn:
     err.print(printable(f"error: {message}"), style="red")
     raise typer.Exit(2)
+
+
+def without_traceback(command: Callable[..., None]) -> Callable[..., None]:
+    """A mistake of the user's, or a fault of their machine, ends in one message."""
+
+    @functools.wraps(command)
+    def guarded(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except BrokenPipeError:
+            raise
+        except (SetupError, OutageError, OSError, sqlite3.OperationalError) as error:
+            fail(error)
+
+    return guarded

@@ -1,45 +1,114 @@
 """markscheme score"""
 
-from __future__ import annotations
-
-import json
-import os
-from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from rich.progress import track
 
-from markscheme.cli.console import err, print_table
-from markscheme.scoring.run import score_file
+from markscheme.cli import options as o
+from markscheme.cli.console import counting, figure, print_json, print_table, say, usage_rows
 
 
 def score(
-    files: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False)],
-    out: Path | None = None,
-    response: str | None = None,
-    gold: str | None = None,
-    strict: bool = False,
-    as_json: Annotated[bool, typer.Option("--json")] = False,
+    files: o.Files,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="Write the scored rows: .jsonl, .csv or .parquet. A killed run resumes."),
+    ] = None,
+    as_json: o.AsJson = False,
+    rubric: Annotated[
+        str | None, typer.Option(help=f"{o.RUBRIC_HELP} By default, chosen from the golds.")
+    ] = None,
+    strict: o.Strict = None,
+    thinking: o.Thinking = False,
+    trust_results: o.TrustResults = False,
+    response: o.Response = None,
+    gold: o.Gold = None,
+    prompt: o.Prompt = None,
+    group: o.Group = None,
+    golds: Annotated[
+        str | None, typer.Option(help="A second file with the golds.", metavar="FILE")
+    ] = None,
+    id_column: Annotated[
+        str | None, typer.Option("--id", help="The column that joins --golds.")
+    ] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(help="Break the results down by a column.")
+    ] = None,
+    judge: o.Judge = None,
+    judge_url: o.JudgeUrl = None,
+    judge_price: o.JudgePrice = None,
+    max_cost: o.MaxCost = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Processes. By default, one a core.")
+    ] = None,
+    ray: Annotated[
+        str | None, typer.Option(help="Run on Ray: local, auto or an address.", metavar="ADDRESS")
+    ] = None,
+    restart: Annotated[
+        bool, typer.Option("--restart", help="Discard an unfinished run at --out.")
+    ] = False,
 ) -> None:
-    """Score JSONL files of responses and golds."""
-    counts: Counter[str] = Counter()
-    broken = 0
-    rows = (row for path in files for row in score_file(path, response, gold, strict))
-    with (out or Path(os.devnull)).open("w", encoding="utf-8") as sink:
-        for row in track(rows, "Scoring", console=err, transient=True):
-            if isinstance(row, str):
-                broken += 1
-                err.print(row)
-            else:
-                counts[str(row["markscheme"]["status"])] += 1
-                sink.write(json.dumps(row) + "\n")
-    marked = counts.total() - counts["bad_gold"]
-    accuracy = counts["correct"] / marked if marked else None
-    summary = {"rows": counts.total(), "accuracy": accuracy, **counts}
+    """Score files of model outputs.
+
+    Exits with 1 if a row could not be read or a reward had an outage, and 2 if the run stopped.
+    """
+    from markscheme.scoring import Columns, score_files
+    from markscheme.scoring.engines import usable_cores
+
+    with counting("rows") as advance:
+        summary = score_files(
+            *files,
+            rubric=rubric,
+            out=out,
+            columns=Columns(response, gold, prompt, group),
+            golds=golds,
+            id_column=id_column,
+            judge=o.judge_model(judge, judge_url, price=judge_price, max_cost=max_cost),
+            by=by or (),
+            workers=workers or usable_cores(),
+            ray=ray,
+            restart=restart,
+            say=say,
+            advance=advance,
+            **o.rubric_options(strict, thinking=thinking, trust_results=trust_results),
+        )
+    print_summary(summary, as_json)
+    outages = summary["abstained"] > summary["statuses"]["bad_gold"]
+    raise typer.Exit(1 if summary["errors"] or outages else 0)
+
+
+def print_summary(summary: dict[str, Any], as_json: bool) -> None:
+    for name, part in summary["rewards"].items():
+        if part["raised"]:
+            say(f"{name} raised on {part['raised']:,} rows, first:\n{part['first_traceback']}")
+        if part["abstained"]:
+            say(
+                f"{name} abstained on {part['abstained']:,} rows, first: {part['first_abstention']}"
+            )
     if as_json:
-        print(json.dumps(summary))
-    else:
-        print_table(summary.items())
-    raise typer.Exit(1 if broken else 0)
+        print_json(summary)
+        return
+    lines = [("rows", f"{summary['rows']:,}"), ("problems", f"{summary['problems']:,}")]
+    lines += [("accuracy", _accuracy(summary))]
+    if summary["mean_reward"] != summary["accuracy"]:
+        lines += [("mean reward", _reward(summary))]
+    lines += [(f"pass@{k}", f"{rate:.1%}") for k, rate in summary.get("pass_at_k", {}).items()]
+    lines += [("majority vote", f"{summary['majority']:.1%}")] if "majority" in summary else []
+    lines += [(status, f"{count:,}") for status, count in summary["statuses"].items()]
+    lines += [("could not be read", f"{summary['errors']:,}")] if summary["errors"] else []
+    print_table(lines + usage_rows(summary["judges"]))
+    if len(parts := summary["rewards"]) > 1:
+        rows = [(name, figure(p["mean"]), p["failed"], p["abstained"]) for name, p in parts.items()]
+        print_table(rows, ["reward", "mean", "failed", "abstained"])
+    for column, values in summary.get("by", {}).items():
+        rows = [(value, own["rows"], _accuracy(own), _reward(own)) for value, own in values.items()]
+        print_table(rows, [column, "rows", "accuracy", "mean reward"])
+
+
+def _accuracy(summary: dict[str, Any]) -> str:
+    return figure(summary["accuracy"], summary["accuracy_interval"], ".1%")
+
+
+def _reward(summary: dict[str, Any]) -> str:
+    return figure(summary["mean_reward"], summary["reward_interval"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import field
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -29,15 +30,17 @@ class Model:
     reasoning_effort: str | None = None
     structured: bool = True
     """Ask for replies that fit a JSON schema. A server that refuses is asked in prose."""
-    concurrency: Annotated[int, Field(gt=0)] = 32
-    timeout: Positive = 120
+
+    # The rest change no verdict. They are left out of the repr, so a run resumes under new values.
+    concurrency: Annotated[int, Field(gt=0)] = field(default=32, repr=False)
+    timeout: Positive = field(default=120, repr=False)
     """Seconds for each attempt."""
-    retries: Annotated[int, Field(ge=0)] = 4
-    cache: bool | str = True
+    retries: Annotated[int, Field(ge=0)] = field(default=4, repr=False)
+    cache: bool | str = field(default=True, repr=False)
     """Keep verdicts on disk: in this file, or for True in the user's cache folder."""
-    price: tuple[float, float] | None = None
+    price: tuple[float, float] | None = field(default=None, repr=False)
     """Of a million input and of a million output tokens. litellm knows its own."""
-    max_cost: Positive | None = None
+    max_cost: Positive | None = field(default=None, repr=False)
     """Stop the run once this process has spent so much."""
 
     def __post_init__(self) -> None:

@@ -57,6 +57,18 @@ class Tally:
         for name, scores in marks.turn_scores.items():
             self.parts[name].add(scores)
 
+    def counts(self) -> dict[str, dict[str, Any]]:
+        return {name: vars(counts) for name, counts in self.parts.items()}
+
+    def merge(self, counts: dict[str, dict[str, Any]]) -> None:
+        """Add the `counts` of another tally."""
+        for name, more in counts.items():
+            own = self.parts[name]
+            for key, value in vars(own).items():
+                setattr(
+                    own, key, value or more[key] if isinstance(value, str) else value + more[key]
+                )
+
     def check(self, after: int = ENOUGH, abstentions: bool = False) -> None:
         """Stop the run if a reward has raised, or if asked abstained, on every episode so far."""
         for name, counts in list(self.parts.items()):

@@ -1,41 +1,208 @@
-"""Score the rows of JSONL files."""
+"""Score files: choose columns and a rubric, run the jobs, write the rows, sum up."""
 
 from __future__ import annotations
 
-import gzip
-import json
-from collections.abc import Iterator
+import hashlib
+import inspect
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-from markscheme.checkers.math.verify import verify_math
+from markscheme.judges.model import Model
+from markscheme.rewards.compared import Compared
+from markscheme.rewards.function import Function
+from markscheme.rewards.hybrid import judge_usage, with_judge
+from markscheme.rewards.loading import RubricSource, load_rubric
+from markscheme.rewards.rubric import Rubric
+from markscheme.rewards.tally import Tally
+from markscheme.scoring.engines import run_embedded, run_on_ray
+from markscheme.scoring.job import Job
+from markscheme.scoring.journal import Journal
+from markscheme.scoring.reading.columns import Columns, choose_checker
+from markscheme.scoring.reading.inputs import Golds, Input, needs_of, read_episodes
+from markscheme.scoring.reading.records import Record, Row, RowError, has
+from markscheme.scoring.reading.sources import find_sources
+from markscheme.scoring.scored import KEY
+from markscheme.scoring.statistics import Statistics, observe
+from markscheme.scoring.writing import protect
+from markscheme.settings import check_known
+from markscheme.types import SetupError
 
-RESPONSES = ("response", "completion", "output", "generation", "prediction")
-GOLDS = ("gold", "ground_truth", "answer", "solution", "target", "label")
+PathLike: TypeAlias = str | os.PathLike[str]
+
+_CHUNK_ROWS, _JUDGED_CHUNK_ROWS, _CHUNK_CHARS = 500, 128, 2_000_000
 
 
-def score_file(
-    path: Path, response: str | None, gold: str | None, strict: bool
-) -> Iterator[dict[str, Any] | str]:
-    """Each row with its verdict, or a message that says why its line has none."""
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
-        for number, line in enumerate(lines, 1):
-            try:
-                if line.strip():
-                    yield _scored(json.loads(line), response, gold, strict)
-            except (ValueError, TypeError) as error:
-                yield f"{path}:{number}: {error}"
+def score_files(
+    *files: PathLike,
+    rubric: RubricSource | None = None,
+    out: PathLike | None = None,
+    columns: Columns | None = None,
+    golds: PathLike | None = None,
+    id_column: str | None = None,
+    judge: Model | None = None,
+    by: Sequence[str] = (),
+    workers: int = 1,
+    ray: str | None = None,
+    restart: bool = False,
+    say: Callable[[str], object] = lambda message: None,
+    advance: Callable[[int], object] = lambda rows: None,
+    **options: Any,
+) -> Row:
+    """Score every row of `files`, and return the summary. `markscheme score` calls this.
+
+    Args:
+        rubric: By default the math, choice or qa preset, whichever suits each file's golds.
+        out: Where to write the rows with their results. An unfinished run there is resumed.
+        columns: Any columns that cannot be found by their names.
+        golds, id_column: A second file that holds the golds, and the column to join it on.
+        judge: A model to settle the answers that the rules leave undecided.
+        by: Columns to break the results down by.
+        workers: Processes. With more than one, a script needs its `__main__` guard.
+        ray: Run on the Ray cluster at this address, or on a "local" one.
+        restart: Discard an unfinished run at `out`.
+        say, advance: Called with each choice made or row left out, and as rows are done.
+        options: Any of `Rubric`'s options, such as `strict`.
+    """
+    loaded, columns = None if rubric is None else load_rubric(rubric), columns or Columns()
+    sources, gold_sources = find_sources(files), find_sources([golds] if golds else [])
+    if out is not None:
+        protect([*sources, *gold_sources], Path(out))
+    joined = Golds(gold_sources, columns.gold, id_column) if golds else None
+    inputs, problems = [], []
+    for source in sources:
+        try:
+            inputs.append(Input(source, columns, needs_of(loaded), joined))
+        except SetupError as error:
+            problems.append(str(error))
+    if not inputs:
+        raise SetupError("\n".join(problems) or "no files were given")
+    for name in by:
+        if not any(has(row, name) for given in inputs for row in given.sample):
+            check_known(name, inputs[0].sample[0], "--by: there is no column")
+    plan = []
+    for given in inputs:
+        preset = "" if loaded else choose_checker(given.sample, given.columns.gold)
+        say(given.describe() + (f", rubric = {preset}" if preset else ""))
+        own = (loaded or load_rubric(preset)).replace(**options)
+        plan.append((given, with_judge(own, judge) if judge else own))
+    run = _Run(tuple(by), say, advance)
+    run.report(problems)
+    if out is not None:
+        identity = [source.identity for source in (*sources, *gold_sources)]
+        chosen = [given.columns.given for given in inputs]
+        fingerprint = {
+            "rubric": _digest(own for _, own in plan),
+            "input": identity,
+            "columns": chosen,
+        }
+        run.resume(Journal(Path(out), fingerprint, restart))
+    run.work_through(plan, workers, ray)
+    usage = {name: asdict(used) for _, own in plan for name, used in judge_usage(own).items()}
+    return run.statistics.summary() | {
+        "rewards": run.tally.summary(),
+        "judges": usage,
+        "errors": run.errors,
+    }
 
 
-def _scored(row: Any, response: str | None, gold: str | None, strict: bool) -> dict[str, Any]:
-    text, expected = _column(row, response, RESPONSES), _column(row, gold, GOLDS)
-    verdict = verify_math(text, gold=expected, strict=strict)
-    fields = ("reward", "status", "answer", "reason")
-    return {**row, "markscheme": {name: getattr(verdict, name) for name in fields}}
+class _Run:
+    def __init__(
+        self, by: tuple[str, ...], say: Callable[[str], object], advance: Callable[[int], object]
+    ) -> None:
+        self.by, self.say, self.advance = by, say, advance
+        self.statistics, self.tally = Statistics(by), Tally()
+        self.journal: Journal | None = None
+        self.errors = self.skipped = 0
+
+    def report(self, problems: list[str]) -> None:
+        self.errors += len(problems)
+        for problem in problems:
+            self.say(problem)
+
+    def resume(self, journal: Journal) -> None:
+        self.journal, rows = journal, journal.rows()
+        for checkpoint in journal.checkpoints:
+            self.skipped += checkpoint["records"]
+            self.tally.merge(checkpoint["tally"])
+            self.report(checkpoint["problems"])
+        while batch := [observe(row, row[KEY], self.by) for row in islice(rows, _CHUNK_ROWS)]:
+            self.statistics.add(batch)
+            self.advance(len(batch))
+        if self.skipped:
+            self.say(f"resuming after {self.statistics.statuses.total():,} rows")
+
+    def work_through(self, plan: list[tuple[Input, Rubric]], workers: int, ray: str | None) -> None:
+        jobs = self._jobs(plan)
+        try:
+            for done in run_on_ray(jobs, ray) if ray else run_embedded(jobs, workers):
+                counts = done.tally.counts()
+                self.tally.merge(counts)
+                self.tally.check()
+                if self.journal:
+                    checkpoint = {
+                        "records": done.records,
+                        "problems": done.problems,
+                        "tally": counts,
+                    }
+                    self.journal.append(done.lines, checkpoint)
+                self.statistics.add(done.observations)
+                self.report(done.problems)
+                self.advance(len(done.observations))
+            if self.journal:
+                self.journal.finish()
+        finally:
+            if self.journal:
+                self.journal.close()
+        self.tally.check(after=1)
+
+    def _jobs(self, plan: list[tuple[Input, Rubric]]) -> Iterator[Job]:
+        to_skip = self.skipped
+        for given, rubric in plan:
+            records = given.records()
+            to_skip -= sum(1 for _ in islice(records, to_skip))
+            for chunk in _chunks(records, given.columns, rubric):
+                yield Job(
+                    given.source.name, given.columns, rubric, chunk, self.by, bool(self.journal)
+                )
 
 
-def _column(row: Any, chosen: str | None, usual: tuple[str, ...]) -> Any:
-    for name in (chosen,) if chosen else usual:
-        if name in row:
-            return row[name]
-    raise ValueError(f"no column {chosen or usual[0]!r}")
+def _chunks(records: Iterator[Record], columns: Columns, rubric: Rubric) -> Iterator[list[Record]]:
+    """For a judge that compares episodes, neighbouring rows of one group stay in one chunk."""
+
+    def group_of(record: Record) -> object:
+        with suppress(RowError):
+            return read_episodes(record, columns, rubric)[2][0].group
+        return object()
+
+    by_group = any(isinstance(reward, Compared) for reward in rubric.walk())
+    most = _JUDGED_CHUNK_ROWS if rubric.waits else _CHUNK_ROWS
+    chunk: list[Record] = []
+    size = 0
+    for record in records:
+        full = len(chunk) >= most or size > _CHUNK_CHARS
+        if full and not (by_group and group_of(record) == group_of(chunk[-1])):
+            yield chunk
+            chunk, size = [], 0
+        chunk.append(record)
+        size += len(record.content) if isinstance(record.content, str) else 0
+    if chunk:
+        yield chunk
+
+
+def _digest(rubrics: Iterable[Rubric]) -> str:
+    """Of the rubrics' settings, and of the source of the user's functions in them."""
+    texts = []
+    for rubric in rubrics:
+        texts.append(re.sub(r" at 0x[0-9a-fA-F]+", "", repr(rubric)))
+        for reward in rubric.walk():
+            with suppress(OSError, TypeError):
+                texts.append(
+                    inspect.getsource(reward.function) if isinstance(reward, Function) else ""
+                )
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()

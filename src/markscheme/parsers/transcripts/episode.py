@@ -8,7 +8,7 @@ from typing import Any
 
 from markscheme.parsers.transcripts.events import Told, Wrote, fold
 from markscheme.parsers.transcripts.flat import events_by_spans, events_by_tags
-from markscheme.parsers.transcripts.formats import FORMATS, ToolFormat, ToolTags, detect_format
+from markscheme.parsers.transcripts.formats import FORMATS, ToolFormat, detect_format
 from markscheme.parsers.transcripts.messages import message_events
 from markscheme.types import Episode, Turn
 
@@ -33,7 +33,7 @@ def read_episode(
     group: Hashable = None,
     tokens: int | None = None,
     thinking: bool = False,
-    tool_format: str | ToolTags = "auto",
+    tool_format: str | ToolFormat = "auto",
     tool_spans: Sequence[Sequence[int]] | None = None,
     trust_results: bool = False,
 ) -> Episode:
@@ -93,8 +93,8 @@ def _only_text(text: str) -> tuple[Turn, ...]:
     return (Turn(text, text),)
 
 
-def _chosen_format(tool_format: str | ToolTags) -> ToolFormat | None:
-    if isinstance(tool_format, ToolTags):
+def _chosen_format(tool_format: str | ToolFormat) -> ToolFormat | None:
+    if not isinstance(tool_format, str):
         return tool_format
     if tool_format not in ("auto", "none", *FORMATS):
         raise ValueError(f"tool_format must be auto, none or one of {', '.join(FORMATS)}")

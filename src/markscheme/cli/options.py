@@ -1,0 +1,69 @@
+"""Options that several commands share, so that each has one name and one meaning."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from markscheme.judges.model import Model
+
+RUBRIC_HELP = "A preset (math, choice, qa, search, search_paper), a .toml file, or module:object."
+FILES_HELP = "JSONL, JSON, CSV, TSV, Parquet or Inspect files, folders, globs, - or hf:NAME:SPLIT."
+
+Files = Annotated[list[str], typer.Argument(help=FILES_HELP, metavar="FILE...")]
+RubricArgument = Annotated[str, typer.Argument(help=RUBRIC_HELP, metavar="RUBRIC")]
+Response = Annotated[
+    str | None, typer.Option(help="The response's column, or a path such as a.b.0.")
+]
+Gold = Annotated[str | None, typer.Option(help="The gold's column.")]
+Prompt = Annotated[str | None, typer.Option(help="The prompt's column.")]
+Group = Annotated[str | None, typer.Option(help="The column that the samples of a problem share.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
+Strict = Annotated[
+    bool | None,
+    typer.Option(
+        "--strict/--lenient", help="Mark as for training, or as a person would.", show_default=False
+    ),
+]
+Thinking = Annotated[bool, typer.Option("--thinking", help="The prompt opened a <think> block.")]
+TrustResults = Annotated[
+    bool, typer.Option("--trust-results", help="Take tool results in flat text as real.")
+]
+Judge = Annotated[
+    str | None,
+    typer.Option(
+        help="A model, or litellm/PROVIDER/NAME, to settle what the rules leave undecided.",
+        metavar="MODEL",
+    ),
+]
+JudgeUrl = Annotated[
+    str | None, typer.Option(help="The judge's OpenAI-compatible server.", metavar="URL")
+]
+JudgePrice = Annotated[
+    tuple[float, float] | None,
+    typer.Option(help="Per million input and output tokens.", metavar="IN OUT"),
+]
+MaxCost = Annotated[float | None, typer.Option(help="Stop once the judge has cost this much.")]
+
+
+def rubric_options(strict: bool | None, **switches: bool) -> dict[str, Any]:
+    """Only what the user set, so that the rubric's own settings stand otherwise."""
+    return {name: True for name, on in switches.items() if on} | (
+        {} if strict is None else {"strict": strict}
+    )
+
+
+def judge_model(name: str | None, url: str | None, **terms: Any) -> Model | None:
+    from markscheme.judges.model import Model
+    from markscheme.settings import build
+    from markscheme.types import SetupError
+
+    if name is None:
+        if url or any(terms.values()):
+            raise SetupError("the judge's options need --judge MODEL")
+        return None
+    provider = "litellm" if name.startswith("litellm/") else "openai"
+    table = {"name": name.removeprefix("litellm/"), "url": url, "provider": provider, **terms}
+    return build(Model, table, "--judge")

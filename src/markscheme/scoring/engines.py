@@ -1,0 +1,107 @@
+"""Run jobs here, on every core, or on a Ray cluster. Results come in the order of the jobs."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from itertools import chain, islice
+from typing import Any
+
+from markscheme.scoring.job import Done, Job
+from markscheme.settings import require
+from markscheme.types import SetupError
+
+_WORTH_A_POOL = 8
+"""Jobs. Fewer are done before worker processes could start."""
+_JUDGED_AT_ONCE = 4
+_RAY_WINDOW = 256
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_embedded(jobs: Iterator[Job], workers: int) -> Iterator[Done]:
+    head = list(islice(jobs, _WORTH_A_POOL))
+    jobs = chain(head, jobs)
+    if head and head[0].rubric.waits:  # one process, so that one client's limits and cap hold
+        return _in_order(jobs, ThreadPoolExecutor(_JUDGED_AT_ONCE), _JUDGED_AT_ONCE)
+    if workers == 1 or len(head) < _WORTH_A_POOL or not _pickles(head[0]):
+        return map(Job.run, jobs)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+    return _in_order(jobs, pool, 2 * workers + 2)
+
+
+def _in_order(jobs: Iterator[Job], pool: Executor, ahead: int) -> Iterator[Done]:
+    """Unlike `Executor.map`, this reads only so far ahead, which keeps memory flat."""
+    pending: deque[Future[Done]] = deque()
+    try:
+        for job in jobs:
+            pending.append(pool.submit(job.run))
+            if len(pending) >= ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    except BrokenProcessPool:
+        raise SetupError("a worker process died, perhaps for lack of memory") from None
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _pickles(job: Job) -> bool:
+    try:
+        pickle.dumps(job.rubric)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return False
+    return True
+
+
+def _follow_parent() -> None:
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def run_on_ray(jobs: Iterator[Job], address: str) -> Iterator[Done]:
+    """This process reads and writes the files, so the cluster needs no access to them."""
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    data, ray = require("ray.data", "ray"), require("ray", "ray")
+    if not ray.is_initialized():
+        local = (
+            {"include_dashboard": False, "_node_ip_address": "127.0.0.1"}
+            if address == "local"
+            else {}
+        )
+        try:
+            ray.init(address, log_to_driver=False, logging_level="error", **local)
+        except ConnectionError as error:
+            raise SetupError(f"cannot reach Ray at {address}: {error}") from None
+    context = data.DataContext.get_current()
+    context.execution_options.preserve_order = True
+    context.enable_progress_bars = False
+    while window := [{"job": ray.cloudpickle.dumps(job)} for job in islice(jobs, _RAY_WINDOW)]:
+        for item in (
+            data.from_items(window, override_num_blocks=len(window)).map(_on_ray).iter_rows()
+        ):
+            if isinstance(done := pickle.loads(item["done"]), SetupError):
+                raise done
+            yield done
+
+
+def _on_ray(item: dict[str, Any]) -> dict[str, bytes]:
+    try:
+        return {"done": pickle.dumps(pickle.loads(item["job"]).run())}
+    except SetupError as error:
+        return {"done": pickle.dumps(error)}

@@ -1,0 +1,61 @@
+"""Means with 95% intervals, for rows that come in groups and so are not independent."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+_Z = 1.959964
+
+
+@dataclass
+class GroupedMean:
+    """Add each group's sum and size. The variance is the cluster-robust one."""
+
+    groups: int = 0
+    rows: int = 0
+    total: float = 0.0
+    _squares: float = 0.0
+    _cross: float = 0.0
+    _sizes: int = 0
+
+    def add(self, total: float | None, size: int) -> None:
+        if size and total is not None:
+            self.groups += 1
+            self.rows += size
+            self.total += total
+            self._squares += total * total
+            self._cross += total * size
+            self._sizes += size * size
+
+    @property
+    def mean(self) -> float | None:
+        return self.total / self.rows if self.rows else None
+
+    @property
+    def _variance(self) -> float:
+        mean = self.total / self.rows
+        spread = self._squares - 2 * mean * self._cross + mean * mean * self._sizes
+        return max(spread, 0.0) / self.rows**2 * self.groups / max(self.groups - 1, 1)
+
+    def interval(self) -> list[float] | None:
+        if self.groups < 2:
+            return None
+        half = _student(self.groups - 1) * math.sqrt(self._variance)
+        return [self.total / self.rows - half, self.total / self.rows + half]
+
+    def share_interval(self) -> list[float] | None:
+        """Wilson's, at the number of independent rows that would vary as much as these do."""
+        if (share := self.mean) is None:
+            return None
+        matched = share * (1 - share) / self._variance if self._variance > 1e-18 else self.groups
+        n = min(max(matched, self.groups), self.rows)
+        half = _Z * math.sqrt(share * (1 - share) / n + _Z**2 / (4 * n * n))
+        low, high = ((share + _Z**2 / (2 * n) + side) / (1 + _Z**2 / n) for side in (-half, half))
+        return [max(low, 0.0), min(high, 1.0)]
+
+
+def _student(freedom: int) -> float:
+    """The 97.5% point of Student's t, by its expansion around the normal."""
+    first, second = (_Z**3 + _Z) / 4, (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96
+    return {1: 12.706, 2: 4.303, 3: 3.182}.get(freedom, _Z + first / freedom + second / freedom**2)

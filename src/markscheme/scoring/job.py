@@ -1,0 +1,80 @@
+"""The work that a worker does: score one chunk of records, and write out its rows."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from markscheme.rewards.rubric import Rubric
+from markscheme.rewards.tally import Tally
+from markscheme.scoring.reading.columns import Columns
+from markscheme.scoring.reading.inputs import read_episodes
+from markscheme.scoring.reading.records import Record, Row, RowError
+from markscheme.scoring.scored import KEY, result_of
+from markscheme.scoring.statistics import Observation, observe
+
+_encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+@dataclass
+class Done:
+    records: int
+    lines: bytes = b""
+    observations: list[Observation] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    tally: Tally = field(default_factory=Tally)
+
+
+class Job(NamedTuple):
+    source: str
+    columns: Columns
+    rubric: Rubric
+    records: list[Record]
+    breakdown: tuple[str, ...] = ()
+    writes: bool = True
+
+    def run(self) -> Done:
+        done, read, lines = Done(len(self.records)), [], []
+        for record in self.records:
+            try:
+                read.append((record, *read_episodes(record, self.columns, self.rubric)))
+            except RowError as error:
+                done.problems.append(f"{self.source}:{record.line}: {error}")
+        marks = iter(self.rubric.score_batch(e for *_, episodes in read for e in episodes))
+        detailed, columns = len(self.rubric.rewards) > 1, self.columns.given
+        for record, row, samples, episodes in read:
+            for index, episode in enumerate(episodes):
+                done.tally.add(own := next(marks))
+                result = result_of(own, str(episode.group), detailed)
+                done.observations.append(observe(row, result, self.breakdown))
+                if not self.writes:
+                    continue
+                result["columns"] = columns
+                if len(samples) > 1:
+                    narrowed = _with_only(row, columns["response"].split("."), index)
+                    lines.append(_encode({**narrowed, KEY: {**result, "sample": index}}))
+                else:
+                    lines.append(_line(record, row, result))
+        # A lone surrogate can only stand in a JSON string, where its escape is valid.
+        done.lines = "".join(f"{line}\n" for line in lines).encode(errors="backslashreplace")
+        return done
+
+
+def _line(record: Record, row: Row, result: Row) -> str:
+    """A JSON line is kept byte for byte, so that no number in it is respelled."""
+    if isinstance(record.content, str) and row and KEY not in row:
+        return f'{record.content[:-1]}, "{KEY}": {_encode(result)}}}'
+    return _encode({**row, KEY: result})
+
+
+def _with_only(value: Any, path: list[str], index: int) -> Any:
+    """A row whose list of samples, at `path`, holds one of them."""
+    if not path or path[0] == "*":
+        return value[index : index + 1]
+    key = int(path[0]) if isinstance(value, list) else path[0]
+    if isinstance(value, dict) and key not in value:
+        return value
+    copy = value.copy()
+    copy[key] = _with_only(value[key], path[1:], index)
+    return copy

@@ -1,0 +1,1 @@
+"""Rows from files as harnesses write them and people save them."""

@@ -1,0 +1,75 @@
+"""One row of a file, with its place."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, NamedTuple, TypeAlias
+
+Row: TypeAlias = dict[str, Any]
+
+
+class RowError(ValueError):
+    """One row cannot be used. The others still can."""
+
+
+class Record(NamedTuple):
+    line: int
+    content: str | Row | RowError
+    """A line of JSON stays unparsed, so that a worker does that work."""
+
+    def row(self) -> Row:
+        if isinstance(self.content, RowError):
+            raise self.content
+        if not isinstance(self.content, str):
+            return self.content
+        try:
+            parsed = json.loads(self.content)
+        except (ValueError, RecursionError) as error:
+            raise RowError(f"not valid JSON: {getattr(error, 'msg', error)}") from None
+        return as_row(parsed)
+
+
+def as_row(value: Any) -> Row:
+    if not isinstance(value, dict):
+        raise RowError(f"expected an object with columns, not {type(value).__name__}")
+    return value
+
+
+def plain_name(name: str) -> str:
+    return name.strip().lower().replace(" ", "_").replace("-", "_")
+
+
+def lookup(value: Any, path: str) -> Any:
+    """The field at a path such as `doc.answer` or `choices.*.text`. Raises KeyError."""
+    if isinstance(value, dict) and path in value:
+        return value[path]
+    head, _, rest = path.replace("[", ".").replace("]", "").partition(".")
+    if isinstance(value, list) and head == "*":
+        return [lookup(item, rest) if rest else item for item in value]
+    if (
+        isinstance(value, list)
+        and head.lstrip("-").isdigit()
+        and -len(value) <= int(head) < len(value)
+    ):
+        found = value[int(head)]
+    elif isinstance(value, dict):
+        by_name = {plain_name(key): item for key, item in value.items()}
+        found = value[head] if head in value else by_name[plain_name(head)]
+    else:
+        raise KeyError(path)
+    return lookup(found, rest) if rest else found
+
+
+def has(row: Row, path: str) -> bool:
+    try:
+        lookup(row, path)
+    except KeyError:
+        return False
+    return True
+
+
+def get(row: Row, path: str | None) -> Any:
+    try:
+        return lookup(row, path) if path else None
+    except KeyError:
+        return None

@@ -1,0 +1,1 @@
+"""One self-contained HTML page for a scored file or a training run."""

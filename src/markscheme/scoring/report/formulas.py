@@ -1,0 +1,86 @@
+"""LaTeX in model text, as trees from which the page builds MathML. No markup is ever made."""
+
+from __future__ import annotations
+
+import html
+import re
+from functools import lru_cache
+from typing import Any
+from xml.etree.ElementTree import Element
+
+from latex2mathml.converter import convert_to_element
+
+_SPAN = re.compile(
+    r"\$\$([^$]{1,600})\$\$|\\\[(.{1,600}?)\\\]|\\\((.{1,300}?)\\\)"
+    r"|(?<!\\)\$(?!\s)([^$\n]{1,300})(?<![\s\\])\$(?!\d)"
+    r"|(\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,99}\}){0,99}\}){1,200}\})",
+    re.DOTALL,
+)
+_TAGS = frozenset(
+    [
+        "math",
+        "mrow",
+        "mi",
+        "mn",
+        "mo",
+        "mtext",
+        "mspace",
+        "mfrac",
+        "msqrt",
+        "mroot",
+        "msub",
+        "msup",
+        "msubsup",
+        "munder",
+        "mover",
+        "munderover",
+        "mtable",
+        "mtr",
+        "mtd",
+        "mstyle",
+        "menclose",
+    ]
+)
+_ATTRIBUTES = ("stretchy", "linethickness", "mathvariant", "accent")
+_MAX_FORMULAS = 60
+
+
+def pieces(text: str) -> list[Any]:
+    """Plain strings, and for each formula a pair of its source and its tree."""
+    result: list[Any] = []
+    position = 0
+    for match in list(_SPAN.finditer(text))[-_MAX_FORMULAS:]:
+        if tree := formula(match[match.lastindex or 0]):
+            result += [text[position : match.start()], [match[0], tree]]
+            position = match.end()
+    return [*result, text[position:]]
+
+
+def as_formula(text: str) -> list[Any]:
+    """`pieces` for a gold or an answer, which may be LaTeX with no delimiters."""
+    bare = re.search(r"[\\^]", text) and "$" not in text and len(text) < 300
+    return [[text, tree]] if bare and (tree := formula(text)) else pieces(text)
+
+
+@lru_cache(maxsize=8192)
+def formula(latex: str) -> list[Any] | None:
+    if re.search(
+        r"\\(?:def|(?:re)?new(?:command|environment)|Declare)", latex
+    ):  # macros can explode
+        return None
+    try:
+        return _tree(convert_to_element(latex))
+    except Exception:  # the converter has many ways to refuse, and the source is shown instead
+        return None
+
+
+def _tree(element: Element) -> list[Any]:
+    """[tag, attributes, *children], where a child is a string or another such list."""
+    attributes = {name: element.get(name) for name in _ATTRIBUTES if name in element.attrib}
+    text = [html.unescape(element.text)] if element.text else []
+    return [
+        element.tag if element.tag in _TAGS else "mrow",
+        attributes,
+        *text,
+        *map(_tree, element),
+    ]
