@@ -31,3 +31,10 @@ def model(server):
     """Makes a Model for the scripted server, with a client of its own."""
     name = f"judge-{next(_names)}"
     return lambda **options: Model(**{"name": name, "url": server.url, **options})
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    from tiny import save_tiny_model
+
+    return save_tiny_model(tmp_path_factory.mktemp("tiny"))

@@ -1,7 +1,8 @@
 """Rewards for language models that can be trusted."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from markscheme.lazy import exports
 
 if TYPE_CHECKING:
     from markscheme.checkers.math.verify import to_sympy, verify_math
@@ -44,25 +45,16 @@ __all__ = [
     "verify_text",
 ]
 
-# Each name is imported on first use, so that nobody waits for a layer that they do not need.
-_HOMES = (
-    "types",
-    "checkers.math.verify",
-    "checkers.text.verify",
-    "checkers.text.metrics",
-    "parsers.transcripts.episode",
-    "rewards.loading",
+__getattr__ = exports(
+    __name__,
+    __all__,
+    [
+        "types",
+        "checkers.math.verify",
+        "checkers.text.verify",
+        "checkers.text.metrics",
+        "parsers.transcripts.formats",
+        "parsers.transcripts.episode",
+        "rewards.loading",
+    ],
 )
-
-
-def __getattr__(name: str) -> object:
-    if name in __all__:
-        for home in _HOMES:
-            if hasattr(module := import_module(f"{__name__}.{home}"), name):
-                globals()[name] = getattr(module, name)
-                return globals()[name]
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})

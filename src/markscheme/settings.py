@@ -80,6 +80,17 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise SetupError(f"{path}: {error}") from None
 
 
+def read_override(text: str) -> tuple[list[str], Any]:
+    """The keys and value of `a.b=value`. A value that is not TOML is a string."""
+    name, sign, value = text.partition("=")
+    if not sign:
+        raise SetupError(f"expected KEY=VALUE, not {text!r}")
+    try:
+        return name.strip().split("."), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return name.strip().split("."), value
+
+
 def import_object(reference: str, folder: Path | None = None) -> Any:
     """The object that `module:name` or `file.py:name` refers to, looking first in `folder`."""
     location, colon, name = reference.rpartition(":")

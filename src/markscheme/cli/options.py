@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -20,6 +21,13 @@ Response = Annotated[
 Gold = Annotated[str | None, typer.Option(help="The gold's column.")]
 Prompt = Annotated[str | None, typer.Option(help="The prompt's column.")]
 Group = Annotated[str | None, typer.Option(help="The column that the samples of a problem share.")]
+ConfigFile = Annotated[
+    Path, typer.Argument(help="A TOML file; see docs/training.md.", metavar="CONFIG")
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", help="Override a setting, as in learning.steps=5.", metavar="KEY=VALUE"),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
 Strict = Annotated[
     bool | None,

@@ -1,5 +1,37 @@
-"""Reinforcement learning. Credit assignment imports no torch."""
+"""Credit assignment, which imports no torch, and the GRPO trainer."""
 
+from typing import TYPE_CHECKING
+
+from markscheme.lazy import exports
 from markscheme.rl.credit import turn_advantages
 
-__all__ = ["turn_advantages"]
+if TYPE_CHECKING:
+    from markscheme.rl.config import (
+        Compute,
+        Config,
+        Data,
+        Environment,
+        Learning,
+        Logging,
+        Sampling,
+        WarmUp,
+        load_config,
+    )
+    from markscheme.rl.evaluation import evaluate
+    from markscheme.rl.trainer import train
+
+__all__ = [
+    "Compute",
+    "Config",
+    "Data",
+    "Environment",
+    "Learning",
+    "Logging",
+    "Sampling",
+    "WarmUp",
+    "evaluate",
+    "load_config",
+    "train",
+    "turn_advantages",
+]
+__getattr__ = exports(__name__, __all__, ["config", "evaluation", "trainer"])

@@ -1,0 +1,42 @@
+"""markscheme eval"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from markscheme.cli import options as o
+from markscheme.cli.score import print_summary
+
+
+def eval_model(
+    config: o.ConfigFile,
+    model: Annotated[
+        str | None, typer.Option(help="A checkpoint or a model's name, in place of the config's.")
+    ] = None,
+    url: Annotated[
+        str | None, typer.Option(help="Ask this OpenAI-compatible server, and load nothing.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Write the scored episodes.")] = None,
+    overrides: o.Overrides = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Run a config's environment and rubric on its held-out data, with no learning."""
+    from markscheme import rl
+    from markscheme.judges.model import Model
+    from markscheme.settings import build
+
+    loaded = rl.load_config(config, *overrides or ())
+    if model:
+        loaded = replace(
+            loaded, model=str(Path(model).resolve()) if Path(model).is_dir() else model
+        )
+    hosted = (
+        build(Model, {"name": model or loaded.model, "url": url, "cache": False}, "--url")
+        if url
+        else None
+    )
+    summary = rl.evaluate(loaded, hosted, out)
+    print_summary(summary, as_json)
+    raise typer.Exit(1 if summary["abstained"] > summary["statuses"]["bad_gold"] else 0)

@@ -1,0 +1,123 @@
+"""A config's environment and rubric with no learning, against a local or a hosted model."""
+
+from __future__ import annotations
+
+import copy
+import json
+import os
+import tempfile
+from contextlib import closing
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from markscheme.background import gather, wait_for
+from markscheme.judges.client import client_for, usage_of
+from markscheme.judges.model import Model
+from markscheme.judges.transport import UnjudgeableError
+from markscheme.rewards.hybrid import judge_usage
+from markscheme.rewards.tally import Tally
+from markscheme.rl.config import Config
+from markscheme.rl.environments import Message
+from markscheme.rl.task import Rollout, Stop, Task
+from markscheme.scoring.reading.records import Row
+from markscheme.scoring.scored import KEY
+from markscheme.scoring.statistics import Statistics, observe
+from markscheme.scoring.writing import check_format, convert
+from markscheme.settings import require
+from markscheme.types import SetupError
+
+
+def evaluate(
+    config: Config, model: Model | None = None, out: str | os.PathLike[str] | None = None
+) -> Row:
+    """Play `data.eval` with `model`, or else with the config's own, and sum up as `score` does."""
+    if config.data.eval is None:
+        raise SetupError("data.eval is missing")
+    if out is not None:
+        check_format(Path(out))
+        if (
+            isinstance(config.data.eval, str)
+            and (config.folder / config.data.eval).resolve() == Path(out).resolve()
+        ):
+            raise SetupError(f"{out} is also an input, and would be overwritten")
+    task, samples = Task(config), config.logging.eval_samples
+    problems = task.problems(config.data.eval)[: config.logging.eval_problems]
+    if model is None:
+        groups = _play_locally(task, problems)
+    else:
+        speakers = [partial(_Hosted, model, config)] * samples
+        groups = wait_for(
+            gather(task.play_group(p, speakers, f"eval-{n}") for n, p in enumerate(problems))
+        )
+    rollouts = [rollout for group in groups for rollout in group]
+    rows, tally, statistics = (
+        [r.as_row() for r in rollouts],
+        Tally(r.marks for r in rollouts),
+        Statistics(),
+    )
+    if out is not None:
+        convert(lambda: map(copy.deepcopy, rows), Path(out))
+    tally.check(after=1)
+    if all(rollout.stop == "outage" for rollout in rollouts):
+        raise SetupError(f"every episode ended in an outage: {rollouts[0].outage}")
+    statistics.add(observe(row, row[KEY]) for row in rows)
+    usage = judge_usage(task.rubric) | ({model.name: usage_of(model)} if model else {})
+    judges = {name: asdict(used) for name, used in usage.items()}
+    return statistics.summary() | {"rewards": tally.summary(), "judges": judges, "errors": 0}
+
+
+def _play_locally(task: Task, problems: list[Row]) -> list[list[Rollout]]:
+    require("torch", "train"), require("transformers", "train")
+    from markscheme.rl.actor import Actor
+    from markscheme.rl.learning.policy import Policy
+    from markscheme.rl.learning.world import World
+
+    config = task.config
+    adapter = Path(config.model_source) / "adapter_config.json"
+    saved = json.loads(adapter.read_bytes()) if adapter.exists() else {}
+    learning = replace(config.learning, kl=0.0, lora_rank=saved.get("r"))
+    config = replace(
+        config, learning=learning, model=saved.get("base_model_name_or_path", config.model)
+    )
+    policy = Policy(config, World(config.compute.device), adapter.parent if saved else None)
+    with tempfile.TemporaryDirectory() as scratch:
+        actor = Actor(task, policy, Path(scratch))
+        with closing(actor.sampler):
+            actor.sampler.update(policy)
+            return actor.play(problems, config.logging.eval_samples, "eval")
+
+
+class _Hosted:
+    """One episode's side of a conversation with a model behind an API."""
+
+    thinking = False
+    tokens = None
+
+    def __init__(self, model: Model, config: Config, environment: Any) -> None:
+        self.model, self.stop = model, list(getattr(environment, "stop", ()))
+        self.options: dict[str, Any] = {
+            "max_tokens": config.environment.max_tokens,
+            "stop": self.stop or None,
+        }
+        self.options |= {
+            "temperature": config.sampling.temperature,
+            "tools": getattr(environment, "tools", None),
+        }
+
+    async def speak(self, messages: list[Message]) -> tuple[Message | None, Stop]:
+        try:
+            choice = await client_for(self.model).chat(messages, **self.options)
+        except UnjudgeableError:
+            return None, "max_length"
+        except ValueError as error:
+            raise SetupError(str(error)) from None
+        message = {"role": "assistant", "content": choice["message"].get("content") or ""}
+        message |= {"tool_calls": calls} if (calls := choice["message"].get("tool_calls")) else {}
+        if choice.get("finish_reason") == "length":
+            return message, "max_tokens"
+        for closer in self.stop:  # an API leaves out the string that it stopped at
+            if message["content"].rfind(closer.replace("/", "")) > message["content"].rfind(closer):
+                message["content"] += closer
+        return message, "done"

@@ -1,0 +1,1 @@
+"""From recorded tokens and their advantages to new weights."""

@@ -1,0 +1,35 @@
+"""The clipped policy-gradient loss, for each token and before any averaging."""
+
+from __future__ import annotations
+
+import torch
+
+from markscheme.rl.config import Learning
+from markscheme.rl.learning.packing import Pack
+
+
+def token_losses(
+    logprobs: torch.Tensor,  # [trained], under the present weights
+    old_logprobs: torch.Tensor,  # [trained], under the weights that sampled, as we compute them
+    reference_logprobs: torch.Tensor | None,  # [trained]
+    pack: Pack,
+    settings: Learning,
+) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
+    """Each token's loss, and what is logged about it."""
+    ratio = (logprobs - old_logprobs).exp()
+    plain = ratio * pack.advantages
+    clipped = ratio.clamp(1 - settings.clip_low, 1 + settings.clip_high) * pack.advantages
+    gap = old_logprobs - pack.sampler_logprobs
+    losses = -torch.minimum(plain, clipped) * gap.exp().clamp(max=settings.max_importance)
+    logged = {"clip_share": (clipped < plain).float(), "sampler_gap": gap.abs()}
+    if reference_logprobs is not None:
+        drift = reference_logprobs - logprobs
+        logged["kl"] = drift.exp() - drift - 1
+        losses = losses + settings.kl * logged["kl"]
+    return losses / pack.lengths if settings.loss == "grpo" else losses, logged
+
+
+def denominator(settings: Learning, episodes: int, tokens: int, token_limit: int) -> int:
+    """One number for the whole optimiser step, from counts over every micro-batch and rank."""
+    constant = settings.prompts * settings.samples * token_limit
+    return {"dr_grpo": constant, "grpo": episodes, "dapo": tokens}[settings.loss]

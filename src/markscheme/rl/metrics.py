@@ -1,0 +1,85 @@
+"""What a run logs: the metrics of a batch, and the files and services that they go to."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from statistics import fmean
+from typing import Any, get_args
+
+from markscheme.rewards.tally import Tally
+from markscheme.rl.config import Logging
+from markscheme.rl.task import Rollout, Stop
+from markscheme.scoring.reading.records import Row
+from markscheme.scoring.scored import KEY, counts_in_accuracy
+from markscheme.settings import require
+
+FORMAT_VERSION = 1
+
+
+def summarize(rollouts: Sequence[Rollout], rows: Sequence[Row]) -> dict[str, float]:
+    results, stops = [row[KEY] for row in rows], Counter(rollout.stop for rollout in rollouts)
+    turns = [rollout.episode.turns for rollout in rollouts]
+    series: dict[str, Sequence[float]] = {
+        "accuracy": [r["status"] == "correct" for r in results if counts_in_accuracy(r)],
+        "reward": [r["reward"] for r in results if r["reward"] is not None],
+        "abstained": [r["reward"] is None for r in results],
+        "tool_use": [any(turn.calls for turn in own) for own in turns],
+        "turns": list(map(len, turns)),
+        "tokens": [rollout.episode.tokens or 0 for rollout in rollouts],
+    }
+    metrics = {name: fmean(values) for name, values in series.items() if values}
+    metrics |= {f"stop/{stop}": stops[stop] / len(rollouts) for stop in get_args(Stop)}
+    for name, counts in Tally(rollout.marks for rollout in rollouts).parts.items():
+        metrics |= {} if counts.mean is None else {f"reward/{name}": counts.mean}
+        metrics[f"failed/{name}"] = counts.failed / counts.episodes
+    return metrics
+
+
+class Log:
+    """Whatever an earlier attempt logged from `first_step` on is dropped, as it is done again."""
+
+    def __init__(self, out: Path, settings: Logging, first_step: int) -> None:
+        self.out, self.settings, self.path = out, settings, out / "metrics.jsonl"
+        kept = 0
+        with suppress(FileNotFoundError, ValueError):
+            for line in self.path.read_bytes().splitlines(keepends=True):
+                kept += len(line) if json.loads(line)["step"] < first_step else 0
+        with self.path.open("ab") as file:
+            file.truncate(kept)
+        for path in out.glob("*/step-*.jsonl"):
+            if int(path.stem.removeprefix("step-")) >= first_step:
+                path.unlink()
+        self.board: Any = None
+        self.wandb: Any = None
+        if settings.tensorboard:
+            require("tensorboard", "tensorboard")
+            writer = require("torch.utils.tensorboard", "tensorboard").SummaryWriter
+            self.board = writer(out / "tensorboard", purge_step=first_step)
+        if settings.wandb:
+            self.wandb = require("wandb", "wandb").init(
+                project=settings.wandb, group=out.name, dir=out
+            )
+
+    def write(self, step: int, metrics: dict[str, float]) -> None:
+        with self.path.open("a") as file:
+            file.write(json.dumps({"format": FORMAT_VERSION, "step": step, **metrics}) + "\n")
+        for name, value in metrics.items() if self.board else ():
+            self.board.add_scalar(name, value, step)
+        if self.wandb:
+            self.wandb.log(metrics, step=step)
+
+    def save_rollouts(self, folder: str, step: int, rows: Sequence[Row]) -> None:
+        if self.settings.save_rollouts:
+            (self.out / folder).mkdir(exist_ok=True)
+            lines = (json.dumps({**row, "step": step}, default=str) + "\n" for row in rows)
+            (self.out / folder / f"step-{step:06}.jsonl").write_text("".join(lines))
+
+    def close(self) -> None:
+        if self.board:
+            self.board.close()
+        if self.wandb:
+            self.wandb.finish()

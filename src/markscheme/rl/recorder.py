@@ -1,0 +1,100 @@
+"""The token ids of one episode. Ids are only ever appended, so training sees what sampling saw."""
+
+from __future__ import annotations
+
+import json
+import random
+from typing import Any
+
+from markscheme.rl.config import Environment
+from markscheme.rl.environments import Message
+from markscheme.rl.samplers.base import Request, Sampler
+from markscheme.rl.task import Stop
+from markscheme.rl.template import Template
+
+UNTRAINED = -1
+_CLOSE_THINKING = "\n</think>\n\n"
+
+
+class Recorder:
+    def __init__(
+        self, template: Template, sampler: Sampler, limits: Environment, seed: str, environment: Any
+    ) -> None:
+        self.template, self.sampler, self.limits = template, sampler, limits
+        self.tools = getattr(environment, "tools", None)
+        self.stop = tuple(getattr(environment, "stop", ()))
+        self.ids: list[int] = []
+        self.turns: list[int] = []
+        """For each token, the turn in which the model sampled it, or UNTRAINED."""
+        self.logprobs: list[float] = []
+        self.thinking = False
+        """The template opened a think block for the latest turn."""
+        self._seeds = random.Random(seed)
+        self._turn = self._heard = 0
+
+    @property
+    def tokens(self) -> int:
+        return len(self.turns) - self.turns.count(UNTRAINED)
+
+    def hear(self, messages: list[Message]) -> None:
+        """Append the messages that came since the model last spoke, and open its next turn."""
+        if self.ids:
+            text = self.template.join(
+                messages[self._heard :], self.ids[-1] in self.template.stop_ids
+            )
+        else:
+            text = self.template.opening(messages, self.tools)
+        self.append(self.template.encode(text), UNTRAINED)
+        self.thinking = text.rstrip().endswith("<think>")
+        self._heard = len(messages) + 1
+
+    def append(self, ids: list[int], turn: int, logprobs: list[float] | None = None) -> None:
+        self.ids += ids
+        self.turns += [turn] * len(ids)
+        self.logprobs += logprobs or [0.0] * len(ids)
+
+    async def speak(self, messages: list[Message]) -> tuple[Message | None, Stop]:
+        self.hear(messages)
+        start = len(self.ids)
+        end = min(start + self.limits.max_tokens, self.limits.max_length)
+        if end <= start:
+            return None, "max_length"
+        finished = False
+        if budget := self.limits.thinking_budget:
+            finished = await self._sample(min(start + budget, end))
+            so_far, closer = (
+                self.template.decode(self.ids[start:]),
+                self.template.encode(_CLOSE_THINKING),
+            )
+            still_thinking = (self.thinking or "<think>" in so_far) and "</think>" not in so_far
+            if still_thinking and not finished and len(self.ids) + len(closer) < end:
+                self.append(closer, UNTRAINED)
+        if not finished and len(self.ids) < end:
+            finished = await self._sample(end)
+        self._turn += 1
+        limit: Stop = "max_length" if end == self.limits.max_length else "max_tokens"
+        return self._message(self.ids[start:]), "done" if finished else limit
+
+    async def _sample(self, end: int) -> bool:
+        seed = self._seeds.getrandbits(31)
+        sample = await self.sampler.sample(
+            Request(tuple(self.ids), end - len(self.ids), self.stop, seed)
+        )
+        self.append(sample.ids, self._turn, sample.logprobs)
+        return sample.finished
+
+    def _message(self, ids: list[int]) -> Message:
+        text = self.template.decode(ids[:-1] if ids[-1] in self.template.stop_ids else ids)
+        said, calls = self.template.calls_in(text) if self.tools else (text, [])
+        made = [
+            {
+                "id": f"{self._turn:04}{n:05}",
+                "type": "function",
+                "function": {
+                    "name": call.name,
+                    "arguments": call.problem or json.dumps(call.arguments),
+                },
+            }
+            for n, call in enumerate(calls)
+        ]
+        return {"role": "assistant", "content": said} | ({"tool_calls": made} if made else {})

@@ -1,0 +1,1 @@
+"""Token ids in, and token ids with their log-probabilities out."""

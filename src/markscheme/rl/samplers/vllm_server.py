@@ -1,0 +1,98 @@
+"""Start a vLLM server on this machine, and see that it ends when we do."""
+
+from __future__ import annotations
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from shutil import which
+
+import httpx
+
+from markscheme.rl.config import Config
+from markscheme.types import SetupError
+
+NEEDS = "VLLM_SERVER_DEV_MODE=1, and for LoRA --enable-lora and VLLM_ALLOW_RUNTIME_LORA_UPDATING=1"
+
+# The server's parent. Its input closes when we exit or are killed, and it then ends its group.
+_KEEPER = """
+import os, signal, subprocess, sys, threading
+server = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL)
+threading.Thread(target=lambda: (os.read(0, 1), os.killpg(0, signal.SIGKILL)), daemon=True).start()
+sys.exit(server.wait())
+"""
+_LORA_RANKS = (8, 16, 32, 64, 128, 256, 512)
+_TORCHRUN = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "MASTER_", "TORCHELASTIC_")
+
+
+class Server:
+    def __init__(self, config: Config, log: Path) -> None:
+        settings = config.sampling
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}"
+        program, *rest = (
+            part.replace("{model}", config.model_source).replace("{port}", str(port))
+            for part in settings.command
+        )
+        if not (found := which(program) or which(program, path=Path(sys.executable).parent)):
+            raise SetupError(
+                f'{program} is missing. Run pip install ".[vllm]", or set sampling.url'
+            )
+        env = {key: value for key, value in os.environ.items() if not key.startswith(_TORCHRUN)}
+        env |= {
+            "VLLM_SERVER_DEV_MODE": "1",
+            "VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1",
+            "VLLM_NO_USAGE_STATS": "1",
+        }
+        env |= {"CUDA_VISIBLE_DEVICES": settings.gpus} if settings.gpus else {}
+        with log.open("ab") as output:
+            self.process = subprocess.Popen(
+                [sys.executable, "-c", _KEEPER, found, *rest, *_flags(config)],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                env=env,
+                start_new_session=True,
+            )
+        deadline = time.monotonic() + settings.timeout
+        while not self._is_up():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.stop()
+                raise SetupError(f"vLLM did not start; see {log}")
+            time.sleep(1)
+
+    def _is_up(self) -> bool:
+        with suppress(httpx.HTTPError):
+            return httpx.get(f"{self.url}/health", trust_env=False).is_success
+        return False
+
+    def stop(self) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.communicate()
+
+
+def _flags(config: Config) -> list[str]:
+    settings, rank = config.sampling, config.learning.lora_rank
+    # Without processed_logprobs, the log-probabilities ignore the temperature.
+    flags = ["--logprobs-mode", "processed_logprobs", "--generation-config", "vllm"]
+    flags += ["--max-model-len", str(config.environment.max_length)]
+    flags += [
+        "--gpu-memory-utilization",
+        str(settings.gpu_memory or (0.85 if settings.gpus else 0.3)),
+    ]
+    if settings.gpus and "," in settings.gpus:
+        flags += ["--tensor-parallel-size", str(settings.gpus.count(",") + 1)]
+    if rank:
+        flags += [
+            "--enable-lora",
+            "--max-lora-rank",
+            str(next((r for r in _LORA_RANKS if r >= rank), rank)),
+        ]
+    return flags
