@@ -20,8 +20,9 @@ TASK = """
 ROWS = [{"question": f"Say {colour}", "answer": colour} for colour in ("red", "green", "blue")]
 
 def turns(query):
-    said = [f"<search>{query}</search>", f"<result>{search(query)}</result>", "<answer>red</answer>"]
-    return [{"role": role, "content": text} for role, text in zip(["user", "assistant"] * 2, ["Say red", *said])]
+    said = ["Say red", f"<search>{query}</search>", f"<result>{query}</result>"]
+    said += ["<answer>red</answer>"]
+    return [{"role": role, "content": text} for role, text in zip(["user", "assistant"] * 2, said)]
 
 def search(query: str):
     return query
@@ -134,7 +135,8 @@ def test_warm_up_then_a_turn_judge(toml, server):
     server.script = lambda request: verdict(
         "yes" if "red" in sections(request)["tool_result"] else "no"
     )
-    judge = f'type="turn_judge", question="Useful?", calls_only=true, model={{name="t", url="{server.url}"}}'
+    judge = 'type="turn_judge", question="Useful?", calls_only=true'
+    judge += f', model={{name="t", url="{server.url}"}}'
     rubric = f'rubric={{reward=[{{type="text_answer"}}, {{{judge}}}]}}'
     _, logged = run(
         toml, "out", rubric, *TOOLS, *WARM_UP, "learning.steps=6", "logging.tensorboard=true"

@@ -11,6 +11,7 @@ from markscheme.cli.eval import eval_model
 from markscheme.cli.filter import filter_problems
 from markscheme.cli.report import report
 from markscheme.cli.score import score
+from markscheme.cli.serve import serve
 from markscheme.cli.train import train
 
 app = typer.Typer(
@@ -20,6 +21,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they print local variables, which may hold keys
     rich_markup_mode=None,
 )
-for command in (score, compare, filter_problems, report, audit, calibrate, train, eval_model):
+for command in (
+    score,
+    compare,
+    filter_problems,
+    report,
+    audit,
+    calibrate,
+    serve,
+    train,
+    eval_model,
+):
     app.command(command.__name__.partition("_")[0])(without_traceback(command))
 app.command(context_settings={"ignore_unknown_options": True})(check)  # a response may be "-5"

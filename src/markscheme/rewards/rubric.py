@@ -10,6 +10,7 @@ from typing import Any
 from markscheme.background import run_inline, wait_for
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.parsers.transcripts.formats import ToolTags
+from markscheme.rewards.answers import ReadsAnswer
 from markscheme.rewards.base import Reward, Scores
 from markscheme.rewards.function import Function
 from markscheme.settings import check_known
@@ -43,6 +44,7 @@ class Rubric:
             "trust_results": trust_results,
         }
         self.waits = any(reward.waits for reward in self.rewards)
+        self.needs_gold = any(isinstance(reward, ReadsAnswer) for reward in self.walk())
         self._levels = _check(self.rewards)
         self.read("")  # a mistake in the reading options shows now
 

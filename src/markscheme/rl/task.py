@@ -16,7 +16,6 @@ from markscheme.rewards.loading import load_rubric, rubric_from_table
 from markscheme.rl.config import Config, Rows
 from markscheme.rl.environments import Message, ToolLoop
 from markscheme.scoring.reading.columns import KNOWN_NAMES, USUAL, Columns, find_columns
-from markscheme.scoring.reading.inputs import needs_of
 from markscheme.scoring.reading.records import Row, get
 from markscheme.scoring.reading.sources import find_sources
 from markscheme.scoring.scored import KEY, result_of
@@ -112,7 +111,7 @@ class Task:
         where = source if isinstance(source, str) else "the data"
         if not rows or not all(isinstance(row, dict) for row in rows):
             raise SetupError(f"{where} must hold at least one row, each with named columns")
-        needs = [role for role in needs_of(self.rubric) if role == "gold"]
+        needs = ["gold"] if self.rubric.needs_gold else []
         needs += [] if self.config.environment.custom else ["prompt"]
         try:
             columns, _ = find_columns(

@@ -31,6 +31,7 @@ class Policy:
         self.model = self._trainable(checkpoint)
         self.tokenizer = _pretrained(transformers.AutoTokenizer, config.model_source)
         self.scorer: Any = Scorer(self.model, config.sampling.temperature)
+        self.base = self.scorer.base
         self.shares_prefixes = self._check_scorer() and compute.share_prefixes
         self._copy = (
             copy.deepcopy(self.model)
@@ -87,7 +88,7 @@ class Policy:
             self.model(input_ids=ids).logits[:, 1:-1].float() / self.config.sampling.temperature
         )
         expected = logits.log_softmax(-1).gather(2, ids[:, 2:, None]).flatten()
-        tolerance = 1e-2 if self.scorer.base.dtype == torch.float32 else 0.5
+        tolerance = 1e-2 if self.base.dtype == torch.float32 else 0.5
 
         def agrees(count: int) -> bool:
             ours, _ = self.scorer(pack(examples[:count], self.device))
@@ -97,7 +98,7 @@ class Policy:
             raise SetupError(
                 f"{self.config.model} computes its logits in a way that we do not cover"
             )
-        settings = self.scorer.base.config
+        settings = self.base.config
         window = getattr(settings, "sliding_window", None) or self.config.environment.max_length
         layers = set(getattr(settings, "layer_types", None) or ()) - {
             "full_attention",
@@ -115,7 +116,7 @@ class Policy:
         from torch.distributed.fsdp import fully_shard
 
         mesh = init_device_mesh(self.device.type, (self.world.size,))
-        layers = self.scorer.base._no_split_modules or ()
+        layers = self.base._no_split_modules or ()
         for module in [m for m in self.model.modules() if type(m).__name__ in layers]:
             fully_shard(module, mesh=mesh)
         fully_shard(self.scorer, mesh=mesh)
@@ -143,7 +144,7 @@ class Policy:
     def save(self, folder: Path) -> None:
         """As transformers loads it: the weights, or the adapter. Every rank must call this."""
         weights = self._whole_weights(everywhere=False) if self.sharded else None
-        if weights and self.scorer.base.config.tie_word_embeddings:
+        if weights and self.base.config.tie_word_embeddings:
             weights.pop("lm_head.weight", None)
         if self.world.is_main:
             self.model.save_pretrained(folder, state_dict=weights)

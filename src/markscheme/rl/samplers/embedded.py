@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 import random
 from typing import Any
 
@@ -25,6 +26,8 @@ class EmbeddedSampler:
     def __init__(self, policy: Policy, template: Template, settings: Sampling) -> None:
         self.policy, self.template, self.settings = policy, template, settings
         self.model: Any = None
+        renamed = "cache" in inspect.signature(type(policy.base).forward).parameters
+        self._cache_name = "cache" if renamed else "past_key_values"
         self._waiting: list[tuple[Request, asyncio.Future[Sample]]] = []
         self._serving: asyncio.Task[None] | None = None
 
@@ -116,7 +119,7 @@ class EmbeddedSampler:
     def _forward(self, ids: torch.Tensor, mask: torch.Tensor, cache: Any) -> torch.Tensor:
         positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
         inputs = {"input_ids": ids, "attention_mask": mask, "position_ids": positions}
-        output = self.model(**inputs, past_key_values=cache, use_cache=True, logits_to_keep=1)
+        output = self.model(**inputs, **{self._cache_name: cache}, use_cache=True, logits_to_keep=1)
         logits: torch.Tensor = output.logits[:, -1]
         return logits
 

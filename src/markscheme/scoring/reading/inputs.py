@@ -13,7 +13,6 @@ from itertools import islice
 from typing import Any
 
 from markscheme.parsers.transcripts.episode import prompt_text
-from markscheme.rewards.answers import ReadsAnswer
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring.reading.columns import IDS, KNOWN_NAMES, Columns, find_columns
 from markscheme.scoring.reading.records import Record, Row, RowError, get, has, lookup, plain_name
@@ -105,8 +104,7 @@ class Input:
 
 def needs_of(rubric: Rubric | None) -> list[str]:
     """The columns without which a file cannot be scored."""
-    reads_gold = rubric is None or any(isinstance(reward, ReadsAnswer) for reward in rubric.walk())
-    return ["response", "gold"] if reads_gold else ["response"]
+    return ["response", "gold"] if rubric is None or rubric.needs_gold else ["response"]
 
 
 def read_all(
