@@ -6,6 +6,7 @@ import runpy
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from markscheme import OutageError, Rubric, SetupError
@@ -20,10 +21,15 @@ CASES = [(r"\boxed{1/2}", 1), (r"\boxed{2}", 0), (r"\boxed{\int_0^1 9 dx}", 0), 
 
 def call_verifiers(function, text, gold):
     task = SimpleNamespace(model_dump=lambda: {"answer": gold})
-    messages = [{"role": "user", "content": PROMPT}, {"role": "assistant", "content": text}]
-    return asyncio.run(
-        function(task=task, trace=SimpleNamespace(messages=messages, record_metrics=dict))
-    )
+    said = [("user", "Halve 1."), ("assistant", r"\boxed{0.5}"), ("user", PROMPT)]
+    said += [("assistant", text)] if text else []
+    nodes = [
+        SimpleNamespace(message={"role": role, "content": content}, sampled=n == 3)
+        for n, (role, content) in enumerate(said)
+    ]
+    branches = [SimpleNamespace(nodes=nodes)]
+    trace = SimpleNamespace(branches=branches, num_output_tokens=0, record_metrics=dict)
+    return asyncio.run(function(task=task, trace=trace))
 
 
 ADAPTERS = {
@@ -34,7 +40,7 @@ ADAPTERS = {
     "verl": (verl.compute_score, lambda f, text, gold: f("math", text, gold, {})["score"]),
     "openrlhf": (
         openrlhf.reward_func,
-        lambda f, text, gold: f([f"<s>{PROMPT}{text}</s>"], [PROMPT], [gold])["rewards"][0],
+        lambda f, text, gold: f([f"<s>{PROMPT}{text}</s>"], [PROMPT], [gold])["rewards"],
     ),
     "slime": (
         slime.math_reward,
@@ -92,6 +98,60 @@ def test_openrlhf_loads_the_file_and_finds_a_respaced_prompt():
     assert function(queries, [r"Say \boxed{7}."] * 2, ["7"] * 2)["rewards"] == [0, 1]
 
 
+LONG = "Some advice, and then some more advice. " * 3 + r"Say \boxed{7}."
+
+
+@pytest.mark.parametrize(
+    ("prompt", "decoded"),
+    [
+        (LONG, LONG[50:]),
+        ("\u4e03" + LONG, "\ufffd" + LONG),
+        ("Cafe\u0301. " + LONG, "Caf\xe9. " + LONG),
+        ("<|image_pad|>" + LONG, "<|image_pad|>" * 9 + LONG),
+        ("", ""),
+    ],
+)
+def test_openrlhf_finds_a_prompt_that_its_tokenizer_changed(prompt, decoded):
+    queries = [decoded, decoded + r"\boxed{7}"]
+    assert openrlhf.reward_func(queries, [prompt] * 2, [7] * 2)["rewards"] == [0, 1]
+
+
+def test_with_no_answer_to_check_hosts_get_no_accuracy():
+    reply = openrlhf.RewardFunc(vowels)(["Q: tea"], ["Q:"], [None])
+    assert (reply["scores"], "acc" in reply["extra_logs"]) == (0.5, False)
+
+
+@pytest.mark.parametrize("name", ADAPTERS)
+@pytest.mark.parametrize("gold", [np.float32(0.5), np.str_("1/2"), np.array(["0.5"])])
+def test_numpy_golds(name, gold):
+    function, call = ADAPTERS[name]
+    assert call(function, r"\boxed{1/2}", gold) == 1
+
+
+@pytest.mark.parametrize("name", ["trl", "verl", "openrlhf", "slime", "lm_eval"])
+def test_in_flat_text_a_box_in_a_tools_result_is_not_an_answer(name):
+    function, call = ADAPTERS[name]
+    text = '<tool_call>{"name": "f", "arguments": {}}</tool_call>user\n'
+    text += "<tool_response>\\boxed{7}</tool_response>assistant\n"
+    assert (call(function, text, "7"), call(function, text + r"\boxed{7}", "7")) == (0, 1)
+
+
+def test_trl_takes_arrays_and_the_first_gold_that_is_filled():
+    columns = {"answer": ["", "2"], "solution": np.array([1, 1]), "completion_ids": np.ones((2, 3))}
+    assert trl.math_reward(np.array(["a", "b"]), [r"\boxed{1}"] * 2, **columns) == [1, 0]
+
+
+@pytest.mark.parametrize(("text", "expected"), [(r"\boxed{1}", 0), (r"</think>\boxed{1}", 1)])
+def test_thinking_that_the_prompt_opened_must_be_closed(text, expected):
+    opened = "<|im_start|>assistant\n<think>\n"
+    prefilled = [{"role": "user", "content": "Q"}, {"role": "assistant", "content": "<think>Hm,"}]
+    sample = SimpleNamespace(prompt=opened, response=text, label=1)
+    assert trl.math_reward([opened, prefilled], [text] * 2, gold=[1, 1]) == [expected] * 2
+    assert openrlhf.reward_func([opened + text], [opened], [1])["rewards"] == expected
+    assert asyncio.run(slime.math_reward(None, sample)) == expected
+    assert verl.compute_score("math", text, 1, thinking=True)["score"] == expected
+
+
 def test_slime_groups():
     group = [
         SimpleNamespace(prompt="", response=text, label="0.5", metadata={}) for text, _ in CASES
@@ -105,6 +165,14 @@ def test_setup_mistakes():
         trl.math_reward(completions=["1"], label=["1"])
     with pytest.raises(SetupError, match="one episode at a time"):
         openrlhf.RewardFunc(GroupJudge(model="any"))
+    with pytest.raises(SetupError, match="--group-rm"):
+        asyncio.run(slime.RewardFunction(GroupJudge(model="any"))(None, SimpleNamespace()))
+    with pytest.raises(SetupError, match="`solution`"):
+        lm_eval.process_results({"label": "1"}, ["1"])
+    with pytest.raises(SetupError, match="generate_until"):
+        lm_eval.process_results({"answer": "1"}, [(-0.5, True)])
+    with pytest.raises(SetupError, match="unknown part"):
+        lm_eval.ProcessResults("math", parts=["anser"])
     with (
         pytest.warns(UserWarning, match="ZeroDivisionError"),
         pytest.raises(SetupError, match="on all 40"),

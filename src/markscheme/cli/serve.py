@@ -2,12 +2,13 @@
 
 import json
 import os
+import socket
 from typing import Annotated
 
 import typer
 
 from markscheme.cli import options as o
-from markscheme.cli.console import say
+from markscheme.cli.console import fail, say
 
 
 def serve(
@@ -33,16 +34,26 @@ def serve(
     options = o.rubric_options(strict, thinking=thinking, trust_results=trust_results)
     limits = {"max_bytes": max_bytes, "max_requests": max_requests}
     os.environ[app.SETTINGS_VARIABLE] = json.dumps({"rubric": rubric, "options": options, **limits})
-    app.app_from_environment()  # a mistake in the rubric shows here, and not in each worker
-    if host not in ("127.0.0.1", "localhost", "::1") and not os.environ.get(app.TOKEN_VARIABLE):
+    _check_address(host, port)
+    loaded = app.app_from_environment()  # a mistake in the rubric shows now, and not in each worker
+    has_token = bool(os.environ.get(app.TOKEN_VARIABLE, "").strip())
+    if host not in ("127.0.0.1", "localhost", "::1") and not has_token:
         say(f"warning: with no {app.TOKEN_VARIABLE} set, anyone who can reach {host} can use this")
-    factory = f"{app.__name__}:app_from_environment"
     uvicorn.run(
-        factory,
-        factory=True,
+        loaded if workers == 1 else f"{app.__name__}:app_from_environment",
+        factory=workers > 1,
         host=host,
         port=port,
         workers=workers,
         access_log=False,
-        timeout_keep_alive=75,
+        timeout_keep_alive=75,  # longer than clients keep theirs, or requests meet a closed socket
     )
+
+
+def _check_address(host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except (OSError, TypeError) as error:  # a name that cannot be encoded is a TypeError
+        reason = str(getattr(error, "strerror", error)).partition(" (")[0]
+        fail(f"cannot listen on {host}:{port}: {reason}. Choose another --host or --port.")

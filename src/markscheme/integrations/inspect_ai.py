@@ -7,7 +7,9 @@ from typing import Any
 from inspect_ai.scorer import Score, mean, scorer, stderr
 
 from markscheme.integrations.host import Host
+from markscheme.rewards.answers import MathAnswer
 from markscheme.rewards.loading import RubricSource
+from markscheme.types import Marks
 
 __all__ = ["rubric_scorer"]
 
@@ -21,6 +23,7 @@ def rubric_scorer(rubric: RubricSource = "math") -> Any:
 class _Scorer:
     def __init__(self, rubric: RubricSource) -> None:
         self.host = Host(rubric, training=False)
+        self.is_math = any(isinstance(reward, MathAnswer) for reward in self.host.rubric.walk())
         self.__name__ = "markscheme"
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -28,17 +31,40 @@ class _Scorer:
         return rubric_scorer, (self.host.rubric,)
 
     async def __call__(self, state: Any, target: Any) -> Any:
-        golds = list(target.target)
-        row = {**(state.metadata or {}), "choices": [choice.value for choice in state.choices]}
-        gold = golds[0] if len(golds) == 1 else golds
-        (marks,) = await self.host.ascore(
-            [self.host.rubric.read(state.messages, gold=gold, columns=row)]
-        )
-        main = marks.answer_score
-        details = {"metadata": marks.parts, "explanation": main and main.reason}
-        details["answer"] = main.verdict.answer if main and main.verdict is not None else None
-        return (
-            Score.unscored(**details)
-            if marks.reward is None
-            else Score(value=marks.reward, **details)
-        )
+        row = dict(state.metadata or {})
+        if state.choices:
+            # After shuffling, Inspect words the answer and the target in the original order.
+            in_order = sorted(state.choices, key=lambda choice: choice.original_position)
+            row["choices"] = [choice.value for choice in in_order]
+        # Any one of several targets will do, but to the math checker a list is one answer's parts.
+        targets = list(target.target) or [None]
+        one_by_one = len(targets) == 1 or (self.is_math and not state.choices)
+        golds = targets if one_by_one else [targets]
+        prompt, response = _prompt_and_response(state)
+        episodes = [self.host.read(response, prompt, gold=gold, columns=row) for gold in golds]
+        marks = await self.host.ascore(episodes)
+        return _score(max(marks, key=lambda each: (each.reward is not None, each.reward or 0.0)))
+
+
+def _prompt_and_response(state: Any) -> tuple[list[Any], list[Any]]:
+    """Worked examples in the prompt have the assistant's role too, but were not generated."""
+    messages = list(state.messages)
+    generated = (
+        n for n, own in enumerate(messages) if (own.role, own.source) == ("assistant", "generate")
+    )
+    start = next(generated, len(messages))
+    prompt, response = messages[:start], messages[start:]
+    # An agent may submit its answer through a tool, and then only the output holds it.
+    said = next((own.text for own in reversed(response) if own.role == "assistant"), "")
+    if state.output.completion.split() not in ([], said.split()):
+        response.append({"role": "assistant", "content": state.output.completion})
+    return prompt, response
+
+
+def _score(marks: Marks) -> Any:
+    details: dict[str, Any] = {"metadata": marks.parts}
+    if (main := marks.answer_score) and main.verdict is not None:
+        details |= {"answer": main.verdict.answer, "explanation": main.reason}
+    if marks.reward is None:
+        return Score.unscored(**details)
+    return Score(value=marks.reward, **details)

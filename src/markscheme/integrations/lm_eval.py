@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from markscheme.integrations.host import Host, gold_in
+from markscheme.integrations.host import Host, prompt_in
 from markscheme.rewards.loading import RubricSource
+from markscheme.settings import check_known
+from markscheme.types import SetupError
 
 __all__ = ["ProcessResults", "process_results"]
 
@@ -28,11 +30,16 @@ class ProcessResults:
     ) -> None:
         self.host = Host(rubric, training=False)
         self.gold_column, self.metric, self.parts = gold_column, metric, parts
+        for part in parts:
+            check_known(part, [reward.name for reward in self.host.rubric.rewards], "unknown part")
 
     def __call__(self, doc: Mapping[str, Any], results: Sequence[Any]) -> dict[str, float]:
         samples = results[0] if isinstance(results[0], list) else results  # with `repeats`
-        details = {"gold": gold_in(doc, self.gold_column), "columns": doc}
-        marks = self.host.score([self.host.rubric.read(sample, **details) for sample in samples])
+        if not all(isinstance(sample, str) for sample in samples):
+            raise SetupError("a rubric scores text, so the task needs output_type: generate_until")
+        prompt, gold = prompt_in(doc), self.host.gold_in(doc, self.gold_column)
+        episodes = [self.host.read(sample, prompt, gold=gold, columns=doc) for sample in samples]
+        marks = self.host.score(episodes)
         values = {part: [each.parts[part] for each in marks] for part in self.parts}
         values[self.metric] = [each.reward for each in marks]
         known = {name: [x for x in own if x is not None] for name, own in values.items()}

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from markscheme.checkers.math.gold import read_gold
 from markscheme.checkers.math.verify import verify_math
-from markscheme.limits import LimitError
+from markscheme.limits import MAX_WORKER_TASKS, WORKER_SECONDS, LimitError
 from markscheme.parsers.answers.boxes import last_boxes
 from markscheme.parsers.answers.final import final_answer
 from markscheme.parsers.answers.found import Kind
@@ -16,18 +17,22 @@ from markscheme.parsers.answers.markers import last_marker
 from markscheme.parsers.answers.options import read_options
 from markscheme.parsers.answers.thinking import NoAnswerError, after_thinking
 from markscheme.parsers.math.reader import read_math
-from markscheme.parsers.math.tree import Text
+from markscheme.parsers.math.tree import Listing, Relation, Text, variables
+from markscheme.types import Verdict
 
 __all__ = [
     "ExprExtractionConfig",
     "LatexExtractionConfig",
+    "LatexNormalizationConfig",
     "StringExtractionConfig",
     "parse",
     "verify",
 ]
 
-_SLOWEST_SECONDS = 2
+_UNEQUAL = set("<≤>≥≠")
 _LATEX = re.compile(r"[$\\]")
+_MALFORMED = re.compile(r"\\[dt]?frac\s*(?:\{[^{}]*\}\s*)?[^{\s]|sqrt\s*[^{\[\s]|\^\s*\(")
+"""An operator whose arguments lack their braces."""
 
 
 def _only(name: str, value: object, *honoured: object) -> None:
@@ -38,14 +43,32 @@ def _only(name: str, value: object, *honoured: object) -> None:
 
 
 @dataclass(frozen=True)
+class LatexNormalizationConfig:
+    """latex2sympy2_extended's `NormalizationConfig`, which may be passed in its place."""
+
+    basic_latex: bool = True
+    units: bool = False
+    malformed_operators: bool = False
+    nits: bool = False
+    """Either value gives what math-verify gives: it reads `.5` with or without this."""
+    boxed: str = "all"
+    equations: bool = False
+    """Deprecated in math-verify, whose parser, like ours, reads a chain of equations anyway."""
+
+
+@dataclass(frozen=True)
 class LatexExtractionConfig:
     try_extract_without_anchor: bool = True
     boxed_match_priority: int = 50
-    normalization_config: None = None
+    normalization_config: LatexNormalizationConfig = LatexNormalizationConfig(
+        units=True, malformed_operators=True, nits=True
+    )
 
     def __post_init__(self) -> None:
         _only("boxed_match_priority", self.boxed_match_priority, 0, 50)
-        _only("normalization_config", self.normalization_config, None)
+        for name, honoured in (("basic_latex", True), ("units", True), ("boxed", "all")):
+            given = getattr(self.normalization_config, name, None)
+            _only(f"normalization_config.{name}", given, honoured)
 
 
 @dataclass(frozen=True)
@@ -70,59 +93,82 @@ class Parsed(str):
 
 
 def parse(
-    pred: str,
+    pred: str | float | None,
     extraction_config: Sequence[Config] = (LatexExtractionConfig(), ExprExtractionConfig()),
     fallback_mode: str = "first_match",
     extraction_mode: str = "any_match",
     parsing_timeout: int | None = 5,
     raise_on_error: bool = False,
 ) -> list[Parsed]:
-    """The final answer in a list, or an empty list. It is text; `to_sympy` makes SymPy of it."""
+    """The final answer in a list, or an empty list. It is text; `to_sympy` makes SymPy of it.
+
+    Only the final answer is ever a match. If it is not readable, "any_match" goes on to the next
+    config, and `fallback_mode` says whether its text is returned when none can read it.
+    """
     _only("fallback_mode", fallback_mode, "first_match", "no_fallback")
     _only("extraction_mode", extraction_mode, "first_match", "any_match")
     _check_timeout("parsing_timeout", parsing_timeout)
     for config in extraction_config:
         if not isinstance(config, Config):
             raise TypeError(f"import {type(config).__name__} from {__name__}")
+    unreadable = []
+    for config in extraction_config:
         try:
-            found = _extract(after_thinking(pred), config)
-            if (
-                found
-                and fallback_mode == "no_fallback"
-                and not isinstance(config, StringExtractionConfig)
-            ):
-                found = None if isinstance(read_math(found), Text) else found
+            found = _extract(after_thinking("" if pred is None else str(pred)), config)
+            if not found:
+                continue
+            if isinstance(config, StringExtractionConfig) or _is_readable(found):
+                return [found]
         except NoAnswerError:
             continue
         except LimitError:
             if raise_on_error:
                 raise
             continue
-        if found:
-            return [found]
-    return []
+        unreadable.append(found)
+        if extraction_mode == "first_match":
+            break
+    return unreadable[:1] if fallback_mode == "first_match" else []
+
+
+def _is_readable(text: str) -> bool:
+    return not isinstance(read_math(text), Text)
 
 
 def _extract(reply: str, config: Config) -> Parsed | None:
-    box = last_boxes(reply)
-    if not (config.try_extract_without_anchor or box or last_marker(reply)):
+    if not (config.try_extract_without_anchor or last_boxes(reply) or last_marker(reply)):
         return None
-    if box and getattr(config, "boxed_match_priority", None) == 0:
-        reply = reply[: box.end]
     if isinstance(config, StringExtractionConfig):
-        is_choice = all(read_options(string) for string in config.strings)
-        text = final_answer(reply, Kind.CHOICE if is_choice else Kind.WORDS).text
-        text = options.letters if is_choice and (options := read_options(text)) else text
-        fold = str.lower if config.lowercase else str
-        if fold(text) not in map(fold, config.strings):
-            return None
-        text = reply = fold(text)
-    else:
-        text = final_answer(reply, Kind.FORMULA).text
-        if not _LATEX.search(reply) if isinstance(config, LatexExtractionConfig) else "\\" in text:
-            return None
+        return _extract_string(reply, config)
+    if isinstance(config, LatexExtractionConfig):
+        return _extract_latex(reply, config)
+    text = final_answer(reply, Kind.FORMULA).text
+    return None if "\\" in text else _parsed(text, reply)
+
+
+def _extract_latex(reply: str, config: LatexExtractionConfig) -> Parsed | None:
+    if not _LATEX.search(reply):
+        return None
+    if config.boxed_match_priority == 0 and (box := last_boxes(reply)):
+        reply = reply[: box.end]
+    text = final_answer(reply, Kind.FORMULA).text
+    if not config.normalization_config.malformed_operators and _MALFORMED.search(text):
+        return None
+    return _parsed(text, reply)
+
+
+def _extract_string(reply: str, config: StringExtractionConfig) -> Parsed | None:
+    is_choice = all(read_options(string) for string in config.strings)
+    text = final_answer(reply, Kind.CHOICE if is_choice else Kind.WORDS).text
+    if is_choice and (options := read_options(text)):
+        text = options.letters
+    fold = str.lower if config.lowercase else str
+    return _parsed(fold(text), fold(text)) if fold(text) in map(fold, config.strings) else None
+
+
+def _parsed(text: str, response: str) -> Parsed:
     parsed = Parsed(text)
-    parsed.response = reply
+    parsed.response = response
     return parsed
 
 
@@ -142,17 +188,25 @@ def verify(
     _only("strict", strict, True)
     _check_timeout("timeout_seconds", timeout_seconds)
     golds, targets = (side if isinstance(side, list) else [side] for side in (gold, target))
-    for expected in golds:
+    for expected in map(_latex, golds):
         for given in targets:
-            response = (
-                given.response if isinstance(given, Parsed) else f"<answer>{_latex(given)}</answer>"
-            )
-            verdict = verify_math(response, gold=_latex(expected))
+            response = getattr(given, "response", None) or f"<answer>{_latex(given)}</answer>"
+            verdict = verify_math(response, gold=expected)
             if verdict.past_limit and raise_on_error:
                 raise LimitError(verdict.reason)
-            if verdict:
+            if verdict and (allow_set_relation_comp or not _relation_for_set(expected, verdict)):
                 return True
     return False
+
+
+def _relation_for_set(gold: str, verdict: Verdict) -> bool:
+    """Whether an inequality, such as `1 < x < 2`, was accepted for a set, such as `(1, 2)`."""
+    expected = read_gold(gold).tree
+    if variables(expected) or verdict.answer == gold:
+        return False
+    answer = read_math(verdict.answer or "")
+    parts = answer.args if isinstance(answer, Listing) else [answer]
+    return any(isinstance(part, Relation) and set(part.signs) & _UNEQUAL for part in parts)
 
 
 def _latex(value: Any) -> str:
@@ -164,7 +218,7 @@ def _latex(value: Any) -> str:
 
 
 def _check_timeout(name: str, seconds: float | None) -> None:
-    if seconds is not None and 0 < seconds < _SLOWEST_SECONDS:
+    if seconds is not None and 0 < seconds < MAX_WORKER_TASKS * WORKER_SECONDS:
         raise ValueError(
             f"{name}={seconds} cannot be honoured; fixed limits bound each check instead"
         )

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
-from markscheme.integrations.host import Host, logged
+from markscheme.integrations.host import Host
 from markscheme.rewards.loading import RubricSource
 from markscheme.types import Episode, Marks
 
 __all__ = ["RewardFunc", "reward_func"]
 
-_MARKUP = re.compile(r"<[|｜][^<>]{1,40}[|｜]>|</?s>|<bos>|\s")
+# What a trip through a tokenizer may add or drop: special tokens, spaces and half a character.
+_MARKUP = re.compile(r"<[|｜][^<>]{1,40}[|｜]>|</?s>|<bos>|[\s\ufffd]")
+_SHORTEST_END = 24
+"""Characters of a truncated prompt that must be left. Fewer could match by chance."""
+_MOST_TRIES = 256
 
 
 class RewardFunc:
@@ -24,42 +30,61 @@ class RewardFunc:
     def __call__(
         self, queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any], **_: Any
     ) -> dict[str, Any]:
-        return as_reply(self.host.score(episodes_of(self.host, queries, prompts, labels)))
+        rows = zip(queries, prompts, labels, strict=True)
+        return as_reply(self.host, self.host.score([episode_of(self.host, *row) for row in rows]))
 
 
-def episodes_of(
-    host: Host, queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any]
-) -> list[Episode]:
-    rows = zip(queries, prompts, labels, strict=True)
-    return [
-        host.rubric.read(_response(query, prompt), prompt=prompt, gold=gold)
-        for query, prompt, gold in rows
-    ]
+def episode_of(host: Host, query: str, prompt: str, label: Any) -> Episode:
+    return host.read(_response(query, prompt), prompt, gold=label)
 
 
-def as_reply(marks: Sequence[Marks]) -> dict[str, Any]:
-    logs = list(map(logged, marks))
-    extra = {key: [log[key] for log in logs] for key in (logs[0] if logs else ())}
-    return {
-        "rewards": [each.reward or 0.0 for each in marks],
-        "scores": extra.get("acc", []),
-        "extra_logs": extra,
-    }
+def as_reply(host: Host, marks: Sequence[Marks]) -> dict[str, Any]:
+    """Bare numbers for one query, and lists for several.
+
+    OpenRLHF asks about one query at a time and wraps each value in a batch of one. A list there
+    would give its rewards a dimension too many.
+    """
+
+    def column(values: list[float]) -> float | list[float]:
+        return values[0] if len(values) == 1 else values
+
+    logs = list(map(host.logged, marks))
+    extra = {key: column([log[key] for log in logs]) for key in (logs[0] if logs else ())}
+    rewards = column([each.reward or 0.0 for each in marks])
+    return {"rewards": rewards, "scores": extra.get("acc", rewards), "extra_logs": extra}
 
 
 def _response(query: str, prompt: str) -> str:
     """A query is its prompt and then the response, and only the response may be searched."""
-    if 0 <= (start := query.find(prompt)) <= 40:
-        return query[start + len(prompt) :]
-    # Decoding may have changed spaces and special tokens, so count off the other characters.
-    wanted, position = _MARKUP.sub("", prompt), 0
-    if not _MARKUP.sub("", query).startswith(wanted):
-        raise ValueError("the query does not start with its prompt")
-    for _ in wanted:
-        while markup := _MARKUP.match(query, position):
-            position = markup.end()
-        position += 1
-    return query[position:]
+    before, found, response = query.partition(prompt) if prompt else ("", "", query)
+    if found == prompt and not _MARKUP.sub("", before):
+        return response
+    bare_query = _MARKUP.sub("", query)
+    for spelling in (prompt, *(unicodedata.normalize(form, prompt) for form in ("NFC", "NFKC"))):
+        if (count := _overlap(_MARKUP.sub("", spelling), bare_query)) is not None:
+            return query[_place_after(query, count) :]
+    raise ValueError("the query does not start with its prompt")
+
+
+def _overlap(prompt: str, query: str) -> int | None:
+    """How much of the prompt starts the query. OpenRLHF keeps only the end of a long one."""
+    if query.startswith(prompt):
+        return len(prompt)
+    if len(query) >= _SHORTEST_END:
+        for match in islice(re.finditer(re.escape(query[:_SHORTEST_END]), prompt), _MOST_TRIES):
+            if query.startswith(prompt[match.start() :]):
+                return len(prompt) - match.start()
+    return None
+
+
+def _place_after(query: str, count: int) -> int:
+    """The place in the query after `count` characters that are not markup."""
+    place = count
+    for markup in _MARKUP.finditer(query):
+        if markup.start() >= place:
+            break
+        place += len(markup[0])
+    return place
 
 
 reward_func = RewardFunc("math")

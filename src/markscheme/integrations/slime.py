@@ -14,26 +14,31 @@ __all__ = ["RewardFunction", "math_reward"]
 class RewardFunction:
     """Takes one sample, or a group under `--group-rm`. Turn rewards are merged.
 
-    An abstention scores 0. The parts go to `sample.metadata["markscheme"]`, where it is None.
+    An abstention scores 0. `sample.metadata["markscheme"]` has the parts and the reward, which
+    there is None for an abstention.
     """
 
     def __init__(self, rubric: RubricSource) -> None:
         self.host = Host(rubric, whole_groups=True)
 
     async def __call__(self, args: Any, sample: Any, **_: Any) -> float | list[float]:
-        samples = sample if isinstance(sample, list) else [sample]
+        if isinstance(sample, list):
+            return await self._rewards(sample)
+        self.host.refuse_comparing("without --group-rm, slime scores one episode at a time")
+        return (await self._rewards([sample]))[0]
+
+    async def _rewards(self, samples: list[Any]) -> list[float]:
         marks = await self.host.ascore(list(map(self._episode, samples)))
-        for own, each in zip(samples, marks, strict=True):
-            if isinstance(getattr(own, "metadata", None), dict):
-                own.metadata["markscheme"] = {"reward": each.reward, "parts": each.parts}
-        rewards = [each.reward or 0.0 for each in marks]
-        return rewards if isinstance(sample, list) else rewards[0]
+        for sample, each in zip(samples, marks, strict=True):
+            if isinstance(getattr(sample, "metadata", None), dict):
+                # A new dict, in case the samples of a group share one.
+                logs = {"reward": each.reward, "parts": each.parts}
+                sample.metadata = {**sample.metadata, "markscheme": logs}
+        return [each.reward or 0.0 for each in marks]
 
     def _episode(self, sample: Any) -> Episode:
         row = getattr(sample, "metadata", None) or {}
-        return self.host.rubric.read(
-            sample.response, prompt=sample.prompt, gold=sample.label, columns=row
-        )
+        return self.host.read(sample.response, sample.prompt, gold=sample.label, columns=row)
 
 
 math_reward = RewardFunction("math")

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any
 
-from markscheme.integrations.host import GOLD_COLUMNS, Host, gold_in
+from markscheme.integrations.host import Host
 from markscheme.rewards.loading import RubricSource
-from markscheme.types import SetupError
+from markscheme.types import Marks
 
 __all__ = ["RewardFunction", "math_reward"]
 
@@ -23,15 +23,11 @@ class RewardFunction:
     def __init__(
         self, rubric: RubricSource, gold_column: str | None = None, name: str = "markscheme"
     ) -> None:
-        self.host, self.gold_column, self.__name__ = (
-            Host(rubric, whole_groups=True),
-            gold_column,
-            name,
-        )
-        if self.host.compares and int(os.environ.get("WORLD_SIZE", 1)) > 1:
-            raise SetupError(
-                "each TRL process sees only part of a group, so a judge cannot compare it"
-            )
+        self.host = Host(rubric, whole_groups=True)
+        self.gold_column = gold_column
+        self.__name__ = name
+        if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+            self.host.refuse_comparing("each TRL process sees only some of a problem's episodes")
 
     def __call__(
         self,
@@ -40,38 +36,43 @@ class RewardFunction:
         completion_ids: Sequence[Sequence[int]] | None = None,
         log_metric: Callable[[str, float], object] | None = None,
         log_extra: Callable[[str, list[Any]], object] | None = None,
-        **columns: Any,
+        **others: Any,
     ) -> list[float | None]:
-        size = len(completions)
-        columns = {
-            k: v for k, v in columns.items() if isinstance(v, list | tuple) and len(v) == size
-        }
-        if self.host.rubric.needs_gold and not {self.gold_column, *GOLD_COLUMNS} & columns.keys():
-            raise SetupError(
-                f"the data needs a `solution`, `answer` or `gold` column, and has {list(columns)}"
-            )
+        columns = {k: list(v) for k, v in others.items() if _is_column(v, len(completions))}
         episodes = []
         for n, completion in enumerate(completions):
             row = {name: values[n] for name, values in columns.items()}
-            # TRL's ids include the tools' results, which the model did not write.
-            own_ids = completion_ids and (isinstance(completion, str) or len(completion) == 1)
-            details = {"prompt": prompts[n] if prompts else None, "columns": row}
-            details["tokens"] = len(completion_ids[n]) if completion_ids and own_ids else None
+            prompt = None if prompts is None else prompts[n]
+            gold = self.host.gold_in(row, self.gold_column)
+            # After a tool call, TRL's ids include the results, which the model did not write.
+            one_turn = isinstance(completion, str) or len(completion) == 1
+            tokens = len(completion_ids[n]) if completion_ids is not None and one_turn else None
             episodes.append(
-                self.host.rubric.read(completion, gold=gold_in(row, self.gold_column), **details)
+                self.host.read(completion, prompt, gold=gold, columns=row, tokens=tokens)
             )
         marks = self.host.score(episodes)
         if log_metric and marks:
-            log_metric(f"{self.__name__}/abstained", fmean(each.reward is None for each in marks))
-            for part in marks[0].parts:
-                known = [value for each in marks if (value := each.parts[part]) is not None]
-                log_metric(f"{self.__name__}/{part}", fmean(known or [0.0]))
+            for name, value in _means(marks).items():
+                log_metric(f"{self.__name__}/{name}", value)
         if log_extra:
-            log_extra(
-                f"{self.__name__}/reason",
-                [m.answer_score.reason if m.answer_score else "" for m in marks],
-            )
+            reasons = [each.answer_score.reason if each.answer_score else "" for each in marks]
+            log_extra(f"{self.__name__}/reason", reasons)
         return [each.reward for each in marks]
+
+
+def _is_column(value: Any, size: int) -> bool:
+    """The data's columns come mixed with TRL's own arguments, such as `trainer_state`."""
+    is_array = getattr(value, "ndim", 0) > 0
+    return (is_array or isinstance(value, list | tuple)) and len(value) == size
+
+
+def _means(marks: Sequence[Marks]) -> dict[str, float]:
+    """Every process must log the same names, so a part that only abstained shows as 0."""
+    parts = [each.parts for each in marks]
+    means = {"abstained": fmean(each.reward is None for each in marks)}
+    for name in parts[0]:
+        means[name] = fmean([value for own in parts if (value := own[name]) is not None] or [0.0])
+    return means
 
 
 math_reward = RewardFunction("math", name="math_reward")

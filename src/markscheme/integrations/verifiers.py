@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import inspect
 from typing import Any
 
-from markscheme.integrations.host import Host, gold_in
+from markscheme.integrations.host import Host
 from markscheme.rewards.loading import RubricSource
-from markscheme.types import OutageError
+from markscheme.types import Episode, OutageError
 
 __all__ = ["RewardFunction", "math_reward"]
 
@@ -15,27 +14,34 @@ __all__ = ["RewardFunction", "math_reward"]
 class RewardFunction:
     """Turn rewards are merged, and the parts become the trace's metrics.
 
-    An abstention raises, which fails that one rollout and keeps it out of training.
+    An abstention raises, which fails that one rollout.
     """
 
     def __init__(self, rubric: RubricSource, gold_column: str | None = None) -> None:
         self.host, self.gold_column = Host(rubric), gold_column
         self.__name__ = "markscheme"
-        if mark := getattr(inspect, "markcoroutinefunction", None):
-            mark(self)
 
     async def __call__(self, task: Any, trace: Any) -> float:
-        row = task.model_dump()
-        episode = self.host.rubric.read(
-            trace.messages, gold=gold_in(row, self.gold_column), columns=row
-        )
-        (marks,) = await self.host.ascore([episode])
-        trace.record_metrics(
-            {name: value for name, value in marks.parts.items() if value is not None}
-        )
+        (marks,) = await self.host.ascore([self._episode(task.model_dump(), trace)])
+        parts = {name: value for name, value in marks.parts.items() if value is not None}
+        trace.record_metrics(parts)
         if marks.reward is None:
-            raise OutageError(f"the rubric abstained: {marks.parts}")
+            raise OutageError(f"{', '.join(sorted(marks.parts.keys() - parts))} abstained")
         return marks.reward
+
+    def _episode(self, row: dict[str, Any], trace: Any) -> Episode:
+        """Worked examples in the prompt have the assistant's role too, but were not sampled."""
+        branches = trace.branches
+        nodes = branches[-1].nodes if branches else []
+        start = next((n for n, node in enumerate(nodes) if node.sampled), len(nodes))
+        messages = [node.message for node in nodes]
+        return self.host.read(
+            messages[start:],
+            messages[:start],
+            gold=self.host.gold_in(row, self.gold_column),
+            columns=row,
+            tokens=trace.num_output_tokens or None,
+        )
 
 
 math_reward = RewardFunction("math")

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
-from markscheme.integrations.host import Host, logged
+from markscheme.integrations.host import Host, prompt_in
 from markscheme.rewards.loading import RubricSource
 
 __all__ = ["compute_score"]
 
-_host: Callable[[RubricSource], Host] = cache(Host)
+_host: Callable[..., Host] = cache(Host)
 
 
 def compute_score(
@@ -20,18 +20,24 @@ def compute_score(
     ground_truth: Any,
     extra_info: Mapping[str, Any] | None = None,
     rubric: RubricSource = "math",
+    thinking: bool = False,
     reward_router_address: object = None,
     reward_model_tokenizer: object = None,
 ) -> dict[str, float]:
     """`score` with turn rewards merged in, and the same keys for every sample.
 
     verl has no way to abstain, so an abstention scores 0 and is logged under `abstained`.
+
+    Args:
+        rubric, thinking: Set in `reward_kwargs`. verl does not pass the prompt, so `thinking`
+            must say if the chat template opens a `<think>` block.
+        reward_router_address, reward_model_tokenizer: Passed when verl has a reward model; unused.
     """
-    host, row = _host(rubric), {**(extra_info or {}), "data_source": data_source}
-    prompt = next(
-        (row[key] for key in ("prompt", "question") if isinstance(row.get(key), str)), None
+    host = _host(rubric)
+    row = {**(extra_info or {}), "data_source": data_source}
+    thinking = thinking or host.rubric.reading["thinking"]
+    episode = host.read(
+        solution_str, prompt_in(row), gold=ground_truth, columns=row, thinking=thinking
     )
-    (marks,) = host.score(
-        [host.rubric.read(solution_str, gold=ground_truth, prompt=prompt, columns=row)]
-    )
-    return {"score": marks.reward or 0.0, **logged(marks)}
+    (marks,) = host.score([episode])
+    return {"score": marks.reward or 0.0, **host.logged(marks)}

@@ -3,57 +3,22 @@
 import asyncio
 import json
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
-from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ConfigDict, Field
 
 from markscheme.integrations import openrlhf
 from markscheme.integrations.host import Host
+from markscheme.integrations.server import requests
+from markscheme.integrations.server.failures import FailureLog
 from markscheme.integrations.server.guard import Guard
 from markscheme.rewards.loading import RubricSource, load_rubric
-from markscheme.types import Episode, Marks, SetupError, Turn
+from markscheme.types import Episode, Marks, SetupError
 
 SETTINGS_VARIABLE = "MARKSCHEME_SERVE"
 TOKEN_VARIABLE = "MARKSCHEME_TOKEN"
-
-
-class Item(BaseModel):
-    """The arguments of `read_episode`. A client that has read the episode sends `turns` instead."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    response: Any = None
-    turns: list[Turn] | None = None
-    prompt: Any = None
-    gold: Any = None
-    columns: dict[str, Any] = {}
-    group: str | int | None = None
-    tokens: int | None = Field(default=None, ge=0)
-    tool_spans: list[tuple[int, int]] | None = None
-    thinking: bool = False
-    results_verified: bool = True
-
-
-class Batch(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    episodes: list[Item] = Field(max_length=4096)
-
-
-class OpenRlhfBatch(BaseModel):
-    query: list[str] = Field(max_length=4096)
-    prompts: list[str]
-    labels: list[Any]
-
-
-class SlimeSample(BaseModel):
-    prompt: Any = None
-    response: str
-    label: Any
 
 
 def create_app(
@@ -62,61 +27,51 @@ def create_app(
     max_bytes: int = 16 << 20,
     max_requests: int = 256,
 ) -> FastAPI:
-    host = Host(rubric, whole_groups=True)
-    app = FastAPI(title="markscheme", docs_url=None, redoc_url=None)
+    host, failures = Host(rubric, whole_groups=True), FailureLog()
+    app = FastAPI(title="markscheme", openapi_url=None)
     app.add_middleware(Guard, token=token, max_bytes=max_bytes, max_requests=max_requests)
 
-    async def marked(read: Callable[[], Sequence[Episode]]) -> list[Marks]:
+    async def marked(request: Request, read: Callable[[Host, bytes], list[Episode]]) -> list[Marks]:
+        # A web page can post any other type to this machine without the browser asking first.
+        if not request.headers.get("Content-Type", "").lower().startswith("application/json"):
+            raise HTTPException(415, "Content-Type: must be application/json")
+        body = await request.body()
         try:
             if host.rubric.waits:
-                return await host.rubric.ascore_batch(await asyncio.to_thread(read))
-            return await asyncio.to_thread(lambda: host.rubric.score_batch(read()))
+                marks = await host.rubric.ascore_batch(await asyncio.to_thread(read, host, body))
+            else:
+                marks = await asyncio.to_thread(lambda: host.rubric.score_batch(read(host, body)))
         except SetupError as error:
-            raise HTTPException(422, ascii(str(error))[1:-1]) from None
+            # Such as a judge's wrong key. After a 5xx, clients would try again and then abstain.
+            failures.note("the rubric cannot score", str(error))
+            raise HTTPException(424, f"the server's rubric cannot score: {error}") from None
+        failures.add(marks)
+        return marks
 
-    @app.exception_handler(RequestValidationError)
-    def name_the_field(_: Request, error: RequestValidationError) -> Response:
-        faults = (
-            f"{'.'.join(map(str, e['loc'][1:] or e['loc']))}: {e['msg']}"
-            for e in error.errors()[:10]
-        )
-        return _json({"detail": "; ".join(faults)}, 422)
+    @app.exception_handler(HTTPException)
+    async def refuse(_: Request, error: HTTPException) -> Response:
+        return _json({"detail": error.detail}, error.status_code)
 
     @app.get("/health")
-    async def health() -> dict[str, str]:
-        return {"status": "ok"}
+    async def health() -> Response:
+        return _json({"status": "ok"})
 
     @app.get("/rubric")
     async def describe() -> Response:
-        levels = {reward.name: reward.level for reward in host.rubric.rewards}
-        return _json(
-            {"levels": levels, "needs_gold": host.rubric.needs_gold, "reading": host.rubric.reading}
-        )
+        return _json({**_description(host), "max_bytes": max_bytes})
 
     @app.post("/score")
-    async def score(batch: Batch) -> Response:
-        items = list(enumerate(batch.episodes))
-        marks = await marked(
-            lambda: [_reading(f"episodes.{n}", _episode, host, item) for n, item in items]
-        )
-        return _json({"results": list(map(_result, marks))})
+    async def score(request: Request) -> Response:
+        return _json({"results": list(map(_result, await marked(request, requests.read_batch)))})
 
     @app.post("/get_reward")
-    async def for_openrlhf(batch: OpenRlhfBatch) -> Response:
-        if not len(batch.query) == len(batch.prompts) == len(batch.labels):
-            raise HTTPException(422, "query, prompts and labels must be of one length")
-        columns = batch.query, batch.prompts, batch.labels
-        return _json(
-            openrlhf.as_reply(
-                await marked(lambda: _reading("query", openrlhf.episodes_of, host, *columns))
-            )
-        )
+    async def for_openrlhf(request: Request) -> Response:
+        return _json(openrlhf.as_reply(host, await marked(request, requests.read_openrlhf)))
 
     @app.post("/slime")
-    async def for_slime(sample: SlimeSample) -> float:
-        item = Item(response=sample.response, prompt=sample.prompt, gold=sample.label)
-        (marks,) = await marked(lambda: [_reading("prompt", _episode, host, item)])
-        return marks.reward or 0.0
+    async def for_slime(request: Request) -> Response:
+        (marks,) = await marked(request, requests.read_slime)
+        return _json(marks.reward or 0.0)
 
     return app
 
@@ -128,42 +83,24 @@ def app_from_environment() -> FastAPI:
     return create_app(rubric, os.environ.get(TOKEN_VARIABLE), **settings)
 
 
-def _episode(host: Host, item: Item) -> Episode:
-    if (item.response is None) == (item.turns is None):
-        raise ValueError("response is required, unless turns are given in its place")
-    details = {
-        name: getattr(item, name)
-        for name in ("prompt", "gold", "columns", "group", "tokens", "tool_spans")
+def _description(host: Host) -> dict[str, Any]:
+    """What a client needs to read episodes as we would, and to stand in for our scores."""
+    parts = {
+        reward.name: {"level": reward.level, "weight": reward.weight, "worst": reward.worst}
+        for reward in host.rubric.rewards
     }
-    episode = host.rubric.read(
-        item.response or "", **details | ({"thinking": True} if item.thinking else {})
-    )
-    if item.turns is None:
-        return episode
-    return replace(
-        episode,
-        turns=tuple(item.turns),
-        thinking=item.thinking,
-        results_verified=item.results_verified,
-    )
-
-
-def _reading(field: str, read: Callable[..., Any], *arguments: Any) -> Any:
-    try:
-        return read(*arguments)
-    except (TypeError, ValueError, AttributeError, LookupError, RecursionError) as error:
-        raise HTTPException(422, f"{field}: {ascii(str(error))[1:-1]}") from None
+    facts = {"needs_gold": host.rubric.needs_gold, "compares": host.compares}
+    return {"parts": parts, "reading": host.rubric.reading, **facts}
 
 
 def _result(marks: Marks) -> dict[str, Any]:
     result = asdict(marks)
-    for score in (
-        *result["scores"].values(),
-        *(s for each in result["turn_scores"].values() for s in each),
-    ):
+    by_turn = (score for scores in result["turn_scores"].values() for score in scores)
+    for score in (*result["scores"].values(), *by_turn):
         score["error"] = score["error"] and score["reason"]  # a traceback would show our files
     return {"reward": marks.reward, **result}
 
 
 def _json(content: object, status: int = 200) -> Response:
+    """In ASCII, since UTF-8 cannot carry a lone surrogate."""
     return Response(json.dumps(content, default=asdict), status, media_type="application/json")

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import fields
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
@@ -15,37 +16,59 @@ from urllib.request import Request, urlopen
 from markscheme.parsers.transcripts.formats import ToolTags
 from markscheme.rewards.base import Reward
 from markscheme.rewards.rubric import Rubric
-from markscheme.types import Episode, Marks, OutageError, Score, SetupError, Status, Verdict
+from markscheme.types import (
+    Episode,
+    Marks,
+    OutageError,
+    Score,
+    SetupError,
+    Status,
+    ToolCall,
+    Turn,
+    Verdict,
+    total,
+)
 
 _BATCH = 256
 
+Group = dict[int, Episode]
+"""Episodes that must travel together, by their places in the batch."""
+
 
 class _TooLargeError(Exception):
-    """The server refuses a body of this size."""
+    """The server refuses a body of this size or depth."""
 
 
 class RemoteRubric(Rubric):
-    """If the server cannot be reached, every episode abstains. The token is in `token_env`."""
+    """Once connected, episodes abstain while the server cannot be reached.
+
+    Args:
+        url: Where `markscheme serve` listens.
+        token_env: The environment variable that holds the token, which so stays out of pickles.
+        timeout: Seconds to wait for each reply.
+        retries: Further tries when the server is full, failing or silent.
+    """
 
     def __init__(
         self, url: str, token_env: str = "MARKSCHEME_TOKEN", timeout: float = 300, retries: int = 5
     ) -> None:
         if not url.startswith(("http://", "https://")):
             raise SetupError("the url must look like http://localhost:8000")
-        self.url, self.token_env, self.timeout, self.retries = (
-            url.rstrip("/"),
-            token_env,
-            timeout,
-            retries,
-        )
+        self.url, self.token_env = url.rstrip("/"), token_env
+        self.timeout, self.retries = timeout, max(retries, 0)
         described = self._request("/rubric")
-        reading, self._remote_levels = described["reading"], described["levels"]
-        if isinstance(reading["tool_format"], dict):
-            reading["tool_format"] = ToolTags(**reading["tool_format"])
-        super().__init__(
-            *(Reward(name=name) for name in self._remote_levels), strict=True, **reading
-        )
-        self.needs_gold = described["needs_gold"]
+        if not (isinstance(described, dict) and "parts" in described):
+            raise SetupError(f"{self.url} is not a markscheme server")
+        reading = described["reading"]
+        if isinstance(tags := reading["tool_format"], dict):
+            tags.update(call=tuple(tags["call"]), result=tuple(tags["result"]))
+            reading["tool_format"] = ToolTags(**tags)
+        self._parts, self._max_bytes = described["parts"], described["max_bytes"]
+        super().__init__(*(Reward(name=name) for name in self._parts), strict=True, **reading)
+        self.needs_gold, self.compares = described["needs_gold"], described["compares"]
+
+    def __repr__(self) -> str:
+        return f"RemoteRubric({self.url!r})"
 
     def replace(self, *rewards: Any, **options: Any) -> Rubric:
         if rewards or options:
@@ -53,40 +76,60 @@ class RemoteRubric(Rubric):
         return self
 
     def score_batch(self, episodes: Iterable[Episode]) -> list[Marks]:
-        read = list(map(self.read, episodes))
-        if len(read) > _BATCH and (half := _between_groups(read)):
-            return self.score_batch(read[:half]) + self.score_batch(read[half:])
+        groups: dict[Hashable, Group] = defaultdict(dict)
+        for place, episode in enumerate(map(self.read, episodes)):
+            groups[_problem(episode) if self.compares else place][place] = episode
+        marks = self._score_groups(list(groups.values())) if groups else {}
+        return [marks[place] for place in sorted(marks)]
+
+    def _score_groups(self, groups: list[Group]) -> dict[int, Marks]:
+        episodes = {place: episode for group in groups for place, episode in group.items()}
+        if len(episodes) > _BATCH and len(groups) > 1:
+            return self._score_halves(groups)
         try:
-            return list(
-                map(
-                    _marks, self._request("/score", {"episodes": list(map(_item, read))})["results"]
-                )
-            )
+            return dict(zip(episodes, self._post(episodes.values()), strict=True))
         except OutageError as error:
-            return [self._throughout(episode, Score(None, str(error))) for episode in read]
+            return {place: self._stand_in(own, str(error)) for place, own in episodes.items()}
         except _TooLargeError:
-            if len(read) == 1:  # the model may have caused it, so it must not abstain
-                return [
-                    self._throughout(read[0], Score(0.0, "too large for the server", failed=True))
-                ]
-            half = _between_groups(read) or len(read) // 2
-            return self.score_batch(read[:half]) + self.score_batch(read[half:])
+            if len(groups) > 1:
+                return self._score_halves(groups)
+        # The model may have caused it, so the longest episode fails, and does not abstain.
+        longest = max(episodes, key=lambda place: len(episodes[place].text))
+        failed = self._stand_in(episodes.pop(longest), "too large for the server", failed=True)
+        return {longest: failed} | (self._score_groups([episodes]) if episodes else {})
 
-    def _throughout(self, episode: Episode, score: Score) -> Marks:
-        by_turn = {
-            n: (score,) * len(episode.turns)
-            for n, level in self._remote_levels.items()
-            if level == "turn"
-        }
-        scores = {name: score for name in self._remote_levels if name not in by_turn}
-        return Marks(score.value, (score.value,) * len(episode.turns), scores, by_turn)
+    def _score_halves(self, groups: list[Group]) -> dict[int, Marks]:
+        half = len(groups) // 2
+        return self._score_groups(groups[:half]) | self._score_groups(groups[half:])
 
-    def _request(self, route: str, body: object = None) -> Any:
-        request = Request(
-            self.url + route, None if body is None else json.dumps(body, default=_plain).encode()
-        )
-        request.add_header("Content-Type", "application/json")
-        if token := os.environ.get(self.token_env):
+    def _stand_in(self, episode: Episode, reason: str, failed: bool = False) -> Marks:
+        """Marks in which every part has failed with its worst value, or else abstains."""
+        scores, turn_scores = {}, {}
+        weighted: dict[str, list[float | None]] = {"episode": [], "turn": []}
+        for name, part in self._parts.items():
+            score = Score(part["worst"] if failed else None, reason, failed)
+            if part["level"] == "turn":
+                turn_scores[name] = (score,) * len(episode.turns)
+            else:
+                scores[name] = score
+            if part["weight"]:
+                weighted[part["level"]].append(part["weight"] * part["worst"] if failed else None)
+        turn_rewards = (total(*weighted["turn"]),) * len(episode.turns)
+        return Marks(total(*weighted["episode"]), turn_rewards, scores, turn_scores)
+
+    def _post(self, episodes: Iterable[Episode]) -> list[Marks]:
+        try:
+            body = json.dumps({"episodes": list(map(_item, episodes))}, default=_plain).encode()
+        except RecursionError:
+            raise _TooLargeError from None
+        # A server may hang up on a large body while we still send it, which looks like an outage.
+        if len(body) > self._max_bytes:
+            raise _TooLargeError
+        return list(map(_marks, self._request("/score", body)["results"]))
+
+    def _request(self, route: str, body: bytes | None = None) -> Any:
+        request = Request(self.url + route, body, {"Content-Type": "application/json"})
+        if token := os.environ.get(self.token_env, "").strip():
             request.add_unredirected_header("Authorization", f"Bearer {token}")
         for attempt in range(self.retries + 1):
             time.sleep(min(0.25 * (2**attempt - 1), 8))
@@ -97,41 +140,50 @@ class RemoteRubric(Rubric):
                 if error.code == 413:
                     raise _TooLargeError from None
                 if error.code < 500 and error.code not in (408, 429):
-                    raise SetupError(
-                        f"{self.url} refused the request: {error.read(500).decode()}"
-                    ) from None
+                    raise SetupError(self._refusal(error)) from None
                 failure = str(error)
             except (OSError, HTTPException, ValueError) as error:
                 failure = str(error)
         raise OutageError(f"the reward server at {self.url} is not answering: {failure}")
 
+    def _refusal(self, error: HTTPError) -> str:
+        try:
+            detail = json.load(error)["detail"]
+        except (OSError, HTTPException, ValueError, LookupError, TypeError):
+            detail = error
+        advice = f"; set {self.token_env}" if error.code == 401 else ""
+        return f"{self.url} refused the request: {detail}{advice}"
 
-def _between_groups(episodes: list[Episode]) -> int:
-    """The place nearest the middle at which one problem ends and the next begins, or 0."""
-    keys = [(episode.group, episode.prompt) for episode in episodes]
-    places = [n for n in range(1, len(keys)) if keys[n] != keys[n - 1] or keys[n] == (None, "")]
-    return min(places, key=lambda place: abs(2 * place - len(keys)), default=0)
+
+def _problem(episode: Episode) -> Hashable:
+    """What the episodes that a judge compares have in common."""
+    return (episode.prompt, repr(episode.gold)) if episode.group is None else episode.group
 
 
 def _item(episode: Episode) -> dict[str, Any]:
-    names = ("prompt", "gold", "tokens", "thinking", "results_verified")
-    item = {name: getattr(episode, name) for name in names} | {"columns": dict(episode.columns)}
-    return item | {
-        "turns": list(map(asdict, episode.turns)),
-        "group": None if episode.group is None else str(episode.group),
-    }
+    names = ("turns", "prompt", "gold", "columns", "tokens", "thinking", "results_verified")
+    group = None if episode.group is None else repr(episode.group)
+    return {name: getattr(episode, name) for name in names} | {"group": group}
 
 
 def _plain(value: Any) -> Any:
+    """What JSON has no form for, in the nearest that it has."""
+    if isinstance(value, Turn | ToolCall):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _marks(result: dict[str, Any]) -> Marks:
-    def score(fields: dict[str, Any]) -> Score:
-        if verdict := fields["verdict"]:
-            fields["verdict"] = Verdict(**{**verdict, "status": Status(verdict["status"])})
-        return Score(**fields)
-
-    scores = {name: score(fields) for name, fields in result["scores"].items()}
-    by_turn = {name: tuple(map(score, each)) for name, each in result["turn_scores"].items()}
+    scores = {name: _score(score) for name, score in result["scores"].items()}
+    by_turn = {name: tuple(map(_score, each)) for name, each in result["turn_scores"].items()}
     return Marks(result["outcome"], tuple(result["turn_rewards"]), scores, by_turn)
+
+
+def _score(score: dict[str, Any]) -> Score:
+    if verdict := score["verdict"]:
+        verdict = Verdict(**verdict | {"status": Status(verdict["status"])})
+    return Score(**score | {"verdict": verdict})

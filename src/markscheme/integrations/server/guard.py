@@ -3,72 +3,85 @@
 from __future__ import annotations
 
 import asyncio
+import base64
 import hmac
+import os
 
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _UPLOAD_SECONDS = 60
+_ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
+
+
+class _RefusedError(Exception):
+    """A status, and what to tell the client."""
 
 
 class Guard:
     def __init__(self, app: ASGIApp, token: str | None, max_bytes: int, max_requests: int) -> None:
-        self.app, self.token, self.max_bytes, self.room = app, token, max_bytes, max_requests
+        self.app, self.max_bytes, self.room = app, max_bytes, max_requests
+        self.token = os.fsencode((token or "").strip())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or (scope["method"], scope["path"]) == ("GET", "/health"):
             await self.app(scope, receive, send)
             return
-        headers = dict(scope["headers"])
-        if self.token and not hmac.compare_digest(
-            headers.get(b"authorization", b""), f"Bearer {self.token}".encode()
-        ):
-            reply: ASGIApp = _refusal(
-                401, "Authorization: a valid bearer token is needed", {"WWW-Authenticate": "Bearer"}
-            )
-        elif not self.room:
-            reply = _refusal(429, "the server is full; try again shortly", {"Retry-After": "1"})
-        else:
+        try:
+            self._admit(dict(scope["headers"]))
             self.room -= 1
             try:
-                await self._serve(scope, receive, send, int(headers.get(b"content-length", 0)))
+                await self.app(scope, await self._buffered(receive), send)
             finally:
                 self.room += 1
-            return
-        await reply(scope, receive, send)
-
-    async def _serve(self, scope: Scope, receive: Receive, send: Send, declared: int) -> None:
-        try:
-            body = (
-                None
-                if declared > self.max_bytes
-                else await asyncio.wait_for(self._body(receive), _UPLOAD_SECONDS)
-            )
-        except asyncio.TimeoutError:
-            await _refusal(408, f"body: not received within {_UPLOAD_SECONDS} s")(
+        except _RefusedError as refusal:
+            status, detail = refusal.args
+            await JSONResponse({"detail": detail}, status, _ADVICE.get(status))(
                 scope, receive, send
             )
-            return
-        if body is None:
-            await _refusal(413, f"body: larger than {self.max_bytes:,} bytes")(scope, receive, send)
-            return
+
+    def _admit(self, headers: dict[bytes, bytes]) -> None:
+        offered = _offered_token(headers.get(b"authorization", b""))
+        if self.token and not hmac.compare_digest(offered, self.token):
+            raise _RefusedError(401, "Authorization: a valid bearer token is needed")
+        if not self.room:
+            raise _RefusedError(429, "the server is full; try again shortly")
+        self._check_size(int(headers.get(b"content-length", 0)))
+
+    def _check_size(self, size: int) -> None:
+        if size > self.max_bytes:
+            raise _RefusedError(413, f"body: larger than {self.max_bytes:,} bytes")
+
+    async def _buffered(self, receive: Receive) -> Receive:
+        """Take in the whole body now, and give the app a channel that replays it."""
+        try:
+            body = await asyncio.wait_for(self._body(receive), _UPLOAD_SECONDS)
+        except asyncio.TimeoutError:
+            raise _RefusedError(408, f"body: not received within {_UPLOAD_SECONDS} s") from None
         pending: list[Message] = [{"type": "http.request", "body": body}]
 
         async def replay() -> Message:
             return pending.pop() if pending else await receive()
 
-        await self.app(scope, replay, send)
+        return replay
 
-    async def _body(self, receive: Receive) -> bytes | None:
+    async def _body(self, receive: Receive) -> bytes:
         """Counted as it comes, since a chunked body declares no length."""
         body = bytearray()
-        while len(body) <= self.max_bytes:
+        while True:
             message = await receive()
             body += message.get("body", b"")
+            self._check_size(len(body))
             if not message.get("more_body"):
-                break
-        return bytes(body) if len(body) <= self.max_bytes else None
+                return bytes(body)
 
 
-def _refusal(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:
-    return JSONResponse({"detail": detail}, status, headers)
+def _offered_token(authorization: bytes) -> bytes:
+    """A bearer token, or the password in a URL, for trainers that cannot set a header."""
+    scheme, _, credentials = authorization.partition(b" ")
+    if scheme.lower() == b"basic":
+        try:
+            return base64.b64decode(credentials).partition(b":")[2]
+        except ValueError:
+            return b""
+    return credentials if scheme.lower() == b"bearer" else b""
