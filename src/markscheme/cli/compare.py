@@ -2,7 +2,7 @@
 
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -21,36 +21,34 @@ def compare(
     """Set B against A: two models, or two rubrics, on the same rows."""
     from markscheme.scoring.comparison import Comparison
     from markscheme.scoring.reading.sources import find_sources
-    from markscheme.scoring.writing import convert, protect
+    from markscheme.scoring.writing import check_format, convert, protect
 
+    if out:
+        check_format(out)
+        protect(find_sources([a, b]), out)
     comparison = Comparison(a, b)
     summary, first = comparison.summary(), list(islice(comparison.flipped(), _MAX_LISTED))
     if out:
-        protect(find_sources([a, b]), out)
         convert(comparison.flipped, out)
     if as_json:
         print_json(summary | {"first_flipped": first})
         return
     counts = ("rows", "only_in_a", "only_in_b", "gained", "lost")
     print_table((name.replace("_", " "), f"{summary[name]:,}") for name in counts)
-    rows = [
-        (
-            name,
-            figure(own["a"], form=form),
-            figure(own["b"], form=form),
-            figure(own["difference"], own["interval"], f"+{form}"),
-        )
-        for name, form in (("accuracy", ".1%"), ("reward", ".3f"))
-        for own in [summary[name]]
-    ]
-    print_table(rows, ["", "A", "B", "B - A"])
+    means = [_means("accuracy", summary, ".1%"), _means("reward", summary, ".3f")]
+    print_table(means, ["", "A", "B", "B - A"])
     if first:
-        sides = [
-            [f"{row[side]['status']}: {str(row[side]['answer'])[:40]}" for side in "ab"]
-            for row in first
-        ]
-        flips = [
-            (row["row"], str(row["gold"])[:40], *both)
-            for row, both in zip(first, sides, strict=True)
-        ]
+        flips = [(x["row"], f"{x['gold']!s:.40}", _side(x["a"]), _side(x["b"])) for x in first]
         print_table(flips, ["flipped row", "gold", "A", "B"])
+
+
+def _means(name: str, summary: dict[str, Any], form: str) -> list[str]:
+    own = summary[name]
+    difference = figure(own["difference"], own["interval"], f"+{form}")
+    return [name, figure(own["a"], form=form), figure(own["b"], form=form), difference]
+
+
+def _side(result: dict[str, Any]) -> str:
+    if result["status"] == "scored":
+        return figure(result["reward"])
+    return f"{result['status']}: {result['answer']:.40}" if result["answer"] else result["status"]

@@ -1,8 +1,7 @@
 """markscheme filter"""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -23,21 +22,15 @@ def filter_problems(
 
     By default it drops the problems that are always or never solved, which teach nothing.
     """
-    from markscheme.scoring.comparison import problems_in_band
+    from markscheme.scoring.difficulty import Band
     from markscheme.scoring.reading.sources import find_sources
-    from markscheme.scoring.writing import convert, protect
+    from markscheme.scoring.writing import check_format, convert, protect
 
     if low > high:
         fail("--min is above --max")
-    protect(find_sources(files), out)
-    kept = 0
-
-    def rows() -> Iterator[dict[str, Any]]:
-        nonlocal kept
-        kept = 0
-        for row in problems_in_band(list(files), low, high):
-            kept += 1
-            yield row
-
-    convert(rows, out)
-    say(f"wrote {kept:,} problems to {out}")
+    check_format(out)
+    sources = find_sources(files)
+    protect(sources, out)
+    band = Band(sources, low, high)
+    convert(band.rows, out)
+    say(f"wrote {len(band.rates):,} of {band.problems:,} problems to {out}")

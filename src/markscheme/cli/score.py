@@ -13,7 +13,7 @@ def score(
     files: o.Files,
     out: Annotated[
         Path | None,
-        typer.Option(help="Write the scored rows: .jsonl, .csv or .parquet. A killed run resumes."),
+        typer.Option(help="Write the rows as .jsonl, .csv or .parquet. A killed run resumes."),
     ] = None,
     as_json: o.AsJson = False,
     rubric: Annotated[
@@ -30,7 +30,7 @@ def score(
         str | None, typer.Option(help="A second file with the golds.", metavar="FILE")
     ] = None,
     id_column: Annotated[
-        str | None, typer.Option("--id", help="The column that joins --golds.")
+        str | None, typer.Option("--id", help="The column that joins --golds, or IN_ROWS=IN_GOLDS.")
     ] = None,
     by: Annotated[
         list[str] | None, typer.Option(help="Break the results down by a column.")
@@ -102,7 +102,10 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
         rows = [(name, figure(p["mean"]), p["failed"], p["abstained"]) for name, p in parts.items()]
         print_table(rows, ["reward", "mean", "failed", "abstained"])
     for column, values in summary.get("by", {}).items():
-        rows = [(value, own["rows"], _accuracy(own), _reward(own)) for value, own in values.items()]
+        rows = [
+            (value or "(none)", own["rows"], _accuracy(own), _reward(own))
+            for value, own in values.items()
+        ]
         print_table(rows, [column, "rows", "accuracy", "mean reward"])
 
 

@@ -1,4 +1,4 @@
-"""Two scored files side by side, and the problems of one by how often they are solved."""
+"""Two scored files side by side."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from collections.abc import Iterator
 
 from markscheme.scoring.intervals import GroupedMean
 from markscheme.scoring.reading.records import Row, get
+from markscheme.scoring.reading.sources import find_sources
+from markscheme.scoring.reading.spelling import as_written
 from markscheme.scoring.run import PathLike
-from markscheme.scoring.scored import KEY, counts_in_accuracy, read_scored
-from markscheme.scoring.statistics import Statistics, observe
+from markscheme.scoring.scored import counts_in_accuracy, read_scored
 from markscheme.types import SetupError
 
 
@@ -51,8 +52,7 @@ class Comparison:
         query = f"SELECT a.line, a.shown, b.shown FROM a JOIN b USING (problem, n) WHERE {changed}"
         for line, *sides in self.db.execute(f"{query} ORDER BY 1"):
             a, b = map(json.loads, sides)
-            shared = {key: (a.pop(key), b.pop(key))[0] for key in ("prompt", "gold")}
-            yield {"row": line, **shared, "a": a, "b": b}
+            yield {"row": line, **a["problem"], "a": a["result"], "b": b["result"]}
 
     def _difference(self, column: str) -> Row:
         means = GroupedMean(), GroupedMean(), GroupedMean()
@@ -74,26 +74,11 @@ class Comparison:
 
 
 def _entries(path: PathLike) -> Iterator[tuple[object, ...]]:
-    for row, result in read_scored([path]):
-        shown = {role: get(row, result["columns"].get(role)) for role in ("prompt", "gold")}
-        shown |= {key: result[key] for key in ("status", "reward", "answer", "reason")}
+    for row, result in read_scored(find_sources([path])):
+        columns = result["columns"]
+        shown = {
+            "problem": {key: as_written(get(row, columns.get(key))) for key in ("prompt", "gold")},
+            "result": {key: result[key] for key in ("status", "reward", "answer", "reason")},
+        }
         correct = result["status"] == "correct" if counts_in_accuracy(result) else None
         yield result["group"], correct, result["reward"], json.dumps(shown, default=str)
-
-
-def problems_in_band(files: list[PathLike], low: float, high: float) -> Iterator[Row]:
-    """The first row of each problem whose pass rate is in the band, without its response."""
-    statistics = Statistics()
-    for row, result in read_scored(files):
-        statistics.add([observe(row, result)])
-    rates = {
-        group: (rate, size) for group, rate, size in statistics.pass_rates() if low <= rate <= high
-    }
-    for row, result in read_scored(files):
-        if result["group"] in rates:
-            rate, size = rates.pop(result["group"])
-            dropped = (KEY, result["columns"]["response"])
-            kept = {
-                k: v for k, v in row.items() if k not in dropped and not k.startswith(f"{KEY}.")
-            }
-            yield kept | {"pass_rate": rate, "sample_count": size}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import multiprocessing
 import os
 import pickle
@@ -64,6 +65,8 @@ def _pickles(job: Job) -> bool:
 
 
 def _follow_parent() -> None:
+    """A worker leaves Ctrl-C to its parent, and ends when that does, even by `kill -9`."""
+
     def watch() -> None:
         parent = multiprocessing.parent_process()
         assert parent is not None
@@ -77,24 +80,22 @@ def _follow_parent() -> None:
 def run_on_ray(jobs: Iterator[Job], address: str) -> Iterator[Done]:
     """This process reads and writes the files, so the cluster needs no access to them."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    if address == "local":  # otherwise Ray listens on the machine's public address
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     data, ray = require("ray.data", "ray"), require("ray", "ray")
     if not ray.is_initialized():
-        local = (
-            {"include_dashboard": False, "_node_ip_address": "127.0.0.1"}
-            if address == "local"
-            else {}
-        )
+        local = {"include_dashboard": False} if address == "local" else {}
         try:
             ray.init(address, log_to_driver=False, logging_level="error", **local)
-        except ConnectionError as error:
+        except (ConnectionError, ValueError) as error:
             raise SetupError(f"cannot reach Ray at {address}: {error}") from None
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
     context = data.DataContext.get_current()
     context.execution_options.preserve_order = True
     context.enable_progress_bars = False
     while window := [{"job": ray.cloudpickle.dumps(job)} for job in islice(jobs, _RAY_WINDOW)]:
-        for item in (
-            data.from_items(window, override_num_blocks=len(window)).map(_on_ray).iter_rows()
-        ):
+        results = data.from_items(window, override_num_blocks=len(window)).map(_on_ray)
+        for item in results.iter_rows():
             if isinstance(done := pickle.loads(item["done"]), SetupError):
                 raise done
             yield done

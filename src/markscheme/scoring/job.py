@@ -11,10 +11,11 @@ from markscheme.rewards.tally import Tally
 from markscheme.scoring.reading.columns import Columns
 from markscheme.scoring.reading.inputs import read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError
+from markscheme.scoring.reading.spelling import to_json
 from markscheme.scoring.scored import KEY, result_of
 from markscheme.scoring.statistics import Observation, observe
 
-_encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str).encode
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Job(NamedTuple):
                 done.problems.append(f"{self.source}:{record.line}: {error}")
         marks = iter(self.rubric.score_batch(e for *_, episodes in read for e in episodes))
         detailed, columns = len(self.rubric.rewards) > 1, self.columns.given
-        for record, row, samples, episodes in read:
+        for record, row, episodes in read:
             for index, episode in enumerate(episodes):
                 done.tally.add(own := next(marks))
                 result = result_of(own, str(episode.group), detailed)
@@ -51,13 +52,12 @@ class Job(NamedTuple):
                 if not self.writes:
                     continue
                 result["columns"] = columns
-                if len(samples) > 1:
+                if len(episodes) > 1:
                     narrowed = _with_only(row, columns["response"].split("."), index)
-                    lines.append(_encode({**narrowed, KEY: {**result, "sample": index}}))
+                    lines.append(_bytes(to_json({**narrowed, KEY: {**result, "sample": index}})))
                 else:
-                    lines.append(_line(record, row, result))
-        # A lone surrogate can only stand in a JSON string, where its escape is valid.
-        done.lines = "".join(f"{line}\n" for line in lines).encode(errors="backslashreplace")
+                    lines.append(_bytes(_line(record, row, result)))
+        done.lines = b"\n".join([*lines, b""])
         return done
 
 
@@ -65,7 +65,12 @@ def _line(record: Record, row: Row, result: Row) -> str:
     """A JSON line is kept byte for byte, so that no number in it is respelled."""
     if isinstance(record.content, str) and row and KEY not in row:
         return f'{record.content[:-1]}, "{KEY}": {_encode(result)}}}'
-    return _encode({**row, KEY: result})
+    return to_json({**row, KEY: result})
+
+
+def _bytes(line: str) -> bytes:
+    """A lone surrogate can only stand in a JSON string, where its escape is valid."""
+    return line.encode(errors="backslashreplace")
 
 
 def _with_only(value: Any, path: list[str], index: int) -> Any:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.writing import check_format, convert
+from markscheme.scoring.reading.spelling import from_json
+from markscheme.scoring.scored import resume_file
+from markscheme.scoring.writing import check_format, convert, partial_file
 from markscheme.types import SetupError
 
 FORMAT_VERSION = 1
@@ -22,8 +24,8 @@ class Journal:
     """
 
     def __init__(self, out: Path, fingerprint: Row, restart: bool) -> None:
-        self.out, self.log = out, out.with_name(f"{out.name}.resume")
-        self.path = out.with_name(f"{out.name}.partial") if check_format(out) else out
+        self.out, self.log = out, resume_file(out)
+        self.path = partial_file(out) if check_format(out) else out
         out.parent.mkdir(parents=True, exist_ok=True)
         self._log = self.log.open("a+b", buffering=0)
         _lock(self._log.fileno(), out)
@@ -31,7 +33,6 @@ class Journal:
         self.checkpoints = [] if restart else self._usable_checkpoints(header)
         self._rows = self.path.open("ab", buffering=0)
         self._size = self.checkpoints[-1]["bytes"] if self.checkpoints else 0
-        self._rows.truncate(self._size)
         kept = b"".join(map(_encoded, [header, *self.checkpoints]))
         self._log.truncate(len(kept) if self.checkpoints else 0)
         if not self.checkpoints:
@@ -53,17 +54,24 @@ class Journal:
         return usable
 
     def rows(self) -> Iterator[Row]:
+        """Up to the last checkpoint."""
         with self.path.open("rb") as lines:
-            yield from map(json.loads, lines)
+            while lines.tell() < self._size:
+                yield from_json(lines.readline().decode())
 
     def append(self, lines: bytes, checkpoint: Row) -> None:
-        _write_all(self._rows, lines)
-        self._size += len(lines)
-        _write_all(self._log, _encoded({**checkpoint, "bytes": self._size}))
+        with self._resumable():
+            # Only now do a torn tail or an earlier run's rows go: a false start costs nothing.
+            self._rows.truncate(self._size)
+            _write_all(self._rows, lines)
+            self._size += len(lines)
+            _write_all(self._log, _encoded({**checkpoint, "bytes": self._size}))
 
     def finish(self) -> None:
+        self._rows.truncate(self._size)
         if self.path != self.out:
-            convert(self.rows, self.out)
+            with self._resumable():
+                convert(self.rows, self.out)
             self.path.unlink()
         self.close()
         self.log.unlink()
@@ -71,6 +79,23 @@ class Journal:
     def close(self) -> None:
         self._rows.close()
         self._log.close()
+
+    def abandon(self) -> None:
+        """Stop short. A run that wrote no row leaves nothing behind."""
+        self.close()
+        if not self._size:
+            self.log.unlink(missing_ok=True)
+        if self.path.exists() and not self.path.stat().st_size:
+            self.path.unlink()
+
+    @contextmanager
+    def _resumable(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            advice = "The rows so far are kept; repeat the command to go on."
+            cause = error.strerror or error
+            raise SetupError(f"cannot write {self.out}: {cause}. {advice}") from None
 
 
 def _encoded(entry: Row) -> bytes:

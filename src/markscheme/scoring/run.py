@@ -17,6 +17,7 @@ from markscheme.judges.model import Model
 from markscheme.rewards.compared import Compared
 from markscheme.rewards.function import Function
 from markscheme.rewards.hybrid import judge_usage, with_judge
+from markscheme.rewards.judged import Judged
 from markscheme.rewards.loading import RubricSource, load_rubric
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
@@ -24,13 +25,13 @@ from markscheme.scoring.engines import run_embedded, run_on_ray
 from markscheme.scoring.job import Job
 from markscheme.scoring.journal import Journal
 from markscheme.scoring.reading.columns import Columns, choose_checker
-from markscheme.scoring.reading.inputs import Golds, Input, needs_of, read_episodes
-from markscheme.scoring.reading.records import Record, Row, RowError, has
-from markscheme.scoring.reading.sources import find_sources
-from markscheme.scoring.scored import KEY
-from markscheme.scoring.statistics import Statistics, observe
-from markscheme.scoring.writing import protect
-from markscheme.settings import check_known
+from markscheme.scoring.reading.golds import Golds
+from markscheme.scoring.reading.inputs import Input, needs_of, read_episodes
+from markscheme.scoring.reading.records import Record, Row, RowError
+from markscheme.scoring.reading.sources import Source, find_sources
+from markscheme.scoring.scored import KEY, resume_file
+from markscheme.scoring.statistics import Statistics, check_breakdown, observe
+from markscheme.scoring.writing import check_format, protect
 from markscheme.types import SetupError
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -72,6 +73,8 @@ def score_files(
     loaded, columns = None if rubric is None else load_rubric(rubric), columns or Columns()
     sources, gold_sources = find_sources(files), find_sources([golds] if golds else [])
     if out is not None:
+        check_format(Path(out))
+        sources = _without_own_output(sources, files, Path(out))
         protect([*sources, *gold_sources], Path(out))
     joined = Golds(gold_sources, columns.gold, id_column) if golds else None
     inputs, problems = [], []
@@ -82,15 +85,15 @@ def score_files(
             problems.append(str(error))
     if not inputs:
         raise SetupError("\n".join(problems) or "no files were given")
-    for name in by:
-        if not any(has(row, name) for given in inputs for row in given.sample):
-            check_known(name, inputs[0].sample[0], "--by: there is no column")
+    check_breakdown(by, [row for given in inputs for row in given.sample])
     plan = []
     for given in inputs:
         preset = "" if loaded else choose_checker(given.sample, given.columns.gold)
         say(given.describe() + (f", rubric = {preset}" if preset else ""))
         own = (loaded or load_rubric(preset)).replace(**options)
         plan.append((given, with_judge(own, judge) if judge else own))
+    if ray and any(_caps_cost(own) for _, own in plan):
+        raise SetupError("a judge's max_cost cannot be kept across Ray's workers; drop one of them")
     run = _Run(tuple(by), say, advance)
     run.report(problems)
     if out is not None:
@@ -106,9 +109,22 @@ def score_files(
     usage = {name: asdict(used) for _, own in plan for name, used in judge_usage(own).items()}
     return run.statistics.summary() | {
         "rewards": run.tally.summary(),
-        "judges": usage,
+        "judges": {} if ray else usage,  # only this process's calls are counted
         "errors": run.errors,
     }
+
+
+def _without_own_output(
+    sources: list[Source], named: Sequence[PathLike], out: Path
+) -> list[Source]:
+    """An unfinished output that lies in an input folder is to be resumed, not read."""
+    if not resume_file(out).exists() or out.resolve() in (Path(name).resolve() for name in named):
+        return sources
+    return [each for each in sources if not each.path or each.path.resolve() != out.resolve()]
+
+
+def _caps_cost(rubric: Rubric) -> bool:
+    return any(isinstance(each, Judged) and each.judge.model.max_cost for each in rubric.walk())
 
 
 class _Run:
@@ -156,9 +172,10 @@ class _Run:
                 self.advance(len(done.observations))
             if self.journal:
                 self.journal.finish()
-        finally:
+        except BaseException:
             if self.journal:
-                self.journal.close()
+                self.journal.abandon()
+            raise
         self.tally.check(after=1)
 
     def _jobs(self, plan: list[tuple[Input, Rubric]]) -> Iterator[Job]:
@@ -177,7 +194,7 @@ def _chunks(records: Iterator[Record], columns: Columns, rubric: Rubric) -> Iter
 
     def group_of(record: Record) -> object:
         with suppress(RowError):
-            return read_episodes(record, columns, rubric)[2][0].group
+            return read_episodes(record, columns, rubric)[1][0].group
         return object()
 
     by_group = any(isinstance(reward, Compared) for reward in rubric.walk())

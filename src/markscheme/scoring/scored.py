@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import json
-import os
 from collections.abc import Iterable, Iterator
-from typing import Any
+from pathlib import Path
 
+from markscheme.scoring.reading import flat
+from markscheme.scoring.reading.columns import KNOWN_NAMES
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.reading.sources import find_sources
+from markscheme.scoring.reading.sources import Source
 from markscheme.types import Marks, Score, SetupError
 
 FORMAT_VERSION = 1
-KEY = "markscheme"
+KEY = flat.KEY
+_ALWAYS = frozenset(["format", "group", "columns", *flat.HEADLINE])
 
 
 def result_of(marks: Marks, group: str, detailed: bool) -> Row:
     """A row's status is its answer's. With no answer reward, it is "scored" or "abstained"."""
-    scores = [*marks.scores.values(), *(s for each in marks.turn_scores.values() for s in each)]
-    main, reward = marks.answer_score, marks.reward
-    if main is None:
-        main = next(
-            (s for s in scores if s.value is None or s.failed), scores[0] if scores else Score(0)
-        )
+    main, reward = marks.answer_score or _most_telling(marks), marks.reward
     plain = "abstained" if reward is None else "scored"
     result: Row = {
         "format": FORMAT_VERSION,
@@ -41,10 +37,15 @@ def result_of(marks: Marks, group: str, detailed: bool) -> Row:
     return result
 
 
+def _most_telling(marks: Marks) -> Score:
+    scores = [*marks.scores.values(), *(s for each in marks.turn_scores.values() for s in each)]
+    troubled = [score for score in scores if score.value is None or score.failed]
+    return (troubled or scores or [Score(0)])[0]
+
+
 def _score(score: Score) -> Row:
-    return {"value": score.value, "reason": score.reason} | (
-        {"failed": True} if score.failed else {}
-    )
+    failed = {"failed": True} if score.failed else {}
+    return {"value": score.value, "reason": score.reason, **failed}
 
 
 def counts_in_accuracy(result: Row) -> bool:
@@ -52,22 +53,24 @@ def counts_in_accuracy(result: Row) -> bool:
     return result["reward"] is not None and result["status"] not in ("scored", "bad_gold")
 
 
-def read_scored(names: Iterable[str | os.PathLike[str]]) -> Iterator[tuple[Row, Row]]:
+def resume_file(out: Path) -> Path:
+    """It exists for as long as the run that writes `out` is unfinished."""
+    return out.with_name(f"{out.name}.resume")
+
+
+def read_scored(sources: Iterable[Source]) -> Iterator[tuple[Row, Row]]:
     """Each row of files that `score` wrote, in any of its formats, and that row's result."""
-    for source in find_sources(names):
-        for row in source.rows([KEY, f"{KEY}.reward"]):
-            yield row, _stored_result(row.get(KEY), source.name)
+    for source in sources:
+        if source.path and resume_file(source.path).exists():
+            raise SetupError(f"{source.name} is unfinished; repeat the command that wrote it")
+        for row in source.rows(KNOWN_NAMES | {KEY}):
+            yield row, _checked(row.get(KEY), source.name)
 
 
-def _stored_result(stored: Any, where: str) -> Row:
-    try:
-        result: Row = json.loads(stored) if isinstance(stored, str) else dict(stored)
-        result |= json.loads(result.pop("details", None) or "{}")  # Parquet's irregular parts
-        version = int(result["format"])
-    except (TypeError, ValueError, KeyError, AttributeError):
-        raise SetupError(
-            f"{where} is not scored; run `markscheme score {where} --out ...`"
-        ) from None
-    if version > FORMAT_VERSION:
-        raise SetupError(f"{where} was written by a later markscheme (format {version})")
-    return result
+def _checked(result: object, where: str) -> Row:
+    if isinstance(result, dict) and isinstance(version := result.get("format"), int):
+        if version > FORMAT_VERSION:
+            raise SetupError(f"{where} was written by a later markscheme (format {version})")
+        if result.keys() >= _ALWAYS:
+            return result
+    raise SetupError(f"{where} is not scored; run `markscheme score {where} --out ...`")

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from math import comb
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -14,31 +13,38 @@ from typing import Any, TypeAlias
 from markscheme.checkers.math.verify import verify_math
 from markscheme.checkers.text.words import split_words
 from markscheme.scoring.intervals import GroupedMean
-from markscheme.scoring.reading.records import Row, get
+from markscheme.scoring.reading.records import Row, get, has, label
 from markscheme.scoring.scored import counts_in_accuracy
+from markscheme.settings import check_known
 from markscheme.types import Status
 
 Observation: TypeAlias = tuple[Any, ...]
 """Group, status, who decided, correct (or None), reward, a wrong answer, then each breakdown."""
 
+_SUMS = "COUNT(*), SUM(correct), COUNT(correct), SUM(reward), COUNT(reward)"
 _MAX_ANSWER = 200
+_MAX_RIVALS = 32
+"""In a vote, an answer is compared with this many commoner ones, so the work stays linear."""
 
 
 def observe(row: Row, result: Row, breakdown: Sequence[str] = ()) -> Observation:
     correct = result["status"] == "correct" if counts_in_accuracy(result) else None
-    answer = (
-        json.dumps(result["answer"][:_MAX_ANSWER]) if result["answer"] and not correct else None
-    )
-    values = (json.dumps(str(get(row, column))) for column in breakdown)
-    return (
-        result["group"],
-        result["status"],
-        result["by"],
-        correct,
-        result["reward"],
-        answer,
-        *values,
-    )
+    group, status, answer = result["group"], result["status"], result["answer"]
+    wrong = _storable(answer[:_MAX_ANSWER]) if answer and not correct else None
+    values = [_storable(label(get(row, column))) for column in breakdown]
+    return group, status, result["by"], correct, result["reward"], wrong, *values
+
+
+def _storable(text: str) -> str:
+    """SQLite refuses a lone surrogate."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def check_breakdown(breakdown: Sequence[str], sample: Sequence[Row]) -> None:
+    for name in breakdown:
+        if not any(has(row, name) for row in sample):
+            names = dict.fromkeys(name for row in sample for name in row)
+            check_known(name, names, "--by: there is no column")
 
 
 class Statistics:
@@ -51,21 +57,24 @@ class Statistics:
         self.db.execute(f"CREATE TABLE rows (problem, correct, reward, answer{extra})")
 
     def add(self, observations: Iterable[Observation]) -> None:
-        rows = []
-        for group, status, decider, *rest in observations:
-            self.statuses[status] += 1
-            self.deciders[decider] += 1
-            rows.append((group, *rest))
         marks = ", ?" * len(self.breakdown)
-        self.db.executemany(f"INSERT INTO rows VALUES (?, ?, ?, ?{marks})", rows)
+        insert = f"INSERT INTO rows VALUES (?, ?, ?, ?{marks})"
+        self.db.executemany(insert, map(self._counted, observations))
+
+    def _counted(self, observation: Observation) -> tuple[Any, ...]:
+        self.statuses[observation[1]] += 1
+        self.deciders[observation[2]] += 1
+        return observation[:1] + observation[3:]
 
     def summary(self) -> Row:
         overall, shapes = _Means(), Counter[tuple[int, int]]()
-        for _, *sums in self._sums("NULL"):
-            overall.add(*sums)
-            shapes[sums[1], sums[0]] += 1
-        summary = overall.summary() | {"rows": self.statuses.total(), "problems": shapes.total()}
-        summary["abstained"] = self.statuses.total() - overall.reward.rows
+        for rows, correct, marked, reward, rewarded in self.db.execute(
+            f"SELECT {_SUMS} FROM rows GROUP BY problem"
+        ):
+            overall.add(rows, correct, marked, reward, rewarded)
+            shapes[marked, correct] += 1
+        summary = overall.summary() | {"problems": shapes.total()}
+        summary["abstained"] = overall.rows - overall.reward.rows
         summary["statuses"] = dict(self.statuses)
         summary["decided_by"] = {name: count for name, count in self.deciders.items() if name}
         if any(size > 1 for size, _ in shapes):
@@ -78,14 +87,11 @@ class Statistics:
         query = "SELECT problem, AVG(correct), COUNT(correct) n FROM rows GROUP BY 1 HAVING n > 0"
         return self.db.execute(query)
 
-    def _sums(self, column: str) -> Iterator[tuple[Any, ...]]:
-        sums = "SUM(correct), COUNT(correct), SUM(reward), COUNT(reward)"
-        return self.db.execute(f"SELECT {column}, {sums} FROM rows GROUP BY 1, problem")
-
     def _by(self, column: str) -> dict[str, Row]:
         means: dict[str, _Means] = defaultdict(_Means)
-        for value, *sums in self._sums(column):
-            means[json.loads(value)].add(*sums)
+        query = f"SELECT {column}, {_SUMS} FROM rows GROUP BY 1, problem"
+        for value, *sums in self.db.execute(query):
+            means[value].add(*sums)
         return {value: own.summary() for value, own in means.items()}
 
     def _majority(self) -> float:
@@ -101,15 +107,18 @@ class Statistics:
 
 class _Means:
     def __init__(self) -> None:
-        self.accuracy, self.reward = GroupedMean(), GroupedMean()
+        self.rows, self.accuracy, self.reward = 0, GroupedMean(), GroupedMean()
 
-    def add(self, correct: int | None, marked: int, reward: float | None, rewarded: int) -> None:
+    def add(
+        self, rows: int, correct: int | None, marked: int, reward: float | None, rewarded: int
+    ) -> None:
+        self.rows += rows
         self.accuracy.add(correct, marked)
         self.reward.add(reward, rewarded)
 
     def summary(self) -> Row:
         return {
-            "rows": self.reward.rows,
+            "rows": self.rows,
             "accuracy": self.accuracy.mean,
             "accuracy_interval": self.accuracy.share_interval(),
             "mean_reward": self.reward.mean,
@@ -137,11 +146,13 @@ def _vote(right: int, wrong: Counter[Any]) -> float:
     if not right or wrong.total() < right:
         return float(right > 0)
     pools: Counter[str] = Counter()
-    for stored, count in wrong.most_common():
-        answer = json.loads(stored)
-        pools[next((known for known in pools if _equal(known, answer)), answer)] += count
-    sizes = [right, *pools.values()]
-    return 1 / sizes.count(right) if right == max(sizes) else 0.0
+    for answer, count in wrong.most_common():
+        equals = (known for known in islice(pools, _MAX_RIVALS) if _equal(known, answer))
+        pool = next(equals, answer)
+        pools[pool] += count
+        if pools[pool] > right:
+            return 0.0
+    return 1 / (1 + list(pools.values()).count(right))
 
 
 def _equal(one: str, other: str) -> bool:

@@ -5,22 +5,25 @@ from __future__ import annotations
 import csv
 import gzip
 import json
-from collections.abc import Callable, Iterable, Iterator
+import os
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from markscheme.scoring.reading.flat import DETAILS, HEADLINE, JSON_CELLS, KEY
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.reading.sources import Source
+from markscheme.scoring.reading.sources import HUB, STDIN, Source
+from markscheme.scoring.reading.spelling import holds_spelled, to_json
 from markscheme.scoring.reading.tables import guarded
-from markscheme.scoring.scored import KEY
 from markscheme.settings import require
 from markscheme.types import SetupError
 
 Rows: TypeAlias = Callable[[], Iterator[Row]]
 """Called once to learn the columns, and again to write them."""
 
-_HEADLINE = ("reward", "status", "answer", "reason", "by")
 _BATCH = 2048
 
 
@@ -28,19 +31,37 @@ def check_format(out: Path) -> bool:
     """Whether `out` is anything but plain JSON Lines. A missing extra shows now, not at the end."""
     if out.is_dir():
         raise SetupError(f"{out} is a folder; give a file's name")
-    if out.suffix.lower() not in _WRITERS or (out.suffix == ".gz" and ".jsonl" not in out.suffixes):
+    suffix = out.suffix.lower()
+    if suffix not in _WRITERS or (suffix == ".gz" and not out.stem.lower().endswith(".jsonl")):
         raise SetupError(
             f"{out}: the name must end in .jsonl, .jsonl.gz, .json, .csv, .tsv or .parquet"
         )
-    if out.suffix == ".parquet":
+    if suffix == ".parquet":
         require("pyarrow", "parquet")
-    return out.suffix != ".jsonl"
+    return suffix != ".jsonl"
+
+
+def partial_file(out: Path) -> Path:
+    """Where rows gather as JSON Lines when `out` is of another format."""
+    return out.with_name(f"{out.name}.partial")
 
 
 def protect(sources: Iterable[Source], out: Path) -> None:
+    written = [path for path in (out, partial_file(out)) if path.exists()] if out.name else []
     for source in sources:
-        if source.path and out.exists() and source.path.samefile(out):
-            raise SetupError(f"{out} is also an input, and would be overwritten")
+        for path in written:
+            if _is_read_by(source, path):
+                raise SetupError(f"{path} is also an input, and would be overwritten")
+
+
+def _is_read_by(source: Source, path: Path) -> bool:
+    if source.path is None:  # a data set may be a local folder
+        folder = Path(source.name.removeprefix(HUB).partition(":")[0])
+        return path.resolve().is_relative_to(folder.resolve())
+    if source.name == STDIN:
+        with suppress(OSError):  # it may be no file at all
+            return os.path.samestat(os.fstat(sys.stdin.fileno()), path.stat())
+    return source.path.samefile(path)
 
 
 def convert(rows: Rows, out: Path) -> None:
@@ -55,12 +76,14 @@ def convert(rows: Rows, out: Path) -> None:
 
 
 def _as_text(value: Any) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    text = value if isinstance(value, str) else to_json(value)
     return text.encode(errors="backslashreplace").decode()
 
 
 def _write_lines(rows: Rows, path: Path) -> None:
-    with (gzip.open if path.suffix == ".gz" else open)(path, "wt", encoding="utf-8") as file:
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(
+        path, "wt", encoding="utf-8"
+    ) as file:
         file.writelines(f"{_as_text(row)}\n" for row in rows())
 
 
@@ -72,25 +95,28 @@ def _write_json(rows: Rows, path: Path) -> None:
 
 
 def _write_table(rows: Rows, path: Path) -> None:
-    def flattened(row: Row) -> Row:
-        result = row.pop(KEY, None)
-        return (
-            row | {f"{KEY}.{name}": result.get(name) for name in _HEADLINE} | {KEY: result}
-            if result
-            else row
-        )
-
-    names = list(dict.fromkeys(name for row in rows() for name in flattened(row)))
+    names = list(dict.fromkeys(name for row in rows() for name in _for_table(row)))
+    delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
     # The mark at the start is how Excel knows that this is UTF-8.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(
-            file, delimiter="\t" if path.suffix == ".tsv" else ",", quoting=csv.QUOTE_ALL
-        )
-        writer.writerow(map(guarded, names))
-        for row in map(flattened, rows()):
-            writer.writerow(
-                "" if row.get(name) is None else guarded(_as_text(row[name])) for name in names
-            )
+        writer = csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_ALL)
+        writer.writerow(map(_cell, names))
+        for row in map(_for_table, rows()):
+            writer.writerow(_cell(row.get(name)) for name in names)
+
+
+def _for_table(row: Row) -> Row:
+    if KEY not in row:
+        return row
+    result, cells = row[KEY], {name: cell for name, cell in row.items() if name != KEY}
+    encoded = [name for name, cell in cells.items() if not isinstance(cell, str)]
+    headline = {f"{KEY}.{name}": result.get(name) for name in HEADLINE}
+    return cells | headline | {KEY: result | {JSON_CELLS: encoded}}
+
+
+def _cell(value: Any) -> str:
+    """Many readers of CSV stop at a NUL."""
+    return "" if value is None else guarded(_as_text(value).replace("\0", r"\x00"))
 
 
 def _write_parquet(rows: Rows, path: Path) -> None:
@@ -98,38 +124,30 @@ def _write_parquet(rows: Rows, path: Path) -> None:
     types: dict[str, set[Any]] = {}
     for batch in _batches(rows):
         for name in dict.fromkeys(name for row in batch for name in row):
-            types.setdefault(name, set()).add(_arrow_type(arrow, [row.get(name) for row in batch]))
+            values = [] if name == KEY else [row.get(name) for row in batch]
+            types.setdefault(name, set()).add(_arrow_type(arrow, values))
     # A column of mixed types is stored as text, rather than have any value retyped.
     kept = {name: found - {arrow.null()} for name, found in types.items()}
     native = {name: own.pop() for name, own in kept.items() if len(own) == 1 and None not in own}
     if KEY in types:
-        texts = [(name, arrow.string()) for name in (*_HEADLINE[1:], "group", "details")]
+        texts = [(name, arrow.string()) for name in (*HEADLINE[1:], "group", DETAILS)]
         native[KEY] = arrow.struct([("format", arrow.int64()), ("reward", arrow.float64()), *texts])
     schema = arrow.schema([(name, native.get(name, arrow.string())) for name in types])
     with parquet.ParquetWriter(path, schema) as writer:
         for batch in _batches(rows):
-            fitted = [
-                {k: v if k in native or v is None else _as_text(v) for k, v in row.items()}
-                for row in batch
-            ]
+            fitted = [_for_parquet(row, native) for row in batch]
             writer.write_table(arrow.Table.from_pylist(fitted, schema))
 
 
 def _batches(rows: Rows) -> Iterator[list[Row]]:
     remaining = rows()
     while batch := list(islice(remaining, _BATCH)):
-        for result in (row[KEY] for row in batch if KEY in row):
-            irregular = [key for key in result if key not in (*_HEADLINE, "format", "group")]
-            result["details"] = json.dumps({key: result.pop(key) for key in irregular})
-            result |= {
-                key: _as_text(value) for key, value in result.items() if isinstance(value, str)
-            }
         yield batch
 
 
 def _arrow_type(arrow: Any, values: list[Any]) -> Any:
     """None if Parquet cannot hold these values as they are."""
-    if len({type(value) for value in values if value is not None}) > 1:
+    if len({type(value) for value in values if value is not None}) > 1 or holds_spelled(values):
         return None
     try:
         found = arrow.array(values).type
@@ -138,10 +156,22 @@ def _arrow_type(arrow: Any, values: list[Any]) -> Any:
     return None if "struct<>" in str(found) else found
 
 
+def _for_parquet(row: Row, native: Collection[str]) -> Row:
+    as_text = [name for name, cell in row.items() if name not in native and cell is not None]
+    fitted: Row = row | {name: _as_text(row[name]) for name in as_text}
+    if KEY in row:
+        details = row[KEY] | {JSON_CELLS: [n for n in as_text if not isinstance(row[n], str)]}
+        regular = {key: details.pop(key, None) for key in ("format", *HEADLINE, "group")}
+        regular[DETAILS] = json.dumps(details)
+        fitted[KEY] = {k: _as_text(v) if isinstance(v, str) else v for k, v in regular.items()}
+    return fitted
+
+
 _WRITERS = {
     ".jsonl": _write_lines,
     ".gz": _write_lines,
     ".json": _write_json,
+    ".csv": _write_table,
+    ".tsv": _write_table,
     ".parquet": _write_parquet,
 }
-_WRITERS |= {".csv": _write_table, ".tsv": _write_table}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -90,8 +90,9 @@ def find_columns(rows: Sequence[Row], given: Columns, needs: Sequence[str]) -> t
     for role in USUAL:
         if getattr(found, role) is None and (role != "response" or role in needs):
             found = replace(found, **{role: _usual(rows, role, taken=found.given.values())})
-    if "response" in needs and found.response is None and found.gold not in (None, "answer"):
-        found = replace(found, response="answer" if "answer" in names else None)
+    if "response" in needs and found.response is None and found.gold:
+        answers = (name for name in names if plain_name(name) == "answer" and name != found.gold)
+        found = replace(found, response=next(answers, None))
     for role in needs:
         if getattr(found, role) is None:
             raise SetupError(
@@ -100,14 +101,13 @@ def find_columns(rows: Sequence[Row], given: Columns, needs: Sequence[str]) -> t
     return found, harness
 
 
-def _usual(rows: Sequence[Row], role: str, taken: Any) -> str | None:
+def _usual(rows: Sequence[Row], role: str, taken: Collection[str]) -> str | None:
     spelled = {plain_name(name): name for row in rows for name in row}
     for line in USUAL[role]:
         names = (spelled.get(name, name) for name in line.split() if name.split(".")[0] in spelled)
         present = [name for name in names if name not in taken and any(has(r, name) for r in rows)]
-        present = [
-            name for name in present if any(get(r, name) is not None for r in rows)
-        ] or present
+        filled = [name for name in present if any(get(r, name) not in (None, "") for r in rows)]
+        present = filled or present
         for rival in present[1:]:
             if not _agree(rows, present[0], rival, role):
                 raise SetupError(
@@ -132,13 +132,12 @@ def choose_checker(rows: Sequence[Row], gold: str | None) -> str:
     usable = kinds.total() - kinds["unusable"]
     if kinds["choice"] > 0.9 * usable:
         return "choice"
-    return (
-        "qa" if kinds["words"] > kinds["math"] + (kinds["number"] + kinds["choice"]) / 2 else "math"
-    )
+    either = kinds["number"] + kinds["choice"]  # a year or a letter answers trivia too
+    return "qa" if kinds["words"] > kinds["math"] + either / 2 else "math"
 
 
 def _kind(gold: Any, has_choices: bool) -> str:
-    if isinstance(gold, dict):
+    if isinstance(gold, dict):  # aliases, as in TriviaQA
         return "words"
     try:
         text = gold_answer(gold_text(gold))

@@ -14,6 +14,8 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_OTHER_ARCHIVES = (b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9", b"7z\xbc\xaf")
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
@@ -27,12 +29,16 @@ codecs.register_error("markscheme.cp1252", _as_windows_1252)
 
 def open_text(path: Path) -> IO[str]:
     with path.open("rb") as file:
-        opener = gzip.open if file.read(2) == b"\x1f\x8b" else open
-    raw = opener(path, "rb")
-    head = raw.read(512)
-    raw.seek(0)
+        magic = file.read(8)
+    if magic.startswith(_OTHER_ARCHIVES):
+        raise ValueError("only gzip is unpacked; unpack this into standard input")
+    if magic.startswith(_OLD_WORKBOOK):
+        raise ValueError("this is an Office file; save a workbook as CSV")
+    opener = gzip.open if magic.startswith(b"\x1f\x8b") else open
+    with opener(path, "rb") as raw:
+        head = raw.read(512)
     encoding = next((name for mark, name in _MARKS if head.startswith(mark)), "")
     if not encoding and head.count(0) > len(head) / 4:
         encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
     errors = "strict" if encoding else "markscheme.cp1252"
-    return io.TextIOWrapper(raw, encoding or "utf-8-sig", errors, newline="")
+    return io.TextIOWrapper(opener(path, "rb"), encoding or "utf-8-sig", errors, newline="")

@@ -3,66 +3,30 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import os
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
-from markscheme.parsers.transcripts.episode import prompt_text
+from markscheme.parsers.transcripts.episode import prompt_text, read_episode
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring.reading.columns import IDS, KNOWN_NAMES, Columns, find_columns
-from markscheme.scoring.reading.records import Record, Row, RowError, get, has, lookup, plain_name
-from markscheme.scoring.reading.sources import Source, find_sources
+from markscheme.scoring.reading.flat import KEY
+from markscheme.scoring.reading.golds import Golds
+from markscheme.scoring.reading.records import (
+    Record,
+    Row,
+    RowError,
+    get,
+    has,
+    label,
+    lookup,
+    plain_name,
+)
+from markscheme.scoring.reading.sources import Source, find_sources, first_rows
+from markscheme.scoring.reading.spelling import as_written
 from markscheme.types import Episode, SetupError
-
-_SAMPLE = 200
-
-
-class Golds:
-    """A second file's rows by id, kept on disk."""
-
-    def __init__(self, sources: Sequence[Source], gold: str | None, id_column: str | None) -> None:
-        self.id_column = id_column
-        self.db = sqlite3.connect("")
-        self.db.execute("CREATE TABLE golds (id TEXT PRIMARY KEY, row TEXT)")
-        for source in sources:
-            table = Input(source, Columns(gold=gold), needs=["gold"])
-            own_id = self._id_of(table.sample, source.name)
-            for row in source.rows(table.known_names):
-                key = _as_key(get(row, own_id))
-                fields = json.dumps({**row, "gold": get(row, table.columns.gold)}, default=str)
-                if self._find(key) not in (None, fields):
-                    raise SetupError(f"{source.name}: two different rows have the id {key}")
-                self.db.execute("INSERT OR IGNORE INTO golds VALUES (?, ?)", (key, fields))
-
-    def joined(self, record: Record) -> Record:
-        try:
-            row = record.row()
-            key = _as_key(get(row, self._id_of([row], "the row")))
-            if (fields := self._find(key)) is None:
-                raise RowError(f"no gold has the id {key}")
-        except (RowError, SetupError) as error:
-            return Record(record.line, RowError(str(error)))
-        extra = json.loads(fields)
-        return Record(record.line, {**row, **extra, **row, "gold": extra["gold"]})
-
-    def _find(self, key: str) -> str | None:
-        found = self.db.execute("SELECT row FROM golds WHERE id = ?", (key,)).fetchone()
-        return str(found[0]) if found else None
-
-    def _id_of(self, rows: Sequence[Row], where: str) -> str:
-        for name in [self.id_column] if self.id_column else IDS:
-            if any(has(row, name) for row in rows):
-                return name
-        raise SetupError(f"{where} has no {self.id_column or 'id'} column; name it with --id")
-
-
-def _as_key(value: object) -> str:
-    return json.dumps(str(value).strip())
 
 
 class Input:
@@ -71,35 +35,47 @@ class Input:
     ) -> None:
         self.source, self.golds = source, golds
         self.known_names = KNOWN_NAMES | set(map(plain_name, given.given.values()))
-        self.harness, self.only_filter = "", None
-        self.sample: list[Row] = []
-        first_error = "1: there are no rows"
-        for place, record in enumerate(islice(self.records(), _SAMPLE)):
+        self.id_column, self.only_filter = "", None
+        self.sample = source.sample(self.known_names)
+        if golds:
             try:
-                self.sample.append(record.row())
-            except RowError as error:
-                first_error = first_error if place else f"{record.line}: {error}"
-        if not self.sample:
-            raise SetupError(f"{source.name}:{first_error}")
+                self.id_column = golds.id_for(self.sample)
+            except SetupError as error:
+                raise SetupError(f"{source.name}:1: {error}") from None
+            self.sample = first_rows(self.records(), source.name)
+            given = replace(given, gold="gold")
         try:
-            given = replace(given, gold="gold") if golds else given
             self.columns, self.harness = find_columns(self.sample, given, needs)
         except SetupError as error:
             raise SetupError(f"{source.name}:1: {error}") from None
+        if not (self.columns.group or self.columns.prompt):
+            ids = (name for name in IDS if any(has(row, name) for row in self.sample))
+            self.columns = replace(self.columns, group=next(ids, None))
         if self.harness == "lm-eval":
             self.only_filter = self.sample[0].get("filter")
+            if isinstance(get(self.sample[0], f"{self.columns.response}.0"), list):
+                raise SetupError(f"{source.name}:1: it holds log-likelihoods, and no text to score")
 
     def records(self) -> Iterator[Record]:
-        for record in self.source.records(self.known_names):
-            if self.only_filter:  # lm-eval repeats every sample for each of its filters
-                with suppress(RowError):
-                    if record.row().get("filter") != self.only_filter:
-                        continue
-            yield self.golds.joined(record) if self.golds else record
+        records = self.source.records(self.known_names)
+        if self.only_filter:
+            records = filter(self._has_first_filter, records)
+        if golds := self.golds:
+            records = (golds.joined(record, self.id_column) for record in records)
+        return records
 
     def describe(self) -> str:
-        chosen = ", ".join(f"{role} = {name}" for role, name in self.columns.given.items())
-        return f"{self.source.name}: {self.harness + ' format, ' if self.harness else ''}{chosen}"
+        facts = [f"{self.harness} format"] if self.harness else []
+        facts += [f"{role} = {name}" for role, name in self.columns.given.items()]
+        if self.golds:
+            facts.append(f"joined where {self.id_column} is the golds' {self.golds.own_id}")
+        return f"{self.source.name}: {', '.join(facts)}"
+
+    def _has_first_filter(self, record: Record) -> bool:
+        """lm-eval repeats every sample for each of its filters."""
+        with suppress(RowError):
+            return bool(record.row().get("filter") == self.only_filter)
+        return True
 
 
 def needs_of(rubric: Rubric | None) -> list[str]:
@@ -121,32 +97,27 @@ def read_all(
         say(table.describe())
         for record in table.records():
             try:
-                episodes += read_episodes(record, table.columns, rubric)[2]
+                episodes += read_episodes(record, table.columns, rubric)[1]
             except RowError as error:
                 raise SetupError(f"{source.name}:{record.line}: {error}") from None
     return episodes
 
 
-def read_episodes(
-    record: Record, columns: Columns, rubric: Rubric
-) -> tuple[Row, list[Any], list[Episode]]:
-    """A record's row, the samples in it, and an episode for each. Raises `RowError`."""
+def read_episodes(record: Record, columns: Columns, rubric: Rubric) -> tuple[Row, list[Episode]]:
+    """A record's row, and an episode for each sample in it. Raises `RowError`."""
     row = record.row()
     response = _required(row, columns.response) if columns.response else ""
-    gold = _required(row, columns.gold) if columns.gold else None
-    if isinstance(gold, float) and isinstance(record.content, str):  # 2.50 has two decimals
-        gold = get(json.loads(record.content, parse_float=str), columns.gold)
-    samples: Any = response if _holds_samples(response, columns) else [response]
+    gold = as_written(_required(row, columns.gold)) if columns.gold else None
+    samples = response if _holds_samples(response, columns) else [response]
     try:
         prompt = get(row, columns.prompt)
-        prompt = prompt_text(prompt) if isinstance(prompt, str | list) and prompt else None
-        details = {"prompt": prompt, "gold": gold, "columns": row}
-        details["group"] = _group_key(row, columns, prompt, gold, record.line)
+        prompt = prompt_text(prompt) if prompt and isinstance(prompt, (str, list)) else None
+        problem = label(get(row, columns.group)) or prompt
+        details = {"prompt": prompt, "gold": gold, "columns": row, **rubric.reading}
+        details["group"] = _group_key(problem, gold) if problem else _lone_key(record, row, gold)
         if len(samples) == 1:
-            details |= {
-                key: row[key] for key in ("tool_spans", "tokens") if _is_detail(row.get(key))
-            }
-        return row, samples, [rubric.read(_readable(sample), **details) for sample in samples]
+            details |= _measurements(row)
+        return row, [read_episode(_readable(sample), **details) for sample in samples]
     except (TypeError, ValueError, AttributeError, RecursionError) as error:
         raise RowError(f"cannot read the response in {columns.response!r}: {error}") from None
 
@@ -155,13 +126,19 @@ def _required(row: Row, column: str) -> Any:
     try:
         return lookup(row, column)
     except KeyError:
-        raise RowError(f"no column {column!r}") from None
+        failure = row.get("error") or get(row, "response.body.error")
+        cause = f"; the request failed: {failure!s:.200}" if failure else ""
+        raise RowError(f"no column {column!r}{cause}") from None
 
 
-def _is_detail(value: Any) -> bool:
-    return type(value) is int or (
-        isinstance(value, list) and all(isinstance(x, list) for x in value)
-    )
+def _measurements(row: Row) -> Row:
+    """What a trainer recorded of the response. Other files use these names for other things."""
+    found: Row = {}
+    if type(tokens := row.get("tokens")) is int:
+        found["tokens"] = tokens
+    if type(spans := row.get("tool_spans")) is list and all(type(x) is list for x in spans):
+        found["tool_spans"] = spans
+    return found
 
 
 def _holds_samples(response: Any, columns: Columns) -> bool:
@@ -172,12 +149,14 @@ def _holds_samples(response: Any, columns: Columns) -> bool:
 
 
 def _readable(sample: Any) -> Any:
-    return "" if sample is None else str(sample) if isinstance(sample, int | float) else sample
+    return "" if sample is None else str(sample) if isinstance(sample, (int, float)) else sample
 
 
-def _group_key(row: Row, columns: Columns, prompt: str | None, gold: Any, line: int) -> str:
+def _lone_key(record: Record, row: Row, gold: Any) -> str:
+    """A row that names no problem is one by itself, unless it was split off in an earlier run."""
+    return str(get(row.get(KEY) or {}, "group") or _group_key(f"line {record.line}", gold))
+
+
+def _group_key(problem: str, gold: Any) -> str:
     """With the gold in it, the ids of two different tasks do not collide."""
-    shared = get(row, columns.group)
-    if shared is None:
-        shared = prompt or next((row[name] for name in IDS if name in row), f"line {line}")
-    return hashlib.blake2b(f"{shared}\n{gold}".encode(errors="replace"), digest_size=8).hexdigest()
+    return hashlib.blake2b(f"{problem}\n{gold}".encode(errors="replace"), digest_size=8).hexdigest()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import json
+import unicodedata
 from typing import Any, NamedTuple, TypeAlias
+
+from markscheme.scoring.reading.spelling import from_json
 
 Row: TypeAlias = dict[str, Any]
 
@@ -23,7 +25,7 @@ class Record(NamedTuple):
         if not isinstance(self.content, str):
             return self.content
         try:
-            parsed = json.loads(self.content)
+            parsed = from_json(self.content)
         except (ValueError, RecursionError) as error:
             raise RowError(f"not valid JSON: {getattr(error, 'msg', error)}") from None
         return as_row(parsed)
@@ -39,6 +41,15 @@ def plain_name(name: str) -> str:
     return name.strip().lower().replace(" ", "_").replace("-", "_")
 
 
+def label(value: Any) -> str:
+    """An id or a category as text, the same whichever format or keyboard it came through."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value.strip())
+    if isinstance(value, float) and value.is_integer():  # pandas makes floats of ids with gaps
+        return str(int(value))
+    return "" if value is None else str(value)
+
+
 def lookup(value: Any, path: str) -> Any:
     """The field at a path such as `doc.answer` or `choices.*.text`. Raises KeyError."""
     if isinstance(value, dict) and path in value:
@@ -46,15 +57,13 @@ def lookup(value: Any, path: str) -> Any:
     head, _, rest = path.replace("[", ".").replace("]", "").partition(".")
     if isinstance(value, list) and head == "*":
         return [lookup(item, rest) if rest else item for item in value]
-    if (
-        isinstance(value, list)
-        and head.lstrip("-").isdigit()
-        and -len(value) <= int(head) < len(value)
-    ):
+    is_index = head.removeprefix("-").isdecimal()
+    if isinstance(value, list) and is_index and -len(value) <= int(head) < len(value):
         found = value[int(head)]
+    elif isinstance(value, dict) and head in value:
+        found = value[head]
     elif isinstance(value, dict):
-        by_name = {plain_name(key): item for key, item in value.items()}
-        found = value[head] if head in value else by_name[plain_name(head)]
+        found = {plain_name(key): item for key, item in value.items()}[plain_name(head)]
     else:
         raise KeyError(path)
     return lookup(found, rest) if rest else found

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import csv
-import json
 import re
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -12,10 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from markscheme.scoring.reading.decoding import open_text
-from markscheme.scoring.reading.records import Record, RowError, plain_name
+from markscheme.scoring.reading.flat import KEY, restored
+from markscheme.scoring.reading.records import Record, Row, RowError, plain_name
+from markscheme.scoring.reading.spelling import from_json
 
 _DELIMITERS = ",\t;|"
 _MAX_TITLE_ROWS = 20
+_OUR_COLUMNS = frozenset([KEY, "sample_count"])
+"""Those of `score` and `filter`, in whose tables an apostrophe is a guard."""
 _FORMULA = re.compile(r"'*\s*[-+=@\t\r＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?")
 
@@ -23,6 +26,10 @@ _NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?")
 def guarded(text: str) -> str:
     """With an apostrophe before whatever a spreadsheet would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def _unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def table_records(path: Path, known_names: Collection[str]) -> Iterator[Record]:
@@ -47,20 +54,21 @@ def table_records(path: Path, known_names: Collection[str]) -> Iterator[Record]:
                 yield Record(line, _row(header, cells))
 
 
-def _row(header: list[str], cells: list[str]) -> dict[str, Any] | RowError:
+def _row(header: list[str], cells: list[str]) -> Row | RowError:
     if "".join(cells[len(header) :]).strip():
         return RowError(f"{len(cells)} cells under {len(header)} headings; is a quote missing?")
-    if "markscheme" in header:  # our own output
-        cells = [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+    if not _OUR_COLUMNS.isdisjoint(header):
+        header, cells = list(map(_unguarded, header)), list(map(_unguarded, cells))
     pairs = enumerate(zip(header, cells, strict=False), 1)
-    return {name or f"column_{n}": _listed(cell) for n, (name, cell) in pairs if name or cell}
+    row = {name or f"column_{n}": cell for n, (name, cell) in pairs if name or cell}
+    return restored(row) or {name: _listed(cell) for name, cell in row.items()}
 
 
 def _listed(cell: str) -> Any:
     """Aliases and messages can only be stored in a cell as JSON."""
     if cell.startswith(('["', '[{"')):
         with contextlib.suppress(ValueError, RecursionError):
-            return json.loads(cell)
+            return from_json(cell)
     return cell
 
 

@@ -16,33 +16,15 @@ _SPAN = re.compile(
     r"|(\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,99}\}){0,99}\}){1,200}\})",
     re.DOTALL,
 )
-_TAGS = frozenset(
-    [
-        "math",
-        "mrow",
-        "mi",
-        "mn",
-        "mo",
-        "mtext",
-        "mspace",
-        "mfrac",
-        "msqrt",
-        "mroot",
-        "msub",
-        "msup",
-        "msubsup",
-        "munder",
-        "mover",
-        "munderover",
-        "mtable",
-        "mtr",
-        "mtd",
-        "mstyle",
-        "menclose",
-    ]
+_TAG = re.compile(
+    "math|mrow|mi|mn|mo|mtext|mspace|mfrac|msqrt|mroot|msub|msup|msubsup|munder|mover|munderover"
+    "|mtable|mtr|mtd|mstyle|menclose"
 )
+_MACRO = re.compile(r"\\(?:def|(?:re)?new(?:command|environment)|Declare)")
+"""These can expand without limit."""
 _ATTRIBUTES = ("stretchy", "linethickness", "mathvariant", "accent")
 _MAX_FORMULAS = 60
+_MAX_DEPTH = 40
 
 
 def pieces(text: str) -> list[Any]:
@@ -64,9 +46,7 @@ def as_formula(text: str) -> list[Any]:
 
 @lru_cache(maxsize=8192)
 def formula(latex: str) -> list[Any] | None:
-    if re.search(
-        r"\\(?:def|(?:re)?new(?:command|environment)|Declare)", latex
-    ):  # macros can explode
+    if _MACRO.search(latex):
         return None
     try:
         return _tree(convert_to_element(latex))
@@ -74,13 +54,11 @@ def formula(latex: str) -> list[Any] | None:
         return None
 
 
-def _tree(element: Element) -> list[Any]:
+def _tree(element: Element, depth: int = 0) -> list[Any]:
     """[tag, attributes, *children], where a child is a string or another such list."""
+    if depth > _MAX_DEPTH:
+        raise ValueError("nested too deeply")
     attributes = {name: element.get(name) for name in _ATTRIBUTES if name in element.attrib}
     text = [html.unescape(element.text)] if element.text else []
-    return [
-        element.tag if element.tag in _TAGS else "mrow",
-        attributes,
-        *text,
-        *map(_tree, element),
-    ]
+    tag = element.tag if _TAG.fullmatch(element.tag) else "mrow"
+    return [tag, attributes, *text, *(_tree(child, depth + 1) for child in element)]

@@ -32,8 +32,8 @@ function figure(name, value, format, interval) {
 function bars(title, entries, format, top) {
   const largest = top ?? Math.max(...entries.map(([, value]) => Math.abs(value ?? 0)), 1e-9);
   const rows = entries.slice(0, 24).map(([label, value]) => {
-    const bar = html("i", { style: `width:${(100 * Math.abs(value ?? 0)) / largest}%` });
-    const cells = [html("span", {}, label), bar, html("span", {}, format(value))];
+    const bar = html("i", { class: value < 0 ? "negative" : "", style: `width:${(100 * Math.abs(value ?? 0)) / largest}%` });
+    const cells = [html("span", { title: label }, label || "(none)"), bar, html("span", {}, format(value))];
     return html("div", { class: "bar", "data-tone": label }, cells);
   });
   const rest = entries.length > 24 ? html("small", {}, `and ${entries.length - 24} more`) : null;
@@ -74,7 +74,7 @@ function curve([name, points]) {
 
 function scoreLine(name, score) {
   const value = score.value == null ? "abstained" : number(score.value);
-  return html("div", {}, html("small", {}, `${name}: ${value} · ${score.reason}`));
+  return html("div", { class: "score" }, [name, value, score.reason].map((cell) => html("span", {}, cell)));
 }
 
 function turnBlock(row, turn, k) {
@@ -96,12 +96,17 @@ function turnBlock(row, turn, k) {
 
 function episode(row) {
   const block = (title, ...children) => html("div", { class: "block" }, html("h3", {}, title), ...children);
+  const pair = (name, pieces) => (plain(pieces) ? html("div", {}, html("small", {}, `${name} `), rich(pieces)) : null);
   const scores = row.scores ?? { [row.by ?? "reward"]: { value: row.reward, reason: row.reason } };
   return [
-    plain(row.prompt) && block(row.step == null ? "Prompt" : `Prompt, at step ${row.step}`, rich(row.prompt)),
+    plain(row.prompt) && block("Prompt", rich(row.prompt)),
     ...row.turns.map((turn, k) => turnBlock(row, turn, k)),
     row.turns_left_out && block(`${row.turns_left_out} more turns are left out`),
-    block("Episode", Object.entries(scores).map(([name, score]) => scoreLine(name, score))),
+    block(
+      `Episode · reward ${number(row.reward)}${row.step == null ? "" : ` · step ${row.step}`}`,
+      html("div", { class: "pairs" }, pair("answer", row.answer), pair("gold", row.gold)),
+      Object.entries(scores).map(([name, score]) => scoreLine(name, score)),
+    ),
   ].filter(Boolean);
 }
 
@@ -126,8 +131,10 @@ function showMore() {
 }
 
 function applyFilters() {
-  const [words, status] = [$("search").value.toLowerCase(), $("status").value];
-  matching = data.rows.filter((row) => (!status || row.status === status) && (row.text ??= searchable(row)).includes(words));
+  const [words, status, step] = [$("search").value.toLowerCase(), $("status").value, $("step").value];
+  matching = data.rows
+    .filter((row) => (!status || row.status === status) && (!step || String(row.step) === step))
+    .filter((row) => (row.text ??= searchable(row)).includes(words));
   const sampled = data.rows.length < summary.rows;
   const note = `, in a random sample of ${whole(data.rows.length)} from ${whole(summary.rows)}, even across statuses. The figures above count every row.`;
   $("count").textContent = `${whole(matching.length)} matching${sampled ? note : ""}`;
@@ -145,6 +152,7 @@ $("figures").append(
   figure("Abstained", summary.abstained, whole),
 );
 const curves = Object.entries(data.curves);
+$("scope").textContent = curves.length ? "The figures and bars pool the saved episodes of every step." : "";
 const isMain = ([name]) => /^(eval\/accuracy|reward|accuracy|tool_use)$/.test(name);
 const statuses = Object.entries(summary.statuses).filter(([, count]) => count);
 const passRates = Object.entries(summary.pass_at_k ?? {}).map(([k, rate]) => [`k = ${k}`, rate]);
@@ -152,8 +160,8 @@ const others = html("div", { class: "others" }, curves.filter((c) => !isMain(c))
 $("plots").append(
   ...[
     ...curves.filter(isMain).map(curve),
-    bars("Statuses", statuses, whole),
-    bars("Rewards", histogram(data.rewards), whole),
+    statuses.length && bars("Statuses", statuses, whole),
+    data.rewards.length && bars("Rewards", histogram(data.rewards), whole),
     Object.keys(data.parts).length > 1 && bars("Mean of each part", Object.entries(data.parts), number),
     passRates.length && bars("pass@k", passRates, percent, 1),
     ...Object.entries(summary.by ?? {}).map(([column, values]) =>
@@ -163,6 +171,9 @@ $("plots").append(
   ].filter(Boolean),
 );
 $("status").append(...statuses.map(([name]) => html("option", {}, name)));
+const steps = new Set(data.rows.map((row) => row.step).filter((step) => step != null));
+$("step").append(...Array.from(steps, (step) => html("option", { value: step }, `step ${step}`)));
+$("step").hidden = steps.size < 2;
 $("filters").addEventListener("input", applyFilters);
 $("filters").addEventListener("submit", (event) => event.preventDefault());
 $("more").addEventListener("click", showMore);

@@ -5,10 +5,12 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
+import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -17,9 +19,10 @@ from markscheme.parsers.transcripts.episode import prompt_text, read_episode
 from markscheme.scoring.intervals import GroupedMean
 from markscheme.scoring.reading.records import Row, get
 from markscheme.scoring.reading.sources import find_sources
+from markscheme.scoring.reading.spelling import to_json
 from markscheme.scoring.report.formulas import as_formula, pieces
 from markscheme.scoring.scored import read_scored
-from markscheme.scoring.statistics import Statistics, observe
+from markscheme.scoring.statistics import Statistics, check_breakdown, observe
 from markscheme.scoring.writing import protect
 from markscheme.types import SetupError, Turn, total
 
@@ -32,17 +35,19 @@ def write_report(source: Path, out: Path, sample: int = 1000, by: Sequence[str] 
     if out.suffix not in (".html", ".htm"):
         raise SetupError(f"{out}: the name must end in .html")
     metrics = source / "metrics.jsonl"
-    files = sorted(source.glob("rollouts/*.jsonl")) if metrics.exists() else [source]
-    protect(find_sources(files), out)
+    is_run = metrics.exists()
+    sources = find_sources(_episode_files(source) if is_run else [source])
+    protect(sources, out)
+    check_breakdown(by, [row for row, _ in islice(read_scored(sources), 200)])
     content = {
         "title": source.resolve().name,
-        "curves": _curves(metrics),
-        **_rows(files, sample, by),
+        "curves": _curves(metrics) if is_run else {},
+        **_rows(read_scored(sources), sample, by),
     }
     script = (_HERE / "page.js").read_text("utf-8")
     page = Template((_HERE / "page.html").read_text("utf-8")).substitute(
         # With no "<" in it, the data cannot end its element.
-        data=json.dumps(content, separators=(",", ":"), default=str).replace("<", r"\u003c"),
+        data=_as_json(content).replace("<", r"\u003c"),
         style=(_HERE / "page.css").read_text("utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -51,23 +56,35 @@ def write_report(source: Path, out: Path, sample: int = 1000, by: Sequence[str] 
     out.write_bytes(page.encode())
 
 
+def _episode_files(run: Path) -> list[Path]:
+    return sorted(run.glob("rollouts/*.jsonl")) or sorted(run.glob("eval/*.jsonl"))
+
+
+def _as_json(content: Row) -> str:
+    """A browser refuses the whole of a document that holds a NaN, so each becomes null."""
+    finite = json.loads(json.dumps(content, default=str), parse_constant=lambda name: None)
+    return json.dumps(finite, separators=(",", ":"))
+
+
 def _curves(metrics: Path) -> dict[str, list[list[float]]]:
     curves = defaultdict(list)
-    for line in metrics.read_bytes().splitlines() if metrics.exists() else ():
-        with suppress(ValueError):  # a run that is still writing its last line
+    for line in metrics.read_bytes().splitlines():
+        with suppress(ValueError, KeyError, AttributeError):  # such as a half-written last line
             logged = json.loads(line)
             for name, value in logged.items():
-                if isinstance(value, int | float) and name not in ("step", "format"):
-                    curves[name].append([logged["step"], value])
+                is_metric = isinstance(value, int | float) and name not in ("step", "format")
+                if is_metric and math.isfinite(value):
+                    point = [logged["step"], value]
+                    curves[name].append(point)
     return curves
 
 
-def _rows(files: list[Path], sample: int, by: Sequence[str]) -> Row:
+def _rows(scored: Iterable[tuple[Row, Row]], sample: int, by: Sequence[str]) -> Row:
     """The summary is of every row. The sample is even across statuses, so that rare ones show."""
     statistics, rewards, rng = Statistics(by), Counter[float](), random.Random(0)
     parts: dict[str, GroupedMean] = defaultdict(GroupedMean)
     kept: dict[str, list[tuple[int, Row, Row]]] = defaultdict(list)
-    for number, (row, result) in enumerate(read_scored(files), 1):
+    for number, (row, result) in enumerate(scored, 1):
         statistics.add([observe(row, result, by)])
         if result["reward"] is not None:
             rewards[round(result["reward"], 2)] += 1
@@ -80,9 +97,8 @@ def _rows(files: list[Path], sample: int, by: Sequence[str]) -> Row:
             reservoir[place] = number, row, result
     chosen: list[tuple[int, Row, Row]] = []
     for done, reservoir in enumerate(sorted(kept.values(), key=len)):
-        chosen += rng.sample(
-            reservoir, min(len(reservoir), (sample - len(chosen)) // (len(kept) - done))
-        )
+        share = (sample - len(chosen)) // (len(kept) - done)
+        chosen += rng.sample(reservoir, min(len(reservoir), share))
     return {
         "summary": statistics.summary(),
         "rewards": sorted(rewards.items()),
@@ -99,11 +115,12 @@ def _part_values(result: Row) -> Iterator[tuple[str, float | None]]:
 
 
 def _shown(number: int, row: Row, result: Row) -> Row:
-    response, gold, prompt = (
-        get(row, result["columns"].get(role)) for role in ("response", "gold", "prompt")
-    )
-    if isinstance(response, list) and response and not isinstance(response[0], dict):
-        response = response[min(result.get("sample", 0), len(response) - 1)]
+    columns = result["columns"]
+    response, gold, prompt = (get(row, columns.get(key)) for key in ("response", "gold", "prompt"))
+    if isinstance(response, list) and response and "sample" in result:
+        response = response[min(result["sample"], len(response) - 1)]
+    elif isinstance(response, list) and response and not isinstance(response[0], dict):
+        response = response[0]
     try:
         episode = read_episode(response, prompt=prompt and prompt_text(prompt))
     except (TypeError, ValueError, AttributeError):
@@ -113,19 +130,23 @@ def _shown(number: int, row: Row, result: Row) -> Row:
         "number": number,
         "step": row.get("step"),
         "answer": as_formula(_clipped(result["answer"] or "", 300)),
-        "gold": as_formula(_clipped("" if gold is None else gold, 300)),
+        "gold": as_formula(_clipped(_gold_text(gold), 300)),
         "prompt": pieces(_clipped(episode.prompt)),
         "turns": list(map(_turn, episode.turns[:_MAX_TURNS])),
         "turns_left_out": max(len(episode.turns) - _MAX_TURNS, 0),
     }
 
 
+def _gold_text(gold: Any) -> str:
+    if isinstance(gold, list):
+        return "; ".join(map(str, gold))
+    return "" if gold is None else str(gold)
+
+
 def _turn(turn: Turn) -> Row:
     calls = [
         {
-            "call": _clipped(
-                f"{call.name} {json.dumps(call.arguments, ensure_ascii=False, default=str)}"
-            ),
+            "call": _clipped(f"{call.name} {to_json(call.arguments)}"),
             "result": _clipped(call.problem or call.result or "", 1500),
         }
         for call in turn.calls[:_MAX_TURNS]

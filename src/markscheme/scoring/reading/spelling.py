@@ -1,0 +1,63 @@
+"""JSON in which a number keeps its spelling, since a gold of 2.50 or 1e5 says more than a float."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+_encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+class Spelled(float):
+    """A float that Python would write differently. It prints as it was written."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def _number(text: str) -> float:
+    if repr(number := float(text)) == text:
+        return number
+    spelled = Spelled(number)
+    spelled.text = text
+    return spelled
+
+
+DECODER = json.JSONDecoder(parse_float=_number)
+from_json = DECODER.decode
+
+
+def to_json(value: Any) -> str:
+    try:
+        return _spelled_json(value) if holds_spelled(value) else _encode(value)
+    except RecursionError:  # the standard encoder goes deeper
+        return _encode(value)
+
+
+def _spelled_json(value: Any) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{_encode(str(key))}: {_spelled_json(item)}" for key, item in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_spelled_json, value))}]"
+    return value.text if isinstance(value, Spelled) else _encode(value)
+
+
+def holds_spelled(value: Any) -> bool:
+    waiting = [value]
+    while waiting:
+        item = waiting.pop()
+        if (kind := type(item)) is Spelled:
+            return True
+        if kind is dict or kind is list:
+            waiting += item.values() if kind is dict else item
+    return False
+
+
+def as_written(gold: Any) -> Any:
+    """The gold, with text in place of each number that a float would respell."""
+    if isinstance(gold, list):
+        return list(map(as_written, gold))
+    return gold.text if isinstance(gold, Spelled) else gold
