@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from markscheme import exact_match, token_f1, verify_text
 
@@ -24,6 +26,90 @@ no | No, they are from different countries.
 vitamin A | Vitamin A
 C++ | It is written in C++.
 Pride and Prejudice | Pride & Prejudice
+isaac newton | Newton
+SIR ISAAC NEWTON | It was Isaac Newton who did.
+ludwig van beethoven | beethoven
+Ludwig van Beethoven | It was composed by Beethoven.
+William Clinton | Bill Clinton was president then.
+RIVER NILE | The longest is the Nile.
+Mount Etna | The volcano is Etna, in Sicily.
+Black Sea | Black
+usa | It is in the United States.
+America | The United States of America
+Holland | It is in the Netherlands.
+NORWEGIAN | He came from Norway.
+TOYS R US | The store is Toys "R" Us.
+ONCE UPON A TIME | They begin with "Once upon a time".
+Henry V | Henry the Fifth
+World War II | It was in the Second World War.
+Louis XIV | Louis the 14th
+Potatoes | It is made from potato.
+WOLVES | A wolf
+Peaches | a peach
+headache | Headaches
+Swimming | She is a swimmer.
+Grey | The color is gray.
+Sulphur | sulfur
+Haemoglobin | Hemoglobin carries oxygen.
+Buddhism | He was a Buddhist.
+The Phillipines | Manila is in the Philippines.
+Arnold Schwarzeneger | Arnold Schwarzenegger
+8 legs | eight
+Queen Victoria | Victoria
+1977 | The film was released in 19771. It did well.
+Luke Bryan | The country starLuke Bryansang the anthem.
+Kent | Kent, England
+KIDNEY STONES | They are stones in the kidney.
+Oxford University | He went to the University of Oxford.
+He | The symbol is He.
+It | The novel is "It" by Stephen King.
+The Who | The band was The Who.
+His nose | He lost his nose in a duel.
+A dog | Dogs
+Seven | There are seven (7) players in a team.
+7 | Seven. There are seven players.
+Three | A triangle has 3 sides, and 3 angles.
+One | There is one.
+Red, white and blue | The flag is blue, white, and red.
+Laurel & Hardy | Stan Laurel and Oliver Hardy
+Mars | The planet Mars, also known as the Red Planet.
+Mars | Mars, the Red Planet
+Canberra | Canberra, the capital of Australia.
+Canberra | The capital is Canberra, not Sydney.
+Jupiter | Jupiter is the largest planet, followed by Saturn, Uranus and Neptune.
+Paul McCartney | The song was written by John Lennon and Paul McCartney.
+J K Rowling | J.K. Rowling
+JRR Tolkien | The author is J. R. R. Tolkien.
+T.S. Eliot | Thomas Stearns Eliot
+St Petersburg | St. Petersburg, Russia
+Rolls-Royce | Rolls Royce
+X-ray | Xray
+Ice-cream | ice cream
+1960's | in the 1960s
+Sixties | in the 1960s
+£1,000 | 1000 pounds
+A hundred | 100
+Nil | zero
+Dr. No | The first film was "Dr. No" (1962).
+O'Brien | OBrien
+Guns 'n' Roses | Guns N' Roses
+Rock and roll | rock 'n' roll
+Hawai'i | Hawaii
+Mother Teresa | Mother Theresa
+Cat (Felis catus) | It is a cat.
+Salt/Sodium Chloride | It is salt.
+Nicolas Cage | Nicholas Cage
+The Moon | Earth's moon
+Lisbon | Lisbon, Portugal is the capital.
+Venus | The answer is Venus, the second planet from the Sun.
+Apollo 13 | Apollo XIII
+Pope John Paul II | John Paul II
+Manchester United | Manchester United F.C.
+Elizabeth I | Queen Elizabeth I of England
+Lady Jane Grey | Jane Grey
+Wales | Cardiff, Wales, UK
+Washington | George Washington was the first.
+Twelve | A dozen
 """
 NOT_CORRECT = """
 art | It is a party.
@@ -51,7 +137,74 @@ vitamin A | vitamin C
 C++ | C
 no | There is no doubt that they are.
 yes | Yes or no.
+York | New York
+Virginia | It is West Virginia.
+George Harris | George Harrison
+John F. Kennedy | John Q. Kennedy
+Black Sea | It is the Caspian Sea, which looks black.
+Lake Victoria | It is Victoria Falls.
+King Kong | Hong Kong
+sodium nitrate | Sodium Nitrite
+Austria | Australia
+Republic of Ireland | Republic of Iceland
+France | The French lost it to Spain.
+us | Tell us more.
+He | He does not know.
+One | It is one of the largest, with six.
+2 | There were three after World War II.
+4 | On 4 July there were nine.
+10 | 10-20
+5 | <5
+5 | less than 5
+52 | 5²
+5 | √5
+A minor | C minor
+7 | 1 2 3 4 5 6 7 8 9
+Lyon | Nice Lille Lyon Brest Metz Caen
+Lyon | 1. Nice 2. Lyon 3. Lille
+Lyon | It is Nice. It is Lyon. It is Lille.
+Lyon | It is not Lyon. Lyon is elsewhere.
+Lyon | Lyon. No wait, Nice.
+Lyon | Lyon? No, Nice.
+Lyon | I do not know whether it is Lyon.
+Lyon | ≠ Lyon
+Lyon | Nice and Lille and Lyon
+Lyon | It is Nice, Lille, Lyon, Brest.
+Lyon | The city is Nice, Lille, Lyon, Brest.
+Lyon | The city is one of Nice, Lille, Lyon and Brest.
+Lyon | Candidates: Nice, Lille, Lyon, Brest
+Lyon | It might be Nice. It might be Lyon.
+Lyon | Lyon (or Nice)
+Lyon | It is not the city of Lyon.
+Lyon | It was never in Lyon.
+Lyon | Many say Lyon, but it is actually Nice.
+George Michael | Michael George
+Alexander Hamilton | Alexandra Hamilton
+Robert Flack | Roberta Flack
+Mary Smith | Marie Smith
+killer whale | whale
+Elizabeth I | Elizabeth II
+Henry VIII | Henry VII
+1977 | 19771
+Mexico City | Mexico
+Indian Ocean | It lies off India.
+New York | New Jersey
+Manchester United | Manchester City
+Prince Charles | Charles Darwin
+America | South America
+Neil Armstrong | Lance Armstrong
+Michael Jackson | michael jordan
+5 miles | 5 km
+c++ | c
+Peter Moore | Dudley Moore
+Arthur | MacArthur
+Browning | Brown
+Hesse | Hess
+timbre | timber
+Julia | Julian
 """
+PIECES = [*"aAIV,.?:/-(❶²½'\n", "the", "or", "not", "of", "million", "two", "1977", "May", "King"]
+PIECES += ["John", "Sea", "US", "\u0301", "\ud800", "French", "is", "no"]
 
 
 def cases(table):
@@ -96,6 +249,21 @@ def test_statuses(response, gold, status):
 )
 def test_strict(response, status):
     assert verify_text(response, gold="Grace Hopper", strict=True).status == status
+
+
+@pytest.mark.parametrize(
+    ("gold", "answer"),
+    [("Norway", "Norwegian"), ("8 legs", "8"), ("River Nile", "Nile")],
+)
+def test_strict_takes_no_rewording(gold, answer):
+    assert verify_text(answer, gold=gold)
+    assert not verify_text(f"<answer>{answer}</answer>", gold=gold, strict=True)
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=8), st.lists(st.sampled_from(PIECES), max_size=4))
+def test_no_text_raises(said, gold):
+    for joiner in ("", " "):
+        assert verify_text(joiner.join(said), gold=joiner.join(gold)).reason
 
 
 def test_a_huge_answer_is_past_the_limit():
