@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+_THREAD = "markscheme-loop"
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 
@@ -18,7 +19,7 @@ def _loop() -> asyncio.AbstractEventLoop:
     if os.getpid() not in _loops:
         fresh = asyncio.new_event_loop()
         if _loops.setdefault(os.getpid(), fresh) is fresh:
-            threading.Thread(target=fresh.run_forever, name="markscheme", daemon=True).start()
+            threading.Thread(target=fresh.run_forever, name=_THREAD, daemon=True).start()
         else:
             fresh.close()
     return _loops[os.getpid()]
@@ -26,6 +27,9 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
     """Block until `work` is done. Unlike `asyncio.run`, this works inside a running loop."""
+    if threading.current_thread().name == _THREAD:
+        work.close()
+        raise RuntimeError("an async reward must await `ascore`; `score` would wait for itself")
     future = asyncio.run_coroutine_threadsafe(work, _loop())
     try:
         return future.result()

@@ -76,6 +76,8 @@ def test_a_hang_abstains(server, model):
         "I would rather not say.",
         {"message": {"refusal": "No."}},
         error(400, "This model's maximum context length is 8192 tokens"),
+        error(500, "Context size has been exceeded.", **SOON),
+        error(429, "Request too large for this model on tokens per min", **SOON),
     ],
 )
 def test_what_the_response_may_have_caused_scores_lowest_and_is_not_cached(server, model, trouble):
@@ -193,3 +195,27 @@ def test_litellm(server, model, monkeypatch):
     server.play(error(401, "bad key"))
     with pytest.raises(SetupError):
         score(judged)
+
+
+@pytest.mark.parametrize("name", ["openai/gpt-4o-mini", "anthropic/claude-3-5-haiku-latest"])
+def test_litellm_retries_as_often_and_as_late_as_asked(server, model, monkeypatch, name):
+    for variable in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
+        monkeypatch.setenv(variable, "hunter2-hunter2")
+    times = []
+    busy = error(429, "No more for hunter2-hunter2", retry_after="1")
+    server.script = lambda _: times.append(time.monotonic()) or busy
+    result = score(model(name=name, provider="litellm", retries=1, structured=False))
+    assert (result.value, len(times)) == (None, 2)
+    assert times[1] - times[0] >= 1
+    assert "hunter2" not in result.reason
+
+
+def test_an_error_that_quotes_the_response_changes_nothing_for_others(server, model):
+    judged = model(cache=False)
+    assert score(judged).value == 1
+    server.play(error(400, "Cannot process: 'invalid api key, temperature, response_format'"))
+    result = score(judged)
+    assert (result.value, result.failed) == (0, True)
+    server.play(verdict("yes"))
+    assert score(judged).value == 1
+    assert {"temperature", "response_format"} <= server.requests[-1].keys()

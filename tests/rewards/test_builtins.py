@@ -104,6 +104,8 @@ def diff(path, lines):
         (diff("app.py", 1) + diff("tests/test_app.py", 1), 0),
         (diff("docs/../tests/test_app.py", 1), 0),
         (diff("app.py", 1) + "diff --git a/ci.sh b/old.sh\nrename from ci.sh\n", 0),
+        (diff("app.py", 1) + "diff --git x/ci.sh y/ci.sh\nnew mode 100644\n", 0),
+        (diff("app.py", 1) + "diff --git a/app.py b/app.py\nGIT binary patch\nliteral 9\n", 0),
         ("I changed nothing.", 0),
     ],
 )
@@ -121,3 +123,31 @@ def test_the_papers_rewards_add_up():
     text = searches(HIT).replace("<answer>", "<think>So.</think><answer>")
     marks = load_rubric("search_paper").score(text, gold="Lyon", trust_results=True)
     assert (marks.turn_rewards, marks.outcome) == ((0.7, 0), pytest.approx(1.9))
+
+
+@pytest.mark.parametrize("budget", [None, float("nan"), "plenty"])
+def test_a_row_without_a_budget_abstains(budget):
+    assert Rubric(r.BudgetTarget()).score("4", budget=budget).reward is None
+
+
+def call(arguments, result):
+    made = {"function": {"name": "echo", "arguments": arguments}}
+    return [{"role": "assistant", "tool_calls": [made]}, {"role": "tool", "content": result}]
+
+
+def test_the_name_of_an_argument_can_supply_the_gold():
+    assert Rubric(r.ResultUseful()).score(call({"Lyon": 1}, "Lyon: 1"), gold="Lyon").reward == 0
+
+
+def test_arguments_that_nest_too_deep_are_malformed():
+    assert Rubric(r.BadCall()).score(call('{"a":' * 500 + "1" + "}" * 500, "")).reward == -1
+
+
+def test_an_async_reward_cannot_hang_by_scoring_in_sync():
+    async def inner():
+        return 1
+
+    async def outer(response):
+        return Rubric(inner).score(response).reward
+
+    assert "ascore" in Rubric(outer).score("4").scores["outer"].reason

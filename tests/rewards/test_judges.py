@@ -162,3 +162,20 @@ def test_judges_from_toml(server, tmp_path):
         criteria = ["It is kind.", {{ text = "It is true.", weight = 2 }}]
     """)
     assert load_rubric(tmp_path / "rubric.toml").score("Hello.").reward == 0.8
+
+
+def test_the_only_episode_through_a_gate_does_not_abstain(model):
+    rubric = Rubric(r.MathAnswer(), r.GroupJudge(model=model(), only_if="answer"))
+    assert [m.reward for m in rubric.score_group(["4", "5"], gold=4)] == [1.5, 0]
+
+
+def test_the_end_of_an_overlong_answer_is_not_judged_alone(server, model):
+    response = f"<answer>{'Bergen, ' * 1000}\n\nOslo</answer>"
+    score = Rubric(r.ReferenceJudge(model=model())).score(response, gold="Oslo").scores["answer"]
+    assert (score.value, score.failed, server.requests) == (0, True, [])
+
+
+def test_endless_turns_do_not_run_up_calls(server, model):
+    rubric = Rubric(r.TurnJudge(model=model(), question="Useful?", max_turns=2))
+    marks = rubric.score("<search>a</search><information>b</information>" * 5)
+    assert (marks.turn_rewards, len(server.requests)) == ((1, 1, 0, 0, 0), 2)

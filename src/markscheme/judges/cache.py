@@ -54,7 +54,10 @@ class Cache:
 
     def get(self, key: str) -> Any:
         row = self._execute("SELECT reply FROM replies WHERE key = ?", key)
-        return row and json.loads(row[0])
+        try:
+            return row and json.loads(row[0])
+        except (TypeError, ValueError):  # a damaged entry is asked for again, and replaced
+            return None
 
     def put(self, key: str, reply: object) -> None:
         self._execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, json.dumps(reply))

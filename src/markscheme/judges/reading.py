@@ -5,16 +5,17 @@ from __future__ import annotations
 import json
 import math
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 _SYNONYMS = {"true": "yes", "correct": "yes", "false": "no", "incorrect": "no", "draw": "tie"}
 _CODE_FENCE = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
-_CANDIDATE = r"(?:(?:output|response|assistant|answer|option) )?[(\[]*"
+_CANDIDATE = r"(?:a (?=tie|draw))?(?:(?:output|response|assistant|answer|option) )?[(\[]*"
 _LABELLED = re.compile(
     r"""\b(?:verdicts?|scores?|rating|winner|judgement|judgment|decision)["'*_]*\s*(?:[:=]|is\b:?)"""
     rf"""[\s"'*_]*(?:\[(?P<list>[^\[\]]*,[^\[\]]*)\]"""
-    rf"|{_CANDIDATE}(?P<one>\w+(?:\.\d+)?)\b(?![/|] ?[a-z]| or ))"
+    rf"|{_CANDIDATE}(?!(?-i:a) \w)(?P<one>\w+(?:\.\d+)?)\b(?![/|] ?[a-z]| or |\?))"
     r"|\[\[(?P<bracketed>\w+)\]\]"
     r"|\b(?:output|response|assistant) \(?(?P<better>[ab])\)?\** is (?:the )?(?:slightly )?better",
     re.IGNORECASE,
@@ -23,9 +24,9 @@ _OPENING = re.compile(
     rf"[\s*_#]*{_CANDIDATE}(\w+)[)\]*_]*(?:/\d+)?(?:[,.:;!]\s|[.!]?\s*$|\n| - )", re.IGNORECASE
 )
 _QUOTED = re.compile(
-    r'"[^"\n]*"|“[^”\n]*”|`[^`\n]*`|(?<!\w)\'[^\'\n]*\'(?!\w)|^\s*>.*', re.MULTILINE
+    r'"[^"\n]*"|“[^“”\n]*”|`[^`\n]*`|(?<!\w)\'[^\'\n]*\'(?!\w)|^[ \t]*>.*', re.MULTILINE
 )
-_MAX_REPLY = 20_000
+_MAX_PROSE = 20_000
 
 
 class Reading(NamedTuple):
@@ -38,15 +39,18 @@ def read_reply(
 ) -> Reading | None:
     """The verdict, or a list of `count` of them. None if the judge gave none of its own."""
     known = {option.lower(): option for option in options}
-    reply = reply.rpartition("</think>")[2].strip()[-_MAX_REPLY:]
-    if "<think>" in reply:
-        return None
+    if _json_object(reply) is None:  # inside JSON, these tags are only being talked about
+        reply = reply.rpartition("</think>")[2]
+        if "<think>" in reply:
+            return None
+    reply = reply.strip()
     copied = [_squeezed(text) for text in graded]
     fenced = _CODE_FENCE.fullmatch(reply)
     whole = _json_object(fenced[1] if fenced else reply)
     if whole is not None:
         words = whole["verdict"] if isinstance(whole["verdict"], list) else [whole["verdict"]]
-        own = not any(_squeezed(fenced[1] if fenced else reply) in text for text in copied)
+        said = _squeezed(fenced[1] if fenced else reply)
+        own = not any(said in text for text in copied)
         found, reason = words if own else None, str(whole.get("reason", ""))
     else:
         found, reason = _in_prose(reply, known, copied), reply
@@ -66,11 +70,11 @@ def _json_object(text: str) -> dict[str, Any] | None:
 
 def _in_prose(reply: str, known: Mapping[str, str], copied: Sequence[str]) -> list[str] | None:
     """The last labelled verdict outside quotation marks, or else the word that opens the reply."""
-    for match in reversed(list(_unquoted(reply))):
+    for match in reversed(list(_unquoted(reply[-_MAX_PROSE:]))):
         words = re.findall(r"[\w.]+", match[match.lastindex or 0])
         if all(_key(word) in known for word in words):
             return None if any(_squeezed(match[0]) in text for text in copied) else words
-    opening = _OPENING.match(reply)
+    opening = _OPENING.match(reply[:200])
     return [opening[1]] if opening else None
 
 
@@ -78,7 +82,8 @@ def _unquoted(reply: str) -> Iterator[re.Match[str]]:
     quoted = [match.span() for match in _QUOTED.finditer(reply)]
     for match in _LABELLED.finditer(reply):
         # In {"verdict": "yes"} the match leaves the quotation marks that it starts in.
-        if not any(start < match.start() and match.end() <= end for start, end in quoted):
+        opened = bisect_left(quoted, (match.start(), 0))
+        if not opened or match.end() > quoted[opened - 1][1]:
             yield match
 
 

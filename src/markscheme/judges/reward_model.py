@@ -8,7 +8,7 @@ from typing import Any
 
 from markscheme.judges.transport import UnjudgeableError
 from markscheme.settings import require
-from markscheme.types import OutageError, SetupError
+from markscheme.types import SetupError
 
 _LOCK = threading.Lock()
 
@@ -22,7 +22,8 @@ def probability_of(name: str, device: str, prompt: str, response: str) -> float:
             chat = [{"role": "user", "content": prompt}, {"role": "assistant", "content": response}]
             inputs = tokenizer.apply_chat_template(chat, return_dict=True, return_tensors="pt")
         else:
-            inputs = tokenizer(prompt, response, return_tensors="pt")
+            pair = (prompt, response) if prompt else (response,)
+            inputs = tokenizer(*pair, return_tensors="pt", split_special_tokens=True)
         limit = min(
             tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 1 << 30)
         )
@@ -30,8 +31,8 @@ def probability_of(name: str, device: str, prompt: str, response: str) -> float:
             raise UnjudgeableError(f"longer than the reward model's {limit:,} tokens")
         try:
             (logits,) = model(**inputs.to(model.device)).logits.float()
-        except torch.OutOfMemoryError:
-            raise OutageError("the reward model ran out of memory") from None
+        except torch.OutOfMemoryError:  # a long response can cause it, so it must not abstain
+            raise UnjudgeableError("the reward model ran out of memory") from None
     return float(logits.sigmoid() if len(logits) == 1 else logits.softmax(0)[-1])
 
 
@@ -43,8 +44,9 @@ def _load(name: str, device: str) -> tuple[Any, Any]:
             name, output_loading_info=True
         )
         tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    except (OSError, ValueError) as error:
+        model.to(device).eval()
+    except (OSError, ValueError, RuntimeError, AssertionError) as error:  # torch asserts on devices
         raise SetupError(f"cannot load the reward model {name}: {error}") from None
     if loaded["missing_keys"]:
         raise SetupError(f"{name} has no trained classification head, so its scores would be noise")
-    return tokenizer, model.to(device).eval()
+    return tokenizer, model

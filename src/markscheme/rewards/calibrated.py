@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -46,10 +47,8 @@ class Calibration(NamedTuple):
         place = bisect_left(self.raw, value)
         if place in (0, len(self.raw)):
             return self.calibrated[min(place, len(self.raw) - 1)]
-        (left, right), (low, high) = (
-            self.raw[place - 1 : place + 1],
-            self.calibrated[place - 1 : place + 1],
-        )
+        left, right = self.raw[place - 1 : place + 1]
+        low, high = self.calibrated[place - 1 : place + 1]
         return low + (high - low) * (value - left) / (right - left)
 
     def save(self, path: Path) -> None:
@@ -64,6 +63,8 @@ class Calibration(NamedTuple):
                 raise ValueError(f"it was written by a later markscheme (format {version})")
             if not raw or len(raw) != len(calibrated) or raw != sorted(set(raw)):
                 raise ValueError("its points are not a map")
+            if not all(map(math.isfinite, raw)) or not all(0 <= x <= 1 for x in calibrated):
+                raise ValueError("its points are not scores and probabilities")
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise SetupError(f"cannot read the calibration {path}: {error}") from None
         return cls(raw, calibrated)

@@ -118,7 +118,7 @@ class ByColumn(Combination):
         places: dict[str, list[int]] = defaultdict(list)
         for place, episode in enumerate(episodes):
             places[str(episode.columns.get(self.column))].append(place)
-        chosen = [self._reward_for(value) for value in places]
+        chosen = [self.reward_for(value) for value in places]
         work = (
             reward.score_all([episodes[n] for n in group], in_loop)
             for reward, group in zip(chosen, places.values(), strict=True)
@@ -129,7 +129,7 @@ class ByColumn(Combination):
             results.update(zip(group, scores, strict=True))
         return [results[place] for place in range(len(episodes))]
 
-    def _reward_for(self, value: str) -> Reward:
+    def reward_for(self, value: str) -> Reward:
         if self.default is not None:
             return self.cases.get(value, self.default)
         check_known(value, self.cases, f"no reward for the {self.column}")

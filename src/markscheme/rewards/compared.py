@@ -44,7 +44,8 @@ class Compared(Judged):
 
     async def _group(self, episodes: list[Episode]) -> list[Score]:
         """An episode that cannot be shown fails alone, and equal episodes score the same."""
-        if len(episodes) == 1:
+        # A gate or a cascade can leave one episode of a full group, and that must not abstain.
+        if len(episodes) == 1 and not self.only_if and episodes[0].answer is None:
             return [Score(None, "there is no other episode in the group to compare it with")]
         entries = list(map(self._entry, episodes))
         distinct = sorted({tuple(entry) for entry in entries if isinstance(entry, list)})

@@ -41,6 +41,8 @@ class MinimalDiff(Reward):
                 return Score(0.0, f"touches {path[:200]}, which is not allowed")
         if not reference.files:
             return Score(1.0, "touches only allowed files")
+        if patch.binary and not reference.binary:
+            return Score(0.0, "a binary patch hides how much it changes")
         if reference.lines and not patch.lines:
             return Score(0.0, "the diff changes no line", failed=True)
         value = min(max(reference.lines, 1) / max(patch.lines, 1), 1.0)

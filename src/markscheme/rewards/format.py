@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -14,8 +13,6 @@ from markscheme.parsers.answers.thinking import NoAnswerError, after_thinking
 from markscheme.rewards.base import Reward
 from markscheme.settings import settings
 from markscheme.types import Episode, Score
-
-_FENCED = re.compile(r"```(?:json)?\s*(.*)```", re.DOTALL)
 
 
 @settings
@@ -89,8 +86,9 @@ class JsonSchema(Reward):
 
         try:
             reply = after_thinking(episode.reply, episode.thinking).strip()
-            fenced = _FENCED.fullmatch(reply)
-            value = json.loads(fenced[1] if fenced else reply, parse_constant=_refuse)
+            if reply.startswith("```") and reply.endswith("```"):
+                reply = reply[3:-3].removeprefix("json")
+            value = json.loads(reply, parse_constant=_refuse)
         except (NoAnswerError, ValueError, RecursionError) as error:
             return Score(0.0, f"not JSON: {error}")
         # With an empty registry, a remote $ref is never fetched.

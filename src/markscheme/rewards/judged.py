@@ -12,13 +12,13 @@ from pydantic import Field
 
 from markscheme.background import gather
 from markscheme.checkers.text.aliases import aliases_of
-from markscheme.checkers.text.verify import text_answer
+from markscheme.checkers.text.verify import marked_answer, text_answer
 from markscheme.judges.asking import Judge, Judgment
 from markscheme.judges.model import Model
 from markscheme.judges.prompts import YES_NO, Question, Section, defused, scale, transcript
 from markscheme.judges.reward_model import probability_of
 from markscheme.judges.transport import UnjudgeableError
-from markscheme.limits import LimitError
+from markscheme.limits import MAX_LENGTH, LimitError
 from markscheme.parsers.answers.gold import BadGoldError, gold_text
 from markscheme.parsers.answers.thinking import NoAnswerError, after_thinking
 from markscheme.rewards.answers import ReadsAnswer
@@ -127,10 +127,9 @@ class ReferenceJudge(Judged, ReadsAnswer):
 
     def _extract(self, episode: Episode) -> str:
         reply = after_thinking(episode.reply, episode.thinking).strip()
-        try:
-            return text_answer(reply, bool(self.strict))
-        except LimitError:  # long working with no marker: its conclusion is at the end
-            return text_answer(reply.rpartition("\n\n")[2], bool(self.strict))
+        if len(reply) > MAX_LENGTH and not self.strict and marked_answer(reply, False) is None:
+            reply = reply.rpartition("\n\n")[2]  # long working ends with its conclusion
+        return text_answer(reply, bool(self.strict))
 
 
 @settings
@@ -206,6 +205,8 @@ class TurnJudge(Judged):
     """Such as "Was this search useful?"."""
     calls_only: bool = False
     """Give 0 to a turn with no tool call, without asking."""
+    max_turns: Annotated[int, Field(gt=0)] = 64
+    """Later turns get the lowest score, so that one episode cannot run up calls without end."""
 
     @property
     def level(self) -> Level:
@@ -214,6 +215,8 @@ class TurnJudge(Judged):
     async def judge_one(self, episode: Episode, index: int) -> Score:
         if self.calls_only and not episode.turns[index].calls:
             return Score(0.0, "no call")
+        if index >= self.max_turns:
+            raise UnjudgeableError(f"past the judge's limit of {self.max_turns} turns")
         own = replace(episode, turns=episode.turns[index : index + 1])
         own = replace(own, thinking=episode.thinking and index + 1 == len(episode.turns))
         latest = self.shown(own)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from contextlib import suppress
 from typing import Annotated, ClassVar
 
 from pydantic import Field
@@ -55,9 +57,10 @@ class BudgetTarget(LengthPenalty):
 
     def spare(self, tokens: int, episode: Episode) -> float:
         budget = episode.columns.get(self.budget) if isinstance(self.budget, str) else self.budget
-        if budget is None:
-            raise OutageError(f"the row has no {self.budget!r} column")
-        return float(budget) - tokens
+        with suppress(TypeError, ValueError):
+            if math.isfinite(allowed := float(budget)):  # type: ignore[arg-type]
+                return allowed - tokens
+        raise OutageError(f"the row has no number in a {self.budget!r} column")
 
     def penalty(self, tokens: int, episode: Episode) -> float:
         return self.rate * abs(self.spare(tokens, episode))

@@ -127,7 +127,8 @@ def _flattened(value: Any) -> str:
     parts, pending = [], [value]
     while pending:
         if isinstance(item := pending.pop(), Mapping):
-            pending += [item[key] for key in sorted(item, key=str, reverse=True)]
+            # A tool may echo the name of an argument as readily as its value.
+            pending += [x for key in sorted(item, key=str, reverse=True) for x in (item[key], key)]
         elif isinstance(item, list | tuple):
             pending += reversed(item)
         else:

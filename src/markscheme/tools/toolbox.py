@@ -55,13 +55,13 @@ class Toolbox:
         """The call with its result. Only an `OutageError` from the tool is raised."""
         try:
             result = await asyncio.wait_for(self._invoke(call), self.timeout)
+            text = result if isinstance(result, str) else json.dumps(result, default=str)
         except asyncio.TimeoutError:
             return with_result(call, f"Error: no result within {self.timeout:g} s", True)
         except OutageError:
             raise
         except Exception as error:
             return with_result(call, f"Error: {_describe(error)}"[: self.max_chars], True)
-        text = result if isinstance(result, str) else json.dumps(result, default=str)
         return with_result(call, text[: self.max_chars], False)
 
     async def _invoke(self, call: ToolCall) -> Any:

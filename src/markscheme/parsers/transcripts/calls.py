@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, ValuesView
 from dataclasses import replace
 
+from markscheme.limits import MAX_NESTING
 from markscheme.types import ToolCall
 
 _REPORTS_ERROR = re.compile(
@@ -26,9 +27,22 @@ def make_call(name: object, arguments: object) -> ToolCall:
             return ToolCall(name, {"text": arguments}, problem="the arguments are not valid JSON")
     if arguments is None:
         return ToolCall(name)
+    if _is_too_deep(arguments):
+        return ToolCall(name, problem=f"the arguments nest more than {MAX_NESTING} deep")
     if not isinstance(arguments, Mapping):
         return ToolCall(name, {"text": str(arguments)}, problem="the arguments are not an object")
     return ToolCall(name, dict(arguments))
+
+
+def _is_too_deep(value: object) -> bool:
+    """What JSON can read may still be too deep to print, copy or pickle."""
+    level = [value]
+    for _ in range(MAX_NESTING):
+        nested = (x.values() if isinstance(x, Mapping) else x for x in level)
+        level = [x for each in nested if isinstance(each, list | ValuesView) for x in each]
+        if not level:
+            return False
+    return True
 
 
 def calls_in_json(text: str) -> list[ToolCall]:

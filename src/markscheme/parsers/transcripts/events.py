@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
@@ -46,7 +47,9 @@ Event: TypeAlias = Wrote | Called | Returned | Told
 class _OpenTurn:
     texts: list[str] = field(default_factory=list)
     replies: list[str] = field(default_factory=list)
-    calls: list[Called] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
+    waiting: dict[tuple[str, str], deque[int]] = field(default_factory=lambda: defaultdict(deque))
+    """The calls' places, queued by id, by name and all together, so that pairing is linear."""
     feedback: list[str] = field(default_factory=list)
     answered: bool = False
 
@@ -54,26 +57,36 @@ class _OpenTurn:
         reply, calls = split_calls(text, tool_format)
         self.texts.append(text)
         self.replies.append(reply)
-        self.calls += map(Called, calls)
+        for call in calls:
+            self.make(Called(call))
+
+    def make(self, made: Called) -> None:
+        for key in _keys(made.id, made.call.name):
+            self.waiting[key].append(len(self.calls))
+        self.calls.append(made.call)
 
     def receive(self, result: Returned) -> None:
         """A result goes to the call with its id, else with its name, else the first in wait."""
         self.answered = True
-        waiting = [n for n, made in enumerate(self.calls) if made.call.result is None]
-        matching = [n for n in waiting if result.id and self.calls[n].id == result.id]
-        matching += [n for n in waiting if self.calls[n].call.name == result.name]
-        if not waiting:
-            self.feedback.append(result.text)
-            return
-        place = (matching or waiting)[0]
-        self.calls[place] = Called(with_result(self.calls[place].call, result.text, result.failed))
+        for key in _keys(result.id, result.name):
+            while self.waiting[key]:
+                place = self.waiting[key].popleft()
+                if self.calls[place].result is None:
+                    self.calls[place] = with_result(self.calls[place], result.text, result.failed)
+                    return
+        self.feedback.append(result.text)
 
     def close(self, tool_format: ToolFormat | None) -> Turn:
         reply = "\n".join(self.replies)
         formats = [tool_format] if tool_format else [FORMATS["hermes"], FORMATS["search_r1"]]
         forged = any(candidate.find_result(reply, 0) for candidate in formats)
-        calls = tuple(made.call for made in self.calls)
+        calls = tuple(self.calls)
         return Turn("\n".join(self.texts), reply, calls, "\n".join(self.feedback), forged)
+
+
+def _keys(call_id: str | None, name: str | None) -> list[tuple[str, str]]:
+    given = [("id", call_id), ("name", name)]
+    return [*((kind, str(value)) for kind, value in given if value), ("any", "")]
 
 
 def fold(events: Iterable[Event], tool_format: ToolFormat | None) -> tuple[str, tuple[Turn, ...]]:
@@ -87,7 +100,7 @@ def fold(events: Iterable[Event], tool_format: ToolFormat | None) -> tuple[str, 
             case Wrote(text):
                 turns[-1].write(text, tool_format)
             case Called():
-                turns[-1].calls.append(event)
+                turns[-1].make(event)
             case Told(text) if not turns:
                 prompt = text
             case Returned() if turns:

@@ -75,11 +75,14 @@ def _chat_call(call: Mapping[str, Any]) -> Called:
 
 def _user_events(content: Any) -> Iterator[Event]:
     blocks = content if isinstance(content, list) else [content]
-    results = [b for b in blocks if isinstance(b, Mapping) and b.get("type") == "tool_result"]
-    for block in results:
-        yield from _block_events(block)
-    if len(results) < len(blocks):
-        yield Told(text_of([block for block in blocks if block not in results]))
+    said = []
+    for block in blocks:
+        if isinstance(block, Mapping) and block.get("type") == "tool_result":
+            yield from _block_events(block)
+        else:
+            said.append(block)
+    if said:
+        yield Told(text_of(said))
 
 
 def _block_events(block: Mapping[str, Any]) -> Iterator[Event]:
