@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -27,6 +28,12 @@ _RAY_WINDOW = 256
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def collect_rarely() -> None:
+    """For a process of our own. Rows form no cycles, so searching them for any is wasted."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def run_embedded(jobs: Iterator[Job], workers: int) -> Iterator[Done]:
@@ -73,6 +80,7 @@ def _follow_parent() -> None:
         parent.join()
         os._exit(1)
 
+    collect_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

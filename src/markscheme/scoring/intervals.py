@@ -19,14 +19,14 @@ class GroupedMean:
     _cross: float = 0.0
     _sizes: int = 0
 
-    def add(self, total: float | None, size: int) -> None:
+    def add(self, total: float | None, size: int, times: int = 1) -> None:
         if size and total is not None:
-            self.groups += 1
-            self.rows += size
-            self.total += total
-            self._squares += total * total
-            self._cross += total * size
-            self._sizes += size * size
+            self.groups += times
+            self.rows += times * size
+            self.total += times * total
+            self._squares += times * total * total
+            self._cross += times * total * size
+            self._sizes += times * size * size
 
     @property
     def mean(self) -> float | None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from math import comb
 from operator import itemgetter
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from markscheme.checkers.math.verify import verify_math
 from markscheme.checkers.text.words import split_words
@@ -21,7 +21,18 @@ from markscheme.types import Status
 Observation: TypeAlias = tuple[Any, ...]
 """Group, status, who decided, correct (or None), reward, a wrong answer, then each breakdown."""
 
-_SUMS = "COUNT(*), SUM(correct), COUNT(correct), SUM(reward), COUNT(reward)"
+# Problems that fared alike are counted in SQL, which leaves few rows for Python.
+_KINDS_OF_PROBLEM = """
+    SELECT *, COUNT(*) FROM (
+        SELECT {value}, COUNT(*), SUM(correct), COUNT(correct), SUM(reward), COUNT(reward)
+        FROM rows GROUP BY {grouping}
+    ) GROUP BY 1, 2, 3, 4, 5, 6
+"""
+_CLOSE_VOTES = """
+    SELECT problem, correct, answer FROM rows WHERE correct IS NOT NULL AND problem IN (
+        SELECT problem FROM rows GROUP BY 1 HAVING 2 * SUM(correct) BETWEEN 1 AND COUNT(correct)
+    ) ORDER BY 1
+"""
 _MAX_ANSWER = 200
 _MAX_RIVALS = 32
 """In a vote, an answer is compared with this many commoner ones, so the work stays linear."""
@@ -68,17 +79,15 @@ class Statistics:
 
     def summary(self) -> Row:
         overall, shapes = _Means(), Counter[tuple[int, int]]()
-        for rows, correct, marked, reward, rewarded in self.db.execute(
-            f"SELECT {_SUMS} FROM rows GROUP BY problem"
-        ):
-            overall.add(rows, correct, marked, reward, rewarded)
-            shapes[marked, correct] += 1
+        for kind in self._kinds_of_problem():
+            overall.add(kind)
+            shapes[kind.marked, kind.correct or 0] += kind.problems
         summary = overall.summary() | {"problems": shapes.total()}
         summary["abstained"] = overall.rows - overall.reward.rows
         summary["statuses"] = dict(self.statuses)
         summary["decided_by"] = {name: count for name, count in self.deciders.items() if name}
         if any(size > 1 for size, _ in shapes):
-            summary |= {"pass_at_k": _pass_at_k(shapes), "majority": self._majority()}
+            summary |= {"pass_at_k": _pass_at_k(shapes), "majority": self._majority(shapes)}
         if self.breakdown:
             summary["by"] = {name: self._by(f"by{n}") for n, name in enumerate(self.breakdown)}
         return summary
@@ -87,34 +96,46 @@ class Statistics:
         query = "SELECT problem, AVG(correct), COUNT(correct) n FROM rows GROUP BY 1 HAVING n > 0"
         return self.db.execute(query)
 
+    def _kinds_of_problem(self, column: str = "") -> Iterator[_Kind]:
+        grouping = f"{column}, problem" if column else "problem"
+        query = _KINDS_OF_PROBLEM.format(value=column or "NULL", grouping=grouping)
+        return map(_Kind._make, self.db.execute(query))
+
     def _by(self, column: str) -> dict[str, Row]:
         means: dict[str, _Means] = defaultdict(_Means)
-        query = f"SELECT {column}, {_SUMS} FROM rows GROUP BY 1, problem"
-        for value, *sums in self.db.execute(query):
-            means[value].add(*sums)
+        for kind in self._kinds_of_problem(column):
+            means[kind.value].add(kind)
         return {value: own.summary() for value, own in means.items()}
 
-    def _majority(self) -> float:
-        rows = self.db.execute(
-            "SELECT problem, correct, answer FROM rows WHERE correct IS NOT NULL ORDER BY 1"
-        )
-        mean = GroupedMean()
-        for _, votes in groupby(rows, itemgetter(0)):
-            counts = Counter(answer if not correct else True for _, correct, answer in votes)
-            mean.add(_vote(counts.pop(True, 0), counts), 1)
-        return mean.mean or 0.0
+    def _majority(self, shapes: Counter[tuple[int, int]]) -> float:
+        """Answers are compared only where some, but at most half, of them are right."""
+        won = float(sum(count for (size, right), count in shapes.items() if 2 * right > size))
+        for _, votes in groupby(self.db.execute(_CLOSE_VOTES), itemgetter(0)):
+            counts = Counter(True if correct else answer for _, correct, answer in votes)
+            won += _vote(counts.pop(True), counts)
+        return won / sum(count for (size, _), count in shapes.items() if size)
+
+
+class _Kind(NamedTuple):
+    """The sums of one problem's rows, and how many problems have just those."""
+
+    value: str
+    rows: int
+    correct: int | None
+    marked: int
+    reward: float | None
+    rewarded: int
+    problems: int
 
 
 class _Means:
     def __init__(self) -> None:
         self.rows, self.accuracy, self.reward = 0, GroupedMean(), GroupedMean()
 
-    def add(
-        self, rows: int, correct: int | None, marked: int, reward: float | None, rewarded: int
-    ) -> None:
-        self.rows += rows
-        self.accuracy.add(correct, marked)
-        self.reward.add(reward, rewarded)
+    def add(self, kind: _Kind) -> None:
+        self.rows += kind.rows * kind.problems
+        self.accuracy.add(kind.correct, kind.marked, kind.problems)
+        self.reward.add(kind.reward, kind.rewarded, kind.problems)
 
     def summary(self) -> Row:
         return {
@@ -143,8 +164,8 @@ def _pass_at_k(shapes: Counter[tuple[int, int]]) -> dict[str, float]:
 def _vote(right: int, wrong: Counter[Any]) -> float:
     """The chance that the commonest answer is right, with equal answers pooled and ties split."""
     wrong.pop(None, 0)
-    if not right or wrong.total() < right:
-        return float(right > 0)
+    if wrong.total() < right:
+        return 1.0
     pools: Counter[str] = Counter()
     for answer, count in wrong.most_common():
         equals = (known for known in islice(pools, _MAX_RIVALS) if _equal(known, answer))

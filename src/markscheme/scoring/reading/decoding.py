@@ -27,7 +27,7 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("markscheme.cp1252", _as_windows_1252)
 
 
-def open_text(path: Path) -> IO[str]:
+def open_text(path: Path, newline: str = "") -> IO[str]:
     with path.open("rb") as file:
         magic = file.read(8)
     if magic.startswith(_OTHER_ARCHIVES):
@@ -41,4 +41,4 @@ def open_text(path: Path) -> IO[str]:
     if not encoding and head.count(0) > len(head) / 4:
         encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
     errors = "strict" if encoding else "markscheme.cp1252"
-    return io.TextIOWrapper(opener(path, "rb"), encoding or "utf-8-sig", errors, newline="")
+    return io.TextIOWrapper(opener(path, "rb"), encoding or "utf-8-sig", errors, newline)

@@ -6,6 +6,7 @@ import json
 import re
 import sys
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -35,8 +36,10 @@ class BrokenJsonError(ValueError):
 def json_records(path: Path, named_lines: bool, known_names: Collection[str]) -> Iterator[Record]:
     """Names mislead, so the content decides. In a document, a record's number is its place."""
     with open_text(path) as file:
-        opening = file.read(4096)
-    with open_text(path) as file:
+        lines = iter(lambda: file.readline(_BLOCK), "")
+        opening = "".join(islice(filter(str.strip, lines), 2))
+    # Looking for one kind of line end is several times as fast as looking for all.
+    with open_text(path, "\n" if "\n" in opening else "") as file:
         if _OPENS_LIST.match(opening):
             yield from _numbered(_list_items(file))
         elif not _OPENS_INDENTED.match(opening) and (named_lines or _has_a_row_a_line(path)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import re
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -23,6 +24,7 @@ _TAG = re.compile(
 _MACRO = re.compile(r"\\(?:def|(?:re)?new(?:command|environment)|Declare)")
 """These can expand without limit."""
 _ATTRIBUTES = ("stretchy", "linethickness", "mathvariant", "accent")
+_CLOSERS = (")", "]", "}", "|", "!")
 _MAX_FORMULAS = 60
 _MAX_DEPTH = 40
 
@@ -61,4 +63,9 @@ def _tree(element: Element, depth: int = 0) -> list[Any]:
     attributes = {name: element.get(name) for name in _ATTRIBUTES if name in element.attrib}
     text = [html.unescape(element.text)] if element.text else []
     tag = element.tag if _TAG.fullmatch(element.tag) else "mrow"
-    return [tag, attributes, *text, *(_tree(child, depth + 1) for child in element)]
+    children = [_tree(child, depth + 1) for child in element]
+    # Browsers space a sign, and infinity, as if they stood between two operands.
+    for before, child in pairwise(children):
+        if before[0] == "mo" and before[-1] not in _CLOSERS and child[-1] == "−":
+            child[1]["form"] = "prefix"
+    return ["mi" if text == ["∞"] else tag, attributes, *text, *children]
