@@ -200,6 +200,11 @@ Peter Moore | Dudley Moore
 Arthur | MacArthur
 Browning | Brown
 Hesse | Hess
+AB+ | AB-
+A | A-
+C | C#
+C | C sharp
+£5 | $5
 timbre | timber
 Julia | Julian
 """

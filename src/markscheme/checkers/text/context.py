@@ -13,6 +13,8 @@ from markscheme.checkers.text.words import FUNCTION_WORDS, Match, Word, texts
 
 _EVERYDAY = FUNCTION_WORDS - {"c"} | spelled("a an the i me we us you who no not so up am can")
 _BOUNDS = spelled("before after under below")
+_SIGNS = spelled("+ ++ - # ♯ ♭ sharp flat")
+_CURRENCIES = frozenset("$£€¥")
 _OPERATORS = frozenset("<≤≥√^⁄")
 
 
@@ -25,6 +27,10 @@ def means_something_else(match: Match, text: Sequence[Word], form: Form, known: 
         return True
     if len(text) == match.end - match.start:
         return False
+    if len(first.text) < 3 and (_SIGNS - known).intersection(
+        texts(text[match.end : match.end + 1])
+    ):
+        return True  # the C of C++ or C sharp
     if len(form.words) == 1 and first.text in _EVERYDAY:  # He for helium, or It for the novel
         return not first.capital or (_opens_sentence(text, match.start) and _runs_on(text, match))
     longer = (text[match.start - n : match.end] for n in (1, 2) if n <= match.start)
@@ -34,10 +40,12 @@ def means_something_else(match: Match, text: Sequence[Word], form: Form, known: 
 
 
 def _is_another_number(match: Match, text: Sequence[Word], alias: Word, known: set[str]) -> bool:
-    """A bound, a day of the month, an end of a range, or the "one" of "one of them"."""
+    """Another currency, a bound, a day of the month, an end of a range, or "one of them"."""
     word = text[match.start]
     before, after = text[max(match.start - 2, 0) : match.start], text[match.end : match.end + 1]
     signs = set(word.gap.strip()[-1:]) - set(alias.gap)
+    if signs & _CURRENCIES and _CURRENCIES.intersection(alias.gap):
+        return True
     if signs & _OPERATORS or (word.gap.strip() == ">" != alias.gap.strip()):
         return True
     if any(following.gap in ("^", "⁄") and len(text) == 2 for following in after):
