@@ -13,6 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 HOME = ROOT / ".venv"
 PYTHON = HOME / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+TORCH = "torch==2.13.0"  # the version that the tests are run with
 
 
 def install(name, *steps):
@@ -34,7 +35,7 @@ def main(arguments):
     if sys.version_info < (3, 10):  # noqa: UP036
         return "markscheme needs Python 3.10 or later."
     if arguments[:1] == ["test"]:
-        install("test", ["-e", ".[test]"])
+        install("test", [TORCH], ["-e", ".[test]"])
         return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
     install("base", ["-e", "."])
     return subprocess.call([PYTHON, "-m", "markscheme", *arguments])

@@ -168,13 +168,24 @@ class Grammar(Enclosures):
         return modulus
 
     def _sets(self) -> Node:
-        node = self._ratio()
+        node = self._set_operand()
         while self.kind in _SET_OPERATORS or (self.token.text == "U" and self.token.spaced):
             op = "union" if self.kind == "letters" else self.kind
             self.take()
             earlier = node.args if isinstance(node, Apply) and node.op == op == "union" else (node,)
-            node = apply(op, *earlier, self._ratio())
+            node = apply(op, *earlier, self._set_operand())
         return node
+
+    def _set_operand(self) -> Node:
+        """Beside a set operator, or around a list, unescaped braces were meant as a set's."""
+        braced, follows = self.kind == "{", self.tokens[self.index - 1].kind in _SET_OPERATORS
+        node = self._ratio()
+        if not braced or self.tokens[self.index - 1].kind != "}":
+            return node
+        if isinstance(node, Listing) and node.joiner == ",":
+            return Listing("set", node.args)
+        beside = follows or self.kind in _SET_OPERATORS
+        return Listing("set", (node,)) if beside and isinstance(node, Number) else node
 
     def starts_factor(self) -> bool:
         if self.token.text == "U" and self.peek().kind in ("(", "["):  # a typed union sign

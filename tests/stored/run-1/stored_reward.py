@@ -1,0 +1,2 @@
+def letters(response):
+    return sum(map(str.isalpha, response))
