@@ -87,7 +87,7 @@ def _mt_grpo(turns: Sequence[Values], outcomes: Values, discount: float) -> list
     longest = max(map(len, earlier), default=0)
     by_turn = [_centred(_column(earlier, k), normalize=True) for k in range(longest)]
     final = [
-        total(outcome, *_known(own[-1:])) for outcome, own in zip(outcomes, turns, strict=True)
+        total(outcome, *own[-1:]) for outcome, own in zip(outcomes, turns, strict=True)
     ]
     advantages = []
     for i, outcome in enumerate(_centred(final, normalize=True)):
