@@ -23,7 +23,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from tiny import save_tiny_model
 
 TOPICS = ["birth", "school", "work", "home"]
-CITIES = "oslo rome lima cairo seoul tokyo perth quito".split()
+CITIES = ["oslo", "rome", "lima", "cairo", "seoul", "tokyo", "perth", "quito"]
 WORDS = " ".join(["", *TOPICS, *CITIES, "where hint hello nothing go"])
 
 OUTCOME = [r.TextAnswer(), r.CallCost(cost=0.1)]

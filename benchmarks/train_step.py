@@ -1,4 +1,4 @@
-"""One training step beside TRL's GRPOTrainer: same model, batch and lengths, each in its own process."""
+"""One training step beside TRL's GRPOTrainer, with the same model, batch and lengths."""
 
 import argparse
 import json
@@ -11,7 +11,7 @@ from pathlib import Path
 from common import in_fresh_process, print_header, print_row
 
 PROMPTS, SAMPLES, NEW_TOKENS = 4, 8, 32
-WORDS = "river stone cloud market winter garden letter engine forest window bridge candle".split()
+WORDS = "river stone cloud market winter garden letter engine forest window bridge candle"
 
 
 def prompts(model, length, steps):
@@ -21,7 +21,9 @@ def prompts(model, length, steps):
     tokenizer, rng = AutoTokenizer.from_pretrained(model), random.Random(0)
 
     def chat(count):
-        text = " ".join(rng.choices(WORDS, k=count)) + ". Write a long story with these words."
+        text = (
+            " ".join(rng.choices(WORDS.split(), k=count)) + ". Write a long story with these words."
+        )
         return [{"role": "system", "content": "Write."}, {"role": "user", "content": text}]
 
     spare = length - len(

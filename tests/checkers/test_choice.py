@@ -44,6 +44,8 @@ def test_letters(gold, response, status):
     [
         ("B", r"\boxed{\text{Mars}}", "correct"),
         ("Mars", "Answer: B", "correct"),
+        ("B", "Mars", "correct"),
+        ("B", "**Answer: (B) Mars**", "correct"),
         ("B", "Answer: Saturn", "incorrect"),
         ("B", "Answer: (B) Saturn", "undecided"),
         ("Pluto", "Answer: B", "bad_gold"),

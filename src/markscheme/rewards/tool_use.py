@@ -177,4 +177,4 @@ class CallCost(Reward):
 
     def score(self, episode: Episode) -> Score:
         calls = sum(len(turn.calls) for turn in episode.turns)
-        return Score(max(self.cost * min(self.free - calls, 0), -1.0), f"{calls} calls")
+        return Score(max(self.cost * min(self.free - calls, 0), -1.0), f"calls made: {calls}")

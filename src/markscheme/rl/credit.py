@@ -86,9 +86,7 @@ def _mt_grpo(turns: Sequence[Values], outcomes: Values, discount: float) -> list
     earlier = [own[:-1] for own in turns]
     longest = max(map(len, earlier), default=0)
     by_turn = [_centred(_column(earlier, k), normalize=True) for k in range(longest)]
-    final = [
-        total(outcome, *own[-1:]) for outcome, own in zip(outcomes, turns, strict=True)
-    ]
+    final = [total(outcome, *own[-1:]) for outcome, own in zip(outcomes, turns, strict=True)]
     advantages = []
     for i, outcome in enumerate(_centred(final, normalize=True)):
         scores = [by_turn[k][i] for k in range(len(earlier[i]))]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ from markscheme.parsers.math.tree import (
     variables,
 )
 
+_WHOLE_NUMBER = re.compile(r"[0-9]{1,99}")
+
 
 class ReadGold(NamedTuple):
     text: str
@@ -33,6 +36,8 @@ class ReadGold(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def read_gold(gold: str) -> ReadGold:
+    if _WHOLE_NUMBER.fullmatch(gold):  # most golds are
+        return ReadGold(gold, read_math(gold), None, Kind.NUMBER)
     try:
         text = gold_answer(gold)
         tree = read_math(text)

@@ -10,7 +10,7 @@ from markscheme.parsers.answers.beside import REACH, box_in_context, in_context
 from markscheme.parsers.answers.boxes import Box, last_boxes
 from markscheme.parsers.answers.found import Found, Kind
 from markscheme.parsers.answers.markers import Marker, last_marker
-from markscheme.parsers.answers.options import read_options
+from markscheme.parsers.answers.options import options_named, read_options
 from markscheme.parsers.answers.prose import (
     PROSE_WORD,
     closing_value,
@@ -143,5 +143,6 @@ def _is_bare(text: str, kind: Kind) -> bool:
     if not 0 < len(text) <= MAX_LENGTH or "\n\n" in text:
         return False
     if kind is Kind.CHOICE:
-        return read_options(text) is not None or (is_mathematics(text) and text.count(" ") < 2)
+        is_an_options_text = len(text.split()) <= 2 and not options_named(text)
+        return is_an_options_text or read_options(text) is not None
     return is_mathematics(text) or (kind is Kind.WORDS and len(text.split()) <= 4)

@@ -33,7 +33,7 @@ def is_mathematics(text: str) -> bool:
 
 def marked_value(marker: Marker, kind: Kind, strict: bool) -> tuple[Found, str]:
     """The answer in a marker's content, and the sentences of that content which come after it."""
-    content = marker.content
+    content = _without_stray_bold(marker.content)
     if not content:
         raise NoAnswerError(f"{marker.name} is empty")
     if len(content) > MAX_LENGTH and marker.enclosed:
@@ -58,8 +58,7 @@ def marked_value(marker: Marker, kind: Kind, strict: bool) -> tuple[Found, str]:
 
 def _sentence_value(sentence: str, kind: Kind, strict: bool) -> Found:
     """The answer in a sentence that a marker has announced."""
-    if sentence.count("**") % 2:  # the closing half of **Answer: 5**
-        sentence = re.sub(r"\*\*(?=[.。]?$)", "", sentence)
+    sentence = _without_stray_bold(sentence)
     whole = sentence.rstrip(".。")
     if whole.endswith("?"):
         return Found(whole, "the answer is put as a question")
@@ -100,3 +99,9 @@ def _words_in(sentence: str) -> str | None:
     if predicate := _PREDICATE.search(sentence.rstrip(".*")):
         return named_in(predicate[1]) or predicate[1]
     return named_in(" ".join(sentence.split()[-3:]))
+
+
+def _without_stray_bold(sentence: str) -> str:
+    if sentence.count("**") % 2:  # the closing half of **Answer: 5**
+        sentence = re.sub(r"\*\*(?=[.。]?$)", "", sentence)
+    return sentence

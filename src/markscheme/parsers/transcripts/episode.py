@@ -8,7 +8,7 @@ from typing import Any
 
 from markscheme.parsers.transcripts.events import Told, Wrote, fold
 from markscheme.parsers.transcripts.flat import events_by_spans, events_by_tags
-from markscheme.parsers.transcripts.formats import FORMATS, ToolFormat, detect_format
+from markscheme.parsers.transcripts.formats import FORMATS, ToolFormat, detect_format, has_tags
 from markscheme.parsers.transcripts.messages import message_events
 from markscheme.types import Episode, Turn
 
@@ -88,7 +88,7 @@ def prompt_text(prompt: Any) -> str:
 
 
 def _only_text(text: str) -> tuple[Turn, ...]:
-    if "<" in text or "inish[" in text:
+    if has_tags(text) or "inish[" in text:
         return fold([Wrote(text)], None)[1]
     return (Turn(text, text),)
 
@@ -108,6 +108,6 @@ def _without_template(text: str) -> tuple[str, str]:
         prompt, _, text = text.partition(_CHATML_REPLY)
         prompt = prompt.rpartition("<|im_start|>user\n")[2].partition("<|im_end|>")[0]
     end = len(text.rstrip())
-    while token := next((t for t in _END_OF_TEXT if text.endswith(t, 0, end)), None):
-        end -= len(token)
+    while text.endswith(_END_OF_TEXT, 0, end):
+        end = text.rindex("<", 0, end)
     return prompt, text[:end]

@@ -107,12 +107,21 @@ FORMATS: dict[str, ToolFormat] = {
     "react": ReAct(),
     "tora": ToolTags(("```python", "```"), ("```output", "```"), "python", "code"),
 }
+_OPENERS = [
+    tag[0] for f in FORMATS.values() if isinstance(f, ToolTags) for tag in (f.call, f.result)
+]
+_KNOWN_TAG = re.compile("|".join(re.escape(tag) for tag in _OPENERS if tag.startswith("<")))
 _FINISH = re.compile(r"^Action(?: \d+)?: *[Ff]inish\[(.*)\][ \t\r]*$", re.MULTILINE)
+
+
+def has_tags(text: str) -> bool:
+    """A quick test for any tag of a known format, which most responses fail."""
+    return "<" in text and _KNOWN_TAG.search(text) is not None
 
 
 def detect_format(text: str, results: str = "") -> ToolFormat | None:
     """The format of the first call in `text`. A code fence is a call only if output follows."""
-    if "<" not in text and "Action" not in text and "```" not in text:
+    if not (has_tags(text) or "Action" in text or ("`" in text and "```" in text)):
         return None
     found = [
         (span.start, name)
