@@ -22,7 +22,7 @@ _BYTES_PER_TOKEN = 4
 class LengthPenalty(Reward):
     """A penalty between -1 and 0 that depends on how many tokens the model wrote."""
 
-    bounds: ClassVar = (-1.0, 0.0)
+    bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
 
     def penalty(self, tokens: int, episode: Episode) -> float:
         raise NotImplementedError
@@ -96,7 +96,7 @@ class Repetition(Reward):
     allowed: Annotated[float, Field(ge=0, lt=1)] = 0.1
     """The share that costs nothing, since working restates itself."""
 
-    bounds: ClassVar = (-1.0, 0.0)
+    bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
 
     def score(self, episode: Episode) -> Score:
         text = episode.text.lower()

@@ -70,7 +70,7 @@ class CallRan(CallWellFormed):
 class BadCall(Reward):
     """-1 for each turn with a malformed call or a forged result."""
 
-    bounds: ClassVar = (-1.0, 0.0)
+    bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
 
     def score_turns(self, episode: Episode) -> Iterator[Score]:
         for fault in map(_malformation, episode.turns):
@@ -146,7 +146,7 @@ def _require_real_results(episode: Episode) -> None:
 class RepeatedCall(Reward):
     """-1 for a turn that repeats a call that had worked, whatever its case and spacing."""
 
-    bounds: ClassVar = (-1.0, 0.0)
+    bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
 
     def score_turns(self, episode: Episode) -> Iterator[Score]:
         made: set[tuple[str, ...]] = set()
@@ -173,7 +173,7 @@ class CallCost(Reward):
     scale_by: str = "answer"
     """A bare cost teaches doing nothing, so by default only success is charged."""
 
-    bounds: ClassVar = (-1.0, 0.0)
+    bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
 
     def score(self, episode: Episode) -> Score:
         calls = sum(len(turn.calls) for turn in episode.turns)

@@ -38,11 +38,8 @@ class VllmSampler:
 
     async def sample(self, request: Request) -> Sample:
         body = {"model": self.model, "prompt": request.ids, "max_tokens": request.max_tokens}
-        body |= {
-            "temperature": self.settings.temperature,
-            "seed": request.seed,
-            **_WHOLE_DISTRIBUTION,
-        }
+        # No seed: batching makes vLLM unrepeatable anyway, and its CPU build dies on one.
+        body |= {"temperature": self.settings.temperature, **_WHOLE_DISTRIBUTION}
         body |= {"stop": request.stop, "stop_token_ids": self.template.stop_ids}
         body |= {"logprobs": 0, "return_token_ids": True, "skip_special_tokens": False}
         (choice,) = (await self._call("/v1/completions", body)).json()["choices"]
