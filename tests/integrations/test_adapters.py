@@ -117,7 +117,7 @@ def test_openrlhf_finds_a_prompt_that_its_tokenizer_changed(prompt, decoded):
 
 
 def test_with_no_answer_to_check_hosts_get_no_accuracy():
-    reply = openrlhf.RewardFunc(vowels)(["Q: tea"], ["Q:"], [None])
+    reply = openrlhf.RewardFunction(vowels)(["Q: tea"], ["Q:"], [None])
     assert (reply["scores"], "acc" in reply["extra_logs"]) == (0.5, False)
 
 
@@ -164,7 +164,7 @@ def test_setup_mistakes():
     with pytest.raises(SetupError, match="`solution`"):
         trl.math_reward(completions=["1"], label=["1"])
     with pytest.raises(SetupError, match="one episode at a time"):
-        openrlhf.RewardFunc(GroupJudge(model="any"))
+        openrlhf.RewardFunction(GroupJudge(model="any"))
     with pytest.raises(SetupError, match="--group-rm"):
         asyncio.run(slime.RewardFunction(GroupJudge(model="any"))(None, SimpleNamespace()))
     with pytest.raises(SetupError, match="`solution`"):

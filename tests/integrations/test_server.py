@@ -148,7 +148,7 @@ def test_a_wrong_judge_key_is_reported_on_both_sides(server, serving, tmp_path, 
         with pytest.raises(SetupError, match=r"server's rubric cannot score.*Incorrect API key"):
             remote.score_group(["a", "b"], prompt="Q")
         with pytest.raises(SetupError, match="one episode at a time"):
-            openrlhf.RewardFunc(remote)
+            openrlhf.RewardFunction(remote)
     assert "Incorrect API key" in capfd.readouterr().err
 
 

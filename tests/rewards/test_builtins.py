@@ -84,7 +84,7 @@ SCHEMA = r.JsonSchema(schema={"type": "object", "required": ["n"]})
         (SCHEMA, '{"m": 1}', 0),
         (SCHEMA, '{"n": NaN}', 0),
         (r.Repetition(), "one two three four five six seven eight nine ten", 0),
-        (r.Repetition(allowed=0), "again " * 107, -0.99),
+        (r.Repetition(free=0), "again " * 107, -0.99),
     ],
 )
 def test_shape(reward, response, expected):
@@ -110,7 +110,7 @@ def diff(path, lines):
     ],
 )
 def test_minimal_diff(patch, expected):
-    rubric = Rubric(r.MinimalDiff(allowed=["docs/*"]))
+    rubric = Rubric(r.MinimalDiff(allowed_files=["docs/*"]))
     assert rubric.score(patch, patch=diff("app.py", 2)).reward == expected
 
 

@@ -133,7 +133,9 @@ def test_pairwise_asks_both_orders(server, model):
         "A" if sections(q)["response_A"] > sections(q)["response_B"] else "B"
     )
     assert [m.reward for m in rubric.score_group(["2", "", "3", "1", "2"])] == [0.5, 0, 1, 0, 0.5]
-    assert Rubric(r.PairwiseJudge(model=model(), against="old")).score("2", old="1").reward == 1
+    assert (
+        Rubric(r.PairwiseJudge(model=model(), against_column="old")).score("2", old="1").reward == 1
+    )
 
 
 def test_a_group_is_shuffled_and_its_prefix_sent_once(server, model):

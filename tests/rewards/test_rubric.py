@@ -86,7 +86,8 @@ def test_sync_async_threads_and_pickle_agree(function):
         return rubric.score(r"\boxed{7} please", gold=7).reward
 
     async def in_a_loop():
-        return score(), (await rubric.ascore(r"\boxed{7} please", gold=7)).reward
+        (grouped,) = await rubric.ascore_group([r"\boxed{7} please"], gold=7)
+        return score(), grouped.reward, (await rubric.ascore(r"\boxed{7} please", gold=7)).reward
 
     with ThreadPoolExecutor(32) as pool:
         assert {*pool.map(score, range(128)), *asyncio.run(in_a_loop())} == {2}

@@ -23,7 +23,7 @@ def save(tmp_path):
 class Scored:
     def __init__(self, out, *files, **options):
         self.said = []
-        self.summary = score_files(*files, out=out, say=self.said.append, **options)
+        self.summary = score_files(*files, out=out, on_message=self.said.append, **options)
         self.rows = [json.loads(line) for line in out.read_bytes().splitlines()]
         self.statuses = [row["markscheme"]["status"] for row in self.rows]
 

@@ -52,7 +52,7 @@ def test_order_flips(server, model):
         return verdict("B" if sections(request)["response_B"] == "good" else "A")
 
     server.script = script
-    rubric = Rubric(r.PairwiseJudge(model=model(), against="old"))
+    rubric = Rubric(r.PairwiseJudge(model=model(), against_column="old"))
     rows = episodes(["good", "good", "good", "so so"], columns={"old": "poor"})
     report, _ = calibrate_rubric(rubric, rows, [True] * 4)
     assert (report["order_flips"], report["agreement"]["value"]) == (0.25, 0.75)

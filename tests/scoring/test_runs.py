@@ -58,7 +58,7 @@ def stop_after_a_chunk(*files, **options):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        score_files(*files, advance=interrupt, **options)
+        score_files(*files, on_rows=interrupt, **options)
 
 
 @posix
@@ -93,7 +93,7 @@ def test_a_full_disk(save, command, tmp_path, out):
     assert full.returncode == 2
     assert f"error: cannot write {out}: File too large. The rows so far are kept" in full.stderr
     said = []
-    score_files(source, out=tmp_path / out, say=said.append)
+    score_files(source, out=tmp_path / out, on_message=said.append)
     score_files(source, out=tmp_path / f"whole-{out}")
     assert said[-1] == "resuming after 500 rows"
     assert (tmp_path / out).read_bytes() == (tmp_path / f"whole-{out}").read_bytes()
@@ -139,7 +139,7 @@ def test_two_runs_cannot_share_an_output(save, tmp_path):
         with pytest.raises(SetupError, match="another run"):
             score_files(source, out=out)
 
-    assert score_files(source, out=out, advance=second_run)["rows"] == 4
+    assert score_files(source, out=out, on_rows=second_run)["rows"] == 4
 
 
 def unclear(count):

@@ -58,9 +58,8 @@ MaxCost = Annotated[float | None, typer.Option(help="Stop once the judge has cos
 
 def rubric_options(strict: bool | None, **switches: bool) -> dict[str, Any]:
     """Only what the user set, so that the rubric's own settings stand otherwise."""
-    return {name: True for name, on in switches.items() if on} | (
-        {} if strict is None else {"strict": strict}
-    )
+    options = {name: True for name, on in switches.items() if on}
+    return options if strict is None else {**options, "strict": strict}
 
 
 def judge_model(name: str | None, url: str | None, **terms: Any) -> Model | None:

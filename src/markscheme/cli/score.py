@@ -70,8 +70,8 @@ def score(
             workers=workers or usable_cores(),
             ray=ray,
             restart=restart,
-            say=say,
-            advance=advance,
+            on_message=say,
+            on_rows=advance,
             **o.rubric_options(strict, thinking=thinking, trust_results=trust_results),
         )
     print_summary(summary, as_json)

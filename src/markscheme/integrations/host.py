@@ -93,7 +93,7 @@ def prompt_in(row: Mapping[str, Any]) -> str | None:
 def _compares(rubric: Rubric) -> bool:
     """A remote rubric has no rewards here to look at, and says so itself."""
     return getattr(rubric, "compares", False) or any(
-        isinstance(reward, Compared) and not getattr(reward, "against", "")
+        isinstance(reward, Compared) and not getattr(reward, "against_column", "")
         for reward in rubric.walk()
     )
 

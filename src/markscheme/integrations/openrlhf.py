@@ -1,4 +1,4 @@
-"""OpenRLHF: give it this file's path, or your own file with `reward_func = RewardFunc(...)`."""
+"""OpenRLHF: give it this file's path, or your own with `reward_func = RewardFunction(...)`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from markscheme.integrations.host import Host
 from markscheme.rewards.loading import RubricSource
 from markscheme.types import Episode, Marks
 
-__all__ = ["RewardFunc", "reward_func"]
+__all__ = ["RewardFunction", "reward_func"]
 
 # What a trip through a tokenizer may add or drop: special tokens, spaces and half a character.
 _MARKUP = re.compile(r"<[|｜][^<>]{1,40}[|｜]>|</?s>|<bos>|[\s\ufffd]")
@@ -21,7 +21,7 @@ _SHORTEST_END = 24
 _MOST_TRIES = 256
 
 
-class RewardFunc:
+class RewardFunction:
     """Turn rewards are merged. An abstention scores 0, and is logged under `abstained`."""
 
     def __init__(self, rubric: RubricSource) -> None:
@@ -87,4 +87,4 @@ def _place_after(query: str, count: int) -> int:
     return place
 
 
-reward_func = RewardFunc("math")
+reward_func = RewardFunction("math")

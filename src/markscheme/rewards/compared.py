@@ -23,9 +23,9 @@ Shown = list[Section]
 
 @settings
 class Compared(Judged):
-    criterion: str = "Which does what the question asks more correctly and helpfully?"
+    question: str = "Which does what was asked more correctly and helpfully?"
 
-    async def compare(self, question: Shown, entrants: list[Shown]) -> list[Score]:
+    async def compare(self, prompt: Shown, entrants: list[Shown]) -> list[Score]:
         """Score two or more different episodes."""
         raise NotImplementedError
 
@@ -79,45 +79,43 @@ def _side_by_side(entrants: Sequence[Shown], labels: Sequence[str]) -> Shown:
 class PairwiseJudge(Compared):
     """The share of comparisons won, each asked in both orders."""
 
-    against: str = ""
+    against_column: str = ""
     """A column with a response to beat. With none, the episodes of a group meet each other."""
     neighbours: Annotated[int, Field(gt=0)] = 2
     """In a shuffled ring, each episode meets this many on either side."""
 
     async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
-        if self.against:
+        if self.against_column:
             return await self.await_each(episodes, self.judge_one)
         return await super().score_all(episodes, in_loop)
 
     async def judge_one(self, episode: Episode, index: int) -> Score:
-        if not isinstance(rival := episode.columns.get(self.against), str):
-            raise OutageError(f"the row has no text in {self.against!r}")
+        if not isinstance(rival := episode.columns.get(self.against_column), str):
+            raise OutageError(f"the row has no text in {self.against_column!r}")
         return (await self.duel(asked(episode), self.shown(episode), [("response", rival)]))[0]
 
-    async def compare(self, question: Shown, entrants: list[Shown]) -> list[Score]:
+    async def compare(self, prompt: Shown, entrants: list[Shown]) -> list[Score]:
         size = len(entrants)
         steps = range(1, min(self.neighbours, size - 1) + 1)
         pairs = sorted(
             {(min(n, (n + d) % size), max(n, (n + d) % size)) for n in range(size) for d in steps}
         )
-        results = await gather(self.duel(question, entrants[a], entrants[b]) for a, b in pairs)
+        results = await gather(self.duel(prompt, entrants[a], entrants[b]) for a, b in pairs)
         met: list[list[Score]] = [[] for _ in entrants]
         for pair, scores in zip(pairs, results, strict=True):
             for entrant, score in zip(pair, scores, strict=True):
                 met[entrant].append(score)
         return list(map(_mean_of, met))
 
-    async def both_orders(self, question: Shown, first: Shown, second: Shown) -> list[Judgment]:
+    async def both_orders(self, prompt: Shown, first: Shown, second: Shown) -> list[Judgment]:
         """How far `first` wins when it is shown as A, and how far it loses when shown as B."""
-        task = f"Compare A with B. {self.criterion} Length and order are no merit."
+        task = f"Compare A with B. {self.question} Length and order are no merit."
         orders = (_side_by_side(pair, "AB") for pair in ([first, second], [second, first]))
-        return await gather(
-            self.judge.ask(Question(task, question + own, A_OR_B)) for own in orders
-        )
+        return await gather(self.judge.ask(Question(task, prompt + own, A_OR_B)) for own in orders)
 
-    async def duel(self, question: Shown, first: Shown, second: Shown) -> tuple[Score, Score]:
+    async def duel(self, prompt: Shown, first: Shown, second: Shown) -> tuple[Score, Score]:
         try:
-            forward, backward = await self.both_orders(question, first, second)
+            forward, backward = await self.both_orders(prompt, first, second)
         except Exception as error:  # either may have caused it, so neither gains by it
             return self.failure(error), self.failure(error)
         value = (forward.values[0] + 1 - backward.values[0]) / 2
@@ -137,10 +135,10 @@ def _mean_of(scores: list[Score]) -> Score:
 class GroupJudge(Compared):
     """One call scores a whole shuffled group from 0 to 1, each relative to the others."""
 
-    async def compare(self, question: Shown, entrants: list[Shown]) -> list[Score]:
+    async def compare(self, prompt: Shown, entrants: list[Shown]) -> list[Score]:
         count = len(entrants)
-        task = f"Score responses 1 to {count} against each other, from 0 to 10. {self.criterion}"
-        sections = question + _side_by_side(entrants, [str(n + 1) for n in range(count)])
+        task = f"Score responses 1 to {count} against each other, from 0 to 10. {self.question}"
+        sections = prompt + _side_by_side(entrants, [str(n + 1) for n in range(count)])
         try:
             values, reason = await self.judge.ask(Question(task, sections, scale(10), count))
         except Exception as error:

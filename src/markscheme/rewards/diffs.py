@@ -19,13 +19,15 @@ class MinimalDiff(Reward):
     """
 
     reference_column: str = "patch"
-    allowed: tuple[str, ...] | str = "allowed_files"
+    allowed_files: tuple[str, ...] | str = "allowed_files"
     """Globs for files that may change beside the reference's, or the column that holds them."""
 
     def score(self, episode: Episode) -> Score:
         reference = read_patch(str(episode.columns.get(self.reference_column) or ""))
         allowed = (
-            episode.columns.get(self.allowed) if isinstance(self.allowed, str) else self.allowed
+            episode.columns.get(self.allowed_files)
+            if isinstance(self.allowed_files, str)
+            else self.allowed_files
         )
         globs = [allowed] if isinstance(allowed, str) else list(() if allowed is None else allowed)
         if not reference.files and not globs:

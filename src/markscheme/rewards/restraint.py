@@ -49,11 +49,11 @@ class TokenCost(LengthPenalty):
 
 @settings
 class BudgetTarget(LengthPenalty):
-    """Minus `rate` for each token over or under the budget."""
+    """Minus `cost` for each token over or under the budget."""
 
     budget: Count | str = "budget"
     """A number of tokens, or the column that holds one."""
-    rate: Rate = 0.0003
+    cost: Rate = 0.0003
 
     def spare(self, tokens: int, episode: Episode) -> float:
         budget = episode.columns.get(self.budget) if isinstance(self.budget, str) else self.budget
@@ -63,17 +63,17 @@ class BudgetTarget(LengthPenalty):
         raise OutageError(f"the row has no number in a {self.budget!r} column")
 
     def penalty(self, tokens: int, episode: Episode) -> float:
-        return self.rate * abs(self.spare(tokens, episode))
+        return self.cost * abs(self.spare(tokens, episode))
 
 
 @settings
 class BudgetCeiling(BudgetTarget):
-    """Added to the answer's reward r, it leaves r * clip(rate * (budget - tokens) + 0.5, 0, 1)."""
+    """Added to the answer's reward r, it leaves r * clip(cost * (budget - tokens) + 0.5, 0, 1)."""
 
     scale_by: str = "answer"
 
     def penalty(self, tokens: int, episode: Episode) -> float:
-        return 0.5 - self.rate * self.spare(tokens, episode)
+        return 0.5 - self.cost * self.spare(tokens, episode)
 
 
 @settings
@@ -93,7 +93,7 @@ class Repetition(Reward):
     """Minus the share of runs of `words` words that the model had already written."""
 
     words: Count = 8
-    allowed: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    free: Annotated[float, Field(ge=0, lt=1)] = 0.1
     """The share that costs nothing, since working restates itself."""
 
     bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
@@ -106,6 +106,4 @@ class Repetition(Reward):
         runs = len(units) - self.words + 1
         windows = zip(*(units[n:] for n in range(self.words)), strict=False)
         share = 1 - len(set(map(hash, windows))) / runs if runs > 0 else 0.0
-        return Score(
-            min(self.allowed - share, 0.0) / (1 - self.allowed), f"{share:.0%} is repeated"
-        )
+        return Score(min(self.free - share, 0.0) / (1 - self.free), f"{share:.0%} is repeated")

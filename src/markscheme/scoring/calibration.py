@@ -159,8 +159,8 @@ def _order_flips(rubric: Rubric, episodes: Sequence[Episode]) -> float | None:
             return None
         return abs(forward.values[0] + backward.values[0] - 1) >= 0.5
 
-    if judge.against:
-        pairs = [(e, rubric.read(str(e.columns.get(judge.against) or ""))) for e in episodes]
+    if judge.against_column:
+        pairs = [(e, rubric.read(str(e.columns.get(judge.against_column) or ""))) for e in episodes]
     else:
         pairs = [(a, b) for a, b in pairwise(episodes) if a.group == b.group and a.text != b.text]
     known = [flip for flip in wait_for(gather(flips(*pair) for pair in pairs)) if flip is not None]

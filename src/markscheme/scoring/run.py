@@ -51,8 +51,8 @@ def score_files(
     workers: int = 1,
     ray: str | None = None,
     restart: bool = False,
-    say: Callable[[str], object] = lambda message: None,
-    advance: Callable[[int], object] = lambda rows: None,
+    on_message: Callable[[str], object] = lambda message: None,
+    on_rows: Callable[[int], object] = lambda rows: None,
     **options: Any,
 ) -> Row:
     """Score every row of `files`, and return the summary. `markscheme score` calls this.
@@ -67,7 +67,8 @@ def score_files(
         workers: Processes. With more than one, a script needs its `__main__` guard.
         ray: Run on the Ray cluster at this address, or on a "local" one.
         restart: Discard an unfinished run at `out`.
-        say, advance: Called with each choice made or row left out, and as rows are done.
+        on_message: Called with each choice that is made, and each row that is left out.
+        on_rows: Called with how many more rows are done.
         options: Any of `Rubric`'s options, such as `strict`.
     """
     loaded, columns = None if rubric is None else load_rubric(rubric), columns or Columns()
@@ -89,12 +90,12 @@ def score_files(
     plan = []
     for given in inputs:
         preset = "" if loaded else choose_checker(given.sample, given.columns.gold)
-        say(given.describe() + (f", rubric = {preset}" if preset else ""))
+        on_message(given.describe() + (f", rubric = {preset}" if preset else ""))
         own = (loaded or load_rubric(preset)).replace(**options)
         plan.append((given, with_judge(own, judge) if judge else own))
     if ray and any(_caps_cost(own) for _, own in plan):
         raise SetupError("a judge's max_cost cannot be kept across Ray's workers; drop one of them")
-    run = _Run(tuple(by), say, advance)
+    run = _Run(tuple(by), on_message, on_rows)
     run.report(problems)
     if out is not None:
         identity = [source.identity for source in (*sources, *gold_sources)]
