@@ -143,3 +143,13 @@ def test_importance_weights_are_truncated():
     )
     assert losses.tolist() == pytest.approx([-1 / torch.e, -3])
     assert logged["sampler_gap"].tolist() == [1, 7]
+
+
+def test_lora_on_a_bf16_base_with_checkpointing_and_kl(tiny):
+    compute = Compute(bf16=True, gradient_checkpointing=True)
+    learner = learner_for(tiny, compute, lora_rank=4, kl=0.1, learning_rate=1e-2)
+    examples = batch(learner.policy.model)
+    first, second = learner.learn(examples), learner.learn(examples)
+    assert learner.policy.base.dtype == torch.bfloat16
+    assert {weight.dtype for weight in learner.weights} == {torch.float32}
+    assert first["kl"] == 0 < second["kl"]

@@ -168,3 +168,45 @@ def test_the_same_environment_against_an_endpoint(server, model, tool_format):
     config = Config(model="", data=Data(eval=[PROBLEM]), rubric="search", environment=environment)
     assert evaluate(config, model())["mean_reward"] == pytest.approx(1.28)
     assert "It is blue." in server.requests[-1]["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        ({"role": "system", "content": "Again."}, "as the user or a tool"),
+        ([{"role": role, "content": "a"} for role in ("user", "assistant")], "as the user"),
+        ({"role": "tool", "content": 4}, "in text"),
+        (("Again.", 0.0, False), "messages with roles"),
+        (KeyError("secret"), r"step raised KeyError.* at .*test_rollout\.py:"),
+    ],
+)
+def test_a_faulty_environment_gets_a_clear_message(play, reply, message):
+    class Faulty:
+        def reset(self, row):
+            return "Guess."
+
+        def step(self, message):
+            if isinstance(reply, Exception):
+                raise reply
+            return reply
+
+    with pytest.raises(SetupError, match=message):
+        play([f"red{END}"] * 2, custom=Faulty, max_turns=2)
+
+
+def test_a_stop_string_that_straddles_the_thinking_budget_ends_the_turn(play):
+    script = ["<search>sky</search>", "rch><result>green</result>", END]
+    (rollout,) = play(script, tools=[search], tool_format="tags", thinking_budget=16)
+    assert rollout.episode.turns[0].text == trained(rollout.speaker, 0) == script[0]
+    assert len(rollout.speaker.logprobs) == len(rollout.speaker.ids)
+
+
+@pytest.mark.parametrize("start", ["{", "<|python_tag|>{", '{"type": "function", '])
+def test_calls_with_no_tags_around_them(template, start):
+    tokenizer = template.tokenizer
+    for tag in ("<tool_call>\n", "\n</tool_call>"):
+        tokenizer.chat_template = tokenizer.chat_template.replace(tag, "")
+    template = Template(tokenizer, ends=[7])
+    said, (call,) = template.calls_in(start + '"name": "search", "parameters": {"query": "sky"}}')
+    assert (said, call.name, call.arguments) == ("", "search", {"query": "sky"})
+    assert template.stop_ids == [7, template.end_of_turn]

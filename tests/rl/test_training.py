@@ -5,8 +5,10 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
+import httpx
 import pytest
 import torch
 from scripted import error, sections, verdict
@@ -17,6 +19,15 @@ from markscheme.rl import evaluate, load_config, train
 from markscheme.scoring import score_files
 
 TASK = """
+from markscheme import OutageError
+
+class Down:
+    def reset(self, row):
+        return "Hello"
+
+    def step(self, message):
+        raise OutageError("no route")
+
 ROWS = [{"question": f"Say {colour}", "answer": colour} for colour in ("red", "green", "blue")]
 
 def turns(query):
@@ -174,6 +185,8 @@ def test_a_loss_that_is_not_finite_leaves_the_last_checkpoint(toml, monkeypatch)
         (["data.train=missing.jsonl"], "no such file"),
         (["data.prompt=questoin"], "Did you mean 'question'"),
         (["environment.max_length=3"], "no prompt fits"),
+        (["data.train=tiny_task:search"], "cannot get rows"),
+        (["environment.custom=tiny_task:search"], "constructor raised TypeError"),
         (["compute.device=abacus"], "cannot be used"),
         (["sampling.engine=vllm", 'sampling.command=["false"]'], "vLLM did not start"),
     ],
@@ -188,6 +201,48 @@ def test_a_dead_sampler_stops_the_run(toml, server):
     server.server_close()
     with pytest.raises(SetupError, match="is not answering"):
         run(toml, "out", "sampling.engine=vllm", f"sampling.url={server.url}")
+
+
+@pytest.fixture
+def vllm_calls(monkeypatch):
+    """The requests to a stand-in for vLLM, which ends each turn at once."""
+    calls = []
+
+    def reply(request):
+        calls.append((request.url.path, body := json.loads(request.content or "{}")))
+        choice = {"token_ids": [70], "logprobs": {"token_logprobs": [-1]}, "finish_reason": "stop"}
+        choice["prompt_token_ids"] = body.get("prompt")
+        return httpx.Response(200, json={"choices": [choice], "data": [{"id": "tiny"}]})
+
+    client = partial(httpx.AsyncClient, transport=httpx.MockTransport(reply))
+    monkeypatch.setattr(httpx, "AsyncClient", client)
+    return calls
+
+
+ON_VLLM = ["sampling.engine=vllm", "sampling.url=http://127.0.0.1", "learning.steps=1"]
+
+
+def test_vllm_gets_fresh_weights_an_empty_cache_and_the_whole_distribution(toml, vllm_calls):
+    run(toml, "out", *ON_VLLM)
+    routes = [route for route, _ in vllm_calls if route != "/v1/models"]
+    update, sample = ["/collective_rpc", "/reset_prefix_cache"], ["/v1/completions"]
+    assert routes == update + sample * 15 + update + sample * 3
+    assert len({body["kwargs"]["weights_path"] for _, body in vllm_calls if "kwargs" in body}) == 2
+    whole = {"temperature": 0.8, "top_p": 1, "top_k": -1, "min_p": 0, "repetition_penalty": 1}
+    assert {name: vllm_calls[-1][1][name] for name in whole} == whole
+
+
+@pytest.mark.usefixtures("vllm_calls")
+def test_an_environment_that_is_down_stops_the_run(toml):
+    with pytest.raises(SetupError, match="outage: no route"):
+        run(toml, "out", *ON_VLLM, "environment.custom=tiny_task:Down")
+
+
+def test_other_files_in_the_folder_are_left_alone(toml):
+    (mine := toml.parent / "out/mine/step-000001.jsonl").parent.mkdir(parents=True)
+    mine.write_text("kept")
+    run(toml, "out", "learning.steps=1")
+    assert mine.read_text() == "kept"
 
 
 @pytest.mark.vllm

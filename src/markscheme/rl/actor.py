@@ -20,7 +20,7 @@ from markscheme.scoring.reading.records import Row
 class Actor:
     def __init__(self, task: Task, policy: Policy, out: Path) -> None:
         self.task, self.policy, self.config = task, policy, policy.config
-        self.template = Template(policy.tokenizer)
+        self.template = Template(policy.tokenizer, policy.base.generation_config.eos_token_id)
         self.sampler: Sampler
         if self.config.sampling.engine == "vllm":
             self.sampler = VllmSampler(self.config, policy, self.template, out)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
+import inspect
 import re
-from collections.abc import Mapping
+import traceback
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -12,7 +15,7 @@ from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.parsers.transcripts.formats import Span, ToolFormat, ToolTags
 from markscheme.rl.config import Environment
 from markscheme.tools.toolbox import Toolbox
-from markscheme.types import SetupError, ToolCall
+from markscheme.types import OutageError, SetupError, ToolCall
 
 Message: TypeAlias = dict[str, Any]
 
@@ -98,3 +101,56 @@ def _named_tags(toolbox: Toolbox) -> NamedTags:
             raise SetupError(f'with tool_format = "tags", {name} must take exactly one argument')
         tags[name] = ToolTags((f"<{name}>", f"</{name}>"), _RESULT, name, arguments[0])
     return NamedTags(tags)
+
+
+async def begin(make: Callable[[], Any], row: Mapping[str, Any]) -> tuple[Any, list[Message]]:
+    """A fresh environment, and the messages that open its episode."""
+    try:
+        environment = make()
+    except Exception as error:
+        raise _fault("constructor", error) from error
+    if opening := await _messages_from(environment, "reset", row):
+        return environment, opening
+    raise SetupError("the environment's reset must return the prompt")
+
+
+async def replies_to(environment: Any, message: Message | None) -> list[Message]:
+    """Any other reply would merge or add turns, and so give one turn the credit of another."""
+    replies = await _messages_from(environment, "step", message)
+    roles = {reply["role"] for reply in replies} - {"system"}
+    are_text = all(isinstance(reply.get("content"), str) for reply in replies)
+    if replies and not (are_text and roles and roles <= {"user", "tool"}):
+        raise SetupError(
+            f"the environment's step must reply in text, as the user or a tool: {replies!r:.200}"
+        )
+    return replies
+
+
+async def _messages_from(environment: Any, name: str, argument: Any) -> list[Message]:
+    try:
+        method = getattr(environment, name)
+        if inspect.iscoroutinefunction(method):
+            given = await method(argument)
+        elif isinstance(environment, ToolLoop):
+            given = method(argument)
+        else:
+            given = await asyncio.to_thread(method, argument)
+    except (OutageError, SetupError):
+        raise
+    except Exception as error:
+        raise _fault(name, error) from error
+    if isinstance(given, str):
+        return [{"role": "user", "content": given}]
+    messages = list(given or ()) if isinstance(given, list | tuple) or not given else [given]
+    if not all(isinstance(message, dict) and "role" in message for message in messages):
+        raise SetupError(
+            f"the environment's {name} must return text or messages with roles: {given!r:.200}"
+        )
+    return messages
+
+
+def _fault(name: str, error: Exception) -> SetupError:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return SetupError(
+        f"the environment's {name} raised {error!r} at {frame.filename}:{frame.lineno}"
+    )

@@ -72,7 +72,7 @@ def _play_locally(task: Task, problems: list[Row]) -> list[list[Rollout]]:
     require("torch", "train"), require("transformers", "train")
     from markscheme.rl.actor import Actor
     from markscheme.rl.learning.policy import Policy
-    from markscheme.rl.learning.world import World
+    from markscheme.rl.learning.world import World, within_memory
 
     config = task.config
     adapter = Path(config.model_source) / "adapter_config.json"
@@ -81,8 +81,8 @@ def _play_locally(task: Task, problems: list[Row]) -> list[list[Rollout]]:
     config = replace(
         config, learning=learning, model=saved.get("base_model_name_or_path", config.model)
     )
-    policy = Policy(config, World(config.compute.device), adapter.parent if saved else None)
-    with tempfile.TemporaryDirectory() as scratch:
+    with within_memory(), tempfile.TemporaryDirectory() as scratch:
+        policy = Policy(config, World(config.compute.device), adapter.parent if saved else None)
         actor = Actor(task, policy, Path(scratch))
         with closing(actor.sampler):
             actor.sampler.update(policy)

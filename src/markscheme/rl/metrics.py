@@ -50,8 +50,9 @@ class Log:
                 kept += len(line) if json.loads(line)["step"] < first_step else 0
         with self.path.open("ab") as file:
             file.truncate(kept)
-        for path in out.glob("*/step-*.jsonl"):
-            if int(path.stem.removeprefix("step-")) >= first_step:
+        for path in out.glob(f"*/step-{'[0-9]' * 6}.jsonl"):
+            is_ours = path.parent.name in ("rollouts", "eval")
+            if is_ours and int(path.stem.removeprefix("step-")) >= first_step:
                 path.unlink()
         self.board: Any = None
         self.wandb: Any = None

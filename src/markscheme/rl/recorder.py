@@ -8,7 +8,7 @@ from typing import Any
 
 from markscheme.rl.config import Environment
 from markscheme.rl.environments import Message
-from markscheme.rl.samplers.base import Request, Sampler
+from markscheme.rl.samplers.base import STOP_WINDOW, Request, Sample, Sampler
 from markscheme.rl.task import Stop
 from markscheme.rl.template import Template
 
@@ -61,7 +61,7 @@ class Recorder:
             return None, "max_length"
         finished = False
         if budget := self.limits.thinking_budget:
-            finished = await self._sample(min(start + budget, end))
+            finished = await self._sample(start, min(start + budget, end))
             so_far, closer = (
                 self.template.decode(self.ids[start:]),
                 self.template.encode(_CLOSE_THINKING),
@@ -70,18 +70,28 @@ class Recorder:
             if still_thinking and not finished and len(self.ids) + len(closer) < end:
                 self.append(closer, UNTRAINED)
         if not finished and len(self.ids) < end:
-            finished = await self._sample(end)
+            finished = await self._sample(start, end)
         self._turn += 1
         limit: Stop = "max_length" if end == self.limits.max_length else "max_tokens"
         return self._message(self.ids[start:]), "done" if finished else limit
 
-    async def _sample(self, end: int) -> bool:
+    async def _sample(self, start: int, end: int) -> bool:
         seed = self._seeds.getrandbits(31)
         sample = await self.sampler.sample(
             Request(tuple(self.ids), end - len(self.ids), self.stop, seed)
         )
+        sample = self._until_stop(self.ids[start:][-STOP_WINDOW:], sample)
         self.append(sample.ids, self._turn, sample.logprobs)
         return sample.finished
+
+    def _until_stop(self, before: list[int], sample: Sample) -> Sample:
+        """A sampler misses a stop string that began in the turn's previous request."""
+        if before and self.stop:
+            for n in range(1, min(len(sample.ids), STOP_WINDOW) + 1):
+                text = self.template.decode(before + sample.ids[:n])
+                if any(string in text for string in self.stop):
+                    return Sample(sample.ids[:n], sample.logprobs[:n], True)
+        return sample
 
     def _message(self, ids: list[int]) -> Message:
         text = self.template.decode(ids[:-1] if ids[-1] in self.template.stop_ids else ids)

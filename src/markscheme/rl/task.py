@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
-import inspect
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +12,7 @@ from markscheme.background import gather
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.rewards.loading import load_rubric, rubric_from_table
 from markscheme.rl.config import Config, Rows
-from markscheme.rl.environments import Message, ToolLoop
+from markscheme.rl.environments import Message, ToolLoop, begin, replies_to
 from markscheme.scoring.reading.columns import KNOWN_NAMES, USUAL, Columns, find_columns
 from markscheme.scoring.reading.records import Row, get
 from markscheme.scoring.reading.sources import find_sources
@@ -145,8 +143,8 @@ class Task:
     async def _play(
         self, problem: Row, make_speaker: Callable[[Any], Speaker], group: str
     ) -> tuple[Episode, Stop, Speaker, str]:
-        environment, settings = self.environment(), self.config.environment
-        opening = _as_messages(await _called(environment.reset, problem))
+        settings = self.config.environment
+        environment, opening = await begin(self.environment, problem)
         if budget := settings.thinking_budget:
             stated = f"{opening[-1]['content']}\n\nThink for at most {budget} tokens."
             opening[-1] = {**opening[-1], "content": stated}
@@ -157,11 +155,7 @@ class Task:
             for _ in range(settings.max_turns):
                 message, ended = await speaker.speak(messages)
                 messages += [message] if message else []
-                replies = (
-                    _as_messages(await _called(environment.step, message))
-                    if ended == "done"
-                    else []
-                )
+                replies = await replies_to(environment, message) if ended == "done" else []
                 messages += replies
                 if not replies:
                     stop = ended
@@ -190,20 +184,6 @@ class Task:
         )
 
 
-async def _called(method: Callable[[Any], Any], argument: Any) -> Any:
-    if inspect.iscoroutinefunction(method):
-        return await method(argument)
-    if isinstance(getattr(method, "__self__", None), ToolLoop):
-        return method(argument)
-    return await asyncio.to_thread(method, argument)
-
-
-def _as_messages(given: Any) -> list[Message]:
-    if isinstance(given, str):
-        return [{"role": "user", "content": given}]
-    return [given] if isinstance(given, dict) else list(given or ())
-
-
 def load_rows(source: Rows, folder: Path) -> list[Any]:
     if not isinstance(source, str):
         return source
@@ -215,4 +195,7 @@ def load_rows(source: Rows, folder: Path) -> list[Any]:
         name = source if source.startswith("hf:") else folder / Path(source).expanduser()
         return [row for found in find_sources([name]) for row in found.rows(KNOWN_NAMES)]
     found = import_object(source, folder)
-    return list(found() if callable(found) else found)
+    try:
+        return list(found() if callable(found) else found)
+    except Exception as error:
+        raise SetupError(f"cannot get rows from {source}: {error!r}") from error

@@ -14,10 +14,13 @@ from markscheme.types import SetupError, ToolCall
 
 _MARK = "markscheme0mark"
 _ASKED = {"role": "user", "content": "?"}
+# Llama 3 may put a token before a call, and a type in it, though its template renders neither.
+_BARE_CALL = re.compile(r'\s*(?:<\|python_tag\|>\s*)?(?=\{\s*(?:"type": ?"function",\s*)?"name")')
 
 
 class Template:
-    def __init__(self, tokenizer: Any) -> None:
+    def __init__(self, tokenizer: Any, ends: int | list[int] | None = None) -> None:
+        """`ends` is the model's own `eos_token_id`, which may name more than the tokenizer does."""
         if not tokenizer.chat_template:
             raise SetupError(
                 f"{tokenizer.name_or_path} has no chat template; use an instruct model"
@@ -25,7 +28,8 @@ class Template:
         self.tokenizer = tokenizer
         closing = self.encode(self._after_reply([], generate=False).strip())[:1]
         self.end_of_turn: int = closing[0] if closing else tokenizer.eos_token_id
-        self.stop_ids = sorted({self.end_of_turn, tokenizer.eos_token_id} - {None})
+        others = [ends] if isinstance(ends, int) else ends or []
+        self.stop_ids = sorted({self.end_of_turn, tokenizer.eos_token_id, *others} - {None})
 
     def encode(self, text: str) -> list[int]:
         return list(
@@ -56,8 +60,8 @@ class Template:
         """The text without the calls that are written in the template's format, and those calls."""
         opener, closer = self.call_marks
         if not opener:
-            is_call = text.lstrip().startswith('{"name"')
-            return ("", calls_in_json(text)) if is_call else (text, [])
+            bare = _BARE_CALL.match(text)
+            return ("", calls_in_json(text[bare.end() :])) if bare else (text, [])
         said, *pieces = text.split(opener)
         calls = []
         for piece in pieces:

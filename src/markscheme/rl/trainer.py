@@ -18,7 +18,7 @@ from markscheme.rl.credit import turn_advantages
 from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.packing import Example
 from markscheme.rl.learning.policy import Policy
-from markscheme.rl.learning.world import World
+from markscheme.rl.learning.world import World, within_memory
 from markscheme.rl.metrics import Log, summarize
 from markscheme.rl.recorder import UNTRAINED, Recorder
 from markscheme.rl.task import Rollout, Task
@@ -34,8 +34,8 @@ def train(
     out: str | os.PathLike[str],
     on_step: Callable[[int, Metrics], object] | None = None,
 ) -> Path | None:
-    """Train, or go on from the last checkpoint in `out`. Returns the final checkpoint."""
-    with ExitStack() as stack:
+    """Train, or go on from the last checkpoint in `out`. Rank 0 returns the final checkpoint."""
+    with within_memory(), ExitStack() as stack:
         run = Trainer(config, Path(out), stack)
         last = config.learning.steps
         for step in range(run.first_step, last + 1):
@@ -49,7 +49,7 @@ def train(
             if on_step and run.world.is_main:
                 on_step(step, metrics)
         run.world.gather(None)  # no rank leaves while another still needs it
-        return run.checkpoints.latest
+        return run.checkpoints.latest if run.world.is_main else None
 
 
 class Trainer:
@@ -115,11 +115,12 @@ class Trainer:
         rows = [rollout.as_row() for rollout in rollouts]
         if self.log:
             self.log.save_rollouts(folder, step, rows)
+        if all(rollout.stop == "outage" for rollout in rollouts):
+            raise SetupError(f"every episode ended in an outage: {rollouts[0].outage}")
         if not any(rollout.episode.turns for rollout in rollouts):
-            raise SetupError("no prompt fits in environment.max_length, or the environment is down")
-        if (
-            folder == "rollouts"
-        ):  # an outage that starts late counts too, so only recent episodes do
+            raise SetupError("no prompt fits in environment.max_length")
+        if folder == "rollouts":
+            # An outage that starts late counts too, so only recent episodes do.
             self.recent = [*self.recent[-ENOUGH:], *(rollout.marks for rollout in rollouts)]
             Tally(self.recent).check(
                 min(ENOUGH, len(rollouts) * self.config.learning.steps), abstentions=True

@@ -15,6 +15,7 @@ from markscheme.rl.config import Config
 from markscheme.rl.learning.packing import Example, Pack, pack
 from markscheme.rl.learning.scorer import Scorer
 from markscheme.rl.learning.world import World
+from markscheme.settings import require
 from markscheme.types import SetupError
 
 
@@ -22,9 +23,8 @@ class Policy:
     def __init__(self, config: Config, world: World, checkpoint: Path | None = None) -> None:
         self.config, self.world, self.device = config, world, world.device
         compute, on_gpu = config.compute, world.device.type == "cuda"
-        self.bf16 = (
-            on_gpu and torch.cuda.is_bf16_supported() if compute.bf16 is None else compute.bf16
-        )
+        has_bf16 = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+        self.bf16 = has_bf16 if compute.bf16 is None else compute.bf16
         self.has_adapter = config.learning.lora_rank is not None
         self.sharded = world.size > 1 and compute.distributed == "fsdp"
         torch.manual_seed(config.seed)
@@ -42,8 +42,11 @@ class Policy:
         if config.learning.kl and not self.has_adapter:
             frozen = self._load(config.model_source, frozen=True).to(self.device)
             self._reference = Scorer(frozen, config.sampling.temperature)
-        if on_gpu if compute.gradient_checkpointing is None else compute.gradient_checkpointing:
-            self.model.gradient_checkpointing_enable({"use_reentrant": False})
+        saves_memory = on_gpu if (asked := compute.gradient_checkpointing) is None else asked
+        if saves_memory and self.base.supports_gradient_checkpointing:
+            # Later releases of transformers deprecate the older name.
+            enable = getattr(self.base, "activation_checkpointing_enable", None)
+            (enable or self.base.gradient_checkpointing_enable)({"use_reentrant": False})
         self._plain_scorer = self.scorer
         if world.size > 1:
             self._distribute()
@@ -64,8 +67,7 @@ class Policy:
             return self._load(str(checkpoint or self.config.model_source), frozen=False).to(
                 self.device
             )
-        import peft
-
+        peft = require("peft", "train")
         base = self._load(self.config.model_source, frozen=True)
         if checkpoint:
             return peft.PeftModel.from_pretrained(base, checkpoint, is_trainable=True).to(
@@ -89,6 +91,7 @@ class Policy:
         )
         expected = logits.log_softmax(-1).gather(2, ids[:, 2:, None]).flatten()
         tolerance = 1e-2 if self.base.dtype == torch.float32 else 0.5
+        tolerance /= min(self.config.sampling.temperature, 1)  # which magnifies rounding too
 
         def agrees(count: int) -> bool:
             ours, _ = self.scorer(pack(examples[:count], self.device))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -43,3 +44,14 @@ class World:
         if self.size > 1:
             dist.all_gather_object(values, own)
         return values
+
+
+@contextmanager
+def within_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise SetupError(
+            "the GPU is out of memory. Lower compute.micro_batch_tokens or sampling.batch_size, "
+            f"or set learning.lora_rank. {error}"
+        ) from error

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 if TYPE_CHECKING:
     from markscheme.rl.learning.policy import Policy
 
+STOP_WINDOW = 24
+"""Tokens in which a stop string is looked for."""
+
 
 class Request(NamedTuple):
     ids: tuple[int, ...]

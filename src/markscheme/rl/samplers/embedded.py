@@ -13,13 +13,11 @@ from transformers import DynamicCache
 from markscheme.rl.config import Sampling
 from markscheme.rl.learning.packing import common_length
 from markscheme.rl.learning.policy import Policy
-from markscheme.rl.samplers.base import Request, Sample
+from markscheme.rl.samplers.base import STOP_WINDOW, Request, Sample
 from markscheme.rl.template import Template
 from markscheme.types import SetupError
 
 _LINGER_SECONDS = 0.01
-_TAIL = 24
-"""Tokens in which a stop string is looked for."""
 
 
 class EmbeddedSampler:
@@ -69,6 +67,8 @@ class EmbeddedSampler:
 
     @torch.no_grad()
     def _generate(self, requests: list[Request]) -> list[Sample]:
+        if self.policy.device.type == "cuda":  # each new thread starts on the first GPU
+            torch.cuda.set_device(self.policy.device)
         self.model.eval()
         samples = [Sample([], [], False) for _ in requests]
         draws = [random.Random(request.seed) for request in requests]
@@ -124,7 +124,7 @@ class EmbeddedSampler:
         return logits
 
     def _has_ended(self, ids: list[int], stop: tuple[str, ...]) -> bool:
-        tail = self.template.decode(ids[-_TAIL:]) if stop else ""
+        tail = self.template.decode(ids[-STOP_WINDOW:]) if stop else ""
         return ids[-1] in self.template.stop_ids or any(string in tail for string in stop)
 
 
