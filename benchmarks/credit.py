@@ -124,7 +124,9 @@ def one_seed(seed, steps, folder):
     results = {}
     for (reward, method), parts in RUNS.items():
         out = folder / f"{reward}-{method}"
-        learning = rl.Learning(steps=steps, prompts=8, samples=6, learning_rate=5e-4, credit=method)
+        learning = rl.Learning(
+            steps=steps, problems=8, samples=6, learning_rate=5e-4, credit=method
+        )
         changes = {"model": str(start), "rubric": Rubric(*parts), "learning": learning}
         archive = rl.Environment(custom=Archive, max_turns=2, max_tokens=5)
         rl.train(replace(config, environment=archive, **changes), out)

@@ -49,7 +49,7 @@ def markscheme(model, rows, steps):
         data=rl.Data(train=rows),
         rubric=noise,
         environment=rl.Environment(max_tokens=NEW_TOKENS),
-        learning=rl.Learning(steps=steps, prompts=PROMPTS, samples=SAMPLES),
+        learning=rl.Learning(steps=steps, problems=PROMPTS, samples=SAMPLES),
     )
     with tempfile.TemporaryDirectory() as out:
         rl.train(config, out)

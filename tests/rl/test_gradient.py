@@ -23,7 +23,7 @@ def learner_for(tiny, compute=None, **learning):
         data=Data(),
         environment=Environment(max_tokens=LONGEST),
         sampling=Sampling(temperature=TEMPERATURE),
-        learning=Learning(prompts=2, samples=4, **learning),
+        learning=Learning(problems=2, samples=4, **learning),
         compute=compute or Compute(),
     )
     return Learner(Policy(config, World("cpu")), config.learning)

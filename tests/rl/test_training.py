@@ -49,7 +49,7 @@ rubric = "tiny_task:lower_case"
 data = {{ train = "tiny_task:ROWS", eval = "tiny_task:ROWS" }}
 environment = {{ max_tokens = 6 }}
 sampling = {{ temperature = 0.8 }}
-learning = {{ steps = 4, prompts = 3, samples = 4, learning_rate = 3e-3 }}
+learning = {{ steps = 4, problems = 3, samples = 4, learning_rate = 3e-3 }}
 logging = {{ checkpoint_every = 2, eval_every = 4 }}
 """
 TOOLS = [
@@ -123,9 +123,17 @@ def test_a_killed_and_resumed_run_matches_an_unbroken_one(toml, extra):
         run(toml, "killed", *extra, "learning.credit=merged")
 
 
-@pytest.mark.parametrize("kind", ["ddp", "fsdp"])
-def test_two_ranks_learn_and_resume_as_one_does(toml, kind):
-    extra = ["learning.loss=dapo", "compute.micro_batch_tokens=40", f"compute.distributed={kind}"]
+@pytest.mark.parametrize(
+    ("kind", "extra"),
+    [("ddp", []), ("fsdp", []), ("fsdp", ["learning.lora_rank=4", "learning.kl=0.1"])],
+)
+def test_two_ranks_learn_and_resume_as_one_does(toml, kind, extra):
+    extra = [
+        *extra,
+        "learning.loss=dapo",
+        "compute.micro_batch_tokens=40",
+        f"compute.distributed={kind}",
+    ]
     alone, expected = run(toml, "alone", *extra)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]

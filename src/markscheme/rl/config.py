@@ -88,7 +88,7 @@ class Sampling:
 @settings
 class Learning:
     steps: Count = 100
-    prompts: Count = 8
+    problems: Count = 8
     """Problems in each step."""
     samples: Annotated[int, Field(gt=1)] = 8
     """Episodes for each problem."""

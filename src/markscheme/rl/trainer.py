@@ -88,7 +88,7 @@ class Trainer:
         flat = self.world.gather(
             sum(not any(any(r.advantages or ()) for r in group) for group in groups)
         )
-        return metrics | {"flat_groups": sum(flat) / settings.prompts}
+        return metrics | {"flat_groups": sum(flat) / settings.problems}
 
     def evaluate(self, step: int) -> Metrics:
         settings, times = self.config.logging, Metrics()
@@ -100,7 +100,7 @@ class Trainer:
 
     def _batch(self, step: int) -> list[Row]:
         """Problems in a new order for each epoch, which depends on the seed and the step alone."""
-        size, count = self.config.learning.prompts, len(self.problems)
+        size, count = self.config.learning.problems, len(self.problems)
         places = [divmod(n, count) for n in range((step - 1) * size, step * size)]
         orders = {
             e: random.Random(f"{self.config.seed} {e}").sample(range(count), count)

@@ -56,7 +56,7 @@ def _example(row: Any, task: Task, template: Template) -> Example:
         replies = (
             [loop.tagged(results)]
             if loop.tags and results
-            else [{"role": "tool", "content": r} for r in results]
+            else [{"role": "tool", "tool_call_id": "0" * 9, "content": r} for r in results]
         )
         messages += [
             {"role": "assistant"},

@@ -31,5 +31,5 @@ def token_losses(
 
 def denominator(settings: Learning, episodes: int, tokens: int, token_limit: int) -> int:
     """One number for the whole optimiser step, from counts over every micro-batch and rank."""
-    constant = settings.prompts * settings.samples * token_limit
+    constant = settings.problems * settings.samples * token_limit
     return {"dr_grpo": constant, "grpo": episodes, "dapo": tokens}[settings.loss]

@@ -130,7 +130,8 @@ class EmbeddedSampler:
 
 def _draw(logprobs: torch.Tensor, uniforms: list[float]) -> torch.Tensor:
     """[batch, vocabulary] -> [batch, 1]. Each row has its own random number, whatever the batch."""
-    cumulative = logprobs.double().exp().cumsum(-1)
+    widest = torch.float32 if logprobs.is_mps else torch.float64
+    cumulative = logprobs.to(widest).exp().cumsum(-1)
     if not cumulative[:, -1].isfinite().all():
         raise SetupError("the model's probabilities are not finite")
     targets = cumulative.new_tensor(uniforms)[:, None] * cumulative[:, -1:]
