@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import json
 import os
+import shutil
 import tempfile
 from contextlib import closing
 from dataclasses import asdict, replace
@@ -81,12 +82,15 @@ def _play_locally(task: Task, problems: list[Row]) -> list[list[Rollout]]:
     config = replace(
         config, learning=learning, model=saved.get("base_model_name_or_path", config.model)
     )
-    with within_memory(), tempfile.TemporaryDirectory() as scratch:
+    scratch = Path(tempfile.mkdtemp(prefix="markscheme-"))
+    with within_memory():
         policy = Policy(config, World(config.compute.device), adapter.parent if saved else None)
-        actor = Actor(task, policy, Path(scratch))
+        actor = Actor(task, policy, scratch)
         with closing(actor.sampler):
             actor.sampler.update(policy)
-            return actor.play(problems, config.logging.eval_samples, "eval")
+            groups = actor.play(problems, config.logging.eval_samples, "eval")
+    shutil.rmtree(scratch)  # after a failure it stays, with vLLM's log in it
+    return groups
 
 
 class _Hosted:
