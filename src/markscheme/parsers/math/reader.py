@@ -11,8 +11,9 @@ from markscheme.parsers.math.grammar import Grammar
 from markscheme.parsers.math.numerals import literal
 from markscheme.parsers.math.spelling import respell
 from markscheme.parsers.math.tokens import Token, tokenize
-from markscheme.parsers.math.tree import Ambiguous, Listing, Node, Number, Text, children
+from markscheme.parsers.math.tree import Ambiguous, Apply, Listing, Node, Number, Text, children
 
+_SIMPLE_FRACTION = re.compile(r"\\[dt]?frac\{([0-9]+)\}\{([0-9]+)\}")
 _TIGHT_COMMAS = re.compile(r"[0-9]+(?:,[0-9]+)+")
 _MAX_HEIGHT = 4 * MAX_NESTING
 
@@ -31,6 +32,8 @@ def read_math(text: str) -> Node:
 def _read(text: str) -> Node:
     if text.isascii() and text.isdigit():
         return Number(int(text))
+    if simple := _SIMPLE_FRACTION.fullmatch(text):  # after integers, the commonest answer
+        return Apply("div", (literal(simple[1]), literal(simple[2])))
     text = respell(text)
     tokens = _trimmed(tokenize(text))
     try:
