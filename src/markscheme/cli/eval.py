@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from markscheme.cli import options as o
-from markscheme.cli.score import print_summary
+from markscheme.cli.score import exit_status, print_summary
 
 
 def eval_model(
@@ -39,4 +39,4 @@ def eval_model(
     )
     summary = rl.evaluate(loaded, hosted, out)
     print_summary(summary, as_json)
-    raise typer.Exit(1 if summary["abstained"] > summary["statuses"]["bad_gold"] else 0)
+    raise typer.Exit(exit_status(summary))

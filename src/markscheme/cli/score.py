@@ -75,8 +75,12 @@ def score(
             **o.rubric_options(strict, thinking=thinking, trust_results=trust_results),
         )
     print_summary(summary, as_json)
+    raise typer.Exit(exit_status(summary))
+
+
+def exit_status(summary: dict[str, Any]) -> int:
     outages = summary["abstained"] > summary["statuses"]["bad_gold"]
-    raise typer.Exit(1 if summary["errors"] or outages else 0)
+    return 1 if summary["errors"] or outages else 0
 
 
 def print_summary(summary: dict[str, Any], as_json: bool) -> None:

@@ -14,6 +14,7 @@ import torch
 
 from markscheme.rl.config import Config
 from markscheme.rl.learning.learner import Learner
+from markscheme.settings import stable_repr
 from markscheme.types import SetupError
 
 FORMAT_VERSION = 1
@@ -79,5 +80,5 @@ def _described(settings: Any, prefix: str = "") -> dict[str, str]:
         if is_dataclass(value := getattr(settings, name.removeprefix(prefix))) and name != "rubric":
             flat |= _described(value, f"{name}.")
         elif not _MAY_CHANGE.match(name):
-            flat[name] = re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))[:2000]
+            flat[name] = stable_repr(value)[:2000]
     return flat

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import random
 from typing import Any
 
 from markscheme.rl.config import Environment
 from markscheme.rl.environments import Message
 from markscheme.rl.samplers.base import STOP_WINDOW, Request, Sample, Sampler
-from markscheme.rl.task import Stop
+from markscheme.rl.task import Stop, chat_call
 from markscheme.rl.template import Template
 
 UNTRAINED = -1
@@ -35,6 +34,9 @@ class Recorder:
     @property
     def tokens(self) -> int:
         return len(self.turns) - self.turns.count(UNTRAINED)
+
+    def trained_places(self) -> list[int]:
+        return [place for place, turn in enumerate(self.turns) if turn != UNTRAINED]
 
     def hear(self, messages: list[Message]) -> None:
         """Append the messages that came since the model last spoke, and open its next turn."""
@@ -96,15 +98,5 @@ class Recorder:
     def _message(self, ids: list[int]) -> Message:
         text = self.template.decode(ids[:-1] if ids[-1] in self.template.stop_ids else ids)
         said, calls = self.template.calls_in(text) if self.tools else (text, [])
-        made = [
-            {
-                "id": f"{self._turn:04}{n:05}",
-                "type": "function",
-                "function": {
-                    "name": call.name,
-                    "arguments": call.problem or json.dumps(call.arguments),
-                },
-            }
-            for n, call in enumerate(calls)
-        ]
+        made = [{"id": f"{self._turn:04}{n:05}", **chat_call(c)} for n, c in enumerate(calls)]
         return {"role": "assistant", "content": said} | ({"tool_calls": made} if made else {})

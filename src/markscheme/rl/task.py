@@ -20,7 +20,7 @@ from markscheme.scoring.scored import KEY, result_of
 from markscheme.settings import import_object
 from markscheme.tools.search import Search
 from markscheme.tools.toolbox import Toolbox
-from markscheme.types import Episode, Marks, OutageError, SetupError, Turn
+from markscheme.types import Episode, Marks, OutageError, SetupError, ToolCall, Turn
 
 Stop: TypeAlias = Literal["done", "max_tokens", "max_turns", "max_length", "outage"]
 
@@ -64,17 +64,14 @@ class Rollout:
         }
 
 
+def chat_call(call: ToolCall) -> Message:
+    """A malformed call has its problem for arguments, so that it is read back as malformed."""
+    arguments = call.problem or json.dumps(call.arguments)
+    return {"type": "function", "function": {"name": call.name, "arguments": arguments}}
+
+
 def _messages(turn: Turn) -> list[Message]:
-    calls = [
-        {
-            "type": "function",
-            "function": {
-                "name": call.name,
-                "arguments": call.problem or json.dumps(call.arguments),
-            },
-        }
-        for call in turn.calls
-    ]
+    calls = list(map(chat_call, turn.calls))
     said: Message = {"role": "assistant", "content": turn.reply} | (
         {"tool_calls": calls} if calls else {}
     )

@@ -20,7 +20,7 @@ from markscheme.rl.learning.packing import Example
 from markscheme.rl.learning.policy import Policy
 from markscheme.rl.learning.world import World, within_memory
 from markscheme.rl.metrics import Log, summarize
-from markscheme.rl.recorder import UNTRAINED, Recorder
+from markscheme.rl.recorder import Recorder
 from markscheme.rl.task import Rollout, Task
 from markscheme.rl.warm_up import warm_up
 from markscheme.scoring.reading.records import Row
@@ -140,7 +140,7 @@ def credited(group: list[Rollout], settings: Learning) -> Iterator[Example]:
     for rollout, own in zip(group, advantages, strict=True):
         rollout.advantages, tokens = own, rollout.speaker
         assert isinstance(tokens, Recorder)
-        places = [place for place, turn in enumerate(tokens.turns) if turn != UNTRAINED]
+        places = tokens.trained_places()
         if places and rollout.marks.outcome is not None and any(map(any, advantages)):
             by_token = [own[tokens.turns[place]] for place in places]
             yield Example(

@@ -12,7 +12,7 @@ from markscheme.rl.config import WarmUp
 from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.packing import Example
 from markscheme.rl.learning.policy import Policy
-from markscheme.rl.recorder import UNTRAINED, Recorder
+from markscheme.rl.recorder import Recorder
 from markscheme.rl.task import Task, load_rows
 from markscheme.rl.template import Template
 from markscheme.types import SetupError, ToolCall
@@ -62,7 +62,7 @@ def _example(row: Any, task: Task, template: Template) -> Example:
             {"role": "assistant"},
             *(replies or [{"role": "user", "content": turn.feedback}]),
         ]
-    places = [place for place, turn in enumerate(recorder.turns) if turn != UNTRAINED]
+    places = recorder.trained_places()
     return Example(recorder.ids, places, [1.0] * len(places), [0.0] * len(places))
 
 

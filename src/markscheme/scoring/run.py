@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import inspect
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -32,6 +31,7 @@ from markscheme.scoring.reading.sources import Source, find_sources
 from markscheme.scoring.scored import KEY, resume_file
 from markscheme.scoring.statistics import Statistics, check_breakdown, observe
 from markscheme.scoring.writing import check_format, protect
+from markscheme.settings import stable_repr
 from markscheme.types import SetupError
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -217,7 +217,7 @@ def _digest(rubrics: Iterable[Rubric]) -> str:
     """Of the rubrics' settings, and of the source of the user's functions in them."""
     texts = []
     for rubric in rubrics:
-        texts.append(re.sub(r" at 0x[0-9a-fA-F]+", "", repr(rubric)))
+        texts.append(stable_repr(rubric))
         for reward in rubric.walk():
             with suppress(OSError, TypeError):
                 texts.append(
