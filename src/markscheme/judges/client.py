@@ -96,6 +96,8 @@ class Client:
             if not self._waiting[key]:  # the last to leave, even by cancellation, ends the work
                 del self._waiting[key], self._in_flight[key]
                 task.cancel()
+                # If it fails with nobody left to hear, asyncio would print a traceback.
+                task.add_done_callback(lambda done: done.cancelled() or done.exception())
 
     async def _and_keep(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any:
         result = await work()
