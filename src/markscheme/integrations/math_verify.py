@@ -15,9 +15,9 @@ from markscheme.parsers.answers.final import final_answer
 from markscheme.parsers.answers.found import Kind
 from markscheme.parsers.answers.markers import last_marker
 from markscheme.parsers.answers.options import read_options
-from markscheme.parsers.answers.thinking import NoAnswerError, after_thinking
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.tree import Listing, Relation, Text, variables
+from markscheme.parsers.replies import NoAnswerError, after_thinking
 from markscheme.types import Verdict
 
 __all__ = [

@@ -14,7 +14,7 @@ from markscheme.checkers.text.metrics import exact_match, token_f1
 from markscheme.checkers.text.verify import text_answer, verify_text
 from markscheme.limits import LimitError
 from markscheme.parsers.answers.gold import BadGoldError
-from markscheme.parsers.answers.thinking import NoAnswerError, after_thinking
+from markscheme.parsers.replies import NoAnswerError, after_thinking
 from markscheme.rewards.base import Reward
 from markscheme.settings import settings
 from markscheme.types import Episode, Score, Status, Verdict

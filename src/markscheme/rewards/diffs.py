@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from fnmatch import fnmatchcase
 
-from markscheme.parsers.answers.thinking import NoAnswerError, after_thinking
 from markscheme.parsers.patches import read_patch
+from markscheme.parsers.replies import NoAnswerError, after_thinking
 from markscheme.rewards.base import Reward
 from markscheme.settings import settings
 from markscheme.types import Episode, OutageError, Score

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from markscheme.limits import LimitError
 from markscheme.parsers.answers.boxes import last_boxes
-from markscheme.parsers.answers.thinking import NoAnswerError, after_thinking
+from markscheme.parsers.replies import NoAnswerError, after_thinking
 from markscheme.rewards.base import Reward
 from markscheme.settings import settings
 from markscheme.types import Episode, Score

@@ -20,7 +20,7 @@ from markscheme.judges.reward_model import probability_of
 from markscheme.judges.transport import UnjudgeableError
 from markscheme.limits import MAX_LENGTH, LimitError
 from markscheme.parsers.answers.gold import BadGoldError, gold_text
-from markscheme.parsers.answers.thinking import NoAnswerError, after_thinking
+from markscheme.parsers.replies import NoAnswerError, after_thinking
 from markscheme.rewards.answers import ReadsAnswer
 from markscheme.rewards.base import Level, Reward, Scores
 from markscheme.settings import settings

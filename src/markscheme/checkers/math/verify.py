@@ -14,10 +14,10 @@ from markscheme.limits import MAX_STRICT_LENGTH, LimitError
 from markscheme.parsers.answers.final import final_answer
 from markscheme.parsers.answers.found import Kind
 from markscheme.parsers.answers.gold import BadGoldError, Gold, gold_text
-from markscheme.parsers.answers.thinking import NoAnswerError, after_thinking
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.spelling import with_decimal_point
 from markscheme.parsers.math.tree import Text
+from markscheme.parsers.replies import NoAnswerError, after_thinking
 from markscheme.types import Status, Verdict
 
 if TYPE_CHECKING:

@@ -24,7 +24,7 @@ from markscheme.limits import MAX_LENGTH, LimitError
 from markscheme.parsers.answers.boxes import last_boxes
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.answers.markers import last_marker
-from markscheme.parsers.answers.thinking import NoAnswerError, after_thinking
+from markscheme.parsers.replies import NoAnswerError, after_thinking
 from markscheme.types import Status, Verdict
 
 _STYLING = re.compile(r"\\(?:text|math)[a-z]*\s*\{|\\[ ,;]")

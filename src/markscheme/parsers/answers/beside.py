@@ -8,9 +8,9 @@ from markscheme.parsers.answers.boxes import Box
 from markscheme.parsers.answers.found import Found, Kind
 from markscheme.parsers.answers.mentions import Mention, mentions
 from markscheme.parsers.answers.sentences import sentences
-from markscheme.parsers.answers.thinking import NoAnswerError
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.tree import Ambiguous, Quantity, Text
+from markscheme.parsers.replies import NoAnswerError
 
 REACH = 120
 """How many characters on each side of an answer count as beside it."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from markscheme.limits import MAX_BOXES, MAX_LENGTH, LimitError
-from markscheme.parsers.answers.thinking import NoAnswerError
+from markscheme.parsers.replies import NoAnswerError
 
 _COMMAND = re.compile(r"(?:(?<![a-zA-Z])boxed|\\fbox|\\framebox)(?![a-zA-Z])\s{0,8}")
 _BRACE = re.compile(r"\\[\\{}]|[{}]")

@@ -19,11 +19,11 @@ from markscheme.parsers.answers.prose import (
     value_in,
 )
 from markscheme.parsers.answers.sentences import sentences
-from markscheme.parsers.answers.thinking import NoAnswerError
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.spelling import restore_backslashes
 from markscheme.parsers.math.tree import Brackets, Listing, Text, variables
 from markscheme.parsers.phrases import is_set_phrase
+from markscheme.parsers.replies import NoAnswerError
 
 _IN_PASSING = 400
 """A loose "the answer is" with more characters than this after it was not the conclusion."""

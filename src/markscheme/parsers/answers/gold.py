@@ -13,8 +13,8 @@ from typing import TypeAlias
 
 from markscheme.parsers.answers.boxes import last_boxes
 from markscheme.parsers.answers.markers import last_marker
-from markscheme.parsers.answers.thinking import NoAnswerError
 from markscheme.parsers.math.spelling import repair_escapes
+from markscheme.parsers.replies import NoAnswerError
 
 Gold: TypeAlias = str | int | float | Fraction | Decimal | Sequence["Gold"] | None
 

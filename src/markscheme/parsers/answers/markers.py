@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from markscheme.limits import MAX_LENGTH
-from markscheme.parsers.answers.thinking import NoAnswerError
+from markscheme.parsers.replies import NoAnswerError
 
 _MAX_TRIES = 64
 

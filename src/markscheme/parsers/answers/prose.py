@@ -10,10 +10,10 @@ from markscheme.parsers.answers.markers import Marker
 from markscheme.parsers.answers.options import options_named, read_options
 from markscheme.parsers.answers.sentences import closing_sentences, sentences
 from markscheme.parsers.answers.statement import asserted_value
-from markscheme.parsers.answers.thinking import NoAnswerError
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.tree import Text
 from markscheme.parsers.phrases import leading_verdict, named_in
+from markscheme.parsers.replies import NoAnswerError
 
 PROSE_WORD = re.compile(r"(?<![\\a-z])[a-z]{3,} ")
 _SHORT = 80

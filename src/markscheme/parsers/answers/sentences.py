@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from markscheme.parsers.answers.thinking import NoAnswerError
+from markscheme.parsers.replies import NoAnswerError
 
 MATH_SPAN = (
     r"\$\$[^$]{1,600}\$\$|\\\[(?:[^\\]|\\[^\[\]]){1,600}\\\]|\\\((?:[^\\]|\\[^()]){1,600}\\\)"

@@ -8,12 +8,12 @@ from enum import IntEnum, auto
 from markscheme.parsers.answers.found import Found, Kind
 from markscheme.parsers.answers.mentions import Mention, mentions
 from markscheme.parsers.answers.sentences import MATH_SPAN
-from markscheme.parsers.answers.thinking import NoAnswerError
 from markscheme.parsers.math.number_words import SCALES
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.tree import Text
 from markscheme.parsers.math.units import POWERS_AFTER, POWERS_BEFORE, unit_name
 from markscheme.parsers.math.vocabulary import words
+from markscheme.parsers.replies import NoAnswerError
 
 
 class _Role(IntEnum):
