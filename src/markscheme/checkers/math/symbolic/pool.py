@@ -7,6 +7,7 @@ from a daemon process, and re-runs a script that has no `__main__` guard.
 from __future__ import annotations
 
 import atexit
+import contextlib
 import os
 import pickle
 import subprocess
@@ -15,6 +16,7 @@ import threading
 from typing import Any
 
 from markscheme.limits import WORKER_BYTES, LimitError
+from markscheme.types import OutageError
 
 _MAX_WORKERS = min(os.cpu_count() or 1, 4)
 _START_SECONDS = 120
@@ -22,10 +24,7 @@ _BOOT = (
     "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
     "from markscheme.checkers.math.symbolic.worker import serve; serve()"
 )
-
-
-class WorkerError(RuntimeError):
-    """A worker process could not be started. That is no fault of the answer."""
+_KILLED = ("died", "exit status -9")
 
 
 class _Worker:
@@ -38,18 +37,25 @@ class _Worker:
             env={**os.environ, "PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"},
             start_new_session=True,  # Ctrl-C in a notebook is meant for the parent
         )
-        self.tasks: set[str] = set()
-        self._exchange(sys.path, _START_SECONDS, starting=True)
+        self.booted = False
+
+    def prepare(self, task: str) -> tuple[str, Any]:
+        """Have it import the task, which is not the task's time. It is shown nothing of the answer.
+
+        Only a reply proves that it lives: a worker that was just killed looks alive to `poll`.
+        """
+        if not self.booted:
+            self.booted = True
+            if (reply := self._exchange(sys.path, _START_SECONDS))[0] != "done":
+                return reply
+        return self._exchange((task, None, 0), _START_SECONDS)
 
     def call(self, task: str, arguments: tuple[Any, ...], seconds: float) -> tuple[str, Any]:
-        if task not in self.tasks:  # imports are not the task's time
-            self._exchange((task, None, 0), _START_SECONDS, starting=True)
-            self.tasks.add(task)
         # The worker ends itself on processor time, which a busy machine does not stretch. The
         # clock is for platforms that cannot, and for a worker that is stopped or asleep.
         return self._exchange((task, arguments, seconds), seconds * (1 if os.name == "nt" else 30))
 
-    def _exchange(self, request: object, timeout: float, starting: bool = False) -> tuple[str, Any]:
+    def _exchange(self, request: object, timeout: float) -> tuple[str, Any]:
         assert self.process.stdin is not None
         assert self.process.stdout is not None
         watchdog = threading.Timer(timeout, self.process.kill)
@@ -63,9 +69,6 @@ class _Worker:
             reply = ("died", f"exit status {self.close()}")
         finally:
             watchdog.cancel()
-        if starting and reply[0] != "done":
-            self.close()
-            raise WorkerError(f"the SymPy worker did not start: {reply[1]}")
         return reply
 
     def close(self) -> int:
@@ -88,7 +91,7 @@ class _Pool:
 
     def call(self, task: str, arguments: tuple[Any, ...], seconds: float) -> tuple[str, Any]:
         with self.slots:
-            worker = self._checkout()
+            worker = self._idle_worker(task) or self._new_worker(task)
             reply: tuple[str, Any] = ("died", "interrupted")
             try:
                 reply = worker.call(task, arguments, seconds)
@@ -99,17 +102,37 @@ class _Pool:
                     self._retire(worker)
             return reply
 
-    def _checkout(self) -> _Worker:
+    def _idle_worker(self, task: str) -> _Worker | None:
+        """One that fails here is no outage, since an earlier answer may have worn it out."""
         while True:
             try:
                 worker = self.idle.pop()
             except IndexError:
-                worker = _Worker()
-                self.alive.add(worker)
+                return None
+            if worker.process.poll() is not None:
+                self._retire(worker)
+            elif self._prepare(worker, task)[0] == "done":
                 return worker
-            if worker.process.poll() is None:
-                return worker
-            self._retire(worker)
+
+    def _new_worker(self, task: str) -> _Worker:
+        try:
+            worker = _Worker()
+        except OSError as error:
+            raise OutageError(f"the SymPy worker did not start: {error}") from None
+        self.alive.add(worker)
+        outcome, detail = self._prepare(worker, task)
+        if outcome != "done":
+            raise OutageError(f"the SymPy worker did not start: {detail or outcome}")
+        return worker
+
+    def _prepare(self, worker: _Worker, task: str) -> tuple[str, Any]:
+        reply: tuple[str, Any] = ("died", "interrupted")
+        try:
+            reply = worker.prepare(task)
+        finally:
+            if reply[0] != "done":
+                self._retire(worker)
+        return reply
 
     def _retire(self, worker: _Worker) -> None:
         self.alive.discard(worker)
@@ -134,10 +157,14 @@ if hasattr(os, "register_at_fork"):
 
 
 def run(task: str, *arguments: object, seconds: float) -> Any:
-    """Call a function of `worker.TASKS` in a worker, once one is free."""
+    """Call a function of `worker.TASKS` in a worker, once one is free.
+
+    Raises `OutageError` if no worker can start, but never once a worker has seen the arguments.
+    """
     outcome, result = _POOL.call(task, arguments, seconds)
-    if outcome == "died" and result == "exit status -9":  # killed from outside, so try afresh
-        outcome, result = _POOL.call(task, arguments, seconds)
+    if (outcome, result) == _KILLED:  # from outside, or for the task's own greed: one more try
+        with contextlib.suppress(OutageError):
+            outcome, result = _POOL.call(task, arguments, seconds)
     if outcome == "done":
         return result
     if outcome == "refused":
