@@ -6,7 +6,6 @@ import dataclasses
 import difflib
 import importlib
 import importlib.util
-import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -66,11 +65,6 @@ def check_known(name: object, known: Iterable[str], complaint: str) -> None:
             f"Did you mean {nearest[0]!r}?" if nearest else f"Known: {', '.join(names) or 'none'}."
         )
         raise SetupError(f"{complaint} {name!r}. {hint}")
-
-
-def stable_repr(value: object) -> str:
-    """`repr` without memory addresses, so that it is the same in the process that resumes a run."""
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -1,17 +1,90 @@
 """A run that was stored in format 1 must always resume."""
 
 import json
+import runpy
 import shutil
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from markscheme import rl
+import pytest
+from later import run_later
+
+from markscheme import SetupError, rl
+from markscheme.rl.checkpoints import Checkpoints
 
 STORED = Path(__file__).parents[1] / "stored" / "run-1"
+OPEN_WITH_EACH = """
+from dataclasses import replace
+from pathlib import Path
+from markscheme import SetupError
+from markscheme.rl.checkpoints import Checkpoints
+from stored_config import config
+
+first, *rest = config.rubric.given
+for change in (
+    {},
+    {"learning": replace(config.learning, added=2)},
+    {"rubric": config.rubric.replace(replace(first, added=2), *rest)},
+):
+    try:
+        print("step", Checkpoints(Path(), replace(config, **change)).step)
+    except SetupError as error:
+        print(error)
+"""
 
 
-def test_a_stored_run_resumes(tmp_path):
+@pytest.fixture
+def out(tmp_path):
     shutil.copytree(STORED, out := tmp_path / "run")
     shutil.copytree(out / "checkpoints/step-000001", out / "model")
+    return out
+
+
+@pytest.fixture
+def of_objects(out, monkeypatch):
+    """Makes `out` the run that was set up in Python, and gives its config."""
+    shutil.copy(out / "objects.json", out / "checkpoints/step-000001/markscheme.json")
+    monkeypatch.syspath_prepend(out)
+    return runpy.run_path(out / "stored_config.py")["config"]
+
+
+def test_a_stored_run_resumes(out):
     checkpoint = rl.train(rl.load_config(out / "run.toml", "learning.steps=2"), out)
     steps = [json.loads(line)["step"] for line in (out / "metrics.jsonl").read_text().splitlines()]
     assert (checkpoint.name, steps) == ("step-000002", [0, 1, 2])
+
+
+def test_a_run_of_objects_resumes_only_as_it_began(out, of_objects):
+    assert Checkpoints(out, of_objects).step == 1
+    changes = {
+        "rubric": of_objects.rubric.replace(thinking=False),
+        "environment": replace(of_objects.environment, tools=of_objects.environment.tools[:1]),
+        "warm_up": rl.WarmUp(data="rows.jsonl"),
+    }
+    for name, value in changes.items():
+        with pytest.raises(SetupError, match=f"another {name}"):
+            Checkpoints(out, replace(of_objects, **{name: value}))
+
+
+def test_it_resumes_after_options_are_added_and_classes_renamed(out, of_objects):
+    unchanged, option, reward = run_later(OPEN_WITH_EACH, out).splitlines()
+    assert unchanged == "step 1"
+    assert "another learning.added." in option
+    assert "another rubric." in reward
+
+
+def test_a_custom_environment_may_be_a_dataclass(out, tmp_path):
+    @dataclass
+    class Once:
+        heard: list = field(default_factory=list)
+
+        def reset(self, row):
+            return [{"role": "user", "content": row["prompt"]}]
+
+        def step(self, message):
+            return None
+
+    environment = rl.Environment(custom=Once, max_tokens=4)
+    config = replace(rl.load_config(out / "run.toml"), environment=environment)
+    rl.train(config, tmp_path / "custom")
+    assert Checkpoints(tmp_path / "custom", config).step == 1

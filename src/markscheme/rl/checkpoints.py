@@ -6,7 +6,8 @@ import json
 import os
 import re
 import shutil
-from dataclasses import fields, is_dataclass
+from collections.abc import Iterator
+from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import torch
 
 from markscheme.rl.config import Config
 from markscheme.rl.learning.learner import Learner
-from markscheme.settings import stable_repr
+from markscheme.scoring.fingerprint import is_default, stored_text
 from markscheme.types import SetupError
 
 FORMAT_VERSION = 1
@@ -33,10 +34,7 @@ class Checkpoints:
         state = json.loads((self.latest / "markscheme.json").read_bytes())
         if state["format"] > FORMAT_VERSION:
             raise SetupError(f"{self.latest} was written by a later markscheme")
-        now = _described(config)
-        if changed := [
-            key for key, value in state["config"].items() if now.get(key, value) != value
-        ]:
+        if changed := list(_changed(config, state["config"])):
             raise SetupError(
                 f"{out} holds a run with another {', '.join(changed)}. Use a new --out"
             )
@@ -73,12 +71,28 @@ class Checkpoints:
         return sorted(self.folder.glob("step-" + "[0-9]" * 6))
 
 
-def _described(settings: Any, prefix: str = "") -> dict[str, str]:
+def _described(config: Config) -> dict[str, str]:
+    return {name: _text(value) for name, _, value in _deciding(config)}
+
+
+def _changed(config: Config, stored: dict[str, str]) -> Iterator[str]:
+    """An option that the checkpoint does not know was at its default, in effect."""
+    for name, field, value in _deciding(config):
+        same = stored[name] == _text(value) if name in stored else is_default(field, value)
+        if not same:
+            yield name
+
+
+def _text(value: object) -> str:
+    return stored_text(value)[:2000]
+
+
+def _deciding(settings: Any, prefix: str = "") -> Iterator[tuple[str, Field[Any], object]]:
     """The settings that decide what is learned, by their dotted names."""
-    flat: dict[str, str] = {}
-    for name in (prefix + field.name for field in fields(settings)):
-        if is_dataclass(value := getattr(settings, name.removeprefix(prefix))) and name != "rubric":
-            flat |= _described(value, f"{name}.")
+    for field in fields(settings):
+        # A custom environment may be a dataclass itself, whose fields need have no value yet.
+        name, value = prefix + field.name, getattr(settings, field.name, None)
+        if is_dataclass(value) and name != "rubric":
+            yield from _deciding(value, f"{name}.")
         elif not _MAY_CHANGE.match(name):
-            flat[name] = stable_repr(value)[:2000]
-    return flat
+            yield name, field, value

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
-import inspect
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import islice
@@ -14,13 +12,13 @@ from typing import Any, TypeAlias
 
 from markscheme.judges.model import Model
 from markscheme.rewards.compared import Compared
-from markscheme.rewards.function import Function
 from markscheme.rewards.hybrid import judge_usage, with_judge
 from markscheme.rewards.judged import Judged
 from markscheme.rewards.loading import RubricSource, load_rubric
 from markscheme.rewards.rubric import Rubric
-from markscheme.rewards.tally import Tally
+from markscheme.rewards.tally import Counts, Tally
 from markscheme.scoring.engines import run_embedded, run_on_ray
+from markscheme.scoring.fingerprint import digest
 from markscheme.scoring.job import Job
 from markscheme.scoring.journal import Journal
 from markscheme.scoring.reading.columns import Columns, choose_checker
@@ -31,7 +29,6 @@ from markscheme.scoring.reading.sources import Source, find_sources
 from markscheme.scoring.scored import KEY, resume_file
 from markscheme.scoring.statistics import Statistics, check_breakdown, observe
 from markscheme.scoring.writing import check_format, protect
-from markscheme.settings import stable_repr
 from markscheme.types import SetupError
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -101,7 +98,7 @@ def score_files(
         identity = [source.identity for source in (*sources, *gold_sources)]
         chosen = [given.columns.given for given in inputs]
         fingerprint = {
-            "rubric": _digest(own for _, own in plan),
+            "rubric": digest(own for _, own in plan),
             "input": identity,
             "columns": chosen,
         }
@@ -146,7 +143,8 @@ class _Run:
         self.journal, rows = journal, journal.rows()
         for checkpoint in journal.checkpoints:
             self.skipped += checkpoint["records"]
-            self.tally.merge(checkpoint["tally"])
+            stored = checkpoint["tally"]  # an earlier release may have kept fewer counts
+            self.tally.merge({name: vars(Counts()) | stored[name] for name in stored})
             self.report(checkpoint["problems"])
         while batch := [observe(row, row[KEY], self.by) for row in islice(rows, _CHUNK_ROWS)]:
             self.statistics.add(batch)
@@ -211,16 +209,3 @@ def _chunks(records: Iterator[Record], columns: Columns, rubric: Rubric) -> Iter
         size += len(record.content) if isinstance(record.content, str) else 0
     if chunk:
         yield chunk
-
-
-def _digest(rubrics: Iterable[Rubric]) -> str:
-    """Of the rubrics' settings, and of the source of the user's functions in them."""
-    texts = []
-    for rubric in rubrics:
-        texts.append(stable_repr(rubric))
-        for reward in rubric.walk():
-            with suppress(OSError, TypeError):
-                texts.append(
-                    inspect.getsource(reward.function) if isinstance(reward, Function) else ""
-                )
-    return hashlib.sha256("\n".join(texts).encode()).hexdigest()
