@@ -37,6 +37,10 @@ class Verdict:
     """One line that says what decided."""
     past_limit: bool = False
     """The answer is `undecided` because it is too costly to check. Never send it to a judge."""
+    span: tuple[int, int] | None = field(default=None, compare=False)
+    """Where the answer stands: `response[start:end]`, or that part of an episode's `reply`."""
+    rule: str = field(default="", compare=False)
+    """What found it: "box", "tag", "field", "label", "phrase", "statement" or "whole"."""
 
     def __bool__(self) -> bool:
         return self.status is Status.CORRECT

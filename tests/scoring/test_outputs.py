@@ -10,7 +10,7 @@ from markscheme.scoring.comparison import Comparison
 from markscheme.scoring.reading.sources import find_sources
 from markscheme.scoring.report.page import write_report
 from markscheme.scoring.scored import read_scored
-from markscheme.types import SetupError
+from markscheme.types import SetupError, Status, Verdict
 
 STORED = Path(__file__).parents[1] / "stored"
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "\t=1", " =1", "'=1", "＝1"]
@@ -39,6 +39,17 @@ def test_every_format_reads_back_as_the_same_rows(save, score, out):
     score_files(save(ROWS), out=out)
     assert read_back(out) == expected
     assert list(out.parent.iterdir()) == [out]
+
+
+def test_a_row_says_where_its_answer_stands_if_that_is_known(save, out):
+    def found(response):
+        where = {"span": (0, 1), "rule": "whole"} if response == "4" else {}
+        return Verdict(Status.INCORRECT, response, "it differs", **where)
+
+    score_files(save([{"response": text, "gold": "3"} for text in "45"]), rubric=found, out=out)
+    known, unknown = (row["markscheme"] for row in read_back(out))
+    assert (known["format"], known["span"], known["rule"]) == (1, [0, 1], "whole")
+    assert not {"span", "rule"} & unknown.keys()
 
 
 def test_an_output_can_be_scored_again(save, score, out):

@@ -29,6 +29,10 @@ def result_of(marks: Marks, group: str, detailed: bool) -> Row:
         "by": main.by or None,
         "group": group,
     }
+    if main.verdict is not None and main.verdict.span is not None:
+        result["span"] = list(main.verdict.span)
+    if main.verdict is not None and main.verdict.rule:
+        result["rule"] = main.verdict.rule
     if detailed or main.value is None or main.error:
         result["scores"] = {name: _score(score) for name, score in marks.scores.items()}
     if marks.turn_scores:

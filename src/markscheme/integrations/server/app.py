@@ -4,14 +4,13 @@ import asyncio
 import json
 import os
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
 
 from markscheme.integrations import openrlhf
 from markscheme.integrations.host import Host
-from markscheme.integrations.server import requests
+from markscheme.integrations.server import requests, wire
 from markscheme.integrations.server.failures import FailureLog
 from markscheme.integrations.server.guard import Guard
 from markscheme.rewards.loading import RubricSource, load_rubric
@@ -62,7 +61,8 @@ def create_app(
 
     @app.post("/score")
     async def score(request: Request) -> Response:
-        return _json({"results": list(map(_result, await marked(request, requests.read_batch)))})
+        marks = await marked(request, requests.read_batch)
+        return _json({"results": list(map(wire.write_marks, marks))})
 
     @app.post("/get_reward")
     async def for_openrlhf(request: Request) -> Response:
@@ -90,17 +90,9 @@ def _description(host: Host) -> dict[str, Any]:
         for reward in host.rubric.rewards
     }
     facts = {"needs_gold": host.rubric.needs_gold, "compares": host.compares}
-    return {"parts": parts, "reading": host.rubric.reading, **facts}
-
-
-def _result(marks: Marks) -> dict[str, Any]:
-    result = asdict(marks)
-    by_turn = (score for scores in result["turn_scores"].values() for score in scores)
-    for score in (*result["scores"].values(), *by_turn):
-        score["error"] = score["error"] and score["reason"]  # a traceback would show our files
-    return {"reward": marks.reward, **result}
+    return {"parts": parts, "reading": wire.write_reading(host.rubric.reading), **facts}
 
 
 def _json(content: object, status: int = 200) -> Response:
     """In ASCII, since UTF-8 cannot carry a lone surrogate."""
-    return Response(json.dumps(content, default=asdict), status, media_type="application/json")
+    return Response(json.dumps(content), status, media_type="application/json")

@@ -6,28 +6,16 @@ import json
 import os
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import fields
+from collections.abc import Hashable, Iterable
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-from markscheme.parsers.transcripts.formats import ToolTags
+from markscheme.integrations.server import wire
 from markscheme.rewards.base import Reward
 from markscheme.rewards.rubric import Rubric
-from markscheme.types import (
-    Episode,
-    Marks,
-    OutageError,
-    Score,
-    SetupError,
-    Status,
-    ToolCall,
-    Turn,
-    Verdict,
-    total,
-)
+from markscheme.types import Episode, Marks, OutageError, Score, SetupError, total
 
 _BATCH = 256
 
@@ -59,10 +47,7 @@ class RemoteRubric(Rubric):
         described = self._request("/rubric")
         if not (isinstance(described, dict) and "parts" in described):
             raise SetupError(f"{self.url} is not a markscheme server")
-        reading = described["reading"]
-        if isinstance(tags := reading["tool_format"], dict):
-            tags.update(call=tuple(tags["call"]), result=tuple(tags["result"]))
-            reading["tool_format"] = ToolTags(**tags)
+        reading = wire.read_reading(described["reading"])
         self._parts, self._max_bytes = described["parts"], described["max_bytes"]
         super().__init__(*(Reward(name=name) for name in self._parts), strict=True, **reading)
         self.needs_gold, self.compares = described["needs_gold"], described["compares"]
@@ -118,14 +103,15 @@ class RemoteRubric(Rubric):
         return Marks(total(*weighted["episode"]), turn_rewards, scores, turn_scores)
 
     def _post(self, episodes: Iterable[Episode]) -> list[Marks]:
+        items = list(map(wire.write_episode, episodes))
         try:
-            body = json.dumps({"episodes": list(map(_item, episodes))}, default=_plain).encode()
+            body = json.dumps({"episodes": items}, default=wire.plain).encode()
         except RecursionError:
             raise _TooLargeError from None
         # A server may hang up on a large body while we still send it, which looks like an outage.
         if len(body) > self._max_bytes:
             raise _TooLargeError
-        return list(map(_marks, self._request("/score", body)["results"]))
+        return list(map(wire.read_marks, self._request("/score", body)["results"]))
 
     def _request(self, route: str, body: bytes | None = None) -> Any:
         request = Request(self.url + route, body, {"Content-Type": "application/json"})
@@ -158,32 +144,3 @@ class RemoteRubric(Rubric):
 def _problem(episode: Episode) -> Hashable:
     """What the episodes that a judge compares have in common."""
     return (episode.prompt, repr(episode.gold)) if episode.group is None else episode.group
-
-
-def _item(episode: Episode) -> dict[str, Any]:
-    names = ("turns", "prompt", "gold", "columns", "tokens", "thinking", "results_verified")
-    group = None if episode.group is None else repr(episode.group)
-    return {name: getattr(episode, name) for name in names} | {"group": group}
-
-
-def _plain(value: Any) -> Any:
-    """What JSON has no form for, in the nearest that it has."""
-    if isinstance(value, Turn | ToolCall):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=str)
-    return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def _marks(result: dict[str, Any]) -> Marks:
-    scores = {name: _score(score) for name, score in result["scores"].items()}
-    by_turn = {name: tuple(map(_score, each)) for name, each in result["turn_scores"].items()}
-    return Marks(result["outcome"], tuple(result["turn_rewards"]), scores, by_turn)
-
-
-def _score(score: dict[str, Any]) -> Score:
-    if verdict := score["verdict"]:
-        verdict = Verdict(**verdict | {"status": Status(verdict["status"])})
-    return Score(**score | {"verdict": verdict})

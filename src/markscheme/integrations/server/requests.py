@@ -11,11 +11,38 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from markscheme.integrations import openrlhf
 from markscheme.integrations.host import Host
-from markscheme.types import Episode, Turn
+from markscheme.types import Episode, ToolCall, Turn
 
 MAX_EPISODES = 4096
 
 Body = TypeVar("Body", bound=BaseModel)
+
+
+class SentCall(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str
+    arguments: dict[str, Any] = {}
+    result: str | None = None
+    failed: bool = False
+    problem: str = ""
+
+    def read(self) -> ToolCall:
+        return ToolCall(self.name, self.arguments, self.result, self.failed, self.problem)
+
+
+class SentTurn(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: str
+    reply: str
+    calls: list[SentCall] = []
+    feedback: str = ""
+    forged: bool = False
+
+    def read(self) -> Turn:
+        calls = tuple(call.read() for call in self.calls)
+        return Turn(self.text, self.reply, calls, self.feedback, self.forged)
 
 
 class Item(BaseModel):
@@ -24,7 +51,7 @@ class Item(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     response: Any = None
-    turns: list[Turn] | None = None
+    turns: list[SentTurn] | None = None
     prompt: Any = None
     gold: Any = None
     columns: dict[str, Any] = {}
@@ -107,7 +134,7 @@ def _episode(host: Host, item: Item, place: str) -> Episode:
     with _blaming(f"{place}prompt"):
         problem = host.read("", item.prompt, **details)
     if item.turns is not None:
-        turns, verified = tuple(item.turns), item.results_verified
+        turns, verified = tuple(turn.read() for turn in item.turns), item.results_verified
         return replace(problem, turns=turns, thinking=item.thinking, results_verified=verified)
     with _blaming(place + ("tool_spans" if item.tool_spans else "response")):
         return host.read(item.response, item.prompt, tool_spans=item.tool_spans, **details)
