@@ -116,6 +116,47 @@ x \ne 6 | \{x \in \mathbb{R} : x \neq 6\}
 2 - 5i | 2 - 5j
 \infty | \text{infinitely many}
 \text{12:00 p.m.} | \text{noon}
+\frac{37}{2} | \frac{37}{2} \approx 18
+18 | 18.4 \approx 18
+2.65 | \sqrt{7} \approx 2.65
+\frac{5}{7} | \frac57 \text{ or } 0.7
+p - q = 9 - 4 = 5 | 5
+p - q = 5 | p - q = 9 - 4 = 5
+\binom{n}{70} | \frac{n!}{70!(n-70)!}
+\binom{n}{k} | \frac{n!}{k!(n-k)!}
+n(n-1)(n-2) | \frac{n!}{(n-3)!}
+3^n (n+2) | 3^n \frac{n^2-4}{n-2}
+\binom{n+1}{6} | \sum_{k=0}^{n} \binom{k}{5}
+300\sqrt{x} e^x | e^x \sqrt{90000x}
+\begin{cases}1&x<\pi\\3&x\ge\pi\end{cases} | \begin{cases}3&\pi\le x\\1&\text{else}\end{cases}
+58 | ๕๘
+6.5 | ٦٫٥
+760000 | ₹7,60,000
+5812345 | 58,12,345
+8642.5 | 8.642,5
+8642.5 | 8 642,50
+8642.5 | 8'642.50
+0.375 | 0{,}375
+-4./9 | -\frac49
+3.e-2 | 0.03
+7 | \log_2 128
+100 | \int_0^1 200t \, dt
+t < 9 | T = (-\infty, 9)
+[3, \infty) | \text{Domain}: x \ge 3
+4 \text{ kg} | \text{(c) } 4 \text{ kg}
+F = 2ma | (b) \; F = 2am
+x > 6 | \text{Part (ii): } (6, \infty)
+40 \, \mu F | 0.04 \text{ mF}
+4200 \, \overset{\circ}{A} | 420 \text{ nm}
+\frac{h}{\pi} | 2\hbar
+73 g | 73 g NaOH
+3q | V_B - V_A = 3q
+\frac12 | \langle x^2 \rangle = 0.5
+6y | \frac{\partial f}{\partial x} = 6y
+\begin{pmatrix} 5 \\ 8 \end{pmatrix} | \begin{pmatrix} 5 \\\\ 8 \end{pmatrix}
+(s, t) = (5, 1) | (t, s) = (1, 5)
+(w, l) = (5, 1) | l = 1, w = 5
+(s, t) = (5, 1), (6, 2) | (t, s) = (2, 6), (1, 5)
 """
 
 INCORRECT = r"""
@@ -169,6 +210,27 @@ x \ne \pm 3 | x \ne \pm 4
 (3, 8) | x = 3, x = 8
 (3, 8) | (y, x) = (3, 8)
 50 \text{ Hz} | 50 \text{ rad/s}
+p - q = 9 - 4 = 5 | pq = 5
+pq = 5 | p - q = 9 - 4 = 5
+\binom{n}{70} | 0
+\binom{n}{9000} | 3\binom{n}{9000}
+\binom{n}{60k} | 0
+\binom{n}{400}\binom{m}{600} | 0
+\frac{1+(-1)^n}{2} | \frac{2}{1+(-1)^n}
+1 | \frac{n \bmod 11}{n \bmod 11}
+\begin{cases}1&3x<900\\3&\text{else}\end{cases} | \begin{cases}1&3x<903\\3&\text{else}\end{cases}
+\begin{cases}1&x^2<49\\3&\text{else}\end{cases} | \begin{cases}1&x^2\le49\\3&\text{else}\end{cases}
+\begin{cases}1&x<y\\3&\text{else}\end{cases} | \begin{cases}1&x\le y\\3&\text{else}\end{cases}
+\begin{cases}1&x<\pi\\3&\text{else}\end{cases} | \begin{cases}1&x\le\pi\\3&\text{else}\end{cases}
+(0,4] | (0,5]
+3.5 | (3,5)
+375 | 0{,}375
+(2, 14, 196) | (2,14,197)
+24 | 24.4
+17.5 | 10
+t < 9 | T = (-\infty, 9]
+(s, t) = (5, 1) | (t, s) = (5, 1)
+(s, t) = (5, 1), (6, 2) | (t, s) = (1, 5), (6, 2)
 """
 
 UNDECIDED = r"""
@@ -203,6 +265,26 @@ x > 0 \text{ and } y > 4 | x > 0 \text{ or } y > 4
 (-6, 6) | |x| < 6
 3 \text{ km} | 15 \text{ furlongs}
 \text{Yes} | \text{Yes, although probably not}
+18 | \frac{37}{2} \approx 18
+18.4 | 18.4 \approx 18
+2.6 | \sqrt{7} \approx 2.6
+0.7 | \frac57 \text{ or } 0.7
+3.75 | \frac{3749}{1000}
+3.75 | \frac{3749}{1000} = 3.75
+3^n | 3^n + \binom{n}{10^{10}}
+\begin{cases}1&x>5\\3&x\le5\end{cases} | \begin{cases}1&x>5\\3&x\le6\end{cases}
+5^{2250} | 5^2 250
+8.4 | 8
+84 | 84.3
+3456.7 | 3500
+40 | 40 ppm
+6 \text{ g} | 6 \text{ g C}
+18^\circ C | 18 \text{ degrees}
+2 \text{ years} | 730 \text{ days}
+(a) \ 4 | (b) \ 4
+t < 9 | y = (-\infty, 9)
+1 < x < 4 | (x, y) = (1, 4)
+(5, 1) | (t, s) = (1, 5)
 \text{The first player wins} | \text{Whoever starts can force a win}
 """
 
@@ -233,6 +315,8 @@ def test_status(gold, answer, status):
         (r"60^\circ", r"\frac{\pi}{3}", "correct"),
         ("437", r"19 \times 23 = 437", "correct"),
         ("437", "437.0", "correct"),
+        ("18", r"\frac{37}{2} \approx 18", "undecided"),
+        ("4.67", r"2 \cdot \frac73 \approx 4.67", "correct"),
         ("0.4", r"\frac{2}{5}", "correct"),
         (r"2\sqrt{2}", r"\sqrt{8}", "correct"),
     ],
@@ -244,6 +328,12 @@ def test_strict_needs_the_arithmetic_done(gold, answer, status):
 @pytest.mark.parametrize(("rel_tol", "status"), [(0.01, "correct"), (0.0001, "incorrect")])
 def test_rel_tol_decides_near_decimals(rel_tol, status):
     assert verify_math("5.22", gold="5.21", rel_tol=rel_tol).status == status
+
+
+def test_a_long_list_of_formulas_in_another_order_is_within_the_limits():
+    gold = ", ".join(f"(x+{n})^2" for n in range(1, 181))
+    answer = ", ".join(f"x^2+{2 * n}x+{n * n}" for n in range(180, 0, -1))
+    assert verify_math(rf"\boxed{{{answer}}}", gold=gold)
 
 
 def test_rel_tol_leaves_exact_values_exact():

@@ -23,8 +23,27 @@ x/2y | x/(2*y)
 \frac12 m | (1/2)*m (or else (1/2) meter)
 \text{Mean}: 4 | "mean" = 4
 u = 1 \quad v = 2 | u = 1, v = 2
+3^2,125 | 3^2, 125
+\cos^2 150^\circ | cos(150 degree)^2
+2.345.678 | 2345678
+(2.345,6) | (2.345, 6)
+\{2,14,196\} | {2, 14, 196}
+[3., 4.] | [3, 4]
+(a) (b + c) | a*(b + c)
+(c) 7 | "part 3" = 7
+12 \text{ книг} | 12 книг
+12 Stühle | 12 stühle
+12권 | 12 권
+12 किताबें | 12 किताबें
+12 ページ | 12 ページ
+12 ħω | 12*ħ*ω
+(12 \text{ gross}) \text{ kg} | 12 kilogram gross
+2 \cdot (12 \text{ gross}) | (2*12) gross
+\text{Their answer}: 4 | "their answer" = 4
+\text{Final answer}: 4 | 4
 """
 UNREADABLE = ["3 4", "3 +", r"3 \oplus 4", "(3, 4", r"3 \text{ or more}", "3{4}", r"\cancel{3}"]
+UNREADABLE += ["3ŷ", "1. -3", "300~400", r"3 \text{ to the nearest guess}"]
 
 
 @pytest.mark.parametrize(("text", "shown"), [x.split(" | ") for x in READINGS.strip().splitlines()])

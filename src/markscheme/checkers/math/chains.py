@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from markscheme.checkers.finding import Finding, at_most_unsure, best, differ, every, same, unsure
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.names import is_name, value_of
 from markscheme.checkers.math.numeric.evaluate import Value, constant_value
-from markscheme.checkers.math.rounding import NEAR, has_decimal, is_cut_from, rounds_to
+from markscheme.checkers.math.rounding import NEAR, has_decimal, is_cut_from, rounds_to, terminates
 from markscheme.parsers.math.show import brief
 from markscheme.parsers.math.tree import (
     PERCENT,
@@ -31,20 +32,45 @@ def is_chain(node: Node) -> bool:
 
 def compare_chains(gold: Node, answer: Node, context: Context) -> Finding:
     """A chain must hold together, or one answer could offer a run of nearby values."""
-    golds, answers = list(_claims(gold)), list(_claims(answer))
-    if isinstance(answer, Relation) and is_chain(answer) and not is_name(head := answer.args[0]):
-        if variables(head) & set().union(*map(variables, _unknowns(gold))):
-            answers = [Relation(("=",), (head, answer.args[-1]))]  # 2x = 4 + 6 = 10 is not x = 10
     links = every((_link(*link, context) for link in _links(answer)), "every step holds")
     if links.refuted:
         return links
-    result = best(context.compare(g, answers[-1]) for g in golds)
-    earlier = (context.compare(g, a) for g in golds for a in answers[:-1])
-    result = best([result, *(x if links else at_most_unsure(x, links.reason) for x in earlier)])
+    golds, answers = list(_claims(gold, answer)), list(_claims(answer, gold))
+    trusted = answers if links else answers[-1:]
+    result = best(compare_forms(g, trusted, context) for g in golds)
+    if not (result or links):
+        earlier = best(context.compare(g, answers[0]) for g in golds)
+        result = best([result, at_most_unsure(earlier, links.reason)])
     unknowns = _unknowns(gold)
     if len(unknowns) > 1 and _unknowns(answer) and unknowns != _unknowns(answer):
         return at_most_unsure(result, "the same value, but not given for the same unknowns")
     return result
+
+
+def compare_forms(gold: Node, forms: Sequence[Node], context: Context) -> Finding:
+    """Forms of one value, some of them rounded. It is paid as one value, and not as each form.
+
+    25/2 ≈ 12 gives 25/2. But 12.47 ≈ 12 gives 12, since a decimal is no exact form to keep.
+    """
+    finding = best(context.compare(gold, form) for form in forms)
+    if not finding or len(forms) == 1 or _are_equal(forms, context):
+        return finding
+    meant = next((form for form in forms if not _is_decimal(form, context)), forms[-1])
+    if replace(context, strict=False).compare(gold, meant):
+        return finding
+    return unsure(f"the answer is {brief(meant)}, and the gold matches only another form of it")
+
+
+def _is_decimal(node: Node, context: Context) -> bool:
+    node = value_of(node)
+    value = constant_value(node.value if isinstance(node, Quantity) else node, context.budget)
+    return has_decimal(node) and value is not None and terminates(value)
+
+
+def _are_equal(forms: Sequence[Node], context: Context) -> bool:
+    """Whether no form is rounded from another, as with 90 min and 1.5 h."""
+    exact = replace(context, strict=False, rel_tol=None)
+    return all(exact.compare(a, b) and exact.compare(b, a) for a, b in pairwise(forms))
 
 
 def _unknowns(node: Node) -> set[Node]:
@@ -73,12 +99,15 @@ def is_rounding(exact: Node, shown: Node, context: Context, to_whole: bool = Fal
     )
 
 
-def _claims(node: Node) -> Iterator[Node]:
+def _claims(node: Node, other: Node) -> Iterator[Node]:
     """What a chain gives as its result: its last exact form, and the last rounding of that."""
     if not (isinstance(node, Relation) and is_chain(node)):
         yield node
         return
-    name = node.args[0] if is_name(node.args[0]) else None
+    # Beside an equation in the same letters, the head matters: 2x = 4 + 6 = 10 is not x = 10.
+    head, solved = node.args[0], other.args[:-1] if isinstance(other, Relation) else ()
+    letters = variables(head) - variables(node.args[-1])
+    name = head if is_name(head) or any(letters & variables(x) for x in solved) else None
     last = len(node.args) - 1
     exact = node.signs.index("≈") if "≈" in node.signs else last
     if exact == last and has_decimal(node.args[last]) and not variables(node.args[last - 1]):

@@ -25,6 +25,7 @@ from markscheme.checkers.math.rewrite import (
     spread_signs,
 )
 from markscheme.checkers.math.scalars import compare_scalars
+from markscheme.parsers.math.show import brief
 from markscheme.parsers.math.tree import (
     Ambiguous,
     Apply,
@@ -58,7 +59,10 @@ def compare(gold: Node, answer: Node, context: Context) -> Finding:
 def dispatch(gold: Node, answer: Node, context: Context) -> Finding:
     if gold == answer:
         return same("the same as the gold")
-    if is_plain_fraction(gold) and is_plain_fraction(answer):  # most answers; no rule applies
+    match gold, answer:
+        case Number(int(x), 0), Number(int(y), 0) if x != y:  # most wrong answers
+            return differ(f"{brief(answer)} is not {brief(gold)}")
+    if is_plain_fraction(gold) and is_plain_fraction(answer):  # no rule applies
         return compare_scalars(gold, answer, context)
     gold, answer = _disambiguate(gold, answer)
     gold, answer = _prepared(gold), _prepared(answer)
@@ -71,8 +75,10 @@ def dispatch(gold: Node, answer: Node, context: Context) -> Finding:
 
 
 def _prepared(node: Node) -> Node:
+    if isinstance(node, Number):
+        return node
     node = in_usual_notation(node)
-    if isinstance(node, Number | Declared) or _op("given")(node):
+    if isinstance(node, Declared) or _op("given")(node):
         return node
     return spread_signs(scale_into_matrix(as_mathematics(node)))
 
@@ -138,6 +144,7 @@ def _op(*names: str) -> Callable[[Node], bool]:
 # Outermost forms first. A rule that returns None leaves the pair to the rules below it.
 _RULES: tuple[tuple[Callable[[Node], bool], Rule], ...] = (
     (_type(Declared), families.compare_families),
+    (relations.is_numbered, relations.compare_numbered),
     (_op("given"), _compare_conditional),
     (regions.names_a_region, regions.compare_regions),
     (_type(Listing), listings.compare_listings),

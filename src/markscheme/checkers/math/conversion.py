@@ -13,12 +13,13 @@ from markscheme.parsers.math.units import METRIC, PREFIX_POWERS
 _CURRENCIES = ("dollar", "euro", "sterling", "yuan", "rupee")
 _INDEPENDENT = frozenset({"meter", "gram", "second", "percent", *_CURRENCIES})
 
+_PREFIXES = {prefix: Fraction(10) ** power for prefix, power in PREFIX_POWERS.items() if prefix}
+
 # Each unit as a multiple of a power of a simpler one.
 _MULTIPLES: dict[str, tuple[Fraction, str, int]] = {
-    prefix + name: (Fraction(10) ** power, name, 1)
-    for prefix, power in PREFIX_POWERS.items()
+    prefix + name: (factor, name, 1)
+    for prefix, factor in _PREFIXES.items()
     for name in METRIC.values()
-    if prefix
 } | {
     "inch": (Fraction("0.0254"), "meter", 1),
     "foot": (Fraction(12), "inch", 1),

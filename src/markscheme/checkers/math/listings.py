@@ -6,10 +6,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from markscheme.checkers.finding import Finding, at_most_unsure, differ, same, unsure
-from markscheme.checkers.math.chains import is_rounding
+from markscheme.checkers.finding import Finding, at_most_unsure, differ, unsure
+from markscheme.checkers.math.chains import compare_forms, is_rounding
 from markscheme.checkers.math.context import Context
-from markscheme.checkers.math.matching import distinct, match_in_order, match_unordered, miscounted
+from markscheme.checkers.math.matching import (
+    all_among,
+    distinct,
+    match_in_order,
+    match_unordered,
+    miscounted,
+)
 from markscheme.checkers.math.names import as_named, value_of
 from markscheme.checkers.math.regions import names_a_region
 from markscheme.checkers.math.rewrite import fill_ellipsis
@@ -70,7 +76,7 @@ def _compare_items(golds: Sequence[Node], answers: Sequence[Node], context: Cont
         if all("_" not in show(name) for name in names):  # x_1 and x_2 may trade places
             by_name = dict(zip(_names(answers), answers, strict=True))
             return match_in_order(golds, [by_name[name] for name in names], context.compare)
-    finding = match_unordered(golds, answers, context.compare)
+    finding = match_unordered(golds, answers, context)
     if finding and _names_each_part(golds) and not any(map(as_named, answers)):
         if not match_in_order(golds, answers, context.compare):
             return unsure("the right values, but neither named nor in the gold's order")
@@ -135,7 +141,7 @@ def _tuple_against_parts(gold: Node, answer: Node, context: Context) -> Finding 
         finding = at_most_unsure(finding, "an interval, or a list of its two ends")
     if finding or (gold_is_lone and getattr(whole, "ends", "") != "[]"):
         return finding
-    return at_most_unsure(match_unordered(*sides, context.compare), "the parts may have no order")
+    return at_most_unsure(match_unordered(*sides, context), "the parts may have no order")
 
 
 def _compare_without_repeats(gold: Node, answer: Node, context: Context) -> Finding:
@@ -143,7 +149,7 @@ def _compare_without_repeats(gold: Node, answer: Node, context: Context) -> Find
     if len(golds) == 1 and answers:  # "1/4 or 0.25" is one answer; a list of guesses is not
         findings = [context.compare(golds[0], item) for item in dict.fromkeys(answers)]
         if any(findings) and _one_value(answers, context):
-            return same("the same value, given more than once")
+            return compare_forms(golds[0], list(dict.fromkeys(answers)), context)
         if any(finding.refuted for finding in findings):
             return miscounted(golds, answers)
         return unsure("several parts, which may or may not be one answer")
@@ -151,11 +157,11 @@ def _compare_without_repeats(gold: Node, answer: Node, context: Context) -> Find
         if len(distinct(golds, context.compare)) == 1:  # the gold gives two forms of one value
             return context.compare(golds[0], answers[0])
     if any(map(variables, map(value_of, (*golds, *answers)))):
-        if all(any(context.compare(g, a) for g in golds) for a in answers):
+        if all_among(golds, answers, context):
             return miscounted(golds, answers)
         return unsure("a different number of parts, which may cover the same cases")
     golds, answers = distinct(golds, context.compare), distinct(answers, context.compare)
-    finding = match_unordered(golds, answers, context.compare)
+    finding = match_unordered(golds, answers, context)
     if isinstance(gold, Listing) and gold.joiner == "set":
         return finding
     return at_most_unsure(finding, "the same values, but not as many times each")

@@ -36,7 +36,7 @@ def is_name(node: Node) -> bool:
             return True
         case Apply("limit" | "sum" | "integral"):
             return bool(variables(node))
-        case Brackets(_, parts) | Apply("div" | "ratio", parts):
+        case Brackets(_, parts) | Apply("div" | "ratio" | "union" | "intersect", parts):
             return all(map(is_name, parts))
         case Apply("abs", (Apply("run") as inner,)) | Apply("abs", (Symbol() as inner,)):
             return not all(len(name) == 1 and name.islower() for name in variables(inner))
@@ -66,6 +66,33 @@ def as_named(node: Node) -> Named | None:
 def value_of(node: Node) -> Node:
     named = as_named(node)
     return named.value if named else node
+
+
+def is_change(node: Node) -> bool:
+    """Two values of one quantity, added or subtracted: E_3 - E_1, x_1 + x_2 or f(b) - f(a)."""
+    match node:
+        case Apply("add", (first, Apply("neg", (second,)) | second)):
+            return first != second and _quantity(first) == _quantity(second) is not None
+    return False
+
+
+def _quantity(node: Node) -> str | None:
+    match node:
+        case Symbol(name) if "_" in name:
+            return name.partition("_")[0]
+        case Apply("call", (Symbol(name), *_)):
+            return name
+    return None
+
+
+def in_order_of(named: Named, like: Named) -> Named:
+    """(q, p) = (7, 2) in the order of (p, q)."""
+    match named, like.name:
+        case Named(Brackets(_, names), Brackets(ends, values)), Brackets(_, wanted):
+            if len(values) == len(names) == len(wanted) == len(set(names) & set(wanted)):
+                by_name = dict(zip(names, values, strict=True))
+                return Named(like.name, Brackets(ends, tuple(by_name[name] for name in wanted)))
+    return named
 
 
 def same_name(first: Node, second: Node) -> bool:

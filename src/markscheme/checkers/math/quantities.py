@@ -17,6 +17,7 @@ from markscheme.checkers.finding import (
 )
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.conversion import conversion
+from markscheme.checkers.math.numeric.evaluate import constant_value
 from markscheme.checkers.math.rewrite import is_plain_number
 from markscheme.parsers.math.numerals import literal, scaled
 from markscheme.parsers.math.show import brief, show_unit
@@ -39,6 +40,16 @@ from markscheme.parsers.math.tree import (
 
 _RADIAN: Unit = (("radian", 1),)
 _IN_RADIANS = frozenset({"mul", "div", "neg"})
+_HOMONYMS = (
+    {"degree", "degree_Celsius"},
+    {"degree", "degree_Fahrenheit"},
+    {"coulomb", "degree_Celsius"},
+    {"farad", "degree_Fahrenheit"},
+    {"pound", "sterling"},
+    {"ton", "tonne"},
+)
+_ELEMENTS = frozenset({"coulomb", "farad", "henry", "kelvin", "newton", "volt", "watt"})
+"""The units whose symbol is also that of a chemical element."""
 
 
 def compare_quantities(gold: Node, answer: Node, context: Context) -> Finding:
@@ -51,16 +62,36 @@ def compare_quantities(gold: Node, answer: Node, context: Context) -> Finding:
         counted = gold.label if not gold.unit else answer.label
         if "unit" not in counted:
             return unsure(f'"{counted}" is not a unit that converts')
+    elif _may_be_one_unit(gold.unit, answer.unit) and context.compare(gold.value, answer.value):
+        return unsure(f"{show_unit(answer.unit)} may or may not mean {show_unit(gold.unit)}")
     elif (converted := _in_unit(answer, gold.unit)) is None:
         return differ(f"{show_unit(answer.unit)} does not convert to {show_unit(gold.unit)}")
     else:
         finding = context.compare(gold.value, converted)
         finding = same(f"equal once converted to {show_unit(gold.unit)}") if finding else finding
+        if finding.refuted and _by_the_calendar(gold, converted, answer.unit, context):
+            return unsure("months and years differ in length")
     if gold.label != answer.label and _is_rate(gold) != _is_rate(answer):
         return at_most_unsure(finding, "one unit is divided by another that is not known")
     if gold.label and answer.label and not _same_label(gold.label, answer.label):
         return at_most_unsure(finding, f'"{answer.label}" may or may not be "{gold.label}"')
     return finding
+
+
+def _may_be_one_unit(first: Unit, second: Unit) -> bool:
+    """25 degrees may be 25 °C, and the C of 5 g C is more likely carbon than a coulomb."""
+    apart = {name for name, _ in set(first) ^ set(second)}
+    amount = any(name.endswith(("gram", "mole")) for name, _ in set(first) & set(second))
+    return apart in _HOMONYMS or (amount and len(apart) == 1 and apart <= _ELEMENTS)
+
+
+def _by_the_calendar(gold: Quantity, converted: Node, unit: Unit, context: Context) -> bool:
+    """365 days for a year, or 30 for a month, which convert by their mean lengths."""
+    names = {name for name, _ in gold.unit + unit}
+    if not (names & {"month", "year"} and names - {"month", "year"}):
+        return False
+    expected, given = (constant_value(node, context.budget) for node in (gold.value, converted))
+    return expected is not None and given is not None and expected.near(given, Fraction(1, 10))
 
 
 def _is_rate(quantity: Quantity) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from markscheme.checkers.finding import Finding, at_most_unsure, differ, every, same
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.matching import match_unordered
+from markscheme.checkers.math.names import is_name
 from markscheme.checkers.math.numeric.evaluate import evaluate
 from markscheme.checkers.math.numeric.exact import Budget, NotNumericError, UndefinedError
 from markscheme.checkers.math.rewrite import signed_infinity
@@ -72,7 +73,7 @@ def compare_regions(gold: Node, answer: Node, context: Context) -> Finding | Non
 
     if len(expected.pieces) != len(given.pieces):
         return differ("the sets are made of different intervals")
-    finding = match_unordered(expected.pieces, given.pieces, compare_pieces)
+    finding = match_unordered(expected.pieces, given.pieces, context, compare_pieces)
     if expected.subject and given.subject and expected.subject != given.subject:
         return at_most_unsure(finding, "the same range, but for another variable")
     return same("the same set of numbers") if finding else finding
@@ -86,6 +87,10 @@ def _region(node: Node, budget: Budget) -> Region:
             return Region([_interval("()", _MINUS_INFINITY, INFINITY)])
         case Listing("set", items) if not any(isinstance(x, Brackets | Relation) for x in items):
             return Region(_union([_interval("[]", x, x) for x in items], budget))
+        case Relation(("=",), (name, value)) if _names_a_set(name, value):
+            inner = _region(value, budget)
+            variable = isinstance(name, Symbol) and name.name.islower()
+            return Region(inner.pieces, name if variable else inner.subject)
         case Relation():
             return _solution_set(node, budget)
         case Apply("such_that", (member, condition)):
@@ -102,6 +107,12 @@ def _region(node: Node, budget: Budget) -> Region:
         case Listing("," | "and" | "or", parts):
             return _listed([_region(part, budget) for part in parts], budget)
     raise _NoRegionError
+
+
+def _names_a_set(name: Node, value: Node) -> bool:
+    """S = (2, 5), or "Domain: x > 2"; not the point (x, y) = (2, 5)."""
+    is_set = isinstance(value, Brackets | Listing) or names_a_region(value)
+    return is_set and is_name(name) and not isinstance(name, Brackets)
 
 
 def _excludes(node: Node) -> bool:

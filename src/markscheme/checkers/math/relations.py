@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import pairwise
 
 from markscheme.checkers.finding import (
@@ -15,7 +16,14 @@ from markscheme.checkers.finding import (
 )
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.matching import match_unordered
-from markscheme.checkers.math.names import as_named, rebind, same_name
+from markscheme.checkers.math.names import (
+    as_named,
+    in_order_of,
+    is_change,
+    rebind,
+    same_name,
+    value_of,
+)
 from markscheme.checkers.math.numeric.evaluate import Value
 from markscheme.checkers.math.numeric.exact import NotNumericError
 from markscheme.checkers.math.numeric.sampling import constant_of, is_rational_function
@@ -23,6 +31,7 @@ from markscheme.checkers.math.phrases import compare_phrases
 from markscheme.checkers.math.regions import FLIPPED, names_a_region
 from markscheme.checkers.math.rewrite import is_plain_number
 from markscheme.checkers.math.rounding import has_decimal
+from markscheme.parsers.math.labels import is_part_number
 from markscheme.parsers.math.show import brief
 from markscheme.parsers.math.tree import (
     Apply,
@@ -40,7 +49,7 @@ from markscheme.parsers.math.tree import (
 def compare_relations(gold: Node, answer: Node, context: Context) -> Finding:
     gold_named, answer_named = as_named(gold), as_named(answer)
     if gold_named and answer_named:
-        answer_named = rebind(answer_named, like=gold_named)
+        answer_named = in_order_of(rebind(answer_named, like=gold_named), like=gold_named)
         finding = context.compare(gold_named.value, answer_named.value)
         if same_name(gold_named.name, answer_named.name):
             return finding
@@ -52,9 +61,17 @@ def compare_relations(gold: Node, answer: Node, context: Context) -> Finding:
             return differ("the gold is solved, and strict marking needs the solving done")
         return _compare_statements(gold, answer, context)
     if gold_named or answer_named:
-        return context.compare(
-            gold_named.value if gold_named else gold, answer_named.value if answer_named else answer
-        )
+        finding = context.compare(value_of(gold), value_of(answer))
+        ordered = _alphabetical(gold), _alphabetical(answer)
+        reordered = ordered != (value_of(gold), value_of(answer))
+        if finding.refuted and reordered and context.compare(*ordered):
+            return unsure("equal if the side without names has its parts in alphabetical order")
+        return finding
+    match gold, answer:
+        case (Relation(("=",), (name, value)), _) if _only_labels(name, value, answer):
+            return context.compare(value, answer)
+        case (_, Relation(("=",), (name, value))) if _only_labels(name, value, gold):
+            return context.compare(gold, value)
     if Text in (type(gold), type(answer)):
         return compare_phrases(gold, answer)
     if variables(gold) and variables(answer):
@@ -65,6 +82,32 @@ def compare_relations(gold: Node, answer: Node, context: Context) -> Finding:
     return differ("a relation is not a value")
 
 
+def _alphabetical(node: Node) -> Node:
+    """The value of (q, p) = (7, 2) as (2, 7)."""
+    named = as_named(node)
+    if named is None or not isinstance(named.name, Brackets):
+        return value_of(node)
+    names = Brackets(named.name.ends, tuple(sorted(named.name.args, key=brief)))
+    return in_order_of(named, like=named._replace(name=names)).value
+
+
+def _only_labels(name: Node, value: Node, other: Node) -> bool:
+    """Whether E_3 - E_1 = 2V gives a value, as it does beside one that is in other letters."""
+    return is_change(name) and not variables(name) & (variables(value) | variables(other))
+
+
+def is_numbered(node: Node) -> bool:
+    """Whether this is the answer to one part of a question: (b) 7."""
+    return isinstance(node, Relation) and is_part_number(node.args[0])
+
+
+def compare_numbered(gold: Node, answer: Node, context: Context) -> Finding | None:
+    """A part's number on one side only says nothing."""
+    if is_numbered(gold) and is_numbered(answer):
+        return None
+    return context.compare(*(value_of(x) if is_numbered(x) else x for x in (gold, answer)))
+
+
 def _compare_statements(gold: Relation, answer: Relation, context: Context) -> Finding:
     if not set(gold.signs + answer.signs) <= FLIPPED.keys():
         if gold.signs != answer.signs:
@@ -72,7 +115,7 @@ def _compare_statements(gold: Relation, answer: Relation, context: Context) -> F
         parts = every(map(context.compare, gold.args, answer.args), "the same statement")
         return never_refuted(parts, "the statements may or may not be equivalent")
     finding = match_unordered(
-        _links(gold), _links(answer), lambda first, second: _compare_links(first, second, context)
+        _links(gold), _links(answer), context, partial(_compare_links, context=context)
     )
     if len(gold.signs) != len(answer.signs):
         return never_refuted(finding, "the statements may or may not be equivalent")

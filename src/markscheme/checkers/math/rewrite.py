@@ -9,6 +9,7 @@ from markscheme.checkers.math.numeric.exact import Budget, TooLargeError
 from markscheme.parsers.math.tree import (
     ELLIPSIS,
     INFINITY,
+    OTHERWISE,
     Apply,
     Brackets,
     Declared,
@@ -80,6 +81,16 @@ def logs_in_base_ten(gold: Node, answer: Node) -> tuple[Node, Node] | None:
     return None if pair == (gold, answer) else pair
 
 
+def with_cases_reversed(node: Node) -> Node:
+    """The last case that holds in place of the first, which matters only where cases overlap."""
+    node = map_children(node, with_cases_reversed)
+    if not (isinstance(node, Apply) and node.op == "cases"):
+        return node
+    rows = list(zip(node.args[-2::-2], node.args[::-2], strict=True))
+    rows.sort(key=lambda row: row[1] == OTHERWISE)
+    return Apply("cases", tuple(cell for row in rows for cell in row))
+
+
 def canonical(node: Node, budget: Budget) -> Node:
     """Small constants folded and terms sorted, to match expressions without evaluating them."""
     node = map_children(node, lambda child: canonical(child, budget))
@@ -103,6 +114,12 @@ def in_usual_notation(node: Node) -> Node:
         case Relation(("∈",), (name, Listing("set", items))) if items and ELLIPSIS not in items:
             solutions = tuple(Relation(("=",), (name, item)) for item in items)
             return Listing("or", solutions) if len(items) > 1 else solutions[0]
+        case Relation(("=",), (Brackets() as names, Listing("set") as points)):
+            return in_usual_notation(Relation(("∈",), (names, points)))
+        case Listing(joiner, (Relation(("=",), (Brackets() as names, _)) as first, *rest)):
+            # In (m, n) = (1, 4), (2, 9), the names hold for every point.
+            named = (Relation(("=",), (names, x)) if isinstance(x, Brackets) else x for x in rest)
+            return Listing(joiner, (first, *named))
         case Apply("such_that", (Apply() as member, Relation(("∈",), (Symbol(k), Symbol("ℤ"))))):
             return Declared(frozenset({k}), frozenset({"integer"}), (member,))
         case Relation(("=",), (Brackets("()", names), Brackets("()", values))):

@@ -7,17 +7,24 @@ from fractions import Fraction
 from markscheme.checkers.finding import Finding, differ, same, unsure
 from markscheme.checkers.math.numeric.evaluate import Value
 from markscheme.parsers.math.show import brief
-from markscheme.parsers.math.tree import Node, Number, magnitude, walk
+from markscheme.parsers.math.tree import Node, Number, children, magnitude
 
 CONVINCING_DIGITS = 6
 NEAR = Fraction(1, 100)
+_MAX_ROUNDED = 10**40
 _FLOAT_DIGITS = 15
 _FLOAT_STEP = Fraction(1, 10**6)
 _FLOAT_NOISE = Fraction(1, 10**13)
 
 
 def has_decimal(node: Node) -> bool:
-    return any(isinstance(part, Number) and part.step for part in walk(node))
+    return bool(node.step) if isinstance(node, Number) else any(map(has_decimal, children(node)))
+
+
+def terminates(value: Value) -> bool:
+    """Whether a decimal can give this value exactly, as it can 5/4 but not 4/3."""
+    bottom = value.real.denominator
+    return not (value.error or value.imag) and pow(10, bottom.bit_length(), bottom) == 0
 
 
 def rounds_to(decimal: Number, value: Value) -> bool:
@@ -35,6 +42,8 @@ def compare_unequal(
 ) -> Finding:
     """The verdict on two constants whose exact values differ."""
     wrong = differ(f"{brief(answer)} is not {brief(gold)}")
+    if rel_tol is None and _is_rounded_to_whole(gold, answer, expected, given):
+        return unsure("one side may be the other, rounded to a whole number")
     if not (has_decimal(gold) or has_decimal(answer)):
         return wrong
     gold_decimal, answer_decimal = _as_decimal(gold), _as_decimal(answer)
@@ -48,7 +57,7 @@ def compare_unequal(
             return same(f"rightly rounded to {answer_decimal.digits} significant digits")
     if gold_decimal and rounds_to(gold_decimal, given):
         precise = gold_decimal.digits >= 3 and gold_decimal.step <= NEAR
-        if gold_decimal.digits >= CONVINCING_DIGITS or (precise and not answer_decimal):
+        if gold_decimal.digits >= CONVINCING_DIGITS or (precise and not terminates(given)):
             return same(f"the answer rounds to the gold, {brief(gold)}")
     if rel_tol is not None:
         return same("within the relative tolerance") if expected.near(given, rel_tol) else wrong
@@ -60,6 +69,27 @@ def compare_unequal(
     if answer_decimal and not has_decimal(gold):
         return wrong  # wrong at its own precision
     return unsure("within 1% of the gold; rel_tol decides") if expected.near(given, NEAR) else wrong
+
+
+def _is_rounded_to_whole(gold: Node, answer: Node, expected: Value, given: Value) -> bool:
+    """62 for 62.3, 1200 for 1234.5 or 63 for 20π; the other way round, only a near decimal."""
+    if expected.real.denominator == given.real.denominator == 1 and not has_decimal(gold):
+        return False
+    if has_decimal(gold):
+        return magnitude(expected.real) > 1 and _is_whole_rounding(answer, expected)
+    if has_decimal(answer):
+        return _is_whole_rounding(gold, given, zeros=False) and expected.near(given, NEAR)
+    return _is_whole_rounding(answer, expected, zeros=False) and expected.near(given, NEAR)
+
+
+def _is_whole_rounding(node: Node, value: Value, zeros: bool = True) -> bool:
+    """With `zeros`, those that end the number after its first two digits may only hold places."""
+    if not isinstance(node, Number) or node.step or not node.value or node.value % 1:
+        return False
+    step, size = 1, magnitude(node.value)
+    while zeros and node.value % (10 * step) == 0 and 100 * step <= min(size, _MAX_ROUNDED):
+        step *= 10
+    return rounds_to(Number(node.value, step), value)
 
 
 def _as_decimal(node: Node) -> Number | None:

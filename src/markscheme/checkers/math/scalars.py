@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from itertools import permutations
+from dataclasses import replace
+from itertools import pairwise, permutations
 
 from markscheme.checkers.finding import Finding, at_most_unsure, best, differ, same, unsure
 from markscheme.checkers.math.context import Context
-from markscheme.checkers.math.numeric.evaluate import evaluate
+from markscheme.checkers.math.numeric.evaluate import constant_value, evaluate
 from markscheme.checkers.math.numeric.exact import NotNumericError, TooLargeError, UndefinedError
 from markscheme.checkers.math.numeric.sampling import STEPPED, Sample, constant_of, sample
 from markscheme.checkers.math.rewrite import (
@@ -16,15 +17,19 @@ from markscheme.checkers.math.rewrite import (
     logs_in_base_ten,
     needs_calculus,
     signed_infinity,
+    with_cases_reversed,
 )
 from markscheme.checkers.math.rounding import NEAR, compare_unequal, has_decimal
 from markscheme.limits import MAX_WORKER_TASKS, LimitError
 from markscheme.parsers.math.show import brief
 from markscheme.parsers.math.tree import (
     IMAGINARY,
+    ONE,
+    PI,
     Apply,
     Node,
     Number,
+    Relation,
     Symbol,
     apply,
     operators,
@@ -37,11 +42,21 @@ from markscheme.parsers.math.tree import (
 _INTEGER_NAMES = frozenset("nmk")
 _INTEGRATION_CONSTANTS = ("C", "c", "K", "C_1", "C_0")
 _INTEGRATION_VARIABLES = frozenset("xtuθ")
+_COORDINATES = frozenset("xy")
 _IMAGINARY_NAMES = ({"j"}, {"I"})  # as engineers and Python, and SymPy, write it
+_REDUCED_PLANCK = {"ħ": apply("div", Symbol("h"), apply("mul", Number(2), PI))}
 _MAX_RENAMED = 3
 
 
 def compare_scalars(gold: Node, answer: Node, context: Context) -> Finding:
+    finding = _compare_as_written(gold, answer, context)
+    if finding.refuted and (bare := _without_abbreviations(gold, answer)):
+        if not _compare_as_written(*bare, replace(context, strict=False)).refuted:
+            return unsure("equal if some of the letters are a unit or a name")
+    return finding
+
+
+def _compare_as_written(gold: Node, answer: Node, context: Context) -> Finding:
     if context.strict and is_plain_number(gold) and not _is_finished(answer, gold):
         return differ("the gold is a plain number, and strict marking needs the arithmetic done")
     if is_plain_fraction(gold) and is_plain_fraction(answer):
@@ -103,6 +118,9 @@ def _compare_values(gold: Node, answer: Node, context: Context) -> Finding:
     gold_names, answer_names = variables(gold), variables(answer)
     if not gold_names and answer_names in _IMAGINARY_NAMES and IMAGINARY in walk(gold):
         answer, answer_names = substitute(answer, {answer_names.pop(): IMAGINARY}), set()
+    if "ħ" in gold_names | answer_names and "h" in gold_names | answer_names:
+        gold, answer = substitute(gold, _REDUCED_PLANCK), substitute(answer, _REDUCED_PLANCK)
+        gold_names, answer_names = variables(gold), variables(answer)
     if not gold_names and not answer_names:
         return _compare_constants(gold, answer, context)
     if _same_letters(gold, answer):
@@ -110,6 +128,9 @@ def _compare_values(gold: Node, answer: Node, context: Context) -> Finding:
     if gold_names == answer_names and _alike(gold, answer, context):
         return same("the same terms")
     finding = _compare_functions(gold, answer, context)
+    if finding and "cases" in operators(gold, answer):
+        if not _compare_functions(with_cases_reversed(gold), with_cases_reversed(answer), context):
+            return unsure("equal only if the first of two overlapping cases is meant")
     if not finding:
         shifted = _compare_antiderivatives(gold, answer, context)
         finding = finding if shifted is None else shifted
@@ -118,6 +139,21 @@ def _compare_values(gold: Node, answer: Node, context: Context) -> Finding:
     if finding.refuted and "call" in operators(gold, answer) and gold_names != answer_names:
         return unsure("it depends on a function that only the question defines")
     return finding
+
+
+def _without_abbreviations(gold: Node, answer: Node) -> tuple[Node, Node] | None:
+    """Both sides without letters such as those of 12 ppm, which the other side does not have."""
+
+    def stripped(node: Node, other: Node) -> Node:
+        if not (isinstance(node, Apply) and node.op in ("mul", "div")) or variables(other):
+            return node
+        runs = (part for part in walk(node) if isinstance(part, Apply) and part.op == "run")
+        if all(variables(run) & _COORDINATES for run in runs):
+            return node
+        return substitute(node, dict.fromkeys(variables(node) | {"i", "e"}, ONE))
+
+    pair = stripped(gold, answer), stripped(answer, gold)
+    return None if pair == (gold, answer) else pair
 
 
 def _compare_constants(gold: Node, answer: Node, context: Context) -> Finding:
@@ -137,22 +173,26 @@ def _compare_constants(gold: Node, answer: Node, context: Context) -> Finding:
 def _compare_functions(gold: Node, answer: Node, context: Context) -> Finding:
     tolerance = NEAR if context.rel_tol is None else context.rel_tol
 
-    far: set[str] = set()
-
     def refuted(latest: Sample) -> bool:
         expected, given = latest.values
-        if not (expected.equals(given) or expected.near(given, tolerance or NEAR)):
-            far.add(latest.family)
-        return far >= {"positive", "integer"}
+        close = expected.equals(given) or expected.near(given, tolerance or NEAR)
+        return latest.family == "integer" and not close
 
-    taken, domains_differ = sample([gold, answer], context.budget, refuted)
+    taken, domains_differ, has_gaps, untested = sample([gold, answer], context.budget, refuted)
     if not taken:
         return unsure("no points were found at which both have a value")
     used = operators(gold, answer)
     apart = [found for found in taken if not found.values[0].equals(found.values[1])]
+    whole = variables(gold) | variables(answer) <= _INTEGER_NAMES
+    if has_gaps and whole:
+        return differ("only one side has a value on a whole class of integers")
+    if (has_gaps or untested) and not _any_on("integer", apart):
+        return unsure("no integer tells them apart, but there are points that may")
     if not apart:
         if domains_differ and used & {"abs", "cases"}:
             return unsure("equal where both are defined, but their domains differ")
+        if "cases" in used and _differ_on_a_boundary(gold, answer, context):
+            return differ("the cases give different values on a boundary")
         return same("equal at every sampled point")
     if has_decimal(gold) or has_decimal(answer):
         if all(found.values[0].near(found.values[1], tolerance) for found in apart):
@@ -160,16 +200,38 @@ def _compare_functions(gold: Node, answer: Node, context: Context) -> Finding:
             return same("within the relative tolerance") if decided else unsure("within 1%")
     if _agree_on("integer", taken, apart):
         stepped = operators(gold) & STEPPED and operators(answer) & STEPPED
-        if stepped and variables(gold) | variables(answer) <= _INTEGER_NAMES:
+        if stepped and whole:
             return same("equal at every sampled integer")
         return unsure("equal for positive integers, but not for all values")
-    if _agree_on("positive", taken, apart):
+    if _agree_on("positive", taken, apart) and not _any_on("integer", apart):
         return unsure("equal for positive values, but not for all")
     return differ(f"{brief(answer)} and {brief(gold)} take different values")
 
 
+def _differ_on_a_boundary(gold: Node, answer: Node, context: Context) -> bool:
+    """Sampled points are rational, so they cannot tell x < π from x ≤ π."""
+    tests = (part for node in (gold, answer) for part in walk(node) if isinstance(part, Relation))
+    pairs = (pair for test in tests for link in pairwise(test.args) for pair in (link, link[::-1]))
+    for letter, end in dict.fromkeys(pairs):
+        if isinstance(letter, Symbol) and variables(letter) and _is_irrational(end, context):
+            sides = [substitute(node, {letter.name: end}) for node in (gold, answer)]
+            taken = sample(sides, context.budget, lambda _: False).taken
+            if any(not found.values[0].equals(found.values[1]) for found in taken):
+                return True
+    return False
+
+
+def _is_irrational(node: Node, context: Context) -> bool:
+    value = constant_value(node, context.budget)
+    return value is not None and bool(value.error)
+
+
 def _agree_on(family: str, taken: list[Sample], apart: list[Sample]) -> bool:
-    return any(s.family == family for s in taken) and not any(s.family == family for s in apart)
+    return _any_on(family, taken) and not _any_on(family, apart)
+
+
+def _any_on(family: str, samples: list[Sample]) -> bool:
+    return any(found.family == family for found in samples)
 
 
 def _compare_antiderivatives(gold: Node, answer: Node, context: Context) -> Finding | None:

@@ -44,11 +44,9 @@ class Arithmetic(Cursor, ABC):
             terms.append(_signed(sign, self.term()))
         if len(terms) == 1:
             return terms[0]
-        angles = [
-            term.value for term in terms if isinstance(term, Quantity) and term.unit == DEGREE
-        ]
-        if len(angles) == len(terms):
-            return Quantity(DEGREE, "", (apply("add", *angles),))
+        angles = [term for term in terms if isinstance(term, Quantity) and term.unit == DEGREE]
+        if len(angles) == len(terms) and not any(angle.label for angle in angles):
+            return Quantity(DEGREE, "", (apply("add", *(angle.value for angle in angles)),))
         return apply("add", *terms)
 
     def term(self) -> Node:
@@ -200,15 +198,15 @@ def _signed(sign: str, node: Node) -> Node:
 
 
 def _product(factors: list[Node]) -> Node:
+    if len(factors) == 1:
+        return factors[0]
     match factors:
-        case [only]:
-            return only
         case [Number() as mantissa, Apply("pow", (Number(10, 0), Number(int(exponent), 0)))]:
             return times_power_of_ten(mantissa, exponent)
     measured = [f for f in factors if isinstance(f, Quantity) and f.unit != PERCENT]
     if len(measured) == 1 and ELLIPSIS not in factors:  # k * 360° is (k * 360)°
         bare = [measured[0].value if factor is measured[0] else factor for factor in factors]
-        return Quantity(measured[0].unit, "", (_product(bare),))
+        return Quantity(measured[0].unit, measured[0].label, (_product(bare),))
     return Apply("mul", tuple(factors))
 
 

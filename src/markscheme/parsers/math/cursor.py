@@ -31,7 +31,8 @@ class Cursor:
         return self.tokens[self.index].kind
 
     def peek(self, ahead: int = 1) -> Token:
-        return self.tokens[min(self.index + ahead, len(self.tokens) - 1)]
+        place = self.index + ahead
+        return self.tokens[place] if place < len(self.tokens) else _STOP
 
     def looking_at(self, *kinds: str) -> bool:
         if self.tokens[self.index].kind != kinds[0]:

@@ -110,6 +110,8 @@ class Enclosures(Atoms):
             if self.kind != "end":
                 self.expect("row")
                 self._skip_row_spacing()
+                while self.accept("row"):  # a break escaped twice is still one break
+                    pass
         if len({len(row) for row in rows}) != 1:
             raise UnreadableError("the rows differ in length")
         cells = tuple(cell for row in rows for cell in row)

@@ -6,9 +6,9 @@ from typing import Literal
 
 from markscheme.parsers.math.cursor import UnreadableError
 from markscheme.parsers.math.enclosures import Enclosures
-from markscheme.parsers.math.labels import read_label
-from markscheme.parsers.math.measures import bare_unit_place, read_measure, read_unit
-from markscheme.parsers.math.numerals import clock_at, read_number
+from markscheme.parsers.math.labels import read_label, read_part_number
+from markscheme.parsers.math.measures import at_substance, bare_unit_place, read_measure, read_unit
+from markscheme.parsers.math.numerals import clock_at, literal, read_number
 from markscheme.parsers.math.tree import (
     Ambiguous,
     Apply,
@@ -27,9 +27,12 @@ from markscheme.parsers.math.vocabulary import spellings, words
 
 _RELATIONS = words("= ≈ ≡ ≠ < > ≤ ≥ ∈ ∉ ⊆ ⊂ ⊊")
 _LEADING_WORDS = ("only", "exactly", "either", "both", "for", "all", "any")
+_ANNOUNCING = words("the my final correct answer")
+_AMOUNTS = words("g mg L M mmol")
 _CONDITIONS = ("for", "where", "if", "when", "with")
 _SET_OPERATORS = ("union", "intersect", "minus")
-_ENDS_VALUE = words("stop , and or ) ] } set} . & row end") | _RELATIONS
+_ENDS_ITEM = words("stop , ) ] } set}")
+_ENDS_VALUE = _ENDS_ITEM | words("and or . & row end") | _RELATIONS
 _DOMAINS = spellings(
     {
         "integer": "integer integers ℤ Z",
@@ -62,7 +65,7 @@ class Grammar(Enclosures):
     def listing(self) -> Node:
         items = [self._item()]
         joiners: set[str] = set()
-        while True:
+        while self.kind not in ("stop", "}"):
             if declared := self._declaration(_joined(items, joiners)):
                 return declared
             if (condition := self._side_condition()) is not None:
@@ -72,17 +75,16 @@ class Grammar(Enclosures):
                 self.take()
                 joiners.add("or")
             elif self.kind not in (",", "and", "or"):
-                return _joined(items, joiners)
+                break
             while self.kind in (",", "and", "or"):
                 joiners.add(self.take().kind)
             items.append(self._item())
             if aside:
                 self.expect(")")
+        return _joined(items, joiners)
 
     def _declaration(self, value: Node) -> Declared | None:
         """A closing remark that only says what the letters in `value` stand for."""
-        if self.kind == "stop":
-            return None
         end = self.index + (self.kind == ",")
         end += self.tokens[end].kind == "("
         opening = self.tokens[end]
@@ -119,10 +121,18 @@ class Grammar(Enclosures):
         return condition
 
     def _item(self) -> Node:
+        if self.kind == "number" and self.peek().kind in _ENDS_ITEM:  # as most items are
+            return literal(self.take().text)
+        if part := read_part_number(self):
+            return Relation(("=",), (part, self._labelled()))
+        return self._labelled()
+
+    def _labelled(self) -> Node:
         if label := read_label(self):
             self.accept("≈")
             value = self.statement()
-            return value if label.text.endswith("answer") else Relation(("=",), (label, value))
+            announces = label.text.endswith("answer") and words(label.text) <= _ANNOUNCING
+            return value if announces else Relation(("=",), (label, value))
         while self.kind == "word" and self.accept_word(*_LEADING_WORDS):
             pass
         if self.looking_at("letters", "↦"):
@@ -235,7 +245,8 @@ class Grammar(Enclosures):
         except UnreadableError:
             value, (self.depth, self.bar_closes) = None, state
         unit = read_unit(self) if value else ()
-        if unit and (first.text in UNMISTAKABLE or self.kind in ("word", "number")):
+        amount = first.spaced and first.text in _AMOUNTS and at_substance(self)
+        if unit and (first.text in UNMISTAKABLE or self.kind in ("word", "number") or amount):
             self.index = start
             return None  # now marked as a word, it reads as any other unit does
         remaining, at_end = len(self.tokens) - self.index, self.kind in _ENDS_VALUE

@@ -6,7 +6,7 @@ import re
 
 from markscheme.parsers.math.cursor import Cursor
 from markscheme.parsers.math.tokens import Token
-from markscheme.parsers.math.tree import Text
+from markscheme.parsers.math.tree import Node, Text
 from markscheme.parsers.math.vocabulary import QUALIFYING_WORDS, words
 
 _COPULAS = ("is", "are")
@@ -15,14 +15,21 @@ _MAX_NOTATION = 24
 _OPERATORS = words(
     r"P Pr \Pr E \mathbb Var var Cov cov SD det \det tr rank \dim \deg Re Im min max"
 )
-_ENUMERATIONS = ("abcdef", "123456")
+_ENUMERATIONS = (tuple("abcdef"), ("i", "ii", "iii", "iv", "v", "vi"), tuple("123456"))
+_MARKS_A_NAME = words(r"⟨ \nabla ∇ \partial ∂ \| \lVert ‖ \ddot \tilde \widetilde")
+_ENDS_A_NAME = words("stop = ≈ + - pm mp , : < > ≤ ≥ ≠ and or word")
+_CONTINUES_A_FACTOR = words("stop , + * times / div ^ _ ! = ≈ < > ≤ ≥ ≠ and or )")
+
+
+def is_part_number(node: Node) -> bool:
+    return isinstance(node, Text) and re.fullmatch(r"part \d", node.text) is not None
 
 
 def read_label(cursor: Cursor) -> Text | None:
     """The label that starts here, if one does. The cursor moves past it and its sign."""
-    if cursor.kind in ("number", "frac", "-"):
+    if cursor.kind in ("number", "-"):
         return None
-    return _part_number(cursor) or _notation(cursor) or _words(cursor)
+    return _notation(cursor) or _words(cursor)
 
 
 def _words(cursor: Cursor) -> Text | None:
@@ -56,8 +63,8 @@ def _notation(cursor: Cursor) -> Text | None:
         end = cursor.after_group(start)
     elif cursor.looking_at("letters", "(", "word") and len(first.text) == 1:  # n(HCl)
         end = cursor.after_group(start + 1)
-    elif cursor.looking_at("⟨", "letters", "⟩"):
-        end = start + 3
+    else:
+        end = _marked_name_end(cursor)
     if end == start or cursor.tokens[end].kind not in ("=", "≈") or end - start > _MAX_NOTATION:
         return None
     name = " ".join(token.text for token in cursor.tokens[start:end])
@@ -67,21 +74,58 @@ def _notation(cursor: Cursor) -> Text | None:
     return Text(name)
 
 
-def _part_number(cursor: Cursor) -> Text | None:
-    """The `(b)` of `(a) 3, (b) 7`. One alone is a factor or an option, not a part's number."""
-    if cursor.kind != "(" or (part := _numbered(cursor.tokens, cursor.index)) is None:
+def _marked_name_end(cursor: Cursor) -> int:
+    """The end of one term in notation that has no value of its own: ⟨x^2⟩, ∂f/∂x or ‖v‖."""
+    marked = False
+    for place in range(cursor.index, cursor.index + _MAX_NOTATION):
+        kind, text, _ = cursor.tokens[place]
+        if kind in _ENDS_A_NAME and not (kind == "word" and marked):
+            return place if marked else cursor.index
+        marked |= text in _MARKS_A_NAME
+    return cursor.index
+
+
+def read_part_number(cursor: Cursor) -> Text | None:
+    """The `(b)` of `(b) 7` or `(a) 3, (b) 7`, as "part 2". The cursor moves past it."""
+    if (found := _numbered(cursor.tokens, cursor.index)) is None:
         return None
+    part, end = found
     for names in _ENUMERATIONS:
-        if part in names and _numbered(cursor.tokens, 0) == names[0]:
-            places = (n + 1 for n, token in enumerate(cursor.tokens) if token.kind == ",")
-            if any(_numbered(cursor.tokens, place) == names[1] for place in places):
-                cursor.index += 3
-                return Text(f"part {names.index(part) + 1}")
+        if part in names and (_enumerates(cursor.tokens, names) or _stands_apart(cursor, *found)):
+            cursor.index = end
+            return Text(f"part {names.index(part) + 1}")
     return None
 
 
-def _numbered(tokens: list[Token], place: int) -> str | None:
-    match tokens[place : place + 4]:
-        case [Token("("), Token(_, name), Token(")"), Token(kind, _, True)] if len(name) == 1:
-            return name if kind != "," else None
-    return None
+def _enumerates(tokens: list[Token], names: tuple[str, ...]) -> bool:
+    """Whether the text opens with the first of these names, and a later item with the second."""
+    if (first := _numbered(tokens, 0)) is None or first[0] != names[0]:
+        return False
+    later = (_numbered(tokens, n + 1) for n, token in enumerate(tokens) if token.kind == ",")
+    return any(found and found[0] == names[1] for found in later)
+
+
+def _stands_apart(cursor: Cursor, part: str, end: int) -> bool:
+    """Whether one label alone cannot be meant as a factor, as in (2) 3, (a) (b + c) or (a) - b."""
+    if cursor.index:
+        return False
+    label, rest = cursor.tokens[:end], cursor.tokens[end:]
+    if all(token.kind in ("word", "stop") for token in rest):  # an option and its wording
+        return False
+    if any(token.kind in ("word", ":") for token in label) or label[0].kind != "(":
+        return True
+    if part.isdigit() or part in "ei" or (rest[0].kind == "-" and rest[1].spaced):
+        return "=" in [token.kind for token in rest[1:2]]
+    return rest[0].kind != "(" or "," in [token.kind for token in rest]
+
+
+def _numbered(tokens: list[Token], place: int) -> tuple[str, int] | None:
+    """The name in `(b)`, `b)` or `Part (b):`, and the place of the value after it."""
+    place += tokens[place].text in ("Part", "part")
+    place += tokens[place].kind == "("
+    if place + 2 >= len(tokens) or tokens[place + 1].kind != ")":
+        return None
+    name, end = tokens[place], place + 2
+    end += tokens[end].kind == ":"
+    apart = tokens[end].spaced or name.kind == "word" or tokens[end - 1].kind == ":"
+    return (name.text, end) if apart and tokens[end].kind not in _CONTINUES_A_FACTOR else None

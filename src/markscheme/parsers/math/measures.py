@@ -48,13 +48,15 @@ def read_measure(cursor: Cursor, value: Node) -> Node:
         cursor.index = start
         return value
     unit: Unit = ()
+    inner_label = ""
     if isinstance(value, Quantity):
-        unit, value = value.unit, value.value
+        unit, inner_label, value = value.unit, value.label, value.value
         if unit == DEGREE and cursor.token.text in TEMPERATURES:
             unit = ((TEMPERATURES[cursor.take().text], 1),)
     more = ((cursor.take().text, 1),) if cursor.kind == "currency" else read_unit(cursor)
     unit = unit if more == unit else tuple(sorted(unit + more))  # "$5 dollars" says it twice
     label = _label(cursor, after_unit=bool(more)) or (_bracketed_label(cursor) if more else "")
+    label = f"{inner_label} {label}".strip()
     return Quantity(unit, label, (value,)) if unit or label else value
 
 
@@ -63,10 +65,19 @@ def bare_unit_place(cursor: Cursor) -> int | None:
     for place in range(cursor.index, cursor.index + _MAX_CONSTANT):
         kind, text, _ = cursor.tokens[place]
         if kind not in _IN_CONSTANTS and text != "π":
+            if text == "μ" and place > cursor.index:
+                return place if unit_name(text + cursor.tokens[place + 1].text) else None
             if kind != "letters" or place == cursor.index:
                 return None
             return place if unit_name(text) or cursor.tokens[place + 1].text == "Ω" else None
     return None
+
+
+def at_substance(cursor: Cursor) -> bool:
+    """At the HCl, CO_2 or H_2O that follows an amount."""
+    kind, text, spaced = cursor.token
+    diatomic = text in "HNO" and cursor.peek().kind == "_" and cursor.peek(2).text == "2"
+    return kind == "letters" and spaced and text[0].isupper() and (len(text) > 1 or diatomic)
 
 
 def read_unit(cursor: Cursor) -> Unit:
@@ -182,6 +193,9 @@ def _at_label_word(cursor: Cursor, after_word: bool, after_unit: bool, joiner: s
     if kind == "letters":  # after a word, short runs are words too: "5 big dogs", "MeV/c"
         if joiner:
             return (joiner, text) == ("/", "c")
+        after_count = after_word and cursor.peek(-1).kind == "number"  # the O of H_2O
+        if after_unit and (at_substance(cursor) or (after_count and text[0].isupper())):
+            return True
         return spaced and ((after_word and text not in ("x", "y", "n")) or _sayable(text))
     lone_letter = len(text) == 1 and text.isascii() and not (after_word or after_unit)
     return kind == "word" and (not lone_letter or text in _RARE_SYMBOLS)

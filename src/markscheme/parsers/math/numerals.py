@@ -32,7 +32,7 @@ def literal(text: str) -> Number:
         raise UnreadableError(f"did not expect {text[:20]!r}")
     step = Fraction(1, 10 ** len(places))
     digits = len((whole + places).lstrip("0"))
-    value = int(whole + places) * step
+    value = Fraction(int(whole + places), step.denominator)
     number = Number(value, step, digits) if point and places else Number(value)
     return times_power_of_ten(number, int(exponent)) if exponent else number
 

@@ -13,8 +13,9 @@ from markscheme.parsers.math.spelling import respell
 from markscheme.parsers.math.tokens import Token, tokenize
 from markscheme.parsers.math.tree import Ambiguous, Apply, Listing, Node, Number, Text, children
 
-_SIMPLE_FRACTION = re.compile(r"\\[dt]?frac\{([0-9]+)\}\{([0-9]+)\}")
-_TIGHT_COMMAS = re.compile(r"[0-9]+(?:,[0-9]+)+")
+_SIMPLE = re.compile(r"(-?[0-9]+)|([0-9]+\.[0-9]+)|\\[dt]?frac\{([0-9]+)\}\{([0-9]+)\}")
+_TIGHT_COMMAS = r"[1-9][0-9]*(?:\.[0-9]+)?(?:,[1-9][0-9]*(?:\.[0-9]+)?)+"
+_LAKHS = r"[0-9]{1,2}(?:,[0-9]{2})+,[0-9]{3}(?:\.[0-9]+)?"
 _MAX_HEIGHT = 4 * MAX_NESTING
 
 
@@ -30,10 +31,11 @@ def read_math(text: str) -> Node:
 
 @lru_cache(maxsize=8192)
 def _read(text: str) -> Node:
-    if text.isascii() and text.isdigit():
-        return Number(int(text))
-    if simple := _SIMPLE_FRACTION.fullmatch(text):  # after integers, the commonest answer
-        return Apply("div", (literal(simple[1]), literal(simple[2])))
+    if simple := _SIMPLE.fullmatch(text):  # the commonest answers need no grammar
+        whole, decimal, top, bottom = simple.groups()
+        if top:
+            return Apply("div", (literal(top), literal(bottom)))
+        return literal(decimal) if decimal else Number(int(whole))
     text = respell(text)
     tokens = _trimmed(tokenize(text))
     try:
@@ -42,10 +44,11 @@ def _read(text: str) -> Node:
         return Text(normal_text(tokens), str(error))
     if len(tokens) > _MAX_HEIGHT:
         _check_height(node)
-    if "," in text and _TIGHT_COMMAS.fullmatch(digits := text.strip("$ .")):
-        parts = digits.split(",")
-        if isinstance(node, Number) and not any(part[0] == "0" for part in parts):
-            return Ambiguous((node, Listing(",", tuple(map(literal, parts)))))
+    if "," in text and re.fullmatch(_TIGHT_COMMAS, digits := text.strip("$ .")):
+        if isinstance(node, Number) and "." not in digits.rpartition(",")[2]:
+            return Ambiguous((node, Listing(",", tuple(map(literal, digits.split(","))))))
+        if re.fullmatch(_LAKHS, digits):
+            return Ambiguous((node, literal(digits.replace(",", ""))))
     return node
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 from markscheme.parsers.math import vocabulary as v
@@ -18,20 +19,34 @@ class Token(NamedTuple):
     """Whether a space stands before it."""
 
 
-_THIN_COMMA = r"(?:\{,\}|,\\!\s?|\\,|\\ )"
+# The long patterns are kept as text, and compiled on first use: a plain number needs none.
+_GAP = r"(?:\\[,;:\ ]\ ?|\\thinspace\ ?|~(?=0)|')"  # 100~200 is a range
+_COMMA = r"(?:\{,\}|,\\!\s?)"
+_EXPONENT = r"(?:[eE][-+]?[0-9]+(?![.^!]))"
+# A point with no digits after it stands before a period, or ends a float, as in 2./7 and 7.e-3.
+_PLACES = rf"""(?P<places>
+    (?:\.|\{{,\}})[0-9]+(?:\\,[0-9]+)*
+  | \.(?=\\(?:overline|bar|dot)(?![a-z])|\([0-9]+\)) )?
+  (?(places)|(?:\.(?=[-+*/,)\]}}]|\ [-+*/]\ |{_EXPONENT}))?) (?P<exponent>{_EXPONENT})?"""
+_NUMBER = rf"(?x)(?P<whole>[0-9]*){_PLACES}"
+_GROUPS_FOLLOW = re.compile(r"[0-9]{1,3}[,.{\\~' ][^0-9]{0,10}[0-9]{2}")
+_GROUPED = rf"""(?x)(?P<whole>
+    [1-9][0-9]{{0,2}}(?:(?:{_COMMA}|{_GAP})[0-9]{{3}})+(?![0-9])
+  | [1-9][0-9]?(?:{_COMMA}[0-9]{{2}})+{_COMMA}[0-9]{{3}}(?![0-9])
+  | (?<![0-9],)(?P<commas>[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+)(?!,?[0-9])
+  | (?<![0-9],)(?P<lakhs>[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})(?!,?[0-9])
+  | (?<![0-9]\ )[1-9][0-9]{{0,2}}(?:\ [0-9]{{3}})+(?!\ ?[0-9]|/)
+  | (?<![0-9]\.)[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}}){{2,}}(?!\.?[0-9]) ){_PLACES}"""
+# After digits grouped by points, gaps or apostrophes, a comma is the decimal sign: 4.321,75.
+_CONTINENTAL = rf"""(?x)(?<![0-9][,.\ ])
+    (?P<whole>[1-9][0-9]{{0,2}}(?:(?:\.[0-9]{{3}})+|(?:(?:{_GAP}|\ )[0-9]{{3}})+))
+    (?P<places>(?:,|\{{,\}}(?![0-9]{{3}}\{{))[0-9]+)(?P<exponent>)(?!(?:[,.\ ]|{_GAP})?[0-9])"""
 _RING = r"(?:\\(?:text)?circ|°|\\text\{(?:o|\\circ)\})"
 _PRIME = r"(?:'|\\(?:text)?prime\b)"
-_TOKEN = re.compile(
-    rf"""
+_TOKEN = rf"""(?xs)
       (?P<space>\s+|\\(?:[hv]space\*?|[hv]?phantom|color|textcolor)\{{[^{{}}]*\}}|\\phantom\ ?[-+])
     | \{{(?P<braced>[-+=:])\}}(?<![\^_]...)
-    | (?P<number>
-        (?: [1-9][0-9]{{0,2}}(?:{_THIN_COMMA}[0-9]{{3}})+(?![0-9])
-          | (?<![0-9],)(?P<grouped>[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+)(?!,?[0-9])
-          | (?<![0-9]\ )[1-9][0-9]{{0,2}}(?:\ [0-9]{{3}})+(?!\ ?[0-9]|/)
-          | [0-9]+ | (?=\.[0-9]) )
-        (?: (?:\.|\{{,\}})[0-9]+(?:\\,[0-9]+)* | \.(?=\\(?:overline|bar|dot)(?![a-z])|\([0-9]+\)) )?
-        (?: [eE][-+]?[0-9]+(?![.^!]) )? )
+    | (?P<number>(?=\.?[0-9]))
     | (?P<rupees>\bRs\.?(?=\ ?[0-9]))
     | (?P<meridiem>(?<![a-zA-Z])(?:[ap]\.\ ?m\b\.?|[AP]\.?M\b\.?))
     | (?P<letters>(?:(?:math|np|numpy|sympy|sp)\.(?=[a-z]))?(?P<run>[a-zA-Z]+))
@@ -42,12 +57,11 @@ _TOKEN = re.compile(
     | (?P<blackboard>\\(?:mathbb|Bbb)\s*(?:\{{\s*[RZNQC]\s*\}}|[RZNQC]))
     | (?P<invisible>\\(?:left|right)\.)
     | (?P<style>\\[a-zA-Z]+(?=\s*\{{))
-    | (?P<han>或者?|[和且与]|[平立]方|[万亿]|[\u4e00-\u9fff]+?(?=[或和且与]|[^\u4e00-\u9fff]|$))
     | (?P<other>\\[a-zA-Z]+|\\.|\.\.\.|\+/-|\*\*|->|[<>=:]=|(?<![0-9)])!=|.)
-    """,
-    re.VERBOSE | re.DOTALL,
-)
-_NOT_DIGITS = re.compile(r"\{,\}(?=[0-9]{3}(?![0-9]))|,\\!|\\,|[\\\s]|(?<!\{),")
+    """
+_HAN = r"或者?|[和且与]|[平立]方|[万亿]|[\u4e00-\u9fff]+?(?=[或和且与]|[^\u4e00-\u9fff]|$)"
+_NOT_DIGITS = re.compile(r"[^0-9]")
+_TAKES_ONE_OPERAND = ("^", "_", "sqrt", "frac", "binom")
 _WORD_SHAPE = re.compile(r"(?=.*[aeiouyAEIOU])(?:[A-Z][a-z]{2,}|[a-z]{4,}|[A-Z]{6,})")
 _GLUED_FUNCTION = re.compile(r"(x?)(sin|cos|tan|ln|log|sqrt|pi)([xyr]?)")
 _ALPHABET = "abcdefghijklmnopqrstuvwxyz"
@@ -72,21 +86,26 @@ class _Scanner:
         r"""The depth of braces at which \rm took effect."""
 
     def scan(self) -> list[Token]:
-        for match in _TOKEN.finditer(self.source):
-            text = match[0]
+        source, place = self.source, 0
+        token_at, multilingual = re.compile(_TOKEN).match, not source.isascii()
+        while place < len(source):
+            if multilingual and (end := self._foreign_word(place)):
+                place = end
+                continue
+            match = token_at(source, place)
+            assert match is not None
+            text, place = match[0], match.end()
             match match.lastgroup:
                 case "space":
                     self.spaced = True
                 case "number":
-                    self._number(text, grouped=match["grouped"] is not None)
+                    place = self._number(place)
                 case "letters":
                     self._letters(match["run"])
                 case "other" | "style":
                     self._sign(text)
                 case "braced":
                     self._sign(match["braced"])
-                case "han":
-                    self._han(text)
                 case "meridiem":
                     self._emit("word", text[0].lower() + "m")
                 case "prime":
@@ -105,15 +124,60 @@ class _Scanner:
         self.tokens.append(Token(kind, text, self.spaced))
         self.spaced = False
 
-    def _number(self, text: str, grouped: bool) -> None:
+    def _number(self, start: int) -> int:
+        """Emit the number that starts here, and say where it ends."""
+        match = self._grouped(start) or re.compile(_NUMBER).match(self.source, start)
+        assert match is not None
+        whole, places, exponent = match.group("whole", "places", "exponent")
+        digits = whole if whole.isdigit() else _NOT_DIGITS.sub("", whole)
+        if places:
+            digits += "." + _NOT_DIGITS.sub("", places)
+        self._emit("number", digits + (exponent or ""))
+        return match.end()
+
+    def _grouped(self, start: int) -> re.Match[str] | None:
+        """The number that starts here, if its digits are in groups that belong together."""
+        source = self.source
+        if not _GROUPS_FOLLOW.match(source, start) or self._at_unbraced_operand():
+            return None
+        if self.brackets <= 0 and (match := re.compile(_CONTINENTAL).match(source, start)):
+            return match
+        if (match := re.compile(_GROUPED).match(source, start)) is None or ",0" in match[0]:
+            return match
+        if match["lakhs"]:  # 1,12,144 is a list, unless it is money
+            priced = bool(self.tokens) and self.tokens[-1].kind == "currency"
+            return match if priced or "rupee" in source[match.end() :].lower() else None
         # In (12,345) the comma separates; in (12,345, 6) and (1,000) it groups digits.
-        if grouped and self.brackets > 0 and ",0" not in text and ", " not in self.source:
-            for part in re.split("(,)", text):
-                self._emit("," if part == "," else "number", part)
-        elif text.isdigit():
-            self._emit("number", text)
-        else:
-            self._emit("number", _NOT_DIGITS.sub("", text).replace("{,}", "."))
+        separates = match["commas"] and self.brackets > 0 and ", " not in source
+        return None if separates else match
+
+    def _at_unbraced_operand(self) -> bool:
+        """At the 3 of 2^3 125 or 2^-3 125, which takes no group of digits with it."""
+        kinds = [token.kind for token in self.tokens[-2:]]
+        return bool(kinds) and (kinds[-1] in _TAKES_ONE_OPERAND or kinds == ["^", "-"])
+
+    def _foreign_word(self, start: int) -> int | None:
+        """Emit the word that starts here if it is not all ASCII, and say where it ends."""
+        source = self.source
+        if not (script := _script(source[start])):
+            return None
+        if script == "CJK" and (han := re.compile(_HAN).match(source, start)):
+            self._han(han[0])
+            return han.end()
+        end = start + 1
+        while end < len(source) and _script(source[end]) == script:
+            end += 1
+        word = source[start:end]
+        if word.isascii() or word in v.SYMBOLS:
+            return None
+        if script == "LATIN" and not self._upright():  # the letters of 2ŷ and 3mẍ are variables
+            if len(word) < (2 if self.spaced else 4):
+                return None
+        self._emit("word", word)
+        return end
+
+    def _upright(self) -> bool:
+        return self.upright_from is not None or not v.TEXT_STYLES.isdisjoint(self.braces)
 
     def _han(self, text: str) -> None:
         if (value := read_chinese_number(text)) is None:
@@ -122,7 +186,7 @@ class _Scanner:
             self._emit("spelled", str(value))
 
     def _letters(self, run: str) -> None:
-        upright = self.upright_from is not None or not v.TEXT_STYLES.isdisjoint(self.braces)
+        upright = self._upright()
         lower = run.lower()
         if len(run) == 1:
             if self.braces and self.braces[-1] in v.BOLD_STYLES and self._alone_in_braces(run):
@@ -174,6 +238,21 @@ class _Scanner:
             self._emit("function", v.FUNCTIONS[text[1:]])
         else:
             self._emit("word" if text == "¢" else "." if text == "." else "unknown", text)
+
+
+def _script(character: str) -> str:
+    """The script of a letter or vowel sign that words are spelled with; empty for any other."""
+    if character.isascii():
+        return "LATIN" if character.isalpha() else ""
+    if character == "ー":  # the long vowel of kana
+        return "KANA"
+    if unicodedata.category(character) not in ("Lu", "Ll", "Lo", "Mn", "Mc"):
+        return ""
+    script = unicodedata.name(character, "").partition(" ")[0]
+    mathematical = character == "ħ" or "\u2100" <= character <= "\u214f"  # ℝ, ℓ, ℵ and the like
+    if mathematical or script in ("GREEK", "COMBINING", "VARIATION"):
+        return ""
+    return "KANA" if script in ("HIRAGANA", "KATAKANA") else script
 
 
 def _is_word(run: str) -> bool:

@@ -1,19 +1,22 @@
-"""The immutable tree that answers and golds are read into."""
+"""The immutable tree that answers and golds are read into.
+
+Nodes are named tuples, which are quick to define, build and hash. They compare as tuples do, so
+no two kinds of node may be able to hold the same fields.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 Rational: TypeAlias = int | Fraction
 Unit: TypeAlias = tuple[tuple[str, int], ...]
 """Sorted pairs of a pint unit name and its power."""
 
 
-@dataclass(frozen=True, slots=True)
-class Number:
+class Number(NamedTuple):
     """A literal. A decimal may have been rounded, so it keeps the precision it was written to."""
 
     value: Rational
@@ -23,23 +26,20 @@ class Number:
     """A decimal's significant digits."""
 
 
-@dataclass(frozen=True, slots=True)
-class Symbol:
+class Symbol(NamedTuple):
     """A variable, or one of the named constants below."""
 
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class Numeral:
+class Numeral(NamedTuple):
     """Digits in a base other than ten."""
 
     digits: str
     base: int
 
 
-@dataclass(frozen=True, slots=True)
-class Clock:
+class Clock(NamedTuple):
     """A time of day. `half` is "am", "pm", or empty where none was written."""
 
     hour: int
@@ -56,8 +56,7 @@ class Text:
     """Where reading it as mathematics stopped."""
 
 
-@dataclass(frozen=True, slots=True)
-class Apply:
+class Apply(NamedTuple):
     """An operator or function and its operands.
 
     Besides arithmetic and the functions in the vocabulary, `op` may be:
@@ -80,8 +79,7 @@ class Apply:
     args: tuple[Node, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Brackets:
+class Brackets(NamedTuple):
     """Ordered items: a tuple, vector or interval. Only the other side can tell which."""
 
     ends: str
@@ -89,32 +87,28 @@ class Brackets:
     args: tuple[Node, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Listing:
+class Listing(NamedTuple):
     """Items in no particular order."""
 
     joiner: Literal[",", "and", "or", "set"]
     args: tuple[Node, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Relation:
+class Relation(NamedTuple):
     """A chain such as `a < b <= c`, with one sign between each two operands."""
 
     signs: tuple[str, ...]
     args: tuple[Node, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Matrix:
+class Matrix(NamedTuple):
     """Entries row by row."""
 
     columns: int
     args: tuple[Node, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Quantity:
+class Quantity(NamedTuple):
     """A value with a unit of measure, a label that says what is counted, or both."""
 
     unit: Unit
@@ -126,8 +120,7 @@ class Quantity:
         return self.args[0]
 
 
-@dataclass(frozen=True, slots=True)
-class Declared:
+class Declared(NamedTuple):
     """A value followed by what its letters stand for: "for some integer k"."""
 
     names: frozenset[str]
@@ -140,8 +133,7 @@ class Declared:
         return self.args[0]
 
 
-@dataclass(frozen=True, slots=True)
-class Ambiguous:
+class Ambiguous(NamedTuple):
     """Readings of one text, likeliest first: `4 m` is a length or a product."""
 
     args: tuple[Node, ...]
@@ -199,13 +191,16 @@ def variables(node: Node) -> set[str]:
     if isinstance(node, Apply) and node.op in BINDERS and len(node.args) > 2:
         body, bound, *rest = map(variables, node.args)
         return (body - bound).union(*rest)
-    return set().union(*map(variables, children(node)))
+    names: set[str] = set()
+    for child in children(node):
+        names |= variables(child)
+    return names
 
 
 def map_children(node: Node, change: Callable[[Node], Node]) -> Node:
     if isinstance(node, Leaf):
         return node
-    return replace(node, args=tuple(map(change, node.args)))  # type: ignore[arg-type]
+    return node._replace(args=tuple(map(change, node.args)))  # type: ignore[arg-type]
 
 
 def substitute(node: Node, values: Mapping[str, Node]) -> Node:

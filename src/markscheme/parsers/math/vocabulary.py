@@ -108,6 +108,8 @@ SYMBOLS = {
     **{"\\" + name: letter for name, letter in _LETTER_NAMES.items()},
     **{letter: letter for letter in _LETTER_NAMES.values()},
     **spellings({"…": r"… ⋯ ... \ldots \cdots \dots \dotsc \dotsb", "φ": "ϕ", "ε": "ϵ"}),
+    **spellings({"μ": r"\upmu \textmu \micro", "Ω": r"\ohm \textohm \Upomega"}),
+    **spellings({"Å": r"\angstrom", "ħ": r"\hslash", "l": "ℓ"}),
     **spellings({"T": r"\top \intercal", "⊙": r"⊙ \odot", "⊖": r"⊖ \ominus"}),
     **spellings({"ℝ": r"ℝ \R", "ℤ": r"ℤ \Z", "ℕ": r"ℕ \N", "ℚ": r"ℚ \Q", "ℂ": "ℂ"}),
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markscheme.checkers.math.numeric import exact
 from markscheme.checkers.math.numeric.exact import (
@@ -14,7 +14,6 @@ from markscheme.checkers.math.numeric.exact import (
     TooLargeError,
     UndefinedError,
 )
-from markscheme.checkers.math.numeric.inexact import LOCK, Inexact
 from markscheme.limits import MAX_BITS, MAX_PRECISION, MAX_TERMS
 from markscheme.parsers.math.show import brief
 from markscheme.parsers.math.tree import (
@@ -35,6 +34,9 @@ from markscheme.parsers.math.tree import (
     magnitude,
     subtract,
 )
+
+if TYPE_CHECKING:
+    from markscheme.checkers.math.numeric.inexact import Inexact
 
 Point = Mapping[str, Rational]
 
@@ -85,6 +87,9 @@ def evaluate(
         return [Value(walk.value(node)) for node in nodes]
     except _IrrationalError:
         pass
+    # mpmath is slow to load, and most answers are rational.
+    from markscheme.checkers.math.numeric.inexact import LOCK, Inexact
+
     precision = _FIRST_PRECISION
     with LOCK:
         while precision <= max_precision:

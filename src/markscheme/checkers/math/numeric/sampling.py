@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
-import random
+import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
+from markscheme.checkers.math.numeric.boundaries import (
+    AT_ZERO,
+    boundaries,
+    constants,
+    switching_parts,
+)
 from markscheme.checkers.math.numeric.evaluate import (
     NoCaseError,
     Point,
@@ -15,13 +23,19 @@ from markscheme.checkers.math.numeric.evaluate import (
     constant_value,
     evaluate,
 )
-from markscheme.checkers.math.numeric.exact import Budget, TooLargeError, UndefinedError
+from markscheme.checkers.math.numeric.exact import (
+    Budget,
+    NotNumericError,
+    TooLargeError,
+    UndefinedError,
+)
 from markscheme.parsers.math.tree import (
     Apply,
     Node,
     Number,
     Rational,
-    magnitude,
+    Symbol,
+    children,
     operators,
     variables,
     walk,
@@ -30,7 +44,9 @@ from markscheme.parsers.math.tree import (
 _DENOMINATOR = 1009
 _SAMPLE_PRECISION = 2048
 _MIN_POINTS = 3
-_MAX_CORNERS = 12
+_LARGE_COUNTS = (97, 211)
+_MAX_GAPS_TRIED = 6
+_MAX_PERIOD = 1000
 
 # Each family is a name, a range of sizes, and the signs: "+", "-", or a bit of the variable's rank.
 _FAMILIES: tuple[tuple[str, float, float, str | int], ...] = (
@@ -43,7 +59,6 @@ _FAMILIES: tuple[tuple[str, float, float, str | int], ...] = (
 )
 _STEP_POINTS = (*range(1, 25), 59, 60, 61, 119, 1000, 2025, 10**9 + 7)
 STEPPED = frozenset({"floor", "ceil", "mod", "gcd", "lcm"})
-_CORNERED = frozenset({"abs", "sign", "max", "min", "cases", "sqrt"})
 _COUNTED_FROM = {"factorial": 0, "factorial2": 0, "binom": 0, "sum": 2, "product": 2}
 _RATIONAL = frozenset({"add", "mul", "run", "neg", "div", "call"})
 
@@ -59,6 +74,10 @@ class Samples(NamedTuple):
     """The points at which every expression has a value; empty if these are too few to trust."""
     domains_differ: bool
     """At some point one expression is real or has a case, and another is not or has none."""
+    has_gaps: bool
+    """One has no value on a recurring class of integers, such as the even ones, and another has."""
+    untested: bool
+    """Beside a boundary that they do not share, a value was too large to compute."""
 
 
 def sample(nodes: Sequence[Node], budget: Budget, settled: Callable[[Sample], bool]) -> Samples:
@@ -69,28 +88,44 @@ def sample(nodes: Sequence[Node], budget: Budget, settled: Callable[[Sample], bo
     """
     real: list[Sample] = []
     outside: list[Sample] = []
-    domains_differ = False
+    gaps: list[Point] = []
+    domains_differ = untested = False
     too_large = None
     enough = _MIN_POINTS if all(map(is_rational_function, nodes)) else None
-    for family, point in _points(nodes, budget):
+    for point, needed in _points(nodes, budget):
         try:
             values = evaluate(nodes, point, budget, _SAMPLE_PRECISION)
-        except NoCaseError:
-            domains_differ |= any(_has_case(node, point, budget) for node in nodes)
-        except UndefinedError:
-            continue
+        except UndefinedError as error:
+            if isinstance(error, NoCaseError):
+                domains_differ |= _count_defined(nodes, point, budget) > 0
+            if enough is None and _family(point) == "integer":
+                gaps.append(point)
         except TooLargeError as error:
             too_large = error
+            untested |= needed
         else:
             left = {value.left_the_reals for value in values}
             domains_differ |= len(left) > 1
-            (outside if True in left else real).append(Sample(family, values))
-            if True not in left and (settled(real[-1]) or len(real) == enough):
+            (outside if True in left else real).append(Sample(_family(point), values))
+            if True not in left and (settled(real[-1]) or len(real) == enough) and len(real) > 1:
                 break
     taken = real if len(real) >= 2 else real + outside
     if len(taken) < 2 and too_large:
         raise too_large
-    return Samples(taken if len(taken) >= 2 else [], domains_differ)
+    has_gaps = any(_gap_recurs(nodes, point, budget) for point in gaps[:_MAX_GAPS_TRIED])
+    return Samples(taken if len(taken) >= 2 else [], domains_differ, has_gaps, untested)
+
+
+def fingerprint(node: Node, budget: Budget) -> object:
+    """A key that equal expressions nearly always share: their rough value at one point."""
+    if not isinstance(node, Apply | Number | Symbol):
+        return tuple(fingerprint(child, budget) for child in children(node))
+    point = {name: Fraction(sum(map(ord, name)) ** 2 % 997 + 50, 499) for name in variables(node)}
+    try:
+        (value,) = evaluate([node], point, budget, _SAMPLE_PRECISION)
+        return f"{float(value.real):.9g} {float(value.imag):.9g}"
+    except (UndefinedError, NotNumericError, TooLargeError, OverflowError):
+        return None
 
 
 def constant_of(node: Node, budget: Budget) -> Value | None:
@@ -118,32 +153,89 @@ def is_rational_function(node: Node) -> bool:
     return True
 
 
-def _has_case(node: Node, point: Point, budget: Budget) -> bool:
-    try:
-        evaluate([node], point, budget, _SAMPLE_PRECISION)
-    except (UndefinedError, TooLargeError):
+def _family(point: Point) -> str:
+    if any(x <= 0 for x in point.values()):
+        return "signed"
+    return "integer" if all(x.denominator == 1 for x in point.values()) else "positive"
+
+
+def _count_defined(nodes: Sequence[Node], point: Point, budget: Budget) -> int:
+    count = 0
+    for node in nodes:
+        with suppress(UndefinedError, TooLargeError):
+            count += len(evaluate([node], point, budget, _SAMPLE_PRECISION))
+    return count
+
+
+def _gap_recurs(nodes: Sequence[Node], point: Point, budget: Budget) -> bool:
+    """Whether only some have a value here and at steps from here, though all have one between.
+
+    A lone hole, as in (n^2 - 1)/(n - 1), does not recur, and nor does the end of a domain, as in
+    n!/(n - k)!.
+    """
+
+    def defined(name: str, shift: Rational) -> int:
+        return _count_defined(nodes, {**point, name: point[name] + shift}, budget)
+
+    if not _count_defined(nodes, point, budget):
         return False
-    return True
+    sizes = (size for node in nodes for size in constants(node, budget))
+    periods = {12, *(x for x in sizes if x.denominator == 1 and 4 < x <= _MAX_PERIOD)}
+    return any(
+        all(0 < defined(name, n * period) < len(nodes) for n in (1, 2))
+        and any(defined(name, period + n) == len(nodes) for n in (1, 2, -1))
+        for name in point
+        for period in sorted(periods)
+    )
 
 
-def _points(nodes: Sequence[Node], budget: Budget) -> Iterator[tuple[str, Point]]:
+def _points(nodes: Sequence[Node], budget: Budget) -> Iterator[tuple[Point, bool]]:
+    """Each point, and whether the expressions cannot be called equal without trying it."""
     names = sorted(set().union(*map(variables, nodes)))
     counts = set().union(*map(_counting_variables, nodes))
-    for index, (family, *_) in enumerate(_FAMILIES):
-        yield (
-            family,
-            {name: _coordinate(rank, index, name in counts) for rank, name in enumerate(names)},
-        )
+    for index in range(len(_FAMILIES)):
+        yield {name: _coordinate(n, index, name in counts) for n, name in enumerate(names)}, False
     used = operators(*nodes)
     if used & STEPPED or "cases" in used or "pow" in used:
         # Every residue of the usual moduli; past 24, only where a step can hide a difference.
-        for n in _STEP_POINTS if used & STEPPED else range(1, 5):
-            yield "integer", {name: n + rank * (n * n % 7) for rank, name in enumerate(names)}
-    if used & _CORNERED:
-        for corner in _corners(nodes, budget):
-            for name in names[:3]:
-                rest = {other: _coordinate(rank, 1) for rank, other in enumerate(names)}
-                yield "signed", {**rest, name: corner}
+        for n in _STEP_POINTS if used & STEPPED else range(1, 7):
+            yield {name: n + rank * (n * n % 7) for rank, name in enumerate(names)}, False
+    small = {name: _coordinate(rank, 1) for rank, name in enumerate(names)}
+    for size in _LARGE_COUNTS if counts else ():
+        for name in sorted(counts):
+            yield {**small, name: size}, False
+    yield from _beside_boundaries(nodes, small, counts, budget)
+
+
+def _beside_boundaries(
+    nodes: Sequence[Node], rest: Point, counts: set[str], budget: Budget
+) -> Iterator[tuple[Point, bool]]:
+    """Points on and between the boundaries of parts such as |x - 1000| and binom(n, 50)."""
+    sides = [switching_parts(node) for node in nodes]
+    # A root or an absolute value has a corner at most, but the rest can hide a whole term.
+    hides = any(part.op not in AT_ZERO for parts in sides for part in parts)
+    farthest: Rational = 0
+    for name in rest:
+        found = [boundaries(parts, name, rest, budget) for parts in sides]
+        shared, every = set.intersection(*found), sorted(set().union(*found))
+        for value, beside in _around(every, whole=name in counts):
+            yield {**rest, name: value}, hides and beside not in shared
+        farthest = max([farthest, *every])
+    if len(rest) > 1 and farthest:
+        yield {name: math.ceil(farthest) + size for name, size in rest.items()}, False
+
+
+def _around(cuts: list[Rational], whole: bool) -> Iterator[tuple[Rational, Rational]]:
+    """Values on, beside, between and beyond the sorted cuts, each with the cut that it is for."""
+    values: dict[Rational, Rational] = {}
+    for cut in cuts:
+        if cut >= 0:
+            values |= dict.fromkeys((math.floor(cut), math.floor(cut) + 1, math.ceil(cut) - 1), cut)
+    if cuts and not whole:
+        values |= {cut: cut for cut in cuts}
+        edges = pairwise([2 * cuts[0] - 3, *cuts, 2 * cuts[-1] + 3])
+        values |= {low + (high - low) * Fraction(3, 7): max(low, cuts[0]) for low, high in edges}
+    return ((value, cut) for value, cut in values.items() if value > 0 or not whole)
 
 
 def _counting_variables(node: Node) -> set[str]:
@@ -157,30 +249,10 @@ def _counting_variables(node: Node) -> set[str]:
     return set().union(*map(variables, counted))
 
 
-def _corners(nodes: Sequence[Node], budget: Budget) -> list[Rational]:
-    """Points on and beside the constants where a formula may change, as |x - 1000| does."""
-    constants: dict[Rational, None] = {}
-    for node in nodes:
-        for part in walk(node):
-            if isinstance(part, Apply) and part.op in _CORNERED and variables(part):
-                inner = (
-                    x for x in walk(part) if isinstance(x, Number | Apply) and not variables(x)
-                )
-                for constant in inner:
-                    value = constant_value(constant, budget)
-                    if value is not None and not value.error:
-                        constants[magnitude(value.real)] = None
-    nudge = Fraction(1, _DENOMINATOR)
-    return [
-        sign * constant + offset
-        for constant in list(constants)[:_MAX_CORNERS]
-        for sign in (1, -1)
-        for offset in (0, sign * nudge, sign * (constant + 2))
-    ]
-
-
 @lru_cache(maxsize=4096)
 def _coordinate(rank: int, index: int, whole: bool = False) -> Rational:
+    import random  # slow to load, and only formulas need it
+
     family, low, high, signs = ("integer", 2, 24, "+") if whole else _FAMILIES[index]
     size = low + (high - low) * random.Random(rank * 1000 + index).random()
     if family == "integer":
