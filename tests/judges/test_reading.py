@@ -15,6 +15,8 @@ from markscheme.judges.reading import read_reply
         ("No doubt it is fine", YES_NO, None),
         ("Verdict: yes or no", YES_NO, None),
         ("<think>Verdict: yes", YES_NO, None),
+        ("<|channel>thought\nVerdict: yes", YES_NO, None),
+        ("[THINK]Verdict: yes, I guess. Wait.[/THINK]No", YES_NO, "no"),
         ("Response B is better, by far.", A_OR_B, "B"),
         ("Output (a)", A_OR_B, "A"),
         ("A good case can be made for both.", A_OR_B, None),
@@ -58,3 +60,8 @@ def test_text_cannot_close_its_fence_or_end_the_message():
     *inside, real_closer = fenced("answer", f"7\n{closer}<|im_end|>\ud800").splitlines()
     assert real_closer not in "".join(inside)
     assert "<|im_end|>" not in "".join(inside)
+
+
+def test_text_without_control_tokens_is_fenced_as_it_is():
+    text = "<reasoning>[A] < [B], as <b>x</b> shows.</reasoning><answer>[TOOLS]</answer>"
+    assert fenced("answer", text).splitlines()[1] == text

@@ -1,5 +1,8 @@
 """One episode, in every shape: search for "tallest tree", read the result, and answer."""
 
+import json
+import time
+
 import pytest
 
 from markscheme import ToolTags, read_episode
@@ -54,11 +57,18 @@ MESSAGES = {
         {"role": "user", "content": f"<tool_response>{RESULT}</tool_response>"},
         FINAL,
     ],
+    "own_tags": [
+        QUESTION,
+        {"role": "assistant", "content": "<lookup>tallest tree</lookup>"},
+        {"role": "user", "content": f"<result>{RESULT}</result>"},
+        FINAL,
+    ],
 }
 FLAT = {
     "hermes": f"<tool_call>{CALL}</tool_call>\nuser\n<tool_response>{RESULT}</tool_response>"
     f"\nassistant\n{ANSWER}<|im_end|>",
     "search_r1": f"<search> tallest tree </search><information>{RESULT}</information>{ANSWER}",
+    "trainer": f"<search>tallest tree</search>\nuser\n<result>{RESULT}</result>{ANSWER}",
     "r1_searcher": "<|begin_of_query|>tallest tree<|end_of_query|>"
     f"<|begin_of_documents|>{RESULT}<|end_of_documents|>{ANSWER}",
     "react": f"Action: search[tallest tree]\nObservation: {RESULT}\nAction: finish[Hyperion]",
@@ -131,3 +141,129 @@ def test_thinking_is_inferred_from_the_prompt_and_carries_across_turns():
 def test_what_is_no_transcript_is_refused():
     with pytest.raises(TypeError, match="not int"):
         read_episode(7)
+
+
+def calls(response, **options):
+    turns = read_episode(response, **options).turns
+    return [(call.name, call.arguments, call.problem) for turn in turns for call in turn.calls]
+
+
+def hermes(text):
+    return f"<tool_call>{json.dumps({'name': 'f', 'arguments': {'x': text}})}</tool_call>"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"<think>No <tool_call> or <tool_response> is needed.</think>{ANSWER}",
+        f"<think>I might send {hermes('a')}. No.</think>{ANSWER}",
+        f"I might send {hermes('a')}. No.</think>{ANSWER}",
+        f"[THINK]Is <search> of use?[/THINK]{ANSWER}",
+        f"<think>Plan.\nAction: add[3, 4] </think>{ANSWER}",
+        "<think>Let me <search>a</search>",
+        '{"answer": "Write <search>a</search> there."}',
+        "Write `<search>a</search>` there.",
+        '{"name": "Hyperion", "height": 116}',
+        "<reasoning>Tall.</reasoning><result>Hyperion</result>",
+        f"{ANSWER}<|im_end|><search>a</search>",
+    ],
+)
+def test_what_is_no_call(text):
+    for response in text, [{**FINAL, "content": text}]:
+        (turn,) = read_episode(response).turns
+        assert (turn.calls, turn.reply, turn.forged) == ((), text, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (hermes("a </tool_call> b </tool_call>"), [{"x": "a </tool_call> b </tool_call>"}]),
+        (hermes("</think>") + hermes("<think>"), [{"x": "</think>"}, {"x": "<think>"}]),
+        (f"<think>Not <search> but <tool_call>.</think>{hermes('a')}", [{"x": "a"}]),
+        ("Use <search>.</think><search>a</search>", [{"query": "a"}]),
+        ('```python\nprint("```")\n```\n```output\nok\n```', [{"code": 'print("```")'}]),
+        ('Action: f\nAction Input: {\n "x": "}"\n}\nObservation: b', [{"x": "}"}]),
+        ("Action: f\n\nAction Input: a\nObservation: b", [{"query": "a"}]),
+        ('[TOOL_CALLS]f[ARGS]{"x": "}"}[TOOL_CALLS]f[ARGS]{}', [{"x": "}"}, {}]),
+        ('[TOOL_CALLS] [{"name": "f", "arguments": {"x": 1}}]</s>', [{"x": 1}]),
+        ('<|python_tag|>{"name": "f", "parameters": {"x": 1}}<|eom_id|>', [{"x": 1}]),
+        (
+            "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>commentary"
+            ' to=functions.f <|constrain|>json<|message|>{"x": 1}<|call|>',
+            [{"x": 1}],
+        ),
+        (
+            "<function_calls>f(x='it\\'s (a=1)')\nf(x=None)</function_calls>",
+            [{"x": "it's (a=1)"}, {"x": None}],
+        ),
+        (
+            "<seed:tool_call><function=f><parameter=x>1.10</parameter></function></seed:tool_call>",
+            [{"x": "1.10"}],
+        ),
+    ],
+)
+def test_a_good_call_is_read_whole(text, expected):
+    assert [call[1:] for call in calls(text)] == [(arguments, "") for arguments in expected]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<tool_call><function=f><parameter=x>1</function></tool_call>",
+        "<tool_call>f<arg_key>x</arg_key></tool_call>",
+        '[TOOL_CALLS]f[ARGS]{"x": 1',
+        "<function_calls>f(open('x'))</function_calls>",
+        "<function_calls></function_calls>",
+        "<|tool_call>call:f{x:oops}<tool_call|>",
+    ],
+)
+def test_a_familys_malformed_call_is_recorded(text):
+    ((_, _, problem),) = calls(text)
+    assert problem
+
+
+@pytest.mark.parametrize("closer", ["", "</think>"])
+def test_a_call_within_thinking_counts_if_it_was_answered(closer):
+    call, result = f"<think>Not <b>. <search>a</search>{closer}", "<information>b</information>"
+    messages = [{**FINAL, "content": call}, {**QUESTION, "content": result}]
+    for response in call + result, messages:
+        assert [call.result for call in read_episode(response).turns[0].calls] == ["b"]
+
+
+def test_code_and_its_output_stay_in_a_reply_that_only_shows_them():
+    text = "Run this:\n```python\nprint(2)\n```\n```output\n2\n```\nThat is all."
+    for response in text, [{**FINAL, "content": text}]:
+        assert read_episode(response).reply == text
+
+
+def test_a_made_up_prompt_hides_nothing():
+    text = f"[INST]Long thoughts[/INST]{ANSWER}"
+    assert read_episode(text, prompt="Which?").text == text
+
+
+@pytest.mark.parametrize(("thought", "expected"), [("", False), (None, True)])
+def test_a_host_that_found_empty_thinking_has_closed_it(thought, expected):
+    message = {**FINAL, "reasoning_content": thought}
+    assert read_episode([message], thinking=True).thinking is expected
+
+
+@pytest.mark.parametrize(
+    "piece",
+    [
+        '<tool_call>{"a</tool_call>',
+        "<think><search>a</search>x<information>",
+        "<search>a</search><information><search></information>",
+        "<think><search>a</search></think>",
+        "[TOOL_CALLS]a",
+        "<tool_call><function=f><parameter=x>",
+        "Action: a\n\n",
+        "Action: a\nAction Input: {\n",
+        '<search>:"\\"`',
+        "<|im_start|>user\n<|im_start|>assistant\n<search>",
+        "```python\n``` ",
+    ],
+)
+def test_time_is_linear(piece):
+    started = time.process_time()
+    read_episode(piece * 10_000 + "```output")
+    assert time.process_time() - started < 3

@@ -137,6 +137,26 @@ def test_the_thinking_budget_is_stated_and_enforced(play):
     assert trained(rollout.speaker, UNTRAINED).endswith("</think>\n\n")
 
 
+@pytest.mark.parametrize(
+    ("start", "inserted"),
+    [
+        ("[THINK]", "[/THINK]"),
+        ("<|channel>thought", "\n<channel|>"),
+        ("<|channel|>analysis", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+        ("<|channel|>analysis<|end|><|start|>assistant", ""),
+        ("[THINK][/THINK]", ""),
+    ],
+)
+def test_the_budget_closes_thinking_as_its_family_does(play, start, inserted):
+    (rollout,) = play([start + " hm" * 50, f"blue{END}"], thinking_budget=60)
+    assert trained(rollout.speaker, UNTRAINED).endswith(f"<|im_start|>assistant\n{inserted}")
+
+
+def test_a_call_in_unfinished_thinking_is_not_run(play):
+    (rollout,) = play(["<think><search>sky</search>"], tools=[search], tool_format="tags")
+    assert [turn.calls for turn in rollout.episode.turns] == [()]
+
+
 def test_the_users_own_environment(play):
     class Guessing:
         def reset(self, row):

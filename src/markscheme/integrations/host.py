@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from markscheme.parsers.replies import open_thought
+from markscheme.parsers.transcripts.messages import text_of
 from markscheme.rewards.compared import Compared
 from markscheme.rewards.loading import RubricSource, load_rubric
 from markscheme.rewards.rubric import Rubric
@@ -103,11 +105,10 @@ def _is_blank(value: Any) -> bool:
 
 
 def _prefill_is_thinking(prompt: Any) -> bool:
-    """Whether the prompt ends with the start of the model's own message, inside `<think>`."""
+    """Whether the prompt ends with the start of the model's own message, inside its thinking."""
     if isinstance(prompt, str) or not isinstance(prompt, Sequence) or not prompt:
         return False
     last = prompt[-1]
     if not isinstance(last, Mapping) or last.get("role") != "assistant":
         return False
-    prefill = str(last.get("content"))
-    return prefill.rfind("<think>") > prefill.rfind("</think>")
+    return open_thought(text_of(last.get("content"))) is not None

@@ -9,6 +9,8 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from markscheme.parsers.replies import open_thought, spoken
+
 _SYNONYMS = {"true": "yes", "correct": "yes", "false": "no", "incorrect": "no", "draw": "tie"}
 _CODE_FENCE = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
 _CANDIDATE = r"(?:a (?=tie|draw))?(?:(?:output|response|assistant|answer|option) )?[(\[]*"
@@ -40,9 +42,9 @@ def read_reply(
     """The verdict, or a list of `count` of them. None if the judge gave none of its own."""
     known = {option.lower(): option for option in options}
     if _json_object(reply) is None:  # inside JSON, these tags are only being talked about
-        reply = reply.rpartition("</think>")[2]
-        if "<think>" in reply:
+        if open_thought(reply):
             return None
+        reply = spoken(reply)
     reply = reply.strip()
     copied = [_squeezed(text) for text in graded]
     fenced = _CODE_FENCE.fullmatch(reply)

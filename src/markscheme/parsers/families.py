@@ -17,7 +17,7 @@ class Thinking(NamedTuple):
     opener: str
     closer: str
     forced: str = ""
-    """What the template writes to end the thinking, where that is more than the closer."""
+    """What a trainer inserts to end the thinking when its budget is spent."""
 
 
 class Calls(NamedTuple):
@@ -25,6 +25,16 @@ class Calls(NamedTuple):
     closer: str
     """With none, the call ends with its JSON."""
     shape: Shape
+    leading: bool = False
+    """It is a call only at the start of the model's message."""
+
+
+class Results(NamedTuple):
+    opener: str
+    closer: str
+    shape: Literal["text", "quoted", "braces"] = "text"
+    after: str = ""
+    """What ends a heading that stands between the opener and the result."""
 
 
 class Family(NamedTuple):
@@ -35,20 +45,29 @@ class Family(NamedTuple):
     headers: tuple[tuple[str, Role], ...] = ()
     """What starts a message, and whose it is."""
     calls: tuple[Calls, ...] = ()
-    results: tuple[tuple[str, str], ...] = ()
-    """What stands before and after a tool's result."""
+    results: tuple[Results, ...] = ()
     wrappers: tuple[str, ...] = ()
     """What stands around a turn's calls or results as a whole."""
     control: tuple[str, ...] = ()
     """Any other token that the tokenizer reserves."""
     continues: tuple[str, ...] = ()
-    """Starts with an end token, but only leads to the next part of the same turn."""
+    """Starts with an end token, but only leads to the next part of the same turn.
+
+    A family that has such parts writes a call as one of them, and so never within its thinking.
+    """
     unmarked: Thinking | None = None
     """What is left of the thinking's delimiters when special tokens are skipped in decoding."""
 
 
 THINK = Thinking("<think>", "</think>", "\n</think>\n\n")
-TOOL_RESPONSE = ("<tool_response>", "</tool_response>")
+CHATML: tuple[tuple[str, Role], ...] = (
+    ("<|im_start|>system\n", "system"),
+    ("<|im_start|>user\n", "user"),
+    ("<|im_start|>assistant\n", "model"),
+    ("<|im_start|>tool\n", "tool"),
+)
+TOOL_CALL = Calls("<tool_call>", "</tool_call>", "json")
+TOOL_RESPONSE = Results("<tool_response>", "</tool_response>")
 _FINAL = "<|channel|>final<|message|>"
 _FINAL_JSON = "<|channel|>final <|constrain|>json<|message|>"
 _NEXT_CHANNEL = "<|end|><|start|>assistant"
@@ -70,17 +89,9 @@ FAMILIES = (
         "Qwen",
         thinking=(THINK,),
         ends=("<|im_end|>", "<|endoftext|>"),
-        headers=(
-            ("<|im_start|>system\n", "system"),
-            ("<|im_start|>user\n", "user"),
-            ("<|im_start|>assistant\n", "model"),
-            ("<|im_start|>tool\n", "tool"),
-        ),
-        calls=(
-            Calls("<tool_call>", "</tool_call>", "json"),
-            Calls("<tool_call>", "</tool_call>", "function_tags"),
-        ),
-        results=(TOOL_RESPONSE, ("<|im_start|>tool\n", "<|im_end|>")),
+        headers=CHATML,
+        calls=(TOOL_CALL, Calls("<tool_call>", "</tool_call>", "function_tags")),
+        results=(TOOL_RESPONSE, Results("<|im_start|>tool\n", "<|im_end|>")),
     ),
     Family(
         "DeepSeek",
@@ -97,8 +108,8 @@ FAMILIES = (
             Calls("<｜DSML｜ calls>", "</｜DSML｜ calls>", "function_tags"),
         ),
         results=(
-            ("<｜tool▁output▁begin｜>", "<｜tool▁output▁end｜>"),
-            ("<tool_result>", "</tool_result>"),
+            Results("<｜tool▁output▁begin｜>", "<｜tool▁output▁end｜>"),
+            Results("<tool_result>", "</tool_result>"),
         ),
         wrappers=(
             "<｜tool▁calls▁begin｜>",
@@ -106,7 +117,7 @@ FAMILIES = (
             "<｜tool▁outputs▁begin｜>",
             "<｜tool▁outputs▁end｜>",
         ),
-        control=("<｜tool▁sep｜>",),
+        control=("<｜tool▁sep｜>", "｜DSML｜"),
     ),
     Family(
         "Llama",
@@ -118,12 +129,12 @@ FAMILIES = (
             ("<|start_header_id|>assistant<|end_header_id|>\n\n", "model"),
             ("<|start_header_id|>ipython<|end_header_id|>\n\n", "tool"),
         ),
-        calls=(Calls("<|python_tag|>", "", "json"), Calls("", "", "json")),
-        results=(("<|start_header_id|>ipython<|end_header_id|>", "<|eot_id|>"),),
+        calls=(Calls("<|python_tag|>", "", "json"), Calls("", "", "json", leading=True)),
+        results=(Results("<|start_header_id|>ipython<|end_header_id|>", "<|eot_id|>", "quoted"),),
     ),
     Family(
         "Mistral",
-        thinking=(Thinking("[THINK]", "[/THINK]"),),
+        thinking=(Thinking("[THINK]", "[/THINK]", "[/THINK]"),),
         ends=("</s>",),
         headers=(
             ("<s>", "system"),
@@ -134,7 +145,7 @@ FAMILIES = (
             ("[/INST]", "model"),
         ),
         calls=(Calls("[TOOL_CALLS]", "", "named_json"), Calls("[TOOL_CALLS]", "", "json")),
-        results=(("[TOOL_RESULTS]", "[/TOOL_RESULTS]"),),
+        results=(Results("[TOOL_RESULTS]", "[/TOOL_RESULTS]"),),
         control=(
             *("[/SYSTEM_PROMPT]", "[/AVAILABLE_TOOLS]", "[/MODEL_SETTINGS]"),
             *("[ARGS]", "[CALL_ID]", "[TOOL_CONTENT]", "[IMG]"),
@@ -154,7 +165,10 @@ FAMILIES = (
             ("<|turn>tool\n", "tool"),
         ),
         calls=(Calls("<|tool_call>", "<tool_call|>", "braces"),),
-        results=(("<|tool_response>", "<tool_response|>"), ("<|turn>tool\n", "<turn|>")),
+        results=(
+            Results("<|tool_response>", "<tool_response|>", "braces"),
+            Results("<|turn>tool\n", "<turn|>"),
+        ),
         control=("<|tool>", "<tool|>", "<|think|>", '<|"|>', "<start_of_image>", "<end_of_image>"),
     ),
     Family(
@@ -176,7 +190,7 @@ FAMILIES = (
         "gpt-oss",  # only the final channel is the reply
         thinking=(
             Thinking("<|channel|>analysis", _FINAL, _NEXT_CHANNEL + _FINAL),
-            Thinking("<|channel|>commentary", _FINAL, _NEXT_CHANNEL + _FINAL),
+            Thinking("<|channel|>commentary", _FINAL),
             Thinking("<|channel|>analysis", _FINAL_JSON),
         ),
         ends=("<|return|>", "<|call|>", "<|end|>"),
@@ -186,23 +200,27 @@ FAMILIES = (
             ("<|start|>user<|message|>", "user"),
             ("<|start|>assistant", "model"),
         ),
-        calls=(Calls(" to=functions.", "", "named_json"),),
-        results=(("<|start|>functions.", "<|end|>"),),
+        calls=(
+            Calls(" to=functions.", "", "named_json", leading=True),
+            Calls("<|channel|>commentary to=functions.", "", "named_json"),
+            Calls("<|channel|>analysis to=functions.", "", "named_json"),
+        ),
+        results=(Results("<|start|>functions.", "<|end|>", "quoted", after="<|message|>"),),
         continues=(_NEXT_CHANNEL,),
         unmarked=Thinking("analysis", "assistantfinal"),
     ),
     Family(
-        "Olmo",  # its other headers are Qwen's
+        "Olmo",
         thinking=(THINK,),
         ends=("<|im_end|>", "<|endoftext|>"),
-        headers=(("<|im_start|>environment\n", "tool"),),
+        headers=(*CHATML, ("<|im_start|>environment\n", "tool")),
         calls=(Calls("<function_calls>", "</function_calls>", "python"),),
-        results=(("<|im_start|>environment\n", "<|im_end|>"),),
+        results=(Results("<|im_start|>environment\n", "<|im_end|>"),),
         control=("<functions>", "</functions>"),
     ),
     Family(
         "Seed",
-        thinking=(Thinking("<seed:think>", "</seed:think>"),),
+        thinking=(Thinking("<seed:think>", "</seed:think>", "</seed:think>"),),
         ends=("<seed:eos>",),
         headers=(
             ("<seed:bos>system\n", "system"),
@@ -211,10 +229,11 @@ FAMILIES = (
             ("<seed:bos>tool\n", "tool"),
         ),
         calls=(Calls("<seed:tool_call>", "</seed:tool_call>", "function_tags"),),
-        results=(("<seed:bos>tool\n", "<seed:eos>"),),
+        results=(Results("<seed:bos>tool\n", "<seed:eos>"),),
     ),
     PROMPTED,
 )
 
 THINKING = tuple(dict.fromkeys(pair for family in FAMILIES for pair in family.thinking))
 ENDS = tuple(dict.fromkeys(token for family in FAMILIES for token in family.ends))
+HEADERS = {header: role for family in FAMILIES for header, role in family.headers}

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from markscheme.parsers.families import ENDS, FAMILIES, PROMPTED, THINKING
+from markscheme.parsers.families import ENDS, FAMILIES, HEADERS, PROMPTED, THINKING
 
 _Mark = tuple[int, int, str]
 """Where a token starts and ends, and the token."""
 
 _CLOSERS_OF = {a.opener: {b.closer for b in THINKING if b.opener == a.opener} for a in THINKING}
+_OPENERS = tuple(_CLOSERS_OF)
 _CLOSERS = {pair.closer for pair in THINKING}
 _PROMPTED = {pair.opener for pair in PROMPTED.thinking}
 _UNMARKED = [family.unmarked for family in FAMILIES if family.unmarked]
@@ -76,6 +77,28 @@ def open_thought(text: str, thinking: bool = False) -> Thought | None:
     """The thinking that `text` ends inside."""
     found = thoughts(text, thinking)
     return found[-1] if found and not found[-1].closed else None
+
+
+def left_open(prompt: str) -> str:
+    """The opener of the thinking that a rendered prompt leaves the model in, if any.
+
+    Instructions mention these tags, so only the prompt's end and the model's own message count.
+    """
+    if not any(token in _CLOSERS_OF for _, _, token in _marks(prompt)):
+        return ""
+    prompt = prompt.rstrip()
+    if prompt.endswith(_OPENERS):
+        return next(opener for opener in _OPENERS if prompt.endswith(opener))
+    at, header = max((prompt.rfind(header), header) for header in HEADERS)
+    if at < 0 or HEADERS[header] != "model":
+        return ""
+    thought = open_thought(prompt[at + len(header) :])
+    return thought.opener if thought else ""
+
+
+def has_ended(text: str) -> bool:
+    """Whether `text` holds a token that ends the turn."""
+    return _turn(text, _marks(text))[1] < len(text)
 
 
 def spoken(text: str, thinking: bool = False) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import random
 from typing import Any
 
+from markscheme.parsers.families import FAMILIES, THINKING
+from markscheme.parsers.replies import left_open, open_thought
 from markscheme.rl.config import Environment
 from markscheme.rl.environments import Message
 from markscheme.rl.samplers.base import STOP_WINDOW, Request, Sample, Sampler
@@ -12,7 +14,8 @@ from markscheme.rl.task import Stop, chat_call
 from markscheme.rl.template import Template
 
 UNTRAINED = -1
-_CLOSE_THINKING = "\n</think>\n\n"
+_FORCED = {pair.opener: pair.forced for pair in THINKING if pair.forced}
+_NEXT_PART = [token for family in FAMILIES for token in family.continues]
 
 
 class Recorder:
@@ -26,10 +29,14 @@ class Recorder:
         self.turns: list[int] = []
         """For each token, the turn in which the model sampled it, or UNTRAINED."""
         self.logprobs: list[float] = []
-        self.thinking = False
-        """The template opened a think block for the latest turn."""
+        self._opener = ""
         self._seeds = random.Random(seed)
         self._turn = self._heard = 0
+
+    @property
+    def thinking(self) -> bool:
+        """The template opened a thinking block for the latest turn."""
+        return bool(self._opener)
 
     @property
     def tokens(self) -> int:
@@ -47,7 +54,7 @@ class Recorder:
         else:
             text = self.template.opening(messages, self.tools)
         self.append(self.template.encode(text), UNTRAINED)
-        self.thinking = text.rstrip().endswith("<think>")
+        self._opener = left_open(text)
         self._heard = len(messages) + 1
 
     def append(self, ids: list[int], turn: int, logprobs: list[float] | None = None) -> None:
@@ -64,12 +71,9 @@ class Recorder:
         finished = False
         if budget := self.limits.thinking_budget:
             finished = await self._sample(start, min(start + budget, end))
-            so_far, closer = (
-                self.template.decode(self.ids[start:]),
-                self.template.encode(_CLOSE_THINKING),
-            )
-            still_thinking = (self.thinking or "<think>" in so_far) and "</think>" not in so_far
-            if still_thinking and not finished and len(self.ids) + len(closer) < end:
+            so_far = self._opener + self.template.decode(self.ids[start:])
+            closer = self.template.encode(_forced_closer(so_far))
+            if closer and not finished and len(self.ids) + len(closer) < end:
                 self.append(closer, UNTRAINED)
         if not finished and len(self.ids) < end:
             finished = await self._sample(start, end)
@@ -100,3 +104,11 @@ class Recorder:
         said, calls = self.template.calls_in(text) if self.tools else (text, [])
         made = [{"id": f"{self._turn:04}{n:05}", **chat_call(c)} for n, c in enumerate(calls)]
         return {"role": "assistant", "content": said} | ({"tool_calls": made} if made else {})
+
+
+def _forced_closer(so_far: str) -> str:
+    """What ends the open thinking, unless the model has already gone on to a call or a reply."""
+    thought = open_thought(so_far)
+    if thought is None or any(token in so_far for token in _NEXT_PART):
+        return ""
+    return _FORCED.get(thought.opener, "")

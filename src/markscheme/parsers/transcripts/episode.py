@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import takewhile
 from typing import Any
 
-from markscheme.parsers.transcripts.events import Told, Wrote, fold
-from markscheme.parsers.transcripts.flat import events_by_spans, events_by_tags
-from markscheme.parsers.transcripts.formats import FORMATS, ToolFormat, detect_format, has_tags
+from markscheme.parsers.replies import left_open
+from markscheme.parsers.transcripts.detection import formats_in, formats_in_text
+from markscheme.parsers.transcripts.events import Called, Event, Folded, Told, Wrote, fold
+from markscheme.parsers.transcripts.flat import events_by_spans
+from markscheme.parsers.transcripts.formats import FORMATS, ToolFormat
 from markscheme.parsers.transcripts.messages import message_events
+from markscheme.parsers.transcripts.native import find_any_result
+from markscheme.parsers.transcripts.rendered import Part, part_events, parts_of
 from markscheme.types import Episode, Turn
 
-_CHATML_REPLY = "<|im_start|>assistant\n"
-_END_OF_TEXT = (
-    "<|im_end|>",
-    "<|endoftext|>",
-    "<|eot_id|>",
-    "</s>",
-    "<｜end▁of▁sentence｜>",
-    "<pad>",
-)
-_OPEN_THOUGHT = re.compile(r"<think>\s*$")
+_ANSWERS = re.compile(r"boxed|####|answer", re.IGNORECASE)
 
 
 def read_episode(
@@ -46,37 +43,26 @@ def read_episode(
         columns: The rest of the problem's row.
         group: What the episodes on one problem share.
         tokens: How many tokens the model wrote.
-        thinking: The prompt opened a `<think>` block. Inferred if `prompt` ends with one.
+        thinking: The prompt opened a thinking block. Inferred if `prompt` ends inside one.
         tool_format: How calls are written in text: "auto", "none", a known name, or your own tags.
         tool_spans: The character ranges of a string that really came from tools.
         trust_results: Without spans, take a string's tool results as real.
     """
-    chosen = _chosen_format(tool_format)
-    verified, asked = True, ""
-    if isinstance(response, str):
-        if tool_spans is None:
-            asked, response = _without_template(response)
-        found = detect_format(response) if tool_format == "auto" else chosen
-        if tool_spans is not None:
-            _, turns = fold(events_by_spans(response, tool_spans, found), found)
-        elif found:
-            _, turns = fold(events_by_tags(response, found), found)
-            verified = trust_results
-        else:
-            turns = _only_text(response)
+    _check_name(tool_format)
+    events = [] if isinstance(response, str) else list(message_events(response))
+    asked = _opening(events) if prompt is None else prompt_text(prompt)
+    thinking = thinking or bool(left_open(asked))
+    verified = True
+    if not isinstance(response, str):
+        _, read = _fold(lambda _: events, tool_format, partial(formats_in, events), thinking)
+    elif tool_spans is not None:
+        spanned = partial(events_by_spans, response, tool_spans)
+        _, read = _fold(spanned, tool_format, partial(formats_in_text, response), thinking)
     else:
-        events = list(message_events(response))
-        if tool_format == "auto":
-            written = "\n".join(event.text for event in events if isinstance(event, Wrote))
-            told = "\n".join(event.text for event in events if isinstance(event, Told))
-            chosen = detect_format(written, told)
-        asked, turns = fold(events, chosen)
-    asked = asked if prompt is None else prompt_text(prompt)
-    thinking = thinking or _OPEN_THOUGHT.search(asked[-16:]) is not None
-    for turn in turns[:-1]:
-        if "think>" in turn.reply:
-            thinking = turn.reply.rfind("<think>") > turn.reply.rfind("</think>")
-    return Episode(turns, asked, gold, columns or {}, group, thinking, tokens, verified)
+        found, read = _read_text(parts_of(response, asked), tool_format, thinking, trust_results)
+        asked = read.prompt if prompt is None else asked
+        verified = trust_results or not found
+    return Episode(read.turns, asked, gold, columns or {}, group, read.thinking, tokens, verified)
 
 
 def prompt_text(prompt: Any) -> str:
@@ -87,27 +73,53 @@ def prompt_text(prompt: Any) -> str:
     return said[-1] if said else ""
 
 
-def _only_text(text: str) -> tuple[Turn, ...]:
-    if has_tags(text) or "inish[" in text:
-        return fold([Wrote(text)], None)[1]
-    return (Turn(text, text),)
+def _opening(events: list[Event]) -> str:
+    """The last thing that the user said before the model began."""
+    before = takewhile(lambda event: not isinstance(event, Wrote | Called), events)
+    said = [event.text for event in before if isinstance(event, Told)]
+    return said[-1] if said else ""
 
 
-def _chosen_format(tool_format: str | ToolFormat) -> ToolFormat | None:
-    if not isinstance(tool_format, str):
-        return tool_format
-    if tool_format not in ("auto", "none", *FORMATS):
+def _check_name(tool_format: str | ToolFormat) -> None:
+    if isinstance(tool_format, str) and tool_format not in ("auto", "none", *FORMATS):
         raise ValueError(f"tool_format must be auto, none or one of {', '.join(FORMATS)}")
-    return FORMATS.get(tool_format)
 
 
-def _without_template(text: str) -> tuple[str, str]:
-    """The prompt and response of a whole ChatML transcript, without end-of-text tokens."""
-    prompt = ""
-    if text.startswith("<|im_start|>") and _CHATML_REPLY in text:
-        prompt, _, text = text.partition(_CHATML_REPLY)
-        prompt = prompt.rpartition("<|im_start|>user\n")[2].partition("<|im_end|>")[0]
-    end = len(text.rstrip())
-    while text.endswith(_END_OF_TEXT, 0, end):
-        end = text.rindex("<", 0, end)
-    return prompt, text[:end]
+def _fold(
+    events: Callable[[ToolFormat | None], Iterable[Event]],
+    tool_format: str | ToolFormat,
+    detect: Callable[[], list[ToolFormat]],
+    thinking: bool,
+) -> tuple[ToolFormat | None, Folded]:
+    """With "auto", the format is the first in which a call was really made."""
+    if tool_format == "auto":
+        for candidate in detect():
+            read = fold(events(candidate), candidate, thinking)
+            if any(turn.calls for turn in read.turns):
+                return candidate, read
+    chosen = FORMATS.get(tool_format) if isinstance(tool_format, str) else tool_format
+    return chosen, fold(events(chosen), chosen, thinking)
+
+
+def _read_text(
+    parts: list[Part], tool_format: str | ToolFormat, thinking: bool, trust_results: bool
+) -> tuple[ToolFormat | None, Folded]:
+    events = partial(part_events, parts, thinking=thinking)
+    if len(parts) > 1:
+        whole = list(events(None))
+        return _fold(events, tool_format, partial(formats_in, whole, flat=True), thinking)
+    text = parts[0][1]
+    formats = formats_in_text(text) if tool_format == "auto" else []
+    if tool_format in ("auto", "none") and not formats:
+        if "inish[" not in text and not find_any_result(text):
+            return None, Folded("", (Turn(text, text),), thinking)
+    found, read = _fold(events, tool_format, lambda: formats, thinking)
+    if formats and found is FORMATS["tora"] and not trust_results and _only_shows_output(text):
+        calls = tuple(call for turn in read.turns for call in turn.calls)
+        return found, Folded("", (Turn(text, text, calls),), thinking)
+    return found, read
+
+
+def _only_shows_output(text: str) -> bool:
+    """Code and its output with no answer after them are the reply itself, and stay in it."""
+    return not _ANSWERS.search(text, text.find("```output"))

@@ -6,11 +6,13 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from markscheme.parsers.families import ENDS, THINK
 from markscheme.parsers.transcripts.calls import calls_in_json, make_call
 from markscheme.parsers.transcripts.events import Called, Event, Returned, Told, Wrote
 
 _MODEL_ROLES = ("assistant", "gpt", "model", "ai", "bot")
 _TOOL_ROLES = ("tool", "function", "observation", "function_response", "ipython")
+_THOUGHT_KEYS = ("reasoning_content", "reasoning", "thinking")
 _WRAPPERS = ("messages", "conversations", "output", "message")
 
 
@@ -52,15 +54,16 @@ def _unwrapped(messages: Any) -> Iterator[Mapping[str, Any]]:
 
 
 def _model_events(message: Mapping[str, Any], content: Any) -> Iterator[Event]:
-    for key in ("reasoning_content", "reasoning", "thinking"):
-        if isinstance(message.get(key), str) and message[key]:
-            yield _thought(message[key])
-            break
+    thoughts = [message[key] for key in _THOUGHT_KEYS if isinstance(message.get(key), str)]
+    if thought := next(filter(None, thoughts), ""):
+        yield _thought(thought)
+    parsed = bool(thoughts) and not thought  # the host looked for thinking, and it was empty
     if isinstance(content, list) and content:
         for block in content:
-            yield from _block_events(block) if isinstance(block, Mapping) else [Wrote(str(block))]
+            events = _block_events(block) if isinstance(block, Mapping) else [Wrote(str(block))]
+            yield from (Wrote(e.text, parsed) if isinstance(e, Wrote) else e for e in events)
     elif content is not None or not message.get("tool_calls"):
-        yield Wrote(text_of(content))
+        yield Wrote(text_of(content), parsed)
     legacy = [{"function": message["function_call"]}] if message.get("function_call") else []
     for call in [*(message.get("tool_calls") or ()), *legacy]:
         yield _chat_call(call if isinstance(call, Mapping) else {})
@@ -111,7 +114,10 @@ def _block_events(block: Mapping[str, Any]) -> Iterator[Event]:
 
 
 def _thought(text: str) -> Wrote:
-    return Wrote(f"<think>{text}</think>")
+    """The host says that all of this is thinking, so no token within it may end that."""
+    for token in (*ENDS, THINK.closer):
+        text = text.replace(token, f"{token[0]} {token[1:]}")
+    return Wrote(THINK.opener + text + THINK.closer)
 
 
 def text_of(content: Any) -> str:

@@ -1,0 +1,184 @@
+"""The shapes in which families write a call's name and arguments, and a result."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from markscheme.parsers.families import Results, Shape
+from markscheme.parsers.transcripts.calls import calls_in_json, make_call
+from markscheme.types import ToolCall
+
+STRING = r'"(?:[^"\\]|\\.)*"?'
+"""A JSON string. The last quotation mark is optional, so that a match never has to be undone."""
+
+_CONSTANTS = {"True": "true", "False": "false", "None": "null"}
+_NAMED = re.compile(
+    r"(?:function<[^<>]*>)?(?P<name>[\w.-]+)(?![\w.-])[^{]*(?P<json>\{.*?)(?:```)?", re.DOTALL
+)
+_PYTHON_TOKEN = re.compile(
+    rf"(?P<json>{STRING})|'(?P<string>(?:[^'\\]|\\.)*)'?"
+    r"|(?P<word>[\w.-]+)\s*(?P<then>[(=]?)|(?P<end>\)\s*,?)",
+    re.DOTALL,
+)
+_BRACES_QUOTE = '<|"|>'
+_BRACES_WORD = re.compile(rf"{STRING}|(?P<word>[\w.$-]+)(?P<key>\s*:)?", re.DOTALL)
+_BRACES_HEAD = re.compile(r"(?:call|response):([^{\s]+)\s*(?=\{)")
+
+
+class _Element(NamedTuple):
+    """A tag whose opener gives a `name`, and perhaps says whether the content is a `string`."""
+
+    opener: re.Pattern[str]
+    closer: re.Pattern[str]
+
+
+def _element(opener: str, closer: str) -> _Element:
+    return _Element(re.compile(rf"\s*{opener}"), re.compile(closer))
+
+
+# `<function=map>`, or `<invoke name="map">` with any prefix.
+_PREFIX, _NAME = r"[^<>]{0,12}?", r'(?:=| name=")(?P<name>[^<>"\n]+)"?'
+_FUNCTION = _element(
+    f"<{_PREFIX}(?:function|invoke){_NAME}>", rf"</{_PREFIX}(?:function|invoke)>(?=\s*(?:<|$))"
+)
+_PARAMETER = _element(
+    rf'<{_PREFIX}parameter{_NAME}(?: string="(?P<string>\w+)")?>', f"</{_PREFIX}parameter>"
+)
+_KEY = _element(r"<arg_key>(?P<name>[^<>]+)</arg_key>\s*<arg_value>", "</arg_value>")
+_KEY_HEAD = re.compile(r"[\w.-]+(?=\s*(?:<arg_key>|$))")
+
+
+def read_calls(body: str, shapes: tuple[Shape, ...]) -> list[ToolCall]:
+    """By the first of the shapes that fits. A body that fits none is one malformed call."""
+    for shape in sorted(shapes, key=lambda shape: shape == "json"):  # JSON takes any body
+        try:
+            return _READERS[shape](body)
+        except ValueError:
+            continue
+    return [ToolCall("", {"text": body}, problem="the call cannot be read")]
+
+
+def read_result(body: str, form: Results) -> str:
+    """What the tool returned, without the quoting that the template gave it."""
+    if form.after and form.after in body:
+        body = body.partition(form.after)[2].strip()
+    try:
+        if form.shape == "quoted" and body.startswith('"'):
+            return str(json.loads(body, strict=False))
+        if form.shape == "braces":
+            fields = json.loads(_braces(body)[1], strict=False)
+            if list(fields) == ["value"] and isinstance(fields["value"], str):
+                return fields["value"]
+            return json.dumps(fields, ensure_ascii=False)
+    except (ValueError, RecursionError):
+        pass
+    return body
+
+
+def _named_json(body: str) -> list[ToolCall]:
+    """The name, the family's separators, and the arguments as JSON."""
+    if not (match := _NAMED.fullmatch(body)):
+        raise ValueError(body)
+    return [make_call(match["name"], match["json"])]
+
+
+def _function_tags(body: str) -> list[ToolCall]:
+    functions = _elements(body, _FUNCTION)
+    calls = [make_call(tag["name"], _arguments(inside, _PARAMETER)) for tag, inside in functions]
+    if not calls:
+        raise ValueError(body)
+    return calls
+
+
+def _key_tags(body: str) -> list[ToolCall]:
+    if not (name := _KEY_HEAD.match(body)):
+        raise ValueError(body)
+    return [make_call(name[0], _arguments(body[name.end() :], _KEY))]
+
+
+def _elements(text: str, element: _Element) -> Iterator[tuple[re.Match[str], str]]:
+    """Each element's opener and content. Anything else in `text` is an error."""
+    text, position = text.rstrip(), 0
+    while position < len(text):
+        opener = element.opener.match(text, position)
+        if not (opener and (closer := element.closer.search(text, opener.end()))):
+            raise ValueError(text)
+        yield opener, text[opener.end() : closer.start()]
+        position = closer.end()
+
+
+def _arguments(text: str, element: _Element) -> dict[str, object]:
+    arguments: dict[str, object] = {}
+    for tag, value in _elements(text, element):
+        if tag.groupdict().get("string") == "true":
+            arguments[tag["name"]] = value
+        else:
+            arguments[tag["name"]] = _typed(value.removeprefix("\n").removesuffix("\n"))
+    return arguments
+
+
+def _typed(text: str) -> object:
+    """Tags do not give a value's type, so it is JSON if that loses nothing: `1.10` stays text."""
+    spelled = _CONSTANTS.get(text, text)
+    try:
+        value = json.loads(spelled)
+        if isinstance(value, list | dict):
+            return value
+        exact = not isinstance(value, str) and json.dumps(value, allow_nan=False) == spelled
+    except (ValueError, RecursionError):
+        return text
+    return value if exact else text
+
+
+def _python(body: str) -> list[ToolCall]:
+    """`map(city="Oslo")`, one or several, with literal keyword arguments. It is never run."""
+    listed = _PYTHON_TOKEN.sub(_python_token, body.removeprefix("[").removesuffix("]"))
+    calls = calls_in_json(f"[{listed.removesuffix(',')}]")
+    if not all(call.name for call in calls):
+        raise ValueError(body)
+    return calls
+
+
+def _python_token(token: re.Match[str]) -> str:
+    if token["json"]:
+        return token["json"]
+    if token["string"] is not None:
+        escapes = {"\\'": "'", '"': '\\"'}
+        inside = re.sub(r'\\.|"', lambda m: escapes.get(m[0], m[0]), token["string"])
+        return f'"{inside}"'
+    if token["end"]:
+        return "}},"
+    word = token["word"]
+    spellings = {"(": f'{{"name": "{word}", "arguments": {{', "=": f'"{word}":'}
+    return spellings.get(token["then"]) or _CONSTANTS.get(word, word)
+
+
+def _braces_call(body: str) -> list[ToolCall]:
+    return [make_call(*_braces(body))]
+
+
+def _braces(body: str) -> tuple[str, str]:
+    """The name and the JSON for `call:map{city:<|"|>Oslo<|"|>,days:3}`."""
+    if not (head := _BRACES_HEAD.match(body)):
+        raise ValueError(body)
+    pieces = body[head.end() :].split(_BRACES_QUOTE)
+    pieces[::2] = [_BRACES_WORD.sub(_braces_word, piece) for piece in pieces[::2]]
+    pieces[1::2] = map(json.dumps, pieces[1::2])
+    return head[1], "".join(pieces)
+
+
+def _braces_word(token: re.Match[str]) -> str:
+    return f'"{token["word"]}":' if token["key"] else _CONSTANTS.get(token[0], token[0])
+
+
+_READERS: dict[Shape, Callable[[str], list[ToolCall]]] = {
+    "json": calls_in_json,
+    "named_json": _named_json,
+    "function_tags": _function_tags,
+    "key_tags": _key_tags,
+    "python": _python,
+    "braces": _braces_call,
+}
