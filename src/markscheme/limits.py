@@ -42,3 +42,9 @@ WORKER_BYTES = 1 << 30
 
 class LimitError(ValueError):
     """The input is past one of the limits. The message names which."""
+
+
+def limited(answer: str) -> str:
+    if len(answer) > MAX_LENGTH:
+        raise LimitError(f"longer than the limit of {MAX_LENGTH:,} characters")
+    return answer

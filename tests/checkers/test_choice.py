@@ -23,7 +23,7 @@ PLANETS = ["Venus", "Mars", "Saturn", "Neptune"]
         ("C", "Answer: C\nor D", "incorrect"),
         ("C", r"\boxed{A = C}", "incorrect"),
         ("C", r"\boxed{\text{anything but (C)}}", "undecided"),
-        ("C", r"\boxed{\text{C. Actually D}}", "undecided"),
+        ("C", r"\boxed{\text{C. Actually D}}", "incorrect"),
         ("C", r"\boxed{\text{C or D}}", "incorrect"),
         ("C", r"\boxed{A, B, C, D}", "incorrect"),
         ("BD", r"\boxed{B}", "incorrect"),

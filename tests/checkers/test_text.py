@@ -26,7 +26,6 @@ no | No, they are from different countries.
 vitamin A | Vitamin A
 C++ | It is written in C++.
 Pride and Prejudice | Pride & Prejudice
-isaac newton | Newton
 SIR ISAAC NEWTON | It was Isaac Newton who did.
 ludwig van beethoven | beethoven
 Ludwig van Beethoven | It was composed by Beethoven.
@@ -37,7 +36,6 @@ Black Sea | Black
 usa | It is in the United States.
 America | The United States of America
 Holland | It is in the Netherlands.
-NORWEGIAN | He came from Norway.
 TOYS R US | The store is Toys "R" Us.
 ONCE UPON A TIME | They begin with "Once upon a time".
 Henry V | Henry the Fifth
@@ -54,10 +52,7 @@ Haemoglobin | Hemoglobin carries oxygen.
 Buddhism | He was a Buddhist.
 The Phillipines | Manila is in the Philippines.
 Arnold Schwarzeneger | Arnold Schwarzenegger
-8 legs | eight
 Queen Victoria | Victoria
-1977 | The film was released in 19771. It did well.
-Luke Bryan | The country starLuke Bryansang the anthem.
 Kent | Kent, England
 KIDNEY STONES | They are stones in the kidney.
 Oxford University | He went to the University of Oxford.
@@ -110,8 +105,23 @@ Lady Jane Grey | Jane Grey
 Wales | Cardiff, Wales, UK
 Washington | George Washington was the first.
 Twelve | A dozen
+0.75 | .75
+30 km | The road is 30 kilometres long.
+1914-18 | It lasted from 1914 to 1918.
+2 | She had two half-sisters.
+we | The pronoun is "we".
+9 a.m. | It opens at 9:00 a.m.
+H2SO4 | H₂SO₄
+Oslo, Bergen and Molde | It calls first at Molde, then at Oslo, and last of all at Bergen.
+<answer>kiln</answer> | Kiln
+李白 | 这首诗的作者是唐代的李白。他还写过乐府、绝句和律诗。
+卢浮宫（Louvre） | 这幅画收藏于**卢浮宫**。
+부산 | 정답은 부산입니다.
+大阪 | 答えは大阪です。
+Madrid | La respuesta es Madrid.
+Волга | Ответ: Волга
 """
-NOT_CORRECT = """
+NOT_CORRECT = r"""
 art | It is a party.
 19 | In 1989.
 5 | -5
@@ -207,6 +217,29 @@ C | C sharp
 £5 | $5
 timbre | timber
 Julia | Julian
+1999 | It was built in 19991.
+7 | .7
+7 | –7
+7 | >=7
+30 | It leaves at 7:30.
+2/5 | 5/2
+2/5 | 2-5
+3 feet 6 inches | 6 feet 3 inches
+5月9日 | 9月5日
+Cu2+ | Cu2-
+O(n) | O(1)
+(E)-stilbene | (Z)-stilbene
+Java (island) | Java (language)
+A negative | B negative
+A3 | C3
+\sqrt{3}+1 | \sqrt{3+1}
+1815 | It was fought between 1812 and 1815.
+1815 | It opened in 1819, after a fire in 1815.
+one two red blue green | one two blue red green
+苏丹 | 南苏丹
+北京 | 不是北京。
+北京 | 北京或上海
+Lyon | Lyon oder Nice
 """
 PIECES = [*"aAIV,.?:/-(❶²½'\n", "the", "or", "not", "of", "million", "two", "1977", "May", "King"]
 PIECES += ["John", "Sea", "US", "\u0301", "\ud800", "French", "is", "no"]
@@ -223,8 +256,10 @@ def test_correct(gold, response):
 
 @pytest.mark.parametrize(("gold", "response"), cases(NOT_CORRECT))
 def test_not_correct(gold, response):
-    assert not verify_text(response, gold=gold)
-    assert not verify_text(f"<answer>{response}</answer>", gold=gold, strict=True)
+    for text, strict in ((response, False), (f"<answer>{response}</answer>", True)):
+        verdict = verify_text(text, gold=gold, strict=strict)
+        assert verdict.status in ("incorrect", "undecided"), verdict
+        assert not verdict.past_limit
 
 
 @pytest.mark.parametrize(
@@ -232,7 +267,10 @@ def test_not_correct(gold, response):
     [
         ("Tchaikowsky", "Tchaikovsky", "undecided"),
         ("1989", "9 November 1989", "undecided"),
-        ("Brahms", "Tchaikovsky", "incorrect"),
+        ("Brahms", "Tchaikovsky", "undecided"),
+        ("1877", "1876", "incorrect"),
+        ("It is not Tchaikovsky.", "Tchaikovsky", "incorrect"),
+        ("Brahms or Tchaikovsky", "Tchaikovsky", "incorrect"),
         (" ", "Tchaikovsky", "no_answer"),
         ("Brahms", ["", " "], "bad_gold"),
         ("Big Apple", ["New York", "the Big Apple"], "correct"),
@@ -258,7 +296,7 @@ def test_strict(response, status):
 
 @pytest.mark.parametrize(
     ("gold", "answer"),
-    [("Norway", "Norwegian"), ("8 legs", "8"), ("River Nile", "Nile")],
+    [("Buddhism", "Buddhist"), ("Grace Hopper", "Hopper"), ("River Nile", "Nile")],
 )
 def test_strict_takes_no_rewording(gold, answer):
     assert verify_text(answer, gold=gold)

@@ -1,91 +1,98 @@
-"""Multiple choice: one letter, several, a letter with its value, or an option's text."""
+"""Multiple choice: one label, several, a label with its value, or an option's text."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from string import ascii_uppercase
 from typing import TypeAlias
 
-from markscheme.checkers.finding import Finding, at_most_unsure, differ, never_refuted, same, unsure
+from markscheme.checkers.finding import (
+    Finding,
+    at_most_unsure,
+    differ,
+    every,
+    never_refuted,
+    same,
+    unsure,
+)
+from markscheme.parsers.answers.found import Found
 from markscheme.parsers.answers.gold import BadGoldError
-from markscheme.parsers.answers.options import Options, offers_several, read_options
+from markscheme.parsers.answers.options import Options, Table, read_options
 
 Choices: TypeAlias = Sequence[str] | Mapping[str, str]
 CompareTexts = Callable[[str, str], Finding]
 
+_SET_OFF = re.compile(r"(?<![^\s(])([A-J])(?:\)|[.:]\s)")
 
-def lettered(choices: Choices | None) -> dict[str, str]:
-    """The text of each option, by its letter."""
-    if choices is None:
-        return {}
+
+def labelled(choices: Choices | None) -> Table:
+    """The label and text of each option."""
+    if not choices:
+        return ()
     if isinstance(choices, str):
         raise TypeError("choices must be a list of options or a dict by letter, not one string")
     if isinstance(choices, Mapping):
-        return {str(letter).strip("(). ").upper(): str(text) for letter, text in choices.items()}
-    options = {}
-    for letter, text in zip(ascii_uppercase, map(str, choices), strict=False):
-        own = read_options(text)
-        options[letter] = own.text if own and own.letters == letter and own.text else text
-    return options
+        return tuple((str(key).strip("(). ").upper(), str(text)) for key, text in choices.items())
+    table = tuple(zip(ascii_uppercase, map(str, choices), strict=False))
+    read = [read_options(text, tuple((label, "") for label, _ in table)) for _, text in table]
+    own = [(each.labels[0], each.text) for each in read if each and each.text]
+    return tuple(own) if [pair[0] for pair in own] == [pair[0] for pair in table] else table
 
 
 def gold_options(gold: str) -> Options | None:
     """The gold as options, unless its letters more likely name points: BAC, or A, A, B."""
     options = read_options(gold)
-    if options is None or len(options.letters) == 1:
-        return options
-    return options if list(options.letters) == sorted(set(options.letters)) else None
+    if options is None or (options.labels[0] not in gold[:12] and (options.text or len(gold) == 1)):
+        return None
+    return options if list(options.labels) == sorted(options.labels) else None
 
 
-def option_with_text(
-    text: str, choices: Mapping[str, str], compare: CompareTexts
-) -> Options | None:
-    """The only option whose text this is."""
-    letters = [letter for letter, option in choices.items() if compare(option, text)]
-    return Options(letters[0], text) if len(letters) == 1 else None
+def _option_with_text(text: str, table: Table, compare: CompareTexts) -> Options | None:
+    """The only option whose text has this value: 50% is neither of 50 and 0.5."""
+    labels = tuple(label for label, option in table if compare(option, text))
+    return Options(labels, text) if len(labels) == 1 else None
 
 
-def options_of(
-    own: Options | None, gold: str, choices: Mapping[str, str], compare: CompareTexts
-) -> Options | None:
-    """The options that a gold picks, by its `own` letters or by being the text of a choice."""
-    if not choices or (own and set(own.letters) <= choices.keys()):
-        return own
-    if (options := option_with_text(gold, choices, compare)) is None:
+def compare_choices(gold: str, found: Found, table: Table, compare: CompareTexts) -> Finding:
+    """The gold is one or more options, and the answer gives labels, an option's text or both."""
+    options = read_options(gold, table) or _option_with_text(gold, table, compare)
+    if options is None:
         raise BadGoldError("the gold is not exactly one of the choices")
-    return options
+    findings = [_compare(options, gold, x, table, compare) for x in (found.text, *found.rivals)]
+    return every(findings, findings[0].reason)
 
 
-def compare_choices(
-    gold: Options, gold_text: str, answer: str, choices: Mapping[str, str], compare: CompareTexts
+def _compare(
+    gold: Options, gold_text: str, answer: str, table: Table, compare: CompareTexts
 ) -> Finding:
-    """The gold is one or more options, and the answer gives letters, an option's text or both."""
-    value = gold.text or choices.get(gold.letters, "")
-    given = read_options(answer.upper() if len(answer) == 1 else answer)
-    if given is None or (choices and not set(given.letters) <= choices.keys()):
-        if offers_several(answer):
-            return differ("the answer offers several options")
-        given = option_with_text(answer, choices, compare)
+    value = dict(table).get(",".join(gold.labels), gold.text)
+    given = read_options(answer, table) or _option_with_text(answer, table, compare)
     if given is None and value:
-        return compare(value, answer)
+        finding = compare(value, answer)
+        return at_most_unsure(finding, "the answer fits several options") if table else finding
     if given is None:  # the gold's letter may be a variable after all
         reason = "the gold is an option's letter; pass choices= to decide"
         return never_refuted(compare(gold_text, answer), reason)
-    if set(given.letters) != set(gold.letters):
-        return differ(f"the answer picks {', '.join(given.letters)}, not {', '.join(gold.letters)}")
-    finding = same("the same option" if len(gold.letters) == 1 else "the same options")
-    if given.letters != gold.letters and given.letters in answer and len(gold.letters) > 1:
-        return at_most_unsure(finding, "the same letters in another order, which may matter")
+    if set(given.labels) != set(gold.labels):
+        return differ(f"the answer picks {', '.join(given.labels)}, not {', '.join(gold.labels)}")
+    if given.labels != gold.labels and "".join(given.labels) in answer:
+        return unsure("the same letters in another order, which may matter")
+    others = set(_SET_OFF.findall(given.text)) - {*given.labels, *_SET_OFF.findall(value)}
+    if others:
+        return unsure("the right letter, with another option after it")
     if given.text and value and not (beside := compare(value, given.text)):
-        if beside.refuted or option_with_text(given.text, choices, compare):
+        if beside.refuted or _option_with_text(given.text, table, compare):
             return unsure("the right letter, beside the value of another option")
-    return finding
+    return same("the same option" if len(gold.labels) == 1 else "the same options")
 
 
 def compare_value_of_option(gold: str, answer: str, compare: CompareTexts) -> Finding | None:
     """The gold is a value, and the answer has a letter: `(C) 48`. None if it has no letter."""
     given = read_options(answer)
-    if given is None or len(given.letters) > 1:
+    if (
+        given is None or len(given.labels) > 1 or given.labels[0] not in answer
+    ):  # (b) numbers a part
         return None
     if given.text:
         return compare(gold, given.text)

@@ -1,11 +1,17 @@
-"""What a comparison found, before it becomes a Verdict."""
+"""What a comparison found, and how that becomes a Verdict."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from markscheme.types import Status
+from markscheme.limits import LimitError
+from markscheme.parsers.answers.found import Found
+from markscheme.parsers.answers.gold import BadGoldError
+from markscheme.parsers.replies import NoAnswerError
+from markscheme.types import Status, Verdict
+
+FAILURES = (BadGoldError, NoAnswerError, LimitError)
 
 
 class Finding(NamedTuple):
@@ -61,3 +67,23 @@ def at_most_unsure(finding: Finding, reason: str) -> Finding:
 def never_refuted(finding: Finding, reason: str) -> Finding:
     """For a test that can prove equality, but whose failure proves nothing."""
     return unsure(reason) if finding.refuted else finding
+
+
+def verdict_on(found: Found, finding: Finding) -> Verdict:
+    answer = None if finding.status is Status.NO_ANSWER else found.offered
+    return Verdict(finding.status, answer, finding.reason, False, found.span, found.rule)
+
+
+def withheld(found: Found) -> Finding:
+    """For an answer that the response denies, or says in words that are not understood."""
+    return Finding(Status.NO_ANSWER if found.stance == "denied" else Status.UNDECIDED, found.why)
+
+
+def failure(error: Exception, found: Found | None) -> Verdict:
+    """The verdict when one of `FAILURES` stops a check."""
+    if not isinstance(error, LimitError):
+        status = Status.BAD_GOLD if isinstance(error, BadGoldError) else Status.NO_ANSWER
+        return Verdict(status, None, str(error))
+    if found is None:
+        return Verdict(Status.UNDECIDED, None, str(error), past_limit=True)
+    return Verdict(Status.UNDECIDED, found.offered, str(error), True, found.span, found.rule)

@@ -40,13 +40,13 @@ def check(
     if verdict.status is not Status.BAD_GOLD:
         expected = read_gold(gold)
         if verdict.answer and not verdict.past_limit:
-            lines.append(("answer read as", _reading(verdict.answer, bool(expected.options))))
-        lines.append(("gold read as", _reading(expected.text, bool(expected.options))))
+            lines.append(("answer read as", _reading(verdict.answer, expected.kind == "choice")))
+        lines.append(("gold read as", _reading(expected.text, expected.kind == "choice")))
     print_table([*lines, ("verdict", verdict.status), ("because", verdict.reason)])
     raise typer.Exit(0 if verdict else 1)
 
 
 def _reading(text: str, as_options: bool) -> str:
     if as_options and (options := read_options(text)):
-        return f"option {', '.join(options.letters)} {options.text}".strip()
+        return f"option {', '.join(options.labels)} {options.text}".strip()
     return show(read_math(text))

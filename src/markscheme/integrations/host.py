@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import warnings
 from collections.abc import Mapping, Sequence
@@ -101,6 +102,8 @@ def _compares(rubric: Rubric) -> bool:
 
 
 def _is_blank(value: Any) -> bool:
+    if isinstance(value, float):  # an empty cell, as pandas reads it
+        return math.isnan(value)
     return value is None or (isinstance(value, str) and not value.strip())
 
 

@@ -10,11 +10,11 @@ from typing import Any
 from markscheme.checkers.math.gold import read_gold
 from markscheme.checkers.math.verify import verify_math
 from markscheme.limits import MAX_WORKER_TASKS, WORKER_SECONDS, LimitError
-from markscheme.parsers.answers.boxes import last_boxes
-from markscheme.parsers.answers.final import final_answer
-from markscheme.parsers.answers.found import Kind
-from markscheme.parsers.answers.markers import last_marker
+from markscheme.parsers.answers.found import Kind, Wanted
+from markscheme.parsers.answers.marks import boxes
+from markscheme.parsers.answers.normal import normalised
 from markscheme.parsers.answers.options import read_options
+from markscheme.parsers.answers.reader import last_mark, read_answer
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.tree import Listing, Relation, Text, variables
 from markscheme.parsers.replies import NoAnswerError, after_thinking
@@ -136,22 +136,31 @@ def _is_readable(text: str) -> bool:
 
 
 def _extract(reply: str, config: Config) -> Parsed | None:
-    if not (config.try_extract_without_anchor or last_boxes(reply) or last_marker(reply)):
+    if not (
+        config.try_extract_without_anchor or last_mark(reply, normalised(reply), Wanted("formula"))
+    ):
         return None
     if isinstance(config, StringExtractionConfig):
         return _extract_string(reply, config)
     if isinstance(config, LatexExtractionConfig):
         return _extract_latex(reply, config)
-    text = final_answer(reply, Kind.FORMULA).text
+    text = _answer(reply, "formula")
     return None if "\\" in text else _parsed(text, reply)
+
+
+def _answer(reply: str, kind: Kind) -> str:
+    found = read_answer(reply, Wanted(kind))
+    if found.why:
+        raise NoAnswerError(found.why)
+    return found.offered
 
 
 def _extract_latex(reply: str, config: LatexExtractionConfig) -> Parsed | None:
     if not _LATEX.search(reply):
         return None
-    if config.boxed_match_priority == 0 and (box := last_boxes(reply)):
+    if config.boxed_match_priority == 0 and (box := next(boxes(reply), None)):
         reply = reply[: box.end]
-    text = final_answer(reply, Kind.FORMULA).text
+    text = _answer(reply, "formula")
     if not config.normalization_config.malformed_operators and _MALFORMED.search(text):
         return None
     return _parsed(text, reply)
@@ -159,9 +168,9 @@ def _extract_latex(reply: str, config: LatexExtractionConfig) -> Parsed | None:
 
 def _extract_string(reply: str, config: StringExtractionConfig) -> Parsed | None:
     is_choice = all(read_options(string) for string in config.strings)
-    text = final_answer(reply, Kind.CHOICE if is_choice else Kind.WORDS).text
+    text = _answer(reply, "choice" if is_choice else "words")
     if is_choice and (options := read_options(text)):
-        text = options.letters
+        text = "".join(options.labels)
     fold = str.lower if config.lowercase else str
     return _parsed(fold(text), fold(text)) if fold(text) in map(fold, config.strings) else None
 

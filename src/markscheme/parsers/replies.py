@@ -110,6 +110,13 @@ def spoken(text: str, thinking: bool = False) -> str:
     return text[start:end]
 
 
+def whole_reply(text: str, thinking: bool = False) -> str:
+    """As `after_thinking`, for rewards from which an end token must hide nothing."""
+    if open_thought(text, thinking):
+        raise NoAnswerError("the thinking was never closed")
+    return spoken(text, thinking)
+
+
 def _marks(text: str) -> list[_Mark]:
     """Single characters are found far faster than words or patterns are."""
     marks = []

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from numbers import Integral
 from typing import Annotated, Any
 
 from pydantic import Field
 from typing_extensions import Self
 
+from markscheme.checkers.choice import labelled
 from markscheme.checkers.math.verify import Checker, verify_math
 from markscheme.checkers.text.aliases import aliases_of
 from markscheme.checkers.text.metrics import exact_match, token_f1
-from markscheme.checkers.text.verify import text_answer, verify_text
+from markscheme.checkers.text.verify import verify_text
 from markscheme.limits import LimitError
+from markscheme.parsers.answers.found import Wanted
 from markscheme.parsers.answers.gold import BadGoldError
-from markscheme.parsers.replies import NoAnswerError, after_thinking
+from markscheme.parsers.answers.reader import read_answer
+from markscheme.parsers.replies import NoAnswerError
 from markscheme.rewards.base import Reward
 from markscheme.settings import settings
 from markscheme.types import Episode, Score, Status, Verdict
@@ -58,6 +62,7 @@ class MathAnswer(AnswerReward):
             thinking=episode.thinking,
             rel_tol=self.rel_tol,
             checker=self.checker,
+            question=episode.prompt,
         )
 
 
@@ -69,11 +74,17 @@ class ChoiceAnswer(AnswerReward):
 
     def verify(self, episode: Episode) -> Verdict:
         choices, gold = _options(episode.columns.get(self.choices_column)), episode.gold
-        if choices and type(gold) is int and 0 <= gold < min(len(choices), 26):
-            gold = chr(ord("A") + gold)  # an index, as in MMLU
+        if choices and isinstance(gold, Integral) and not isinstance(gold, bool):
+            if 0 <= int(gold) < len(table := labelled(choices)) and not table[0][0].isdigit():
+                gold = table[int(gold)][0]  # an index, as in MMLU
         strict, thinking = bool(self.strict), episode.thinking
         return verify_math(
-            episode.reply, gold=gold, choices=choices, strict=strict, thinking=thinking
+            episode.reply,
+            gold=gold,
+            choices=choices,
+            strict=strict,
+            thinking=thinking,
+            question=episode.prompt,
         )
 
 
@@ -103,15 +114,18 @@ class PaperMetric(ReadsAnswer):
     def score(self, episode: Episode) -> Score:
         try:
             aliases = aliases_of(episode.gold)
-            answer = text_answer(after_thinking(episode.reply, episode.thinking), bool(self.strict))
+            found = read_answer(episode.reply, Wanted("text", bool(self.strict)), episode.thinking)
+            if found.stance == "denied":
+                raise NoAnswerError(found.why)
         except BadGoldError as error:
             return Score(None, str(error), verdict=Verdict(Status.BAD_GOLD, None, str(error)))
         except (NoAnswerError, LimitError) as error:
             return Score(0.0, str(error), True, Verdict(Status.NO_ANSWER, None, str(error)))
-        value = self.measure(answer, aliases)
+        value = self.measure(found.offered, aliases)
         reason = f"{self.kind().replace('_', ' ')} is {value:.3g}"
         status = Status.CORRECT if value == 1 else Status.INCORRECT
-        return Score(value, reason, verdict=Verdict(status, answer, reason), by="rules")
+        verdict = Verdict(status, found.offered, reason, span=found.span, rule=found.rule)
+        return Score(value, reason, verdict=verdict, by="rules")
 
 
 @settings

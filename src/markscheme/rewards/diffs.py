@@ -5,7 +5,7 @@ from __future__ import annotations
 from fnmatch import fnmatchcase
 
 from markscheme.parsers.patches import read_patch
-from markscheme.parsers.replies import NoAnswerError, after_thinking
+from markscheme.parsers.replies import NoAnswerError, whole_reply
 from markscheme.rewards.base import Reward
 from markscheme.settings import settings
 from markscheme.types import Episode, OutageError, Score
@@ -33,7 +33,7 @@ class MinimalDiff(Reward):
         if not reference.files and not globs:
             raise OutageError("the row has neither a reference patch nor allowed files")
         try:
-            patch = read_patch(after_thinking(episode.reply, episode.thinking))
+            patch = read_patch(whole_reply(episode.reply, episode.thinking))
         except NoAnswerError as error:
             return Score(0.0, str(error), failed=True)
         if not patch.files:

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from markscheme.limits import LimitError
-from markscheme.parsers.answers.boxes import last_boxes
+from markscheme.parsers.answers.marks import boxes
+from markscheme.parsers.answers.together import last_together
 from markscheme.parsers.replies import NoAnswerError, after_thinking
 from markscheme.rewards.base import Reward
 from markscheme.settings import settings
@@ -58,7 +59,7 @@ class OneBox(Reward):
     def score(self, episode: Episode) -> Score:
         try:
             reply = after_thinking(episode.reply, episode.thinking)
-            if (count := reply.count("\\boxed")) != 1 or not last_boxes(reply):
+            if (count := reply.count("\\boxed")) != 1 or not last_together(reply, boxes(reply)):
                 return Score(0.0, f"{count} boxes" if count != 1 else "the box holds nothing")
         except (NoAnswerError, LimitError) as error:
             return Score(0.0, str(error))

@@ -12,15 +12,17 @@ from pydantic import Field
 
 from markscheme.background import gather
 from markscheme.checkers.text.aliases import aliases_of
-from markscheme.checkers.text.verify import marked_answer, text_answer
 from markscheme.judges.asking import Judge, Judgment
 from markscheme.judges.model import Model
 from markscheme.judges.prompts import YES_NO, Question, Section, defused, scale, transcript
 from markscheme.judges.reward_model import probability_of
 from markscheme.judges.transport import UnjudgeableError
 from markscheme.limits import MAX_LENGTH, LimitError
+from markscheme.parsers.answers.found import Wanted
 from markscheme.parsers.answers.gold import BadGoldError, gold_text
-from markscheme.parsers.replies import NoAnswerError, after_thinking
+from markscheme.parsers.answers.normal import normalised
+from markscheme.parsers.answers.reader import last_mark, read_answer
+from markscheme.parsers.replies import NoAnswerError, after_thinking, whole_reply
 from markscheme.rewards.answers import ReadsAnswer
 from markscheme.rewards.base import Level, Reward, Scores
 from markscheme.settings import settings
@@ -126,10 +128,14 @@ class ReferenceJudge(Judged, ReadsAnswer):
         return judged(judgment, Verdict(status, answer, judgment.reason))
 
     def _extract(self, episode: Episode) -> str:
+        wanted = Wanted("text", bool(self.strict))
         reply = after_thinking(episode.reply, episode.thinking).strip()
-        if len(reply) > MAX_LENGTH and not self.strict and marked_answer(reply, False) is None:
+        if len(reply) > MAX_LENGTH and not last_mark(reply, normalised(reply), wanted):
             reply = reply.rpartition("\n\n")[2]  # long working ends with its conclusion
-        return text_answer(reply, bool(self.strict))
+        found = read_answer(reply, wanted)
+        if found.stance == "denied":
+            raise NoAnswerError(found.why)
+        return found.offered
 
 
 @settings
@@ -235,7 +241,7 @@ class RewardModel(Reward):
 
     def score(self, episode: Episode) -> Score:
         try:
-            if not (reply := after_thinking(episode.reply, episode.thinking).strip()):
+            if not (reply := whole_reply(episode.reply, episode.thinking).strip()):
                 raise NoAnswerError("the response is empty")
             value = probability_of(self.model, self.device, episode.prompt, defused(reply))
         except (NoAnswerError, UnjudgeableError) as error:

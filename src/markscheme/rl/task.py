@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol, TypeAlias
 
 from markscheme.background import gather
+from markscheme.parsers.replies import open_thought
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.rewards.loading import load_rubric, rubric_from_table
 from markscheme.rl.config import Config, Rows
@@ -30,7 +31,8 @@ _RESPONSE_NAMES = " ".join(USUAL["response"]).split()
 class Speaker(Protocol):
     """The model's side of one episode."""
 
-    thinking: bool
+    @property
+    def thinking(self) -> bool: ...
 
     @property
     def tokens(self) -> int | None: ...
@@ -152,7 +154,8 @@ class Task:
             for _ in range(settings.max_turns):
                 message, ended = await speaker.speak(messages)
                 messages += [message] if message else []
-                replies = await replies_to(environment, message) if ended == "done" else []
+                acts = ended == "done" and not _only_thinks(speaker, message, environment)
+                replies = await replies_to(environment, message) if acts else []
                 messages += replies
                 if not replies:
                     stop = ended
@@ -179,6 +182,13 @@ class Task:
             speaker,
             outage,
         )
+
+
+def _only_thinks(speaker: Speaker, message: Message | None, environment: Any) -> bool:
+    """A call in thinking that the prompt opened, and that never closed, is only a draft."""
+    if not (speaker.thinking and message and isinstance(environment, ToolLoop)):
+        return False
+    return open_thought(message.get("content") or "", thinking=True) is not None
 
 
 def load_rows(source: Rows, folder: Path) -> list[Any]:

@@ -173,8 +173,8 @@ def _right_answer(rubric: Rubric, episode: Episode) -> str:
 def _problem(episode: Episode, right: str, common: Counter[str], leaders: list[str]) -> Problem:
     others = sorted(leaders, key=lambda text: (text == right) - common[text])
     others = [text for text in others if common[text] > (text == right)]
-    if (letters := gold_options(right)) and len(letters.letters) == 1:
-        wrong = [letter for letter in "ABCD" if letter != letters.letters]
+    if (letters := gold_options(right)) and len(letters.labels) == 1:
+        wrong = [letter for letter in "ABCD" if letter not in letters.labels]
     else:
         aliases = str(episode.gold).lower()
         unlike = (

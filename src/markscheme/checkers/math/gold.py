@@ -11,7 +11,6 @@ from markscheme.checkers.math.names import value_of
 from markscheme.limits import LimitError
 from markscheme.parsers.answers.found import Kind
 from markscheme.parsers.answers.gold import BadGoldError, gold_answer
-from markscheme.parsers.answers.options import Options
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.tree import (
     Ambiguous,
@@ -30,21 +29,19 @@ _WHOLE_NUMBER = re.compile(r"[0-9]{1,99}")
 class ReadGold(NamedTuple):
     text: str
     tree: Node
-    options: Options | None
     kind: Kind
 
 
 @lru_cache(maxsize=4096)
 def read_gold(gold: str) -> ReadGold:
     if _WHOLE_NUMBER.fullmatch(gold):  # most golds are
-        return ReadGold(gold, read_math(gold), None, Kind.NUMBER)
+        return ReadGold(gold, read_math(gold), "number")
     try:
         text = gold_answer(gold)
         tree = read_math(text)
     except LimitError as error:
         raise BadGoldError(f"the gold is unusable: {error}") from None
-    options = gold_options(text)
-    return ReadGold(text, tree, options, Kind.CHOICE if options else _kind(tree))
+    return ReadGold(text, tree, "choice" if gold_options(text) else _kind(tree))
 
 
 def _kind(tree: Node) -> Kind:
@@ -52,9 +49,9 @@ def _kind(tree: Node) -> Kind:
     if isinstance(value, Ambiguous):
         value = value.args[0]
     if isinstance(value, Text):
-        return Kind.WORDS
+        return "words"
     if isinstance(value, Listing) or operators(value) & {"pm", "mp"}:
-        return Kind.PARTS
+        return "parts"
     if isinstance(value, Quantity) and value.unit:
-        return Kind.QUANTITY
-    return Kind.FORMULA if isinstance(value, Relation) or variables(value) else Kind.NUMBER
+        return "quantity"
+    return "formula" if isinstance(value, Relation) or variables(value) else "number"

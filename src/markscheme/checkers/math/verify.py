@@ -2,28 +2,44 @@
 
 from __future__ import annotations
 
+import re
 from fractions import Fraction
 from typing import TYPE_CHECKING, Literal
 
 from markscheme.checkers import choice
-from markscheme.checkers.finding import Finding, best, unsure
+from markscheme.checkers.choice import CompareTexts
+from markscheme.checkers.finding import (
+    FAILURES,
+    Finding,
+    best,
+    failure,
+    same,
+    unsure,
+    verdict_on,
+    withheld,
+)
 from markscheme.checkers.math.compare import compare, dispatch
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.gold import ReadGold, read_gold
-from markscheme.limits import MAX_STRICT_LENGTH, LimitError
-from markscheme.parsers.answers.final import final_answer
-from markscheme.parsers.answers.found import Kind
-from markscheme.parsers.answers.gold import BadGoldError, Gold, gold_text
+from markscheme.limits import MAX_STRICT_LENGTH
+from markscheme.parsers.answers.closed import may_be_dropped
+from markscheme.parsers.answers.found import Found, Kind, Wanted
+from markscheme.parsers.answers.gold import Gold, gold_text
+from markscheme.parsers.answers.reader import read_answer
+from markscheme.parsers.answers.tokens import MATHEMATICS, PUNCTUATION, tokenize
+from markscheme.parsers.lexicon import SCALES
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.spelling import with_decimal_point
-from markscheme.parsers.math.tree import Text
+from markscheme.parsers.math.tree import Node, Quantity, Text, walk
 from markscheme.parsers.replies import NoAnswerError, after_thinking
-from markscheme.types import Status, Verdict
+from markscheme.types import Verdict
 
 if TYPE_CHECKING:
     import sympy
 
 Checker = Literal["markscheme", "math-verify"]
+
+_POINT_MAY_GROUP = re.compile(r"\W*[1-9]\d{0,2}\.\d{3}(?!\d)")
 
 
 def verify_math(
@@ -35,6 +51,7 @@ def verify_math(
     rel_tol: float | None = None,
     choices: choice.Choices | None = None,
     checker: Checker = "markscheme",
+    question: str = "",
 ) -> Verdict:
     """Does the final answer of `response` equal `gold`?
 
@@ -44,10 +61,14 @@ def verify_math(
         response: What the model wrote, without the prompt.
         gold: The right answer: text, a number, a list of its parts, or a worked solution.
         strict: Mark for training. The answer must be marked and short, with its arithmetic done.
-        thinking: The prompt opened a `<think>` block, so the response must close it.
+        thinking: The prompt opened a thinking block, so the response must close it.
         rel_tol: Accept a decimal within this relative distance of the gold, and no other.
         choices: The options of a multiple-choice question, in order or by letter.
         checker: "math-verify" runs that library instead, in a worker process that can be killed.
+        question: What was asked. Under `strict`, its words may stand beside the answer.
+
+    Raises:
+        OutageError: The answer needs a SymPy worker, and this machine cannot start one.
     """
     if not isinstance(response, str):
         raise TypeError(f"response must be a string, not {type(response).__name__}")
@@ -57,29 +78,20 @@ def verify_math(
         raise ValueError(f'checker must be "markscheme" or "math-verify", not {checker!r}')
     if checker != "markscheme" and (strict or choices or rel_tol is not None):
         raise ValueError(f"strict, rel_tol and choices do not apply to checker={checker!r}")
-    answer = None
+    found = None
     try:
         expected = read_gold(gold_text(gold))
-        reply = after_thinking(response, thinking)
         if checker != "markscheme":
-            return _ask_peer(reply, expected.text)
-        found = final_answer(reply, Kind.CHOICE if choices else expected.kind, strict)
-        answer = found.text
-        if strict and len(answer) > MAX_STRICT_LENGTH + 2 * len(expected.text):
-            raise NoAnswerError("strict marking needs a short answer")
-        if found.doubt and not (expected.kind is Kind.WORDS and answer == expected.text):
-            return Verdict(Status.UNDECIDED, answer, found.doubt)
-        if not choices and answer in (gold, expected.text):
-            return Verdict(Status.CORRECT, answer, "the same as the gold")
-        context = Context(dispatch, strict, None if rel_tol is None else Fraction(str(rel_tol)))
-        status, reason = _mark(expected, answer, choice.lettered(choices), context)
-    except BadGoldError as error:
-        return Verdict(Status.BAD_GOLD, None, str(error))
-    except NoAnswerError as error:
-        return Verdict(Status.NO_ANSWER, None, str(error))
-    except LimitError as error:
-        return Verdict(Status.UNDECIDED, answer, str(error), past_limit=True)
-    return Verdict(status, answer, reason)
+            return _ask_peer(after_thinking(response, thinking), expected.text)
+        table = choice.labelled(choices)
+        kind = "choice" if table else expected.kind
+        wanted = Wanted(kind, strict, table, question, expected.text)
+        found = read_answer(response, wanted, thinking)
+        if found.why:
+            return verdict_on(found, withheld(found))
+        return verdict_on(found, _mark(expected, found, wanted, rel_tol))
+    except FAILURES as error:
+        return failure(error, found)
 
 
 def to_sympy(text: str) -> sympy.Basic:
@@ -95,23 +107,53 @@ def to_sympy(text: str) -> sympy.Basic:
     return build_sympy(tree)
 
 
-def _mark(gold: ReadGold, answer: str, choices: dict[str, str], context: Context) -> Finding:
+def _mark(gold: ReadGold, found: Found, wanted: Wanted, rel_tol: float | None) -> Finding:
+    answer = found.offered
+    if wanted.strict and len(answer) > MAX_STRICT_LENGTH + 2 * len(gold.text):
+        raise NoAnswerError("strict marking needs a short answer")
+    if answer == gold.text and not wanted.options:
+        return same("the same as the gold")
+    context = Context(dispatch, wanted.strict, None if rel_tol is None else Fraction(str(rel_tol)))
+
     def compare_texts(expected: str, given: str) -> Finding:
         return compare(read_math(expected), read_math(given), context)
 
-    if options := choice.options_of(gold.options, gold.text, choices, compare_texts):
-        return choice.compare_choices(options, gold.text, answer, choices, compare_texts)
-    if finding := compare(gold.tree, read_math(answer), context):
+    if wanted.kind == "choice":
+        return choice.compare_choices(gold.text, found, wanted.options, compare_texts)
+    finding = _compare_values(gold.text, gold.kind, answer, compare_texts)
+    if finding and wanted.strict and (word := _unknown_word(read_math(answer), wanted)):
+        return unsure(f'strict marking does not understand "{word}" beside the value')
+    return finding
+
+
+def _compare_values(gold: str, kind: Kind, answer: str, compare_texts: CompareTexts) -> Finding:
+    if finding := compare_texts(gold, answer):
         return finding
-    by_value = choice.compare_value_of_option(gold.text, answer, compare_texts)
-    if by_value is not None:
+    if (by_value := choice.compare_value_of_option(gold, answer, compare_texts)) is not None:
         return by_value
-    if gold.kind in (Kind.NUMBER, Kind.QUANTITY) and (decimal := with_decimal_point(answer)):
-        return best([finding, compare_texts(gold.text, decimal)])
-    if gold.kind is Kind.PARTS and (decimal := with_decimal_point(gold.text)):
+    if kind == "parts" and (decimal := with_decimal_point(gold)):
         if compare_texts(decimal, answer):
             return unsure("equal if the gold's comma is a decimal point")
+    if kind not in ("number", "quantity"):
+        return finding
+    if decimal := with_decimal_point(answer):
+        return best([finding, compare_texts(gold, decimal)])
+    if _POINT_MAY_GROUP.match(answer) and compare_texts(gold, answer.replace(".", "", 1)):
+        return unsure("equal if the answer's point groups its digits")
+    number, _, word = answer.rpartition(" ")
+    if word.lower() in SCALES and compare_texts(gold, number):
+        return unsure(f'equal if the question asks for the answer in units of "{word}"')
     return finding
+
+
+def _unknown_word(answer: Node, wanted: Wanted) -> str | None:
+    """A word that the comparison skipped, and that might change the value."""
+    labels = [node.label for node in walk(answer) if isinstance(node, Quantity)]
+    names = (node.text for node in walk(answer) if isinstance(node, Text) and node is not answer)
+    labels += [name for name in names if not name.startswith("the ")]  # "The mean is 4"
+    tokens = (token for label in labels for token in tokenize(label))
+    words = (token.text for token in tokens if token.role not in MATHEMATICS + PUNCTUATION)
+    return next((word for word in words if not may_be_dropped(word, wanted)), None)
 
 
 def _ask_peer(reply: str, gold: str) -> Verdict:

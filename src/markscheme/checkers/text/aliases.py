@@ -3,35 +3,24 @@
 from __future__ import annotations
 
 import re
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from markscheme.checkers.text.names import TITLES
-from markscheme.checkers.text.places import is_region
+from markscheme.checkers.text.names import TITLES, is_region
 from markscheme.checkers.text.spelling import spelled
 from markscheme.checkers.text.words import FUNCTION_WORDS, Word, split_words, texts
 from markscheme.limits import MAX_LENGTH
-from markscheme.parsers.answers.gold import BadGoldError, gold_text
+from markscheme.parsers.answers.gold import BadGoldError, gold_text, unwrapped
+from markscheme.parsers.answers.normal import normalised
+from markscheme.parsers.languages import english
+from markscheme.parsers.lexicon import UNSPACED, is_unspaced
 
-_GENERIC = spelled(
-    "river mount mountain lake loch ocean sea desert island isle county company corporation inc "
-    "limited plc fc football club year old language family dynasty project planet tree "
-    "magazine newspaper airport stadium hotel constellation colour number degree"
-)
+_GENERIC = spelled(english.GENERIC)
 _LEADING = TITLES | FUNCTION_WORDS - {"c"}
-_SAME_THING = (
-    "United States/United States of America/America",
-    "United Kingdom/Great Britain/Britain",
-    "Netherlands/Holland",
-    "Soviet Union/USSR",
-    "Myanmar/Burma",
-    "Czech Republic/Czechia",
-    "United Arab Emirates/UAE",
-    "New York City/NYC",
-    "World War 1/First World War/WWI/WW1",
-    "World War 2/Second World War/WWII/WW2",
-)
-_BRACKETED = re.compile(r" ?[(\[]([^()\[\]]*)[)\]]")
+_SAME_THING = [list(map(split_words, row.split("/"))) for row in english.SAME_THING.split()]
+_OTHER_NAMES = {texts(name): row for row in _SAME_THING for name in row}
+# Brackets that touch a word are part of it, as in O(n) or (R)-carvone.
+_BRACKETED = re.compile(rf"(?:(?<=\S) |(?<=[{UNSPACED}\"]))[(\[]([^()\[\]]*)[)\]](?![\w-])")
 _DESCRIBED_NAME = re.compile(
     r"\b(?:actress|band|group|poet|physician|[a-z]{3,}(?:er|or|ist)) ([A-Z][^,]*)$"
 )
@@ -42,6 +31,8 @@ class Form(NamedTuple):
     words: list[Word]
     shortened: bool = False
     """Part of a name is left out, so the rest may belong to something else."""
+    bracketed: bool = False
+    """The alias has a remark in brackets."""
 
 
 def aliases_of(gold: Any) -> list[str]:
@@ -53,7 +44,7 @@ def aliases_of(gold: Any) -> list[str]:
     items = gold if isinstance(gold, list | tuple | set) else [gold]
     nested = (x.tolist() if hasattr(x, "tolist") else x for x in items if x is not None)
     given = [gold_text(x) for item in nested for x in (item if isinstance(item, list) else [item])]
-    if not (aliases := [text.strip()[:MAX_LENGTH] for text in given if text.strip()]):
+    if not (aliases := [text[:MAX_LENGTH] for text in map(unwrapped, given) if text]):
         raise BadGoldError("the gold is empty")
     return aliases
 
@@ -61,24 +52,28 @@ def aliases_of(gold: Any) -> list[str]:
 @lru_cache(maxsize=4096)
 def forms_of(alias: str, lenient: bool) -> list[Form]:
     """The alias as words, and then, if `lenient`, without the parts that only describe it."""
+    alias = normalised(alias)
     wordings = [alias, alias.lower()] if alias.isupper() else [alias]  # US may be "us"
     if lenient:
         wordings += _EITHER.split(_BRACKETED.sub("", alias))
-        wordings += [inside for inside in _BRACKETED.findall(alias) if _is_acronym(inside, alias)]
+        wordings += [x for x in _BRACKETED.findall(alias) if _is_another_name(x, alias)]
         place, _, region = alias.rpartition(", ")
         if place and is_region(split_words(region)):
             wordings.append(place)
     phrases = {texts(found): found for text in wordings[::-1] if (found := split_words(text))}
-    forms = [Form(phrase) for phrase in reversed(phrases.values())]
+    forms = [Form(phrase, bracketed="(" in alias) for phrase in reversed(phrases.values())]
     if lenient:
-        others = [other for key in phrases for other in _other_names().get(key, ())]
+        others = [other for key in phrases for other in _OTHER_NAMES.get(key, ())]
         others += filter(None, map(_core, phrases.values()))
         others += map(split_words, _DESCRIBED_NAME.findall(alias))
-        forms += [Form(other, shortened=True) for other in others if other]
+        forms += [Form(other, True, "(" in alias) for other in others if other]
     return forms
 
 
-def _is_acronym(inside: str, alias: str) -> bool:
+def _is_another_name(inside: str, alias: str) -> bool:
+    """An acronym, or the name in another script."""
+    if is_unspaced(alias.lstrip('"')[0]) and inside.isascii():
+        return not inside[:1].isdigit()
     return inside.isupper() and not alias.isupper() and not is_region(split_words(inside))
 
 
@@ -89,9 +84,3 @@ def _core(phrase: list[Word]) -> list[Word]:
         core.pop(0)
     distinctive = any(len(word.text) > 2 or word.is_number for word in core)
     return core if distinctive and len(core) < len(phrase) else []
-
-
-@cache
-def _other_names() -> dict[tuple[str, ...], list[list[Word]]]:
-    rows = [list(map(split_words, row.split("/"))) for row in _SAME_THING]
-    return {texts(name): row for row in rows for name in row}

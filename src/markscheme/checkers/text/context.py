@@ -5,86 +5,102 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from markscheme.checkers.text.aliases import Form
-from markscheme.checkers.text.given_names import GIVEN_NAMES
-from markscheme.checkers.text.names import MODIFIERS, TITLES
-from markscheme.checkers.text.places import country_of, is_region
+from markscheme.checkers.text.names import MODIFIERS, TITLES, is_region
 from markscheme.checkers.text.spelling import MONTHS, spelled
 from markscheme.checkers.text.words import FUNCTION_WORDS, Match, Word, texts
+from markscheme.parsers.lexicon import ROLES, is_unspaced, segments
 
 _EVERYDAY = FUNCTION_WORDS - {"c"} | spelled("a an the i me we us you who no not so up am can")
-_BOUNDS = spelled("before after under below")
-_SIGNS = spelled("+ ++ - # ♯ ♭ sharp flat")
+_BOUNDS = spelled("before after")
+_SIGNS = spelled("+ ++ - # ♯ ♭ ^ sharp flat")
 _CURRENCIES = frozenset("$£€¥")
-_OPERATORS = frozenset("<≤≥√^⁄")
+_OPERATORS = frozenset("<>≤≥√^⁄/±")
 
 
 def means_something_else(match: Match, text: Sequence[Word], form: Form, known: set[str]) -> bool:
     """`known` holds the words of all the aliases."""
-    first = text[match.start]
-    if len(form.words) == 1 and form.words[0].is_number:
-        return _is_another_number(match, text, form.words[0], known)
-    if form.shortened and len(form.words) == 1 and not match.exact:
-        return True
-    if len(text) == match.end - match.start:
-        return False
-    if len(first.text) < 3 and (_SIGNS - known).intersection(
-        texts(text[match.end : match.end + 1])
-    ):
+    first, alias = text[match.start], form.words
+    before, after = text[max(match.start - 1, 0) : match.start], text[match.end : match.end + 1]
+    if len(text[match.end - 1].text) < 3 and (_SIGNS - known).intersection(texts(after)):
         return True  # the C of C++ or C sharp
-    if len(form.words) == 1 and first.text in _EVERYDAY:  # He for helium, or It for the novel
+    if alias[0].is_number and _is_another_number(match, text, alias, known):
+        return True
+    if form.shortened and len(alias) == 1 and not match.exact:
+        return True
+    if len(text) == match.end - match.start or first.is_number:
+        return False
+    if is_unspaced(first.text[0]):
+        return _is_inside_a_word(match, text)
+    if len(alias) == 1 and first.text in _EVERYDAY and '"' not in first.gap:  # He for helium
         return not first.capital or (_opens_sentence(text, match.start) and _runs_on(text, match))
+    if alias[0].article and any(len(word.text) == 1 and word.capital for word in before):
+        return first.gap == " "  # "O positive" for "A positive"
+    if any("(" in word.gap and word.text not in known for word in after) and not match.start:
+        if form.bracketed and all(word.gap == " " for word in text[match.end + 1 :]):
+            return True  # "Mercury (element)" for "Mercury (planet)"
     longer = (text[match.start - n : match.end] for n in (1, 2) if n <= match.start)
     if any(is_region(name) and not known.issuperset(texts(name)) for name in longer):
         return True  # the York of New York
     return form.shortened and _is_another_name(match, text, known)
 
 
-def _is_another_number(match: Match, text: Sequence[Word], alias: Word, known: set[str]) -> bool:
-    """Another currency, a bound, a day of the month, an end of a range, or "one of them"."""
+def _is_inside_a_word(match: Match, text: Sequence[Word]) -> bool:
+    """Without spaces, a short name may be part of a longer one: the 印度 of 印度尼西亚."""
+    start, end = match.start, match.end
+    while start and not text[start].gap and is_unspaced(text[start - 1].text[0]):
+        start -= 1
+    while end < len(text) and not text[end].gap and is_unspaced(text[end].text[0]):
+        end += 1
+    sides = segments("".join(texts(text[start : match.start])))[-1:]
+    sides += segments("".join(texts(text[match.end : end])))[:1]
+    unknown = [side for side in sides if side not in ROLES]
+    alone = len(segments("".join(texts(text[start:end])))) == 1 and end - start == len(text)
+    return bool(unknown) and match.end - match.start < 4 and (alone or end == len(text))
+
+
+def _is_another_number(
+    match: Match, text: Sequence[Word], alias: Sequence[Word], known: set[str]
+) -> bool:
+    """Another currency, a bound, or a part of a fraction, a time, a date, a range or a name."""
     word = text[match.start]
-    before, after = text[max(match.start - 2, 0) : match.start], text[match.end : match.end + 1]
-    signs = set(word.gap.strip()[-1:]) - set(alias.gap)
-    if signs & _CURRENCIES and _CURRENCIES.intersection(alias.gap):
+    before, after = text[max(match.start - 1, 0) : match.start], text[match.end : match.end + 1]
+    signs = set(word.gap.strip(" =")[-1:]) - set(alias[0].gap)
+    if signs & _OPERATORS or (signs & _CURRENCIES and _CURRENCIES.intersection(alias[0].gap)):
         return True
-    if signs & _OPERATORS or (word.gap.strip() == ">" != alias.gap.strip()):
+    if len(alias) > 1:
+        return False
+    if (_BOUNDS - known).intersection(texts(before)):
         return True
-    if any(following.gap in ("^", "⁄") and len(text) == 2 for following in after):
-        return True
-    if texts(before) in (("less", "than"), ("fewer", "than")):
-        return "than" not in known
-    if (_BOUNDS - known).intersection(texts(before[-1:])):
+    joins = ("^", "⁄", ":", "/", "-") if len(word.text) < 3 else ("^", "⁄", ":")
+    joined = [w for w in before if word.gap in joins] + [w for w in after if w.gap in joins]
+    if any(w.is_number and w.text not in known for w in joined):
         return True
     if len(word.text) > 2:
         return False
-    beside = [*(before[-1:] if word.gap == " " else []), *(w for w in after if w.gap == " ")]
+    if word.gap.endswith("\n") and any(w.gap.startswith(". ") for w in after):
+        return True  # the number of a list's item
+    beside = [*(before if word.gap == " " else []), *(w for w in after if w.gap == " ")]
     if any(w.text in MONTHS and w.capital and w.text not in known for w in beside):
         return True
-    in_range = [w for w in before[-1:] if word.gap in ("-", "–")]
-    in_range += [w for w in after if w.gap in ("-", "–")]
-    if any(w.is_number and w.text not in known for w in in_range):
-        return True
-    return texts(before[-1:]) == ("war",) or (word.text == "1" and texts(after) == ("of",))
+    is_numeral = word.capital and word.gap == " " and any(w.capital for w in before)  # Rocky II
+    return (is_numeral and not alias[0].capital) or (word.text == "1" and texts(after) == ("of",))
 
 
 def _is_another_name(match: Match, text: Sequence[Word], known: set[str]) -> bool:
     """Lake Victoria is not Victoria Falls, and the Black Sea is not whatever is black."""
     said = text[match.start : match.end]
-    if len(said) == 1 and (said[0].text in MODIFIERS or is_region(said) or country_of(said)):
-        if not is_region(said) or len(text) > 8:
-            return True
+    if len(said) == 1 and (said[0].text in MODIFIERS or (is_region(said) and len(text) > 8)):
+        return True
     neighbours = list(text[match.end : match.end + 1]) if _runs_on(text, match) else []
-    if said[0].gap == " " and match.start:
-        before = text[match.start - 1]
-        if (
-            len(text) < 4
-            or before.text in GIVEN_NAMES
-            or not _opens_sentence(text, match.start - 1)
-        ):
-            neighbours.append(before)
-    harmless = known | TITLES | FUNCTION_WORDS
-    if known & TITLES and said[0].text not in GIVEN_NAMES:  # a title may give way to a given name
-        harmless |= GIVEN_NAMES
-    return any(word.capital and word.text not in harmless for word in neighbours)
+    if (
+        said[0].gap == " "
+        and match.start
+        and (len(text) < 4 or not _opens_sentence(text, match.start - 1))
+    ):
+        neighbours.append(text[match.start - 1])
+    return any(
+        word.capital and word.text not in known | TITLES | FUNCTION_WORDS for word in neighbours
+    )
 
 
 def _opens_sentence(text: Sequence[Word], place: int) -> bool:

@@ -1,30 +1,24 @@
-"""Where in a text a person is named, with more or less of the name than the gold has."""
+"""Names of places, and of people with more or less of the name than the gold has."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from markscheme.checkers.text.given_names import GIVEN_NAMES, same_given_name
 from markscheme.checkers.text.spelling import spelled
-from markscheme.checkers.text.words import FUNCTION_WORDS, Match, Word
+from markscheme.checkers.text.words import FUNCTION_WORDS, Match, Word, split_words, texts
+from markscheme.parsers.languages import english
 
-TITLES = spelled(
-    "sir dame lord lady doctor mr mrs ms king queen prince princess emperor empress pope president "
-    "general admiral captain colonel professor justice reverend saint"
-)
-MODIFIERS = spelled(
-    "new old north south east west northern southern eastern western central great little upper "
-    "lower red white black blue green yellow golden dead long royal national united"
-)
-_PARTICLES = spelled("van von der den de da di del della du la le bin ibn al")
+TITLES, MODIFIERS = spelled(english.TITLES), spelled(english.MODIFIERS)
+_PARTICLES = spelled(english.PARTICLES)
 _NOT_NAMES = TITLES | _PARTICLES | {"junior", "senior"}
-_NOT_PERSONAL = MODIFIERS | spelled(
-    "saint san santa los las la el republic kingdom state city island isle river lake mount "
-    "mountain ocean sea bay gulf desert park street road bridge tower house hall church university "
-    "college school company party war day cup award prize league club band american british french "
-    "world empire act of and"
-)
+_NOT_PERSONAL = MODIFIERS | spelled(english.NOT_PERSONAL)
+_SAME_NAMES = [spelled(names.replace("/", " ")) for names in english.SHORT_FORMS.split()]
+_REGIONS = {texts(split_words(name)) for name in english.REGIONS.split()}
 _MAX_WORDS_AROUND_A_SURNAME = 16
+
+
+def is_region(phrase: Sequence[Word]) -> bool:
+    return texts(phrase) in _REGIONS
 
 
 def find_name(alias: Sequence[Word], text: Sequence[Word]) -> Iterator[Match]:
@@ -39,21 +33,31 @@ def find_name(alias: Sequence[Word], text: Sequence[Word]) -> Iterator[Match]:
         while start and place - start < 4 and _runs_on(text[start - 1], text[start]):
             start -= 1
         given = [w.text for w in text[start:place] if w.text not in _NOT_NAMES | FUNCTION_WORDS]
-        if given and _agree(given, name[:-1]):
+        if given and _agree(given, name[:-1], _is_surely_personal(alias, name)):
             yield Match(start, place + 1, "the same name, in part")
         elif not given and len(word.text) > 3 and _stands_alone(text, start, place):
-            yield Match(start, place + 1, "the surname alone")
+            if not start or text[start - 1].text == "by" or _is_surely_personal(alias, name):
+                yield Match(start, place + 1, "the surname alone")
 
 
-def _agree(given: list[str], expected: list[str]) -> bool:
+def _agree(given: list[str], expected: list[str], personal: bool) -> bool:
     """One given name in common, and no middle name against another, as in John F. and John Q."""
     if given == ["".join(x[0] for x in expected)] or expected == ["".join(x[0] for x in given)]:
         return True
     for place, one in enumerate(given):
-        if same_given_name(one, expected[0]):
+        if _same_given_name(one, expected[0]):
             middles = zip(given[place + 1 :], expected[1:], strict=False)
             return len(given) - place != len(expected) or all(a[0] == b[0] for a, b in middles)
-    return any(one in expected[1:] for one in given)
+    return any(one in expected[1:] for one in given) and (personal or len(expected[0]) > 3)
+
+
+def _same_given_name(one: str, other: str) -> bool:
+    """Equal, an initial, or a short form such as Bob for Robert."""
+    short, long = sorted((one, other), key=len)
+    if any(short in names and long in names for names in _SAME_NAMES):
+        return True
+    feminine = long.removeprefix(short) in ("a", "ia", "ina", "ine", "ette")
+    return long.startswith(short) and (short == long or len(short) != 2) and not feminine
 
 
 def _stands_alone(text: Sequence[Word], start: int, place: int) -> bool:
@@ -63,14 +67,20 @@ def _stands_alone(text: Sequence[Word], start: int, place: int) -> bool:
     return text[place].capital and not continues and len(text) < _MAX_WORDS_AROUND_A_SURNAME
 
 
+def _is_surely_personal(alias: Sequence[Word], name: list[str]) -> bool:
+    """By a title, a particle, an initial or a common given name."""
+    return len(name) < len(alias) or len(name[0]) == 1 or any(name[0] in x for x in _SAME_NAMES)
+
+
 def _is_personal(alias: Sequence[Word], name: list[str]) -> bool:
     if len(alias) > 5 or any(w.is_number or "," in w.gap or w.text in ("of", "and") for w in alias):
         return False
-    if name[0] in GIVEN_NAMES:
-        return name[-1] not in _NOT_PERSONAL - MODIFIERS
+    if any(name[0] in names for names in _SAME_NAMES):
+        return name[-1] not in _NOT_PERSONAL - MODIFIERS or len(name) > 2
     if any(word.text in _NOT_PERSONAL for word in alias) or name[-1].endswith(("ism", "tion")):
         return False
-    return "-" not in alias[-1].gap and all(w.capital or w.text in _PARTICLES for w in alias)
+    named = all(w.capital or w.text in _PARTICLES for w in alias) and not alias[0].article
+    return "-" not in alias[-1].gap and (named or not _PARTICLES.isdisjoint(texts(alias[1:-1])))
 
 
 def _runs_on(word: Word, following: Word) -> bool:

@@ -4,44 +4,39 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from itertools import takewhile
 from typing import NamedTuple
 
-from markscheme.checkers.text.given_names import GIVEN_NAMES
 from markscheme.checkers.text.spelling import MONTHS, spelled, usual_spelling
-from markscheme.parsers.math.number_words import CARDINALS, SCALES, read_number_words
+from markscheme.parsers.answers.normal import normalised
+from markscheme.parsers.languages import english
+from markscheme.parsers.lexicon import SCALES, UNSPACED
+from markscheme.parsers.math.number_words import CARDINALS, read_number_words
+from markscheme.parsers.math.units import unit_name
 
-FUNCTION_WORDS = spelled(
-    "of in on at to for from by with and or as is are was were be it its his her their your that "
-    "this they he she between during about around approximately roughly circa c over"
-)
-LOST_SPACE = "\u00a0"
-"""The gap between two words that had run together."""
+FUNCTION_WORDS = spelled(english.FUNCTION_WORDS)
 
 _ARTICLES = spelled("a an the")
 _LETTERED = spelled("vitamin type group class hepatitis plan grade letter series")
 _KEYS = spelled("major minor flat sharp")
-_ROUND = {"dozen": "12", "hundred": "100", "thousand": "1000", "million": "1000000"}
 _RANKS = {"i": "1", "v": "5"}
-_UNDECOMPOSED = str.maketrans(
-    {"ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đ": "d", "ð": "d", "ı": "i", "’": "'", "−": "-"}
-    | {"æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe", "≠": " not "}
-    | {raised: f"^{raised}" for raised in "¹²³⁴⁵⁶⁷⁸⁹⁰"}
-    | {fraction: f" {fraction}" for fraction in "¼½¾⅓⅔"}
-)
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_ISO_DATE = re.compile(r"\b(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)\b")
-_RUN_TOGETHER = re.compile(r"(?<=[a-z]{2})(?<!Mac)(?=[A-Z][a-z])")
-_COUNTRIES = {"US": "United States", "UK": "United Kingdom"}
-_COUNTRY = re.compile(r"\b(?:U\.?(?:S(?:\.?A)?|K)|[Uu]sa|[Uu]k)\b(?!\.S)")
+_SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
+_UNDECOMPOSED = str.maketrans("øłđðı", "olddi") | str.maketrans({"æ": "ae", "œ": "oe"})
+_ACCENTS = re.compile("[\u0300-\u036f.']")
+_LETTER = rf"(?:[^\W\d_{UNSPACED}²³¹⁰-⁹¼-¾⅐-⅞]|[\u0300-\u036f\u0900-\u0dff])"
 _TOKEN = re.compile(
-    r"(?P<number>(?:(?<![^\s(])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?)"
-    r"(?:(?:st|nd|rd|th)\b|(?P<decade>'?s\b))?"
-    r"|(?P<initials>(?:[A-Z]\.){2,}|[ap]\.m\.)"
-    r"|(?P<word>[\u3040-\u30ff\u4e00-\u9fff]|[&%]"
-    r"|(?:(?<=\b[A-Za-z])|(?<=\b[Aa][Bb]))(?:[+#♯♭]+(?!\w)|-(?=\.?$))"
-    r"|(?:[^\W\d_\u3040-\u30ff\u4e00-\u9fff]|[\u0900-\u0dff])+(?:'[^\W\d_]+)*)"
+    rf"""(?P<date>\b\d{{4}}-(?:0[1-9]|1[0-2])-[0-3]\d\b)
+      | (?P<number>(?:(?<![^\s(])-)?
+          (?:(?:\d{{1,3}}(?:,\d{{3}})+(?!\d)|\d+)(?:\.\d+)?|(?<![^\s(-])\.\d+))
+        (?:(?:st|nd|rd|th)\b|:00(?=\ ?[apAP]\.?[mM])|(?P<decade>'?s\b))?
+      | (?P<country>\b(?:U\.?(?:S(?:\.?A)?|K)|[Uu]sa|[Uu]k)\b(?!\.S))
+      | (?:[A-Z]\.){{2,}} | [ap]\.m\. | [{UNSPACED}&%≠¼-¾⅐-⅞] | [²³¹⁰-⁹]+
+      | (?:(?<=\b[A-Za-z])|(?<=\b[Aa][Bb])|(?<=[A-Za-z]\d))(?:[+\#♯♭]+(?!\w)|-(?=\.?$))
+      # A capital after two small letters starts a word, as where a space was lost.
+      | {_LETTER}(?:(?!(?<=[a-z]{{2}})(?<!Mac)[A-Z][a-z])'?{_LETTER})*""",
+    re.VERBOSE,
 )
 
 
@@ -50,6 +45,8 @@ class Word(NamedTuple):
     capital: bool
     gap: str
     """The punctuation and spaces before it."""
+    start: int
+    end: int
     article: bool = False
     """An article before it was dropped."""
 
@@ -73,30 +70,40 @@ def texts(phrase: Sequence[Word]) -> tuple[str, ...]:
 
 
 def split_words(text: str) -> list[Word]:
-    """Case, accents, articles, plurals and the spelling of numbers make no difference."""
-    if not text.isascii():
-        text = _without_accents(text)
-    text = _ISO_DATE.sub(lambda m: f"{m[3]} {MONTHS[int(m[2]) - 1]} {m[1]}", text)
-    text = _COUNTRY.sub(lambda m: _COUNTRIES[m[0].upper().replace(".", "")[:2]], text)
-    text = _RUN_TOGETHER.sub(LOST_SPACE, text)
-    found, end = [], 0
+    """Case, accents, articles, plurals and the spelling of numbers and units make no difference."""
+    text = normalised(text).translate(_SUBSCRIPTS) if not text.isascii() else text
+    found: list[Word] = []
     for match in _TOKEN.finditer(text):
-        if match["number"]:
-            spelling = _digits(Decimal(match["number"].replace(",", "")))
-            spelling += "s" if match["decade"] else ""
-        else:
-            spelling = match[0].casefold().replace(".", "").removesuffix("'s").replace("'", "")
-        found.append(Word(spelling, match[0][0].isupper(), text[end : match.start()]))
-        end = match.end()
-    respelled = [Word(usual_spelling(w.text), w.capital, w.gap) for w in _with_digits(found)]
-    return _without_articles(respelled)
+        gap = text[found[-1].end if found else 0 : match.start()]
+        for spelling in _spellings(match, found[-1] if found else None, gap):
+            found.append(Word(spelling, match[0][0].isupper(), gap, *match.span()))
+            gap = " "
+    return _without_articles([w._replace(text=usual_spelling(w.text)) for w in _with_digits(found)])
 
 
-def _without_accents(text: str) -> str:
-    """In pieces, since normalising takes quadratic time on a long run of accents."""
-    text = text.translate(_UNDECOMPOSED)
-    pieces = (unicodedata.normalize("NFKD", text[n : n + 64]) for n in range(0, len(text), 64))
-    return _ACCENTS.sub("", "".join(pieces))
+def _spellings(match: re.Match[str], last: Word | None, gap: str) -> Iterator[str]:
+    written = match[0]
+    if match["date"]:
+        year, month, day = map(int, written.split("-"))
+        yield from (str(day), MONTHS[month - 1], str(year))
+    elif match["country"]:
+        yield from ("united", "kingdom" if "k" in written.lower() else "states")
+    elif match["number"]:
+        digits = _digits(Decimal(match["number"].replace(",", ""))) + "s" * bool(match["decade"])
+        if last and gap == "-" and len(written) == 2 and re.fullmatch(r"[12]\d{3}", last.text):
+            digits = last.text[:2] + written  # 1962-64
+        yield digits
+    elif last and last.is_number and gap in ("", " ") and written != "in" and unit_name(written):
+        yield str(unit_name(written))
+    elif written.isascii():
+        yield _ACCENTS.sub("", written.lower().removesuffix("'s"))
+    elif written[0] in "²³¹⁰⁴⁵⁶⁷⁸⁹":
+        yield from ("^", unicodedata.normalize("NFKC", written))
+    elif "\u3040" <= written[0] <= "\ud7af" or written == "≠":
+        yield "not" if written == "≠" else written
+    else:  # normalising takes quadratic time on a long run of accents
+        plain = unicodedata.normalize("NFKD", written[:256].casefold().removesuffix("'s"))
+        yield _ACCENTS.sub("", plain.translate(_UNDECOMPOSED)) or written
 
 
 def _digits(number: Decimal) -> str:
@@ -110,28 +117,25 @@ def _with_digits(found: list[Word]) -> list[Word]:
     while index < len(found):
         word, used = found[index], 1
         if word.text in CARDINALS:
-            run = [word.text]
-            for following in found[index + 1 : index + 16]:
-                if following.gap not in (" ", "-"):
-                    break
-                run.append(following.text)
-            value, used = read_number_words(run) or (0, 1)
-            word = word._replace(text=_digits(Decimal(value.numerator) / value.denominator))
-        elif word.text in SCALES and result and result[-1].is_number and word.gap == " ":
-            amount = result.pop()
-            word = amount._replace(text=_digits(Decimal(amount.text[:40]) * SCALES[word.text]))
-        elif word.text in _ROUND and (not result or result[-1].text == "a"):
-            word = word._replace(text=_ROUND[word.text])
-        elif word.text in _RANKS and result and word.gap == " " and _is_ranked(result[-1]):
-            word = word._replace(text=_RANKS[word.text])
+            ahead = takewhile(lambda w: w.gap in (" ", "-"), found[index + 1 : index + 16])
+            run = re.sub(r" half-.*", "", word.text + "".join(w.gap + w.text for w in ahead))
+            value, used = read_number_words(re.split("[ -]", run)) or (0, 1)  # not "half-brothers"
+            digits = _digits(Decimal(value.numerator) / value.denominator)
+            word = word._replace(text=digits, end=found[index + used - 1].end)
+        elif word.text in SCALES and result and result[-1].is_number and word.gap in ("", " "):
+            if re.fullmatch(r"[-\d.]{1,40}", result[-1].text):
+                digits = _digits(Decimal(result[-1].text) * SCALES[word.text])
+                word = result.pop()._replace(text=digits, end=word.end)
+        elif word.text in SCALES and word.text.isascii():
+            word = word._replace(text=str(SCALES[word.text]))
+        elif word.text in _RANKS and result and word.gap == " ":  # Henry V, World War I
+            if (name := result[-1]).text == "war" or (
+                name.capital == word.capital and name.text[3:]
+            ):
+                word = word._replace(text=_RANKS[word.text])
         result.append(word)
         index += used
     return result
-
-
-def _is_ranked(word: Word) -> bool:
-    """As in Henry V and World War I."""
-    return word.text == "war" or usual_spelling(word.text) in GIVEN_NAMES
 
 
 def _without_articles(found: list[Word]) -> list[Word]:
@@ -148,13 +152,13 @@ def _without_articles(found: list[Word]) -> list[Word]:
 
 
 def _is_article(found: list[Word], index: int) -> bool:
-    """The A of "vitamin A" or of "A minor" is none."""
-    if index + 1 == len(found) or found[index + 1].gap.strip(" \"'*“" + LOST_SPACE):
+    """The A of "vitamin A", "A minor" or "A4" is none."""
+    if index + 1 == len(found) or found[index + 1].gap.strip(" \"'*"):
         return False
     word, following = found[index : index + 2]
     if word.text != "a":
         return True
-    if following.text in _KEYS and (word.capital or len(found) == 2):
+    if not following.gap or (following.text in _KEYS and (word.capital or len(found) == 2)):
         return False
     stands_out = word.capital and not following.capital and word.gap == " "
     return not index or not (stands_out or found[index - 1].text in _LETTERED)

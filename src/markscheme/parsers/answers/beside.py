@@ -1,165 +1,152 @@
-"""What stands beside a marked answer and changes its meaning: a denial, a rival or a unit."""
+"""What stands beside an answer, and the part of it that belongs to the answer."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import NamedTuple
 
-from markscheme.parsers.answers.boxes import Box
-from markscheme.parsers.answers.found import Found, Kind
-from markscheme.parsers.answers.mentions import Mention, mentions
-from markscheme.parsers.answers.sentences import sentences
+from markscheme.parsers.answers.found import Found, Wanted
+from markscheme.parsers.answers.normal import without_layout
+from markscheme.parsers.answers.options import read_options
+from markscheme.parsers.answers.tokens import MATHEMATICS, Token, sentences, tokenize
+from markscheme.parsers.lexicon import is_unspaced
 from markscheme.parsers.math.reader import read_math
-from markscheme.parsers.math.tree import Ambiguous, Quantity, Text
-from markscheme.parsers.replies import NoAnswerError
+from markscheme.parsers.math.tree import Ambiguous, Quantity
+from markscheme.parsers.math.units import POWERS_AFTER
 
-REACH = 120
-"""How many characters on each side of an answer count as beside it."""
-
+_LAST_CHARACTER = re.compile(r"(?s).*[^\s$*\\[\](#]")
+_LAST_BOUNDARY = re.compile(
+    r"(?s).*(?:(?<!\.)[.!?][*\"$]*(?=\s|$)|[。！？]|\n(?=[ \t]*(?:[^\sa-zа-я$\\]|\\[][]|\$\$)))"
+)
+_DISPLAY_ENDS = re.compile(r"\\\]|\$\$(?=\s+\$\$)")
+_WORKING = re.compile(
+    r"(?s).*(?:(?<![!<>t])=>?|->|[≈⇒⟹→∴]|\\(?:approx|implies|[rR]ightarrow|therefore|to\b))"
+)
+_NAMED_TUPLE = re.compile(r"\(\w+(?:, ?\w+)+\) ?=$")
+_RELATION = re.compile(r"[=<>≤≥≠≈]|\\(?:[lgn]eq?|approx|in)\b")
+_OPEN_END = re.compile(r"(?:[-+*/^_<>=×÷·±∓√≠≤≥¬({]|\\[a-zA-Z]+)$")
+_OPEN_START = re.compile(r"[-+*/^_=×÷·±≈%°π√]|\\(?:%|[a-z])")
+PART_OF_VALUE = ("percent", "degrees", "am", "pm", "factorial")
 _MAX_UNIT_WORDS = 4
-_LAYOUT = re.compile(r"\\text(?:bf|rm)?\{|\\[][() ,;]|\\q?quad|\*\*|</?answer>|\\?\$|~")
-
-# Most answers have none of these beside them, and need none of the slower patterns below.
-_CUE_BEFORE = re.compile(
-    r"not|n't|never|\\ne|but|except|than|instead|wrong|incorr|doubt|or\b|[≠不或]"
-)
-_CUE_AFTER = re.compile(
-    r"[Oo][Rr]\b|not|n't|wrong|incorr|aybe|erhaps|ossibl|lternat|therwis| be|或"
-)
-_DENIAL_BEFORE = re.compile(
-    r"""(?: (?:\b(?:can)?not|n't|\bnever|\\neq?|≠|不是|不等于) (?:\ (?:be|equal|to|exactly))*
-          | \b(?:anything\ (?:but|except)|(?:other|rather)\ than|instead\ of)
-          | \bthe\ (?:wrong|incorrect)\ answer\ is
-          | (?:(?:not|n't)\ (?:think|believe)|\bdoubt)(?:\ that)?\ (?:it\ is|it's|the\ answer\ is)
-        )$""",
-    re.VERBOSE,
-)
-_DENIAL_AFTER = re.compile(
-    r"[!\s]*(?:is|was|would be)(?: wrong| incorrect|(?: not|n't) "
-    r"(?:correct|right|it\b|the (?:\w+ )?(?:answer|solution)))"
-)
-_BOUND_BEFORE = re.compile(r"\b(?:answer|it) is (?:strictly )?(?:more|less|\w+er) than$")
-_BOUND_AFTER = re.compile(r"or (?:more|less|fewer|so|higher|lower|above|below)\b")
-
-_MIGHT_BE = r"(?:it|the answer) (?:could|might|may)(?: also)? be"
-_HEDGE = rf"(?:maybe|perhaps|possibly|alternatively|otherwise|{_MIGHT_BE})\b"
-_FILLER = rf"(?:[ ,]+(?:{_HEDGE}|else\b|even\b|it is\b|the(?: final)?$))*"
-_OR_BEFORE = re.compile(rf"[ ,(]*(?:\bor\b|或者?){_FILLER}$", re.IGNORECASE)
-_OR_AFTER = re.compile(
-    rf"(?P<noun>[a-z]+(?=,? or ))?[ ,;.(]*(?:(?:but|though|although) )?"
-    rf"(?:or\b|或者?|{_HEDGE}){_FILLER}[ ,]*",
-    re.IGNORECASE,
-)
-_RELATION = re.compile(r"[=<>≤≥]|\\[lg]e")
-
-_PERCENT_AFTER = re.compile(r"(?:[\s$}]|\\[)\] ,]|\\text\{){0,8}(?:\\?%|percent\b)")
-_UNIT_AFTER = re.compile(r"(?:[ $*}]|\\[)\]]){0,12}\$?((?:\\,|[^\n.,$]){1,40})")
-
-# A box may be only one operand of a formula: -\boxed{3}, or \boxed{3}\sqrt{2}.
-_OPERATOR_BEFORE = re.compile(
-    r"(?:(?<!-)-|\d\(?|[\d})] ?[+/] ?|(?:\\times|\\cdot) ?|(?:\^|sqrt|frac)\{)$"
-)
-_OPERATOR_AFTER = re.compile(
-    r"[\^_][\w{\\]|\.?\d| ?(?:[-+/] ?[\d\\(]|\\(?:pi|sqrt|times|cdot)\b)"
-    r"| ?(?:=|\\approx) ?-?[\d.]+ ?(?:\$|\\[)\]]|$)"
-)
-_FORMULA_START = re.compile(r".*(?:[$=\n:,;&]|\\[(\[]|\\approx|\*\*|(?<![\\a-z])[a-z]{2,} )", re.S)
-_FORMULA_END = re.compile(r"[$\n]|\\[)\]]|[.,;](?!\d)|\*\*| [a-z]{2,}\b|$")
+_IN_UNIT = ("unit", "plain", "word", "name", "counter", "preposition", "change")
 
 
-def in_context(found: Found, before: str, after: str, kind: Kind) -> Found:
-    """A marked answer, with any rival that the text around it offers.
-
-    Raises `NoAnswerError` if that text denies it.
-    """
-    cued = _CUE_BEFORE.search(before[-40:].lower())
-    if not (cued or _CUE_AFTER.search(after, 0, 48)):
-        return found
-    before, after = _plain(before.rpartition("\n\n")[2]) if cued else "", _plain(after)
-    if _DENIAL_BEFORE.search(before.lower()) or _DENIAL_AFTER.match(after):
-        raise NoAnswerError("the response denies the answer that it marks")
-    if _BOUND_BEFORE.search(before.lower()) or _BOUND_AFTER.match(after):
-        return Found(found.text, "the answer is given only as a bound")
-    offered = (
-        _rival_before(before, after, kind),
-        found.text,
-        _rival_after(found.text, after, kind),
-    )
-    return Found(" or ".join(filter(None, offered)), found.doubt)
+class Beside(NamedTuple):
+    text: str
+    """What the tokens' places refer to."""
+    before: list[Token]
+    after: list[Token]
+    """The rest of the answer's sentence."""
+    later: list[list[Token]]
+    """The sentences after that."""
+    offset: int = 0
+    """Where `text` starts in the reply."""
 
 
-def box_in_context(reply: str, box: Box, kind: Kind) -> Found:
-    """A box, with the rest of the formula that it is part of, and its unit."""
-    before, after = reply[max(box.start - REACH, 0) : box.start], reply[box.end : box.end + REACH]
-    text = box.content
-    if _OPERATOR_BEFORE.search(before[-7:]) or _OPERATOR_AFTER.match(after):
-        before, text, after = _whole_formula(before, text, after)
-    if "%" not in text and _PERCENT_AFTER.match(after):
-        text += "%"
-    elif kind is Kind.QUANTITY and (following := _UNIT_AFTER.match(after)):
-        text = _with_unit(text, following[1].split())
-    return in_context(Found(text), before, after, kind)
+def sentence_start(reply: str, at: int) -> int:
+    """A line that has no stop runs on into the next, unless it closes a display."""
+    if not (last := _LAST_CHARACTER.match(reply, 0, at)):
+        return 0
+    if displayed := _DISPLAY_ENDS.search(reply, last.end(), at):
+        return displayed.end()
+    boundary = _LAST_BOUNDARY.match(reply, 0, last.end())
+    return boundary.end() if boundary else 0
 
 
-def _whole_formula(before: str, content: str, after: str) -> tuple[str, str, str]:
-    """The same text, cut at the ends of the formula and not at those of the box."""
-    opening, closing = _FORMULA_START.match(before), _FORMULA_END.search(after)
-    start, end = opening.end() if opening else 0, closing.start() if closing else 0
-    if before[start:].strip() and "=" in after[:end]:  # a blank filled in: 6 + [18] = 24
-        return before, content, after
-    operand = content if content.isdigit() and not before[-1:].isdigit() else f"{{{content}}}"
-    return before[:start], (before[start:] + operand + after[:end]).strip(), after[end:]
+def surroundings(reply: str, start: int, end: int) -> Beside:
+    """All from the start of the sentence that holds `reply[start:end]`, however far that is."""
+    first = sentence_start(reply, start)
+    text = without_layout(f"{reply[first:start]}{'@' * (end - start)}{reply[end:]}")
+    before = [token for token in tokenize(text, 0, start - first) if token.role != "break"]
+    mark = Token("MARK", "", start - first, end - first)
+    own, *later = sentences(text, [mark, *tokenize(text, end - first)])
+    return Beside(text, before, own[1:], later, first)
 
 
-def _plain(text: str) -> str:
-    """Without delimiters, styling or line breaks."""
-    text = " ".join(_LAYOUT.sub(" ", text).split())
-    return re.sub(r"(?<=[a-z]{2}) ?\}|^\}", "", text).strip()
+def retagged(tokens: Sequence[Token], text: str, wanted: Wanted) -> list[Token]:
+    """With "value" as the role of just those tokens that could be an answer of the wanted kind."""
+    result: list[Token] = []
+    for token in tokens:
+        role = token.role
+        if role in MATHEMATICS and _RELATION.search(token.text):
+            role = "equation" if _WORKING.fullmatch(token.text) else "relation"
+        elif wanted.kind == "choice" and role in ("value", "name"):
+            role = "value" if read_options(token.text, wanted.options) else "name"
+        elif wanted.kind in ("formula", "text") and role == "name":
+            role = "value"
+        elif wanted.kind in ("words", "text") and role == "word":
+            if text[token.start].isupper() or is_unspaced(token.text[0]):
+                role = "value"
+                if result and result[-1].role == "value":
+                    token = token._replace(start=result.pop().start)
+                token = token._replace(text=text[token.start : token.end])
+        result.append(token if role == token.role else token._replace(role=role))
+    return result
 
 
-def _rival_before(before: str, after: str, kind: Kind) -> str | None:
-    """The 15 of "15 or [16]", but not the 2 of "2 hours, or [120] minutes"."""
-    if not (link := _OR_BEFORE.search(before)) or not (said := sentences(before[: link.start()])):
-        return None
-    offered = mentions(said[-1])
-    if not offered or not _could_answer(offered[-1], kind) or _RELATION.search(offered[-1].text):
-        return None
-    noun = re.match(r"[a-z]*", after)
-    return offered[-1].text if noun and " ".join(offered[-1].after) == noun[0] else None
+def with_formula(found: Found, beside: Beside, mark: tuple[int, int]) -> tuple[Found, Beside]:
+    r"""A mark may be only one operand: `-\boxed{3}`, `\boxed{3}\sqrt{2}` or `\boxed{3},000`."""
+    text, before, after, _, offset = beside
+    start, end = mark[0] - offset, mark[1] - offset
+    left = right = ""
+    if before and (token := before[-1]).role in MATHEMATICS:
+        working = _WORKING.match(token.text)
+        rest = token.text[working.end() :].lstrip() if working else token.text
+        if named := _NAMED_TUPLE.search(token.text):
+            rest = named[0]
+        if rest == "-" and token.end < start and not text[: token.start].strip():
+            return found._replace(stance="not understood", why="a dash may be its sign"), beside
+        if rest and (token.end == start or _OPEN_END.search(rest)):
+            left = rest + " " * (token.end < start)
+            before = [*before[:-1], *([token._replace(text=working[0])] if working else [])]
+    if after and (token := after[0]).role in MATHEMATICS:
+        if token.start == end or _OPEN_START.match(token.text):
+            right, after = " " * (token.start > end) + token.text, after[1:]
+    beside = beside._replace(before=before, after=after)
+    if not (left or right) or (left and "=" in right):  # a blank filled in: 6 + [18] = 24
+        return found, beside
+    is_numeral = re.fullmatch(r"[\d.]+", found.text) and not left[-1:].isdigit()
+    is_alone = not left.rstrip("= ") or left.rstrip().endswith("=")
+    keeps_shape = is_numeral or (is_alone and not re.match(r" ?[-+*/^×]|\\(?:pi|times)", right))
+    formula = left + (found.text if keeps_shape else f"({found.text})") + right
+    formula += "}" * (formula.count("{") - formula.count("}"))
+    span = (mark[0] - len(left), mark[1] + len(right))
+    return found._replace(text=formula, span=span), beside
 
 
-def _rival_after(answer: str, after: str, kind: Kind) -> str | None:
-    """The 17 of "[16] or 17", but not the 2 of "[120], or 2 hours"."""
-    if not (link := _OR_AFTER.match(after)) or not (said := sentences(after[link.end() :])):
-        return None
-    if kind is Kind.WORDS:
-        return said[0] if len(said[0].split()) <= 2 else None
-    offered = mentions(said[0])
-    if not offered or len(offered[0].before) > 1 or not _could_answer(offered[0], kind):
-        return None
-    rival = offered[0]
-    if "." in link[0] and (rival.before or rival.after[:1] not in ((), ("instead",))):
-        return None  # a new sentence that only mentions a number
-    if link["noun"]:
-        return rival.text if rival.after[:1] == (link["noun"],) else None
-    measured = _with_unit(rival.text, list(rival.after))
-    return measured if measured == rival.text or _has_unit(answer) else None
+def with_words(found: Found, beside: Beside, wanted: Wanted) -> tuple[Found, Beside]:
+    """With a sign or a scale in words and, where the gold has a unit, with the unit."""
+    (start, end), value = found.span, found.text
+    text, before, after, _, offset = beside
+    if before and before[-1].role == "minus" and [t.role for t in before[-2:-1]] != ["value"]:
+        value = f"-{value}" if re.fullmatch(r"[\d.,]+", value) else f"-({value})"
+        start, before = offset + before[-1].start, before[:-1]
+    used = len(list(takewhile(_changes_value, after)))
+    value = " ".join([value, *(token.text for token in after[:used])])
+    words = list(takewhile(lambda token: token.role in _IN_UNIT, after[used:]))[:_MAX_UNIT_WORDS]
+    if wanted.kind == "quantity" and words and not has_unit(value):
+        skipped = words[0].role in ("plain", "word")  # "5 whole minutes"
+        runs = [(first, n) for first in range(1 + skipped) for n in range(len(words), first, -1)]
+        for first, last in runs:
+            unit = text[words[first].start : words[last - 1].end]
+            if words[last - 1].role != "preposition" and has_unit(f"{value} {unit}"):
+                value, used = f"{value} {unit}", used + last
+                break
+    if used:
+        end = offset + after[used - 1].end
+    elif len(after) > 1 and after[0].role == "unit" and after[1].text in POWERS_AFTER:
+        after = [after[0], *after[2:]]
+    beside = beside._replace(before=before, after=after[used:])
+    return found._replace(text=value, span=(start, end)), beside
 
 
-def _could_answer(mention: Mention, kind: Kind) -> bool:
-    of_this_kind = mention.numeric or kind in (Kind.CHOICE, Kind.FORMULA)
-    return of_this_kind and not isinstance(read_math(mention.text), Text)
+def _changes_value(token: Token) -> bool:
+    return token.role == "scale" or token.text in PART_OF_VALUE
 
 
-def _with_unit(value: str, following: list[str]) -> str:
-    """`value` with as many of the following words as make up its unit."""
-    if not _has_unit(value):
-        for count in range(min(len(following), _MAX_UNIT_WORDS), 0, -1):
-            if _has_unit(text := " ".join([value, *following[:count]])):
-                return text
-    return value
-
-
-def _has_unit(text: str) -> bool:
+def has_unit(text: str) -> bool:
     node = read_math(text)
     readings = node.args if isinstance(node, Ambiguous) else (node,)
     return any(isinstance(x, Quantity) and x.unit and not x.label for x in readings)

@@ -7,18 +7,28 @@ import math
 import numbers
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from typing import TypeAlias
 
-from markscheme.parsers.answers.boxes import last_boxes
-from markscheme.parsers.answers.markers import last_marker
+from markscheme.limits import LimitError
+from markscheme.parsers.answers.beside import surroundings, with_formula, with_words
+from markscheme.parsers.answers.content import content_of, is_mathematics
+from markscheme.parsers.answers.found import Mark, Wanted
+from markscheme.parsers.answers.normal import normalised
+from markscheme.parsers.answers.reader import last_mark
 from markscheme.parsers.math.spelling import repair_escapes
 from markscheme.parsers.replies import NoAnswerError
 
-Gold: TypeAlias = str | int | float | Fraction | Decimal | Sequence["Gold"] | None
+Gold: TypeAlias = (
+    str | int | float | Fraction | Decimal | Sequence["Gold"] | dict[str, "Gold"] | None
+)
 
 _PYTHON_LIST = re.compile(r"""\[(['"]).*\1\]""", re.DOTALL)
+_EXPLAINED = re.compile(r"(-?\d[\d,./]*)\.\s+[A-Z][a-z]*(?: \S+){2,}")  # "14. Each shelf has 7."
+_PLACEHOLDERS = ("proof", "notfound", "n/a", "nan", "null")
+_WANTED = Wanted("quantity")
 
 
 class BadGoldError(ValueError):
@@ -43,6 +53,8 @@ def gold_text(gold: Gold) -> str:
         return str(gold)
     if hasattr(gold, "tolist"):  # NumPy's arrays and scalars
         return gold_text(gold.tolist())
+    if isinstance(gold, dict) and gold.keys() == {"target"}:  # as verl's data sets have it
+        return gold_text(gold["target"])
     if isinstance(gold, list | tuple):
         parts = (f"[{gold_text(x)}]" if isinstance(x, list | tuple) else gold_text(x) for x in gold)
         return ", ".join(parts)
@@ -53,15 +65,41 @@ def gold_answer(text: str) -> str:
     """The answer itself, from a gold that may be boxed or be a whole worked solution."""
     text = repair_escapes(_unquoted(text.strip(" \n")))
     try:
-        if box := last_boxes(text):
-            text = box.content
-        elif marker := last_marker(text):
-            text = marker.content
+        if mark := last_mark(text, plain := normalised(text), _WANTED):
+            text = _marked(text, plain, mark)
+        elif explained := _EXPLAINED.match(text):
+            text = explained[1]
     except NoAnswerError as error:
         raise BadGoldError(f"in the gold, {error}") from None
     if not text.strip("$. \t\r\n"):
         raise BadGoldError("the gold is empty")
+    if text.strip().lower() in _PLACEHOLDERS:
+        raise BadGoldError(f'the gold is the placeholder "{text.strip()}"')
     return text.strip()
+
+
+def _marked(gold: str, plain: str, mark: Mark) -> str:
+    """With the factor or unit after a box. What stands before it is the solution's working."""
+    if mark.rule != "box":
+        return mark.text or gold[slice(*mark.span)]
+    found, beside = (
+        content_of(gold, plain, mark, _WANTED).found,
+        surroundings(plain, mark.start, mark.end),
+    )
+    whole, beside = with_formula(found, beside._replace(before=[]), (mark.start, mark.end))
+    if not is_mathematics(whole.text) or "=" in whole.text[len(found.text) :]:
+        return found.text
+    is_scaled = any(token.role == "scale" for token in beside.after[:1])  # "in millions"
+    return whole.text if is_scaled else with_words(whole, beside, _WANTED)[0].text
+
+
+def unwrapped(alias: str) -> str:
+    """A gold in words, without a box or tags that it was stored in."""
+    if "</" in alias or "\\boxed" in alias:
+        with suppress(NoAnswerError, LimitError):
+            if (mark := last_mark(alias, normalised(alias), _WANTED)) and not mark.is_open:
+                return mark.text or alias[slice(*mark.span)]
+    return alias.strip()
 
 
 def _unquoted(text: str) -> str:

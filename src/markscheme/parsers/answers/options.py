@@ -1,85 +1,99 @@
-"""Letters that name the options of a multiple-choice question."""
+"""Labels that name the options of a multiple-choice question."""
 
 from __future__ import annotations
 
 import re
 from typing import NamedTuple
 
-_STYLING = re.compile(r"\\(?:text(?:bf|rm|it|circled)?|math(?:rm|bf)|mbox)\s*\{([^{}]*)\}")
-_SPACING = re.compile(r"\\[ ,;:!]|\\q?quad|~|\*\*|(?<!\\)\$|\\[()\[\]]")
-_MAY_HOLD_LETTER = re.compile(r"[A-J]|(?<![a-z\\])[a-j](?![a-z])")
-_PREFIX = r"(?:(?i:options?|choices?|letter|answer)\s*:?\s*)?"
-_LETTER = rf"{_PREFIX}(?:\(\s*[A-Ja-j]\s*\)|\[[A-J]\]|[A-J]\)?)"
-_SEVERAL = re.compile(rf"{_LETTER}(?:(?:[\s,;&、，和]|and\b)*{_LETTER})*\.?")
-_WITH_TEXT = re.compile(
-    rf"{_PREFIX}(?:\(\s*([A-J])\s*\)[.:]?|([A-J])(?:[.:)]|\s-\s))\s*(.+)", re.DOTALL
+from markscheme.parsers.answers.normal import normalised, without_layout
+from markscheme.parsers.lexicon import ROLES, qualifies
+
+Table = tuple[tuple[str, str], ...]
+"""The label and text of each option."""
+
+_USUAL = frozenset("ABCDEFGHIJ")
+_LABEL = re.compile(
+    r"[\s*_']*(?:(?i:option|choice|letter)s?\s*:?\s*|选项|\\textcircled\{)?"
+    r"(?P<opens>[(\[]\s*'?)?(?P<label>[A-Z]+|[a-z]|\d\d?)(?!'[a-z]|[a-zA-Z\d_^])"
+    r"(?P<closes>'?\s*[)\]}])?[*_']*"
 )
-_LETTER_LAST = re.compile(rf"(.+?)\s+(?:\(\s*{_PREFIX}([A-J])\s*\))\.?", re.DOTALL)
-_ANOTHER = re.compile(
-    r"\([A-J]\)|(?:\b(?:or|and|maybe)|[,/或])\s*[A-J]\b(?!')|\s[A-J][.):](?:\s|$)"
-    r"|(?:^|\b(?i:actually|pick|choose|option|rather|(?:answer|it) is),? )[A-J]\.?$"
-    r"|\b[A-J] is (?:right|correct)"
-)
-_TAKEN_BACK = re.compile(
-    r"(?:is (?:not|wrong|incorrect|false)|or|[-+*/=<>] )\b|(?:is )?(?:not|wrong|incorrect)\.?$"
-)
-_REJECTING = re.compile(r"\b(?:not|never|but|except|than|eliminate|out|reject)$|n't$")
-_IN_PROSE = re.compile(
-    r"\(([A-J])\)|\b([A-J]) is (?:the )?(?:correct|right|best|answer)"
-    r"|(?:\b(?:[Oo]ption|[Cc]hoice|is|be|or|and|not|choose|pick|select)\s|[是为选])"
-    r"[\s*$]*([A-J])(?![\w'])"
-    r"|^[\s*]*([A-J])(?=[.,:)]|\*\*| (?:is|because|since|or|and)\b)"
-)
-_NEGATED = re.compile(
-    r"\b(?:not|never|wrong|incorrect|false|eliminate|except|anything but)\b|n't|不"
-)
+_JOINS = re.compile(r"\s*(?:[,;，&/=]\s*)?(?:(?P<word>[a-z]{3}\b|et\b|y\b|[和与及])\s*)?")
+_SETS_OFF = re.compile(r"[.:](?:\s|$|(?=[^\W\d]))|\s+-\s|\s*$|，")
+_LABEL_LAST = re.compile(r"(.+?)\s+\(\s*(?:[Oo]ption )?([A-Z])\s*\)\.?\s*", re.DOTALL)
 
 
 class Options(NamedTuple):
-    letters: str
+    labels: tuple[str, ...]
     """In the order written."""
     text: str = ""
-    """The value or wording given beside a single letter."""
+    """The value or wording given beside a single label."""
 
 
-def read_options(text: str) -> Options | None:
-    """`(B)`, `A, C`, `ACD` or `(C) 48`. None for anything else, such as `A or B`."""
-    if not _MAY_HOLD_LETTER.search(text):
-        return None
-    plain = _plain(text)
-    if _SEVERAL.fullmatch(plain):
-        letters = re.sub(r"(?i:options?|choices?|letter|answer)|and|[^A-Ja-j]", "", plain).upper()
-        return Options(letters)
-    if match := _WITH_TEXT.fullmatch(plain):
-        letter, rest = match[1] or match[2], match[3]
-    elif (match := _LETTER_LAST.fullmatch(plain)) and not _REJECTING.search(match[1]):
-        letter, rest = match[2], match[1]
-    else:
-        return None
-    rivals = {found[0] for found in _ANOTHER.finditer(rest) if letter not in found[0]}
-    return None if rivals or _TAKEN_BACK.match(rest) else Options(letter, rest.strip())
+def leading_labels(text: str, options: Table = ()) -> tuple[tuple[str, ...], int, bool]:
+    """The labels that `text` opens with, where they end, and whether wording may follow them."""
+    valid = {label for label, _ in options} or _USUAL
+    labels: list[str] = []
+    start = end = 0
+    closed = False
+    while match := _LABEL.match(text, start):
+        written = match["label"].upper()
+        named = [written] if written in valid else list(written)
+        set_off = bool(match["closes"] or _SETS_OFF.match(text, match.end()))
+        stands_out = (
+            match["label"].isupper() or set_off or bool(labels) or text.startswith(",", match.end())
+        )
+        is_word = written in "AI" and not set_off and _opens_sentence(text, match.end())
+        if not (valid.issuperset(named) and stands_out) or is_word or set(named) & set(labels):
+            break
+        labels, end, closed = labels + named, match.end(), set_off
+        joins = _JOINS.match(text, end)
+        if not joins or (joins["word"] and ROLES.get(joins["word"]) != "and"):
+            start = end
+        else:
+            start = joins.end()
+    return tuple(labels), end, closed
 
 
-def offers_several(text: str) -> bool:
-    """Whether this is a hedge between options, such as `A or B`."""
-    guesses = [read_options(part) for part in re.split(r"\bor\b|[或/=]", _plain(text))]
-    return all(guesses) and len({guess.letters for guess in guesses if guess}) > 1
+def _opens_sentence(text: str, end: int) -> bool:
+    """The A of "A dog" and the I of "I think"."""
+    word = re.match(r" +([a-z]+)", text[end : end + 40])
+    return bool(word) and ROLES.get(word[1] if word else "") not in (
+        "link",
+        "and",
+        "or",
+        "reason",
+        "if",
+    )
 
 
-def options_named(sentence: str) -> str | None:
-    """The options that a sentence picks, joined as it joins them. None if it rejects any."""
-    plain = _plain(re.split(r"\b(?:because|since)\b|, not\b", sentence)[0])
-    letters = dict.fromkeys(match[match.lastindex or 0] for match in _IN_PROSE.finditer(plain))
-    if not letters or _NEGATED.search(plain):
-        return None
-    letters |= dict.fromkeys(re.findall(r"(?<![\w°] )\b[B-H]\b", plain))
-    return (" or " if " or " in plain else ", ").join(letters)
+def read_options(text: str, options: Table = ()) -> Options | None:
+    """`(B)`, `A, C`, `ACD`, `(C) 48`, `48 (C)` or an option's own text. None for anything else."""
+    plain = without_layout(f" {normalised(text)}")[1:]
+    labels, end, set_off = leading_labels(plain, options)
+    is_bare = bool(labels) and not plain[end:].strip(" \n.。")
+    own = [label for label, wording in options if _key(wording) == _key(text)]
+    if len(own) == 1 and not (is_bare and len(labels) == 1):
+        return Options((own[0],), text)
+    if is_bare:
+        return Options(labels)
+    if len(labels) == 1 and set_off and plain[end:].lstrip()[:2] not in ("+ ", "= ", "* ", "/ "):
+        return Options(labels, _wording(text[end:]))
+    last = _LABEL_LAST.fullmatch(plain) if plain.rstrip(". ").endswith(")") else None
+    if (
+        last
+        and leading_labels(last[2], options)[0]
+        and not any(map(qualifies, last[1].split()[-2:]))
+    ):
+        return Options((last[2],), _wording(text[: last.end(1)]))
+    return None
 
 
-def _plain(text: str) -> str:
-    text = text.replace("（", "(").replace("）", ")")
-    if re.match(r"""\[['"]?[A-J]['"]?[],]""", text):  # a list from Python or JSON
-        text = re.sub(r"""[][ '"]""", "", text)
-    if "\\" in text:
-        text = _STYLING.sub(r"\1", _STYLING.sub(r"\1", text))
-    return " ".join(_SPACING.sub(" ", text).split()).strip("。")
+def _key(text: str) -> str:
+    return "".join(without_layout(f" {normalised(text)}").split()).rstrip(".。")
+
+
+def _wording(text: str) -> str:
+    """Without what is left of the styling and punctuation that set the label off."""
+    text = re.sub(r"^(?:[\s.:}*]|-\s|–\s|\\[ ,;:]|\\q?quad|~)+", "", text).rstrip()
+    spare = text.count("}") - text.count("{")
+    return text[:-spare] if spare > 0 and text.endswith("}" * spare) else text

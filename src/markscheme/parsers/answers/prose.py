@@ -1,107 +1,120 @@
-"""The answer in words that follow a marker, or that close a response."""
+"""Which sentence of unmarked prose gives the answer. Strict marking never comes here."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
-from markscheme.limits import MAX_LENGTH, LimitError
-from markscheme.parsers.answers.found import Found, Kind
-from markscheme.parsers.answers.markers import Marker
-from markscheme.parsers.answers.options import options_named, read_options
-from markscheme.parsers.answers.sentences import closing_sentences, sentences
-from markscheme.parsers.answers.statement import asserted_value
-from markscheme.parsers.math.reader import read_math
-from markscheme.parsers.math.tree import Text
-from markscheme.parsers.phrases import leading_verdict, named_in
+from markscheme.limits import MAX_LENGTH
+from markscheme.parsers.answers.beside import sentence_start
+from markscheme.parsers.answers.content import Content
+from markscheme.parsers.answers.found import Found, Mark, Wanted
+from markscheme.parsers.answers.marks import line_end
+from markscheme.parsers.answers.options import read_options
+from markscheme.parsers.answers.statement import stated
+from markscheme.parsers.answers.tokens import (
+    Token,
+    first_sentence,
+    seen,
+    sentences,
+    shape,
+    tokenize,
+)
+from markscheme.parsers.math.vocabulary import words
 from markscheme.parsers.replies import NoAnswerError
 
-PROSE_WORD = re.compile(r"(?<![\\a-z])[a-z]{3,} ")
-_SHORT = 80
-_MAX_WORDS_IN_MATHEMATICS = 10
-_ALTERNATIVE = re.compile(r"\W*(?:or|maybe|alternatively)\b", re.IGNORECASE)
-_LONE_NUMBER = re.compile(r"[-$\d.,/]+")
-_NOT_ASSERTED = re.compile(r"\b(?:not|never|or|neither|whether)\b|n't")
-_BOLD_WORDS = re.compile(r"\*\*([^*:]{1,40})\*\*(?!:)")
-_PREDICATE = re.compile(r"\b(?:is|are|be) ([^,;:]{1,40})$")
+_MAX_SENTENCES = 6
+_READ_AT_ONCE = 400
+_IN_PASSING = 80
+"""A loose "the answer is" with more words than this after it was not the conclusion."""
+_CONCLUSION = re.compile(r"(?:\n|\. )\**(?:Thus|Therefore|So|Hence|Finally)\b|\n(?:\\\[|\$\$)")
+_ASIDE = re.compile(r"(?:(?:plain|to|comma) ){0,2}aside ")
+_UNSETTLED = re.compile(
+    r"^(?:so |comma |plain )*(?:pending|turn (?!comma|colon)|hedge) |ask $|(?:plain|link) pending "
+    r"|(?:link|verb) wrong |not (?:belief|right) |doubt |^(?:plain link if|if reason) (?!.*comma)"
+)
+_UNFINISHED = words("article to preposition and or but link so reason if comma colon sign")
 
 
-def is_mathematics(text: str) -> bool:
-    if len(text) > _SHORT and len(PROSE_WORD.findall(text)) > _MAX_WORDS_IN_MATHEMATICS:
-        return False  # plain at a glance, and slow to read
-    return not isinstance(read_math(text), Text)
-
-
-def marked_value(marker: Marker, kind: Kind, strict: bool) -> tuple[Found, str]:
-    """The answer in a marker's content, and the sentences of that content which come after it."""
-    content = _without_stray_bold(marker.content)
-    if not content:
-        raise NoAnswerError(f"{marker.name} is empty")
-    if len(content) > MAX_LENGTH and marker.enclosed:
-        raise LimitError(f"longer than the limit of {MAX_LENGTH:,} characters")
-    if len(content) <= MAX_LENGTH:
-        if kind is Kind.CHOICE and read_options(content):
-            return Found(content), ""
-        if is_mathematics(content):
-            return Found(content.rstrip(".")), ""
-    parts = sentences(content) or [content]
-    if any(map(_ALTERNATIVE.match, parts)):
-        return Found(content, "the answer offers alternatives"), ""
-    if len(parts) > 1 and all(_LONE_NUMBER.fullmatch(part) for part in parts):
-        return Found(", ".join(part.rstrip(".") for part in parts)), ""
-    if not marker.enclosed:
-        return _sentence_value(parts[0], kind, strict), " ".join(parts[1:])
-    if strict:
-        return Found(content), ""
-    stated = (part for part in (parts[-1], parts[0]) if value_in(part, kind))
-    return _sentence_value(next(stated, parts[-1]), kind, strict), ""
-
-
-def _sentence_value(sentence: str, kind: Kind, strict: bool) -> Found:
-    """The answer in a sentence that a marker has announced."""
-    sentence = _without_stray_bold(sentence)
-    whole = sentence.rstrip(".。")
-    if whole.endswith("?"):
-        return Found(whole, "the answer is put as a question")
-    if is_mathematics(sentence) or strict or read_options(sentence):
-        return Found(whole)
-    value = value_in(sentence if kind in (Kind.CHOICE, Kind.WORDS) else f"is {sentence}", kind)
-    if value is None:
-        return Found(whole)
-    return Found(whole, value.doubt) if value.doubt else value
-
-
-def closing_value(reply: str, kind: Kind) -> Found:
-    """What the closing statement asserts."""
-    for sentence in closing_sentences(reply):
-        if value := value_in(sentence, kind):
-            return value
-        if kind is Kind.WORDS:
-            return Found(sentence)
+def closing_answer(reply: str, wanted: Wanted) -> Found:
+    """What the closing statement asserts, or else an opening one that has its value in bold."""
+    for sentence in _closing_sentences(reply):
+        if found := stated(reply, sentence, wanted):
+            concludes = any(token.role in ("so", "bold", "answer") for token in sentence)
+            return found if concludes else _opening_answer(reply, wanted) or found
+        if wanted.kind == "words":
+            span = sentence[0].start, sentence[-1].end
+            return Found(reply[slice(*span)], span, "statement")
     raise NoAnswerError("no answer is marked, and the closing statement asserts none")
 
 
-def value_in(sentence: str, kind: Kind) -> Found | None:
-    """None if the sentence asserts nothing of this kind."""
-    if kind is Kind.WORDS:
-        return Found(words) if (words := _words_in(sentence)) else None
-    if kind is Kind.CHOICE and (letters := options_named(sentence)):
-        return Found(letters)
-    return asserted_value(sentence, kind)
-
-
-def _words_in(sentence: str) -> str | None:
-    if isinstance(node := read_math(sentence), Text) and (verdict := leading_verdict(node.text)):
-        return verdict
-    if _NOT_ASSERTED.search(sentence):
+def _opening_answer(reply: str, wanted: Wanted) -> Found | None:
+    if reply.count("**") != 2 or not (first := first_sentence(reply, 0, line_end(reply, 1))):
         return None
-    if len(bold := _BOLD_WORDS.findall(sentence)) == 1:
-        return str(bold[0])
-    if predicate := _PREDICATE.search(sentence.rstrip(".*")):
-        return named_in(predicate[1]) or predicate[1]
-    return named_in(" ".join(sentence.split()[-3:]))
+    found = stated(reply, first, wanted)
+    return found if found and reply.find("**") < found.span[0] < reply.rfind("**") else None
 
 
-def _without_stray_bold(sentence: str) -> str:
-    if sentence.count("**") % 2:  # the closing half of **Answer: 5**
-        sentence = re.sub(r"\*\*(?=[.。]?$)", "", sentence)
-    return sentence
+def _closing_sentences(reply: str) -> Iterator[list[Token]]:
+    """Last first, without sign-offs and notes. Raises `NoAnswerError` if the work is unfinished."""
+    end, count = len(reply.rstrip()), 0
+    while end > 0:
+        start = max(
+            reply.rfind("\n\n", 0, end), sentence_start(reply, max(end - _READ_AT_ONCE, 0)), 0
+        )
+        if end - start > MAX_LENGTH and len("".join(reply[start:end].split())) > MAX_LENGTH:
+            raise NoAnswerError("the response ends in a sentence too long to be its answer")
+        said = list(sentences(reply, tokenize(reply, start, end)))
+        if said and not reply[end:].strip() and _breaks_off(said[-1][-1]):
+            raise NoAnswerError("the response breaks off before it answers")
+        if said and _ASIDE.match(shape(seen(said[0]))):  # all of it, unless it comes to conclude
+            said = [sentence for sentence in said[1:][-1:] if sentence[0].role == "so"]
+        for sentence in reversed(said):
+            if _ASIDE.match(outline := shape(seen(sentence))):
+                continue
+            if _UNSETTLED.search(outline):
+                raise NoAnswerError("the response ends with the work unsettled")
+            is_heading = sentence[0].text in ("step", "case", "part") and len(sentence) < 4
+            if (count := count + 1) > _MAX_SENTENCES or is_heading or sentence[0].text[0] == "#":
+                return
+            yield sentence
+        end = start
+
+
+def _breaks_off(last: Token) -> bool:
+    if last.role in ("value", "name"):
+        return last.text.endswith((*"-+=([{\\^/", " $"))
+    return last.role in _UNFINISHED and last.text.isascii() and last.text != ")"
+
+
+def is_in_passing(
+    reply: str, mark: Mark, content: Content, stated: Content | None, wanted: Wanted
+) -> bool:
+    """Whether a label is said on the way, or heads the working rather than its result."""
+    rest = reply[mark.end :]
+    if wanted.kind == "text" or (wanted.kind == "choice" and content.form != "prose"):
+        return False
+    if mark.rule == "phrase" and len(rest.split(maxsplit=_IN_PASSING)) > _IN_PASSING:
+        return True
+    if "=" in content.found.text and rest.count("=") > 2 and wanted.kind == "number":
+        return True
+    if content.form != "prose" or wanted.kind == "words":
+        return False
+    if wanted.kind == "choice":  # "the answer is a drought", after the letter that opens the reply
+        opening = read_options(reply.lstrip().partition("\n")[0][:200], wanted.options)
+        return mark.rule == "phrase" and opening is not None and not opening.text
+    if stated is None:  # "the answer is correct"
+        return mark.rule == "phrase" or bool(rest.strip())
+    return _CONCLUSION.search(rest[-400:]) is not None
+
+
+def within(reply: str, mark: Mark, content: Content, wanted: Wanted) -> Content | None:
+    """The value in the sentence that a mark announces, or in the last or first that it holds."""
+    said = list(sentences(reply, tokenize(reply, *content.found.span)))
+    if wanted.kind == "choice" and read_options(content.found.text, wanted.options):
+        return None
+    for sentence in said[-1:] + said[:-1][:1]:
+        if found := stated(reply, sentence, wanted, "link" if mark.rule == "phrase" else "answer"):
+            edges = (sentence[0].start, sentence[-1].end) if mark.is_open else content.edges
+            return Content(found._replace(rule=mark.rule), edges)
+    return None

@@ -1,200 +1,170 @@
-"""The value that a sentence asserts, as opposed to the givens that it repeats."""
+"""The value that a sentence asserts, as against the givens that it repeats."""
 
 from __future__ import annotations
 
 import re
-from enum import IntEnum, auto
+from collections.abc import Iterator
+from itertools import pairwise
 
-from markscheme.parsers.answers.found import Found, Kind
-from markscheme.parsers.answers.mentions import Mention, mentions
-from markscheme.parsers.answers.sentences import MATH_SPAN
-from markscheme.parsers.math.number_words import SCALES
+from markscheme.parsers.answers.beside import Beside, retagged, with_words
+from markscheme.parsers.answers.found import Found, Wanted
+from markscheme.parsers.answers.stance import with_stance
+from markscheme.parsers.answers.tokens import PUNCTUATION, Token, seen, shape
+from markscheme.parsers.math.number_words import CARDINALS, read_number_words
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.tree import Text
-from markscheme.parsers.math.units import POWERS_AFTER, POWERS_BEFORE, unit_name
-from markscheme.parsers.math.vocabulary import words
-from markscheme.parsers.replies import NoAnswerError
+from markscheme.parsers.phrases import leading_verdict, named_in
 
-
-class _Role(IntEnum):
-    """How firmly a sentence puts a value forward."""
-
-    GIVEN = auto()  # "from 8 options"
-    INCIDENTAL = auto()  # "after giving away 7"
-    OBJECT = auto()  # "she sells 36 loaves"
-    EQUATED = auto()  # "so x = 5", "there are 9 ways"
-    PREDICATE = auto()  # "the area is 12"
-
-
-_LINKS = words(
-    "is are was were be been equals = : ： ⇒ ⟹ → => get gets obtain gives giving yields becomes "
-    "remains totals"
+# How firmly a sentence puts a value forward, by the shape of what leads up to it.
+_GIVEN, _INCIDENTAL, _OBJECT, _EQUATED, _PREDICATE = range(5)
+_STANDINGS = (
+    (re.compile(r"there link value $"), _EQUATED),  # "there are 9 ways"
+    (re.compile(r"(?:link|colon|option|marker) \w+ $"), _PREDICATE),  # "the area is 12"
+    (re.compile(r"(?:preposition|to|article|if|numbered) \w+ $"), _GIVEN),  # "from 8 options"
+    (re.compile(r"relation $"), _EQUATED),  # "so x = 5"
+    (re.compile(r"\b(?:if|to) (?:\w+ ){2,3}$"), _INCIDENTAL),  # "after giving away 7"
 )
-_LINKING_PAIRS = words("equal equivalent simplifies reduces evaluates rounds comes amounts total")
-_FILLERS = words(
-    "approximately approx about roughly around exactly just only simply indeed therefore thus "
-    "then still now currently also either actually precisely us"
-)
-_PREPOSITIONS = words(
-    "of from for in with by than at per on into among after before the each all every to over "
-    "across between within during those these its his her their and when if"
-)
-_NUMBERED = words("step equation case day week grade page row round figure question problem part")
-_SUBORDINATING = words("after before when if to until once")
-_BOUNDS = words("than least most above below over under almost nearly near beyond exceeds except")
-_OPERATIONS = re.compile(
-    r"(?:(?:root|half|third|quarter|square|cube|multiple|factor|divisor|reciprocal|power) of"
-    r"|(?:divisible|divided|multiplied) by|(?:far|different) from|(?:up|close) to|anything but"
-    r"|double|triple|twice|half|plus|minus)$"
-)
-_TAIL_OPERATIONS = re.compile(
-    r"or (?:more|less|fewer|so)\b|and (?:a half|also$)|(?:times|over|to the(?: power(?: of)?)?)$"
-    r"|(?:plus|minus|divided|multiplied|root)\b"
-)
-_CHANCE = re.compile(r"probabilit|chance|fraction")
-_NEGATIONS = words("not never isn't aren't wasn't cannot can't won't doesn't don't didn't")
-_SKIPPED = _FILLERS | _NEGATIONS | {"negative"}
-_CHANGES_VALUE = {*SCALES, *POWERS_AFTER, "percent", "degrees", "factorial"}
-_OPENING = re.compile(
-    r"(?:[\W_]*(?:therefore|thus|so|hence|then|finally|now|and|but|yes)\b)*[\s,*]*"
-    r"(?:since|because|as|with|if|after|when|for|given|at|in|using|from|out of|[a-z]+ing)\b",
-    re.IGNORECASE,
-)
-_CLAUSE_BREAK = re.compile(
-    rf"(?=[$\\\s,;，])(?:{MATH_SPAN}"
-    r"|(?P<aside>\s\((?!or\b)(?=[^()]*(?:[a-z]{2} |i\.e| [a-z]{4}))[^()]*\)"
-    r"|, who [^,]{1,60},)"
-    r"|(?P<conclusion>[,;] (?:and )?(?:so|thus|hence|therefore)\b|，(?:所以|因此|故)"
-    r"|,? which (?=rounds|simplifies|reduces|gives|means))"
-    r"|(?P<reason>,? (?:because|since|which|where)\b|, as\b|，因为)|(?P<comma>, ))"
-)
-_NEGATIVE = re.compile(r"\b(?:no|not|never|cannot|impossible)\b|n't", re.IGNORECASE)
-_NOT_WORKING = re.compile(r"[<>≤≥≠]|\b(?:or|and)\b|!=|\\(?:[lgn]eq|[lgn]e\b|not)|[^\\{], ")
-_ENVIRONMENT_END = re.compile(r"\\end\{\w+\*?\}|\\[)\]]")
+_UNWEIGHED = ("filler", "about", "bold", "not", "minus", "hedge", "bound")
+_NUMBERED = re.compile(r"step|equation|case|day|week|grade|page|row|round|figure|part")
+_VALUES = ("value", "relation", "equation")
+_JOINED = re.compile(r"(?:value|relation) (?:(?:comma )?(?:and|or) |(?P<listed>comma ))$")
+_NOT_WORKING = re.compile(r"[<>≤≥≠]|!=|\\(?:[lgn]eq|[lgn]e\b|not)|[^\\{], | or ")
 _CALCULATOR_NOTE = re.compile(r"<<[^<>]{1,80}>>")  # as GSM8K writes them
-_DENIED = re.compile(
-    r"(?:is|was|would be) (?:not|wrong|incorrect|impossible|extraneous|invalid|rejected|too)\b"
-    r"|(?:does not|doesn't) (?:work|satisfy|fit)|fails"
-)
+
+_Rank = tuple[int, bool, bool, bool, int]
+"""A value's clause; whether it is in bold, more than a given, and in digits; and its standing."""
 
 
-def asserted_value(sentence: str, kind: Kind) -> Found | None:
-    """None if the sentence mentions no value of this kind."""
-    sentence = _CALCULATOR_NOTE.sub("", sentence)
-    _, which_is, apposition = sentence.partition(", which is ")
-    for clause in [*_main_clauses(sentence), which_is + apposition]:
-        found = [m for m in mentions(clause) if m.numeric or kind is Kind.FORMULA]
-        if found:
-            return _choose(found, clause, kind)
-    return None
+def stated(text: str, sentence: list[Token], wanted: Wanted, lead: str = "") -> Found | None:
+    """None if it mentions no value of the wanted kind. `lead` is the role of what announced it."""
+    if wanted.kind == "words":
+        return _stated_words(text, sentence)
+    opening = [Token(lead, "", sentence[0].start, sentence[0].start)] if lead else []
+    tokens = _joined(retagged(opening + _with_spelled(sentence), text, wanted))
+    if not (ranks := dict(_ranked(tokens, wanted))):
+        return None
+    top = max(ranks.values())
+    places = [place for place, rank in ranks.items() if rank == top]
+    answers = [_answer_at(text, tokens, place, wanted) for place in places[-8:]]
+    found, is_firm = answers[-1], top[-1] >= _EQUATED
+    if wanted.kind == "parts":
+        parts = ", ".join(answer.text for answer in answers)
+        return found._replace(text=parts, span=(answers[0].span[0], found.span[1]))
+    parallel = re.search(r"\b(?:and|or|but) ", shape(tokens[places[0] : places[-1]]))
+    if len({answer.text for answer in answers}) > 1 and (parallel or not is_firm):
+        return found._replace(stance="not understood", why="the statement gives several values")
+    if not is_firm and "not " in shape(tokens[: places[-1]]).rpartition("comma")[2]:
+        return found._replace(stance="not understood", why="the statement is a negative one")
+    return found
 
 
-def _main_clauses(sentence: str) -> list[str]:
-    """What the sentence concludes, without its premises and reasons; the last conclusion first."""
-    clauses, start = [""], 0
-    in_premise, in_reason = _OPENING.match(sentence) is not None, False
-    for match in _CLAUSE_BREAK.finditer(sentence):
-        if match.lastgroup is None or (match.lastgroup == "comma" and not in_premise):
-            continue
-        if not in_reason:
-            clauses[-1] += sentence[start : match.start()]
-        start = match.end()
-        if match.lastgroup == "comma":
-            opening = _OPENING.match(clauses[-1])
-            if opening and not _inside_brackets(clauses[-1]):
-                clauses[-1], in_premise = "", _OPENING.match(sentence, start) is not None
-            else:
-                clauses[-1] += ", "
-        elif match.lastgroup == "conclusion":
-            clauses.append("")
-            in_premise = in_reason = False
-        elif match.lastgroup == "reason" and not in_premise:
+def _answer_at(text: str, tokens: list[Token], place: int, wanted: Wanted) -> Found:
+    value = tokens[place]
+    before, after = (
+        [token for token in side if token.role != "bold"]
+        for side in (tokens[:place], tokens[place + 1 :])
+    )
+    written = _CALCULATOR_NOTE.sub("", value.text)
+    if wanted.kind in ("number", "quantity"):
+        written = _result_of(written)
+    if len(after) > 1 and after[0].text in ("out of", "in") and after[1].role == "value":
+        if re.search("probabilit|chance|fraction", text[tokens[0].start : value.start]):
+            written, after = f"({written})/({after[1].text})", after[2:]
+    found = Found(written, (value.start, value.end), "statement")
+    return with_stance(*with_words(found, Beside(text, before, after, []), wanted), wanted)
+
+
+def _ranked(tokens: list[Token], wanted: Wanted) -> Iterator[tuple[int, _Rank]]:
+    """Premises, asides and reasons state no answer, and a later conclusion outranks an earlier."""
+    premise_ends = _premise_end(tokens)
+    clause, bold, in_reason, aside_ends = 1, False, False, ""
+    for place, (previous, token) in enumerate(pairwise([tokens[0], *tokens])):
+        if token.role == "bold":
+            bold = not bold
+        elif aside_ends:
+            aside_ends = "" if token.text == aside_ends else aside_ends
+        elif token.text == "(" or (previous.text, token.text) == (",", "who"):
+            aside_ends = ")" if token.text == "(" else ","
+        elif token.role == "so" and (previous.role in ("comma", "and") or " " in token.text):
+            clause, in_reason = clause + 1, False
+        elif token.role == "reason" and place > premise_ends and token.text not in ("that", "who"):
             in_reason = True
-        elif match.lastgroup == "reason":
-            clauses[-1] += match[0]
-    if not in_reason:
-        clauses[-1] += sentence[start:]
-    return clauses[::-1]
+        elif token.role in _VALUES and place >= premise_ends:
+            standing = _standing(tokens, place, wanted)
+            if standing == _PREDICATE or not in_reason:
+                in_digits = standing == _PREDICATE or not token.text[:3].isalpha()
+                yield (
+                    place,
+                    (clause * (not in_reason), bold, standing > _GIVEN, in_digits, standing),
+                )
 
 
-def _inside_brackets(text: str) -> bool:
-    return text.count("(") + text.count("[") > text.count(")") + text.count("]")
+def _premise_end(tokens: list[Token]) -> int:
+    """Where "Since x is 3, and with 4 suits," ends."""
+    end, is_premise = 0, None
+    for place, token in enumerate(tokens[:-1]):
+        if is_premise and token.role == "comma" and token.text not in "()":
+            end, is_premise = place, None
+        elif is_premise is None and token.role not in ("so", "comma", "and", "but", "bold"):
+            is_premise = token.role in ("if", "reason", "preposition", "times")
+            is_premise = is_premise or token.text.endswith("ing")
+    return end
 
 
-def _choose(found: list[Mention], clause: str, kind: Kind) -> Found:
-    partly_bold = not all(mention.bold for mention in found)
-    ranks = [(m.bold and partly_bold, *_standing(m, m is found[0])) for m in found]
-    top = max(ranks)
-    chosen = [mention for mention, rank in zip(found, ranks, strict=True) if rank == top]
-    last = chosen[-1]
-    lead = [word for word in last.before if word not in _FILLERS][-3:]
-    if _NEGATIONS.intersection(lead) or lead[-1:] == ["nor"] or _DENIED.match(" ".join(last.after)):
-        raise NoAnswerError(f"the response denies {last.text[:40]}, and gives nothing instead")
-    if kind is Kind.PARTS:
-        return Found(", ".join(_with_unit(mention, kind) for mention in chosen))
-    rivals = found[found.index(chosen[0]) + 1 : found.index(last) + 1]
-    parallel = any({"and", "or", "but", "while"} & set(m.before) for m in rivals)
-    if len({m.text for m in chosen}) > 1 and (parallel or top[-1] < _Role.EQUATED):
-        return Found(clause.strip(), "the statement gives several values")
-    if any({"or", "maybe", "perhaps"} & set(m.before[-3:]) for m in found[1:]):
-        return Found(clause.strip(), "the statement offers alternatives")
-    if top[-1] < _Role.EQUATED and _NEGATIVE.search(clause.partition(last.text)[0]):
-        return Found(clause.strip(), "the statement is a negative one")
-    following = found[found.index(last) + 1 :]
-    if _qualified(last, lead, continues=bool(following)):
-        return Found(clause.strip(), "words in the statement change or bound its value")
-    if following and last.after in (("out", "of"), ("in",)) and _CHANCE.search(clause):
-        return Found(f"({last.text})/({following[0].text})")
-    return Found(_with_unit(last, kind))
+def _standing(tokens: list[Token], place: int, wanted: Wanted) -> int:
+    roles = []
+    for token in tokens[max(place - 8, 0) : place + 1]:
+        if token.text == "there" or _NUMBERED.fullmatch(token.text):
+            roles.append("there " if token.text == "there" else "numbered ")
+        elif token.role not in _UNWEIGHED and (token.role != "option" or wanted.kind == "choice"):
+            roles.append(f"{token.role} ")
+    if tokens[place].text[0] in "=≈":
+        return _PREDICATE
+    if tokens[place - 1].text == "in" and "ways" in (t.text for t in tokens[place + 1 : place + 3]):
+        return _EQUATED
+    if re.match(r"(?:link )?(?:right|answer) ", shape(seen(tokens[place + 1 : place + 5]))):
+        return _PREDICATE  # "B is correct"
+    if len(roles) == 2 and roles[0] == "answer ":  # the subject of "Answer: 2 tickets cost $12"
+        return _INCIDENTAL
+    lead = "".join(roles)
+    return next((standing for pattern, standing in _STANDINGS if pattern.search(lead)), _OBJECT)
 
 
-def _standing(mention: Mention, first: bool) -> tuple[bool, bool, _Role]:
-    role = _role(mention)
-    if role is _Role.OBJECT and not first and _SUBORDINATING.intersection(mention.before[-3:]):
-        role = _Role.INCIDENTAL
-    plain = not mention.spelled or role is _Role.PREDICATE
-    return role > _Role.GIVEN and mention.numeric, plain, role
+def _with_spelled(tokens: list[Token]) -> list[Token]:
+    """With each number in words as one value."""
+    result: list[Token] = []
+    index = 0
+    while index < len(tokens):
+        token, used = tokens[index], 1
+        if token.role == "word" and token.text.partition("-")[0] in CARDINALS:
+            ahead = [re.split("[- ]", each.text) for each in tokens[index : index + 16]]
+            words = [word for each in ahead for word in each]
+            _, count = read_number_words(words) or (0, 0)
+            if used := next((n for n in range(1, 17) if sum(map(len, ahead[:n])) == count), 0):
+                end = tokens[index + used - 1].end
+                token = Token("value", " ".join(words[:count]), token.start, end)
+        result.append(token)
+        index += used or 1
+    return result
 
 
-def _role(mention: Mention) -> _Role:
-    before = [word for word in mention.before if word not in _SKIPPED]
-    last = before[-1] if before else ""
-    if last in _LINKS or last[-1:] in ("是", "为") or mention.text[0] in "=≈":
-        existential = before[-2:-1] == ["there"] and "=" not in mention.text
-        return _Role.EQUATED if existential else _Role.PREDICATE
-    if last in ("to", "of") and _LINKING_PAIRS.intersection(before[-3:-1]):
-        return _Role.PREDICATE
-    if last == "in" and "ways" in mention.after[:2]:
-        return _Role.EQUATED
-    if last in _PREPOSITIONS or (last in _NUMBERED and mention.text.isdigit()):
-        return _Role.OBJECT if last == "and" else _Role.GIVEN
-    return _Role.EQUATED if "=" in mention.text else _Role.OBJECT
-
-
-def _qualified(mention: Mention, lead: list[str], continues: bool) -> bool:
-    """Whether the words beside a value bound it, or do arithmetic on it."""
-    if _BOUNDS.intersection(lead[-1:]) or _OPERATIONS.search(" ".join(lead)):
-        return True
-    operation = _TAIL_OPERATIONS.match(" ".join(mention.after).lower())
-    return operation is not None and (continues or operation[0] not in ("times", "over"))
-
-
-def _with_unit(mention: Mention, kind: Kind) -> str:
-    """The mention, with the words after it that scale it or give its unit."""
-    kept = [_result_of(mention.text) if kind in (Kind.NUMBER, Kind.QUANTITY) else mention.text]
-    if mention.before[-1:] == ("negative",):
-        kept.insert(0, "negative")
-    for word in mention.after:
-        lower = word.lower()
-        measures = lower != "in" and (
-            unit_name(word.partition("/")[0]) or lower in POWERS_BEFORE or lower == "per"
-        )
-        if not (
-            lower in _CHANGES_VALUE or lower in ("am", "pm") or (measures and kind is Kind.QUANTITY)
-        ):
-            break
-        kept.append(word)
-    return " ".join(kept[:-1] if kept[-1] == "per" else kept)
+def _joined(tokens: list[Token]) -> list[Token]:
+    """Values with only a comma, an "and" or an "or" between them are one answer."""
+    result: list[Token] = []
+    for token in tokens:
+        if token.role in _VALUES and (run := _JOINED.search(shape(result[-3:]))):
+            size = run[0].count(" ")
+            first, lead = result[-size], result[-size - 1 : -size]
+            is_given = any(
+                t.role in ("preposition", "if", "reason") or _NUMBERED.fullmatch(t.text)
+                for t in lead
+            )
+            if not (run["listed"] and (is_given or result[-1].text in "();，")):
+                joiner = " or " if result[-1].role == "or" else ", "
+                token = first._replace(text=first.text + joiner + token.text, end=token.end)
+                del result[-size:]
+        result.append(token)
+    return result
 
 
 def _result_of(text: str) -> str:
@@ -202,7 +172,23 @@ def _result_of(text: str) -> str:
     working, sign, result = text.rpartition("=")
     if not sign or _NOT_WORKING.search(text):
         return text
-    stated = "=" not in working and re.search(r"(?<![\\a-zA-Z])[a-zA-Z]", working)
-    if stated or isinstance(read_math(text), Text):
-        return _ENVIRONMENT_END.sub("", result).strip(" $")
+    named = "=" not in working and re.search(r"(?<![\\a-zA-Z])[a-zA-Z]", working)
+    if named or isinstance(read_math(text), Text):
+        return re.sub(r"\\end\{\w+\*?\}|\\[)\]]", "", result).strip(" \n$")
     return text
+
+
+def _stated_words(text: str, sentence: list[Token]) -> Found | None:
+    """An opening yes or no, the words in bold, the predicate, or a closing word such as "east"."""
+    words = [token for token in sentence if token.role not in PUNCTUATION]
+    node = read_math(text[sentence[0].start : sentence[-1].end][:1000])
+    if isinstance(node, Text) and (verdict := leading_verdict(node.text)):
+        return Found(verdict, (words[0].start, words[0].end), "statement")
+    if any(token.role in ("not", "or") or token.text == "whether" for token in sentence):
+        return None
+    bold = [(a.end, b.start) for a, b in pairwise(t for t in sentence if t.role == "bold")]
+    predicates = [(b.start, words[-1].end) for a, b in pairwise(words[-9:]) if a.role == "link"]
+    spans = bold if len(bold) == 1 else predicates[-1:]
+    span = spans[0] if spans else (words[-3:][0].start, words[-1].end)
+    said = named_in(text[slice(*span)]) or (text[slice(*span)] if spans else None)
+    return Found(said, span, "statement") if said else None

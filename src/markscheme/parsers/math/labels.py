@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 
+from markscheme.parsers.lexicon import qualifies
 from markscheme.parsers.math.cursor import Cursor
 from markscheme.parsers.math.tokens import Token
 from markscheme.parsers.math.tree import Node, Text
-from markscheme.parsers.math.vocabulary import QUALIFYING_WORDS, words
+from markscheme.parsers.math.vocabulary import words
 
 _COPULAS = ("is", "are")
 _MAX_WORDS = 12
@@ -42,7 +43,11 @@ def _words(cursor: Cursor) -> Text | None:
             break
         label.append(token.text.lower())
     sign = ":" if token.text in _COPULAS and label[:1] == ["the"] else token.kind
-    if sign not in (":", "=", "≈") or QUALIFYING_WORDS.intersection(label):
+    if (
+        sign not in (":", "=", "≈")
+        or any(map(qualifies, label))
+        or {"for", "with", "least", "most"} & set(label)
+    ):
         return None
     if (len(label[-1]) == 1 and sign != ":") or (cursor.kind == "letters" and label[0] != "x"):
         return None

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 
+from markscheme.parsers.lexicon import qualifies
 from markscheme.parsers.math.cursor import Cursor
 from markscheme.parsers.math.number_words import NUMBER_WORDS
 from markscheme.parsers.math.tree import DEGREE, Node, Quantity, Unit
@@ -15,7 +15,7 @@ from markscheme.parsers.math.units import (
     TWO_WORD_STARTS,
     unit_name,
 )
-from markscheme.parsers.math.vocabulary import QUALIFYING_WORDS, words
+from markscheme.parsers.math.vocabulary import words
 
 _SPELLS_UNIT = ("word", "letters", "symbol", "function")
 _NEVER_UNIT = words("stop , = ) ] }")
@@ -24,8 +24,7 @@ _SUFFIXES = ("Ω", "Hg")
 _RARE_SYMBOLS = words("B D G S t")  # byte, debye, gauss, siemens, tonne
 _MAX_CONSTANT = 24
 _MAX_LABEL_WORDS = 5
-_ENDS_LABEL = (words("to") | QUALIFYING_WORDS | NUMBER_WORDS) - words("times")
-_QUALIFYING_CHINESE = re.compile("[不非到至余半左约十百千万亿]|以[上下内]|[大小]于|^[多几]")
+_ENDS_LABEL = words("for with without mod base up least most root power") | NUMBER_WORDS
 _POWER_FORMS = (
     ("^", "number"),
     ("^", "-", "number"),
@@ -188,7 +187,7 @@ def _bracketed_label(cursor: Cursor) -> str:
 
 def _at_label_word(cursor: Cursor, after_word: bool, after_unit: bool, joiner: str) -> bool:
     kind, text, spaced = cursor.token
-    if text.lower() in _ENDS_LABEL or _QUALIFYING_CHINESE.search(text):
+    if text.lower() in _ENDS_LABEL or qualifies(text.lower()):
         return False
     if kind == "letters":  # after a word, short runs are words too: "5 big dogs", "MeV/c"
         if joiner:

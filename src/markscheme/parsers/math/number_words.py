@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from fractions import Fraction
 
+from markscheme.parsers.lexicon import SCALES
 from markscheme.parsers.math.tree import Rational
 
 _SMALL = (
@@ -18,9 +19,6 @@ _PARTS = "third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 
 CARDINALS = {word: value for value, word in enumerate(_SMALL.split())}
 CARDINALS |= {word: 10 * value for value, word in enumerate(_TENS.split(), start=2)}
-SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
-SCALES |= {"trillion": 10**12, "quadrillion": 10**15, "dozen": 12, "lakh": 10**5, "crore": 10**7}
-SCALES |= {"百": 100, "千": 10**3, "万": 10**4, "亿": 10**8}
 _DENOMINATORS = {word: value for value, word in enumerate(_PARTS.split(), start=3)}
 _DENOMINATORS |= {"quarter": 4, "sixteenth": 16, "twentieth": 20, "hundredth": 100}
 _DENOMINATORS |= {"thousandth": 1000}

@@ -6,8 +6,8 @@ import re
 from fractions import Fraction
 
 from markscheme.limits import MAX_BITS, LimitError
+from markscheme.parsers.lexicon import SCALES
 from markscheme.parsers.math.cursor import Cursor, UnreadableError
-from markscheme.parsers.math.number_words import SCALES
 from markscheme.parsers.math.tree import Clock, Node, Number, Numeral, Rational, magnitude
 from markscheme.parsers.math.vocabulary import words
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from markscheme.limits import MAX_LENGTH, MAX_NESTING, LimitError
+from markscheme.limits import MAX_NESTING, LimitError, limited
 from markscheme.parsers.math.cursor import UnreadableError
 from markscheme.parsers.math.grammar import Grammar
 from markscheme.parsers.math.numerals import literal
@@ -24,9 +24,7 @@ def read_math(text: str) -> Node:
 
     Raises `LimitError` for text that is too long, too deep or holds too large a number.
     """
-    if len(text) > MAX_LENGTH:
-        raise LimitError(f"longer than the limit of {MAX_LENGTH:,} characters")
-    return _read(text)
+    return _read(limited(text))
 
 
 @lru_cache(maxsize=8192)

@@ -50,7 +50,7 @@ _UNICODE_FORMS: tuple[tuple[str, Callable[[re.Match[str]], str]], ...] = (
     ("[₀-₉₊₋ₙₖ]+", lambda m: "_{" + m[0].translate(_SUBSCRIPTS) + "}"),
     ("[①-⑳]+", lambda m: ", ".join(str(int(unicodedata.numeric(c))) for c in m[0])),
     ("[¼-¾⅐-⅞]", _vulgar_fraction),
-    ("[\U0001f300-\U0001faff✓✔✅∎]", lambda m: ""),
+    ("[✓✔✅∎🎉👍😊🙂]", lambda m: ""),
     ("[\U0001d400-\U0001d7ff]", lambda m: unicodedata.normalize("NFKC", m[0])),
     (r"[^\D0-9]", lambda m: str(int(m[0]))),  # a decimal digit of another script
 )

@@ -171,14 +171,3 @@ SHORT_WORDS = words(
     "yes you so"
 )
 """Words too short to tell from a product of letters by their shape."""
-
-QUALIFYING_WORDS = words(
-    "not no never neither nor except excluding unless but if when whenever otherwise either maybe "
-    "perhaps possibly probably likely unlikely wrong incorrect false impossible than least most "
-    "above below over under beyond between within almost nearly upwards plus minus times divided "
-    "multiplied doubled tripled halved twice half squared cubed factorial root power negative "
-    "reciprocal inverse is are was isn cannot for where such with without mod base etc up so "
-    "something ish multiples multiple bn mil onwards bound guess nope fails rejected excluded "
-    "invalid extraneous doubt unsure repeating recurring raised"
-)
-"""Words that change or withdraw a value, so that they cannot be skipped as the name of a thing."""

@@ -1,0 +1,174 @@
+"""Prose as words, values and punctuation, each tagged with its role.
+
+Rules are written as patterns over a sentence's *shape*, the names of its roles in order, so that
+they hold in every language and no amount of white space can change what they see.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from markscheme.parsers.lexicon import ROLES, segments
+from markscheme.parsers.math.units import unit_name
+from markscheme.parsers.math.vocabulary import FUNCTIONS, SYMBOL_WORDS, spellings
+
+
+class Token(NamedTuple):
+    role: str
+    """A `Role` of the lexicon; "unit" or any other "word"; a "value" with a number in it, a "name"
+    with only letters, or a "sign" with neither; "comma", "colon", "stop", "ask" or "break"."""
+    text: str
+    """In lower case, if it is a word."""
+    start: int
+    end: int
+
+
+_IN_FORMULAS = FUNCTIONS.keys() - {"floor", "ceiling", "factorial", "binomial", "min", "sec"}
+_IN_FORMULAS |= SYMBOL_WORDS.keys() | {"mod"}
+_LETTER = "[a-zA-ZÀ-ÖØ-öø-ɏЀ-ԯ]"  # Greek letters are symbols
+_PIECE = re.compile(
+    rf"""(?!\ )(?:(?P<words>(?<!\S)(?:[A-Za-z][a-z]+\ )*[A-Za-z][a-z]+(?=[ ,]))  # several at once
+      | (?P<word>and/or | (?:i\.e|e\.g|Mrs?|Ms|Dr|St|vs|approx|sq)\.
+          | (?![ap]\.m\.){_LETTER}+(?:(?:'|(?<=[a-z]{{3}})-){_LETTER}+)*
+          | (?<!\d)\d+(?:(?:st|nd|rd|th)\b|-[a-z]{{3,}}))
+      | (?P<math>\$\$[^$]{{1,600}}\$\$ | \\\[(?:[^\\]|\\[^][]){{1,600}}\\\]
+          | \\\((?:[^\\]|\\[^()]){{1,600}}\\\)
+          # Two prices in a sentence are not a formula between dollar signs.
+          | \$(?!\d[\d,.]*\**\ [a-z]{{2,}}\b)(?:\\.|[^$\\\n]){{1,400}}\$(?!\d)
+          | \\(?:text|begin|end)\{{[^{{}}]*\}} | \\[a-zA-Z]+ | \\. | \.\.+ | [ap]\.m\.)
+      | (?P<stop>\.(?=[*_"')}}]{{0,4}}(?:\s|$)|[A-Z][a-z]) | [。！]
+          | (?<![)!])(?<!\b[a-z])!+(?=[*_"]{{0,4}}(?:\s|$))(?!\ [-+*/=×\\]))
+      | (?P<ask>[?？]) | (?P<break>\n\s*) | (?P<colon>:(?!\d)|(?<!\d):)
+      | (?P<comma>[,;](?!\S) | [,;](?=[^\W\d]{{2}}) | [，；—] | (?<=[a-z]{{3}})\)
+          | \((?=[^\W\d]{{2,}}[ ).,]|(?![\x00-\u052f])\w))
+      | (?P<bold>(?<![0-9a-zA-Z)])\*\*|\*\*(?![0-9a-zA-Z(]))
+      | (?P<script>[^\W\x00-\u052f\u2000-\u2190]+))""",
+    re.VERBOSE,
+)
+_NUMERIC = re.compile(r"[\dπ∞√¼-¾⅐-⅞]|\\(?:pi|infty|emptyset|varnothing|mathbb)\b|\binfinity\b")
+_NAMES = re.compile(r"(?<![\\a-zA-Z])[^\W\d_]|\\[a-zA-Z]{6}")
+_SIGNS = spellings({"link": r"= ≈ => -> ⇒ ⟹ → \approx \implies \Rightarrow", "not": r"≠ \neq != ¬"})
+_OPERAND = re.compile(r"(?<=[\d^_+*/{])[a-zA-Z]{1,3}\b|[a-zA-Z]+(?:[\d^_+{]|\([^\s()]*\))")
+_BETWEEN_WORDS = re.compile(r"(?<![-+*/=<>^] )(?<![^\s(])\w\s+[^-+*/=<>^\s]")
+_BEFORE_LAST: dict[str, tuple[str, ...]] = {}
+for *_, _previous, _last in (phrase.split() for phrase in ROLES if " " in phrase):
+    _BEFORE_LAST[_last] = (*_BEFORE_LAST.get(_last, ()), _previous)
+_CARRIES_ON = ("scale", "change", "open", "minus", "times", "sign", "comma")
+_UNSEEN = ("filler", "about", "article", "break", "bold")
+
+PUNCTUATION = ("comma", "colon", "stop", "ask", "break", "bold")
+MATHEMATICS = ("value", "name", "sign")
+
+
+def tokenize(text: str, start: int = 0, end: int | None = None) -> list[Token]:
+    """Takes normalised text. Whatever lies between words and punctuation is mathematics."""
+    tokens: list[Token] = []
+    end = len(text) if end is None else end
+    for match in _PIECE.finditer(text, start, end):
+        role, (at, after) = match.lastgroup, match.span()
+        if role == "math" or (role in ("word", "words") and _is_operand(match)):
+            continue
+        if at - start > 1 or (at > start and text[start] != " "):
+            if role == "comma" and _is_in_brackets(text[max(start, at - 200) : at]):
+                continue
+            tokens += _mathematics(text, start, at)
+        start = after
+        if role in ("word", "words"):
+            _add_words(tokens, match[0].lower().removesuffix("."), at)
+        elif role == "script":
+            for word in segments(match[0]):
+                tokens.append(Token(ROLES.get(word, "word"), word, at, at := at + len(word)))
+        else:
+            tokens.append(Token(role or "", text[at], at, after))
+    return tokens + _mathematics(text, start, end)
+
+
+def _is_operand(match: re.Match[str]) -> bool:
+    """A lone letter is a variable, unless it is a word that stands as words do: "a", "y"."""
+    word, text, at = match[0], match.string, match.start()
+    if " " in word:
+        return False
+    if len(word) == 1 and word.isascii():
+        if word in "AI":
+            following = text[at + 1 : at + 12].partition(" ")[2].partition(" ")[0]
+            role = ROLES.get(following)
+            return not following[:1].islower() or role in ("link", "or", "and", "reason", "if")
+        return word not in ROLES or not _BETWEEN_WORDS.match(text, at)
+    return word in _IN_FORMULAS or (word.lower() not in ROLES and bool(_OPERAND.match(text, at)))
+
+
+def _is_in_brackets(run: str) -> bool:
+    return sum(map(run.count, "([{")) > sum(map(run.count, ")]}"))
+
+
+def _add_words(tokens: list[Token], run: str, start: int) -> None:
+    """A word may end a phrase of the lexicon, which then takes the place of its words."""
+    for word in run.split(" "):
+        end = start + len(word)
+        if word in _BEFORE_LAST and tokens:
+            last = tokens[-2 if tokens[-1].role == "break" and tokens[1:] else -1]
+            if last.text.endswith(_BEFORE_LAST[word]):
+                for first in range(max(len(tokens) - 5, 0), len(tokens)):
+                    words = [token.text for token in tokens[first:] if token.role != "break"]
+                    if words and (phrase := " ".join([*words, word])) in ROLES:
+                        word, start, tokens[first:] = phrase, tokens[first].start, []
+                        break
+        tokens.append(Token(_role(word), word, start, end))
+        start = end + 1
+
+
+@lru_cache(maxsize=1 << 14)
+def _role(word: str) -> str:
+    return ROLES.get(word) or ("unit" if unit_name(word) else "word")
+
+
+def _mathematics(text: str, start: int, end: int) -> list[Token]:
+    """Without emphasis, quotation marks, or half of a pair of brackets around words."""
+    run = text[start:end].rstrip(" \t\r*_`\"'").removesuffix(" (")
+    closes = run[-1:] == ")" and "(" not in run and "[" not in run
+    run = run[:-1].rstrip() if closes else run
+    core = run.lstrip(" \t\r*_`\"'") if not run.lstrip().startswith("* ") else run.lstrip()
+    after = [Token("comma", ")", start + len(run), end)] if closes else []
+    if not core.strip("{}"):
+        return after
+    role = "name" if _NAMES.search(core) else "sign"
+    role = _SIGNS.get(core) or ("value" if _NUMERIC.search(core) else role)
+    return [Token(role, core, start + len(run) - len(core), start + len(run)), *after]
+
+
+def sentences(text: str, tokens: Sequence[Token]) -> Iterator[list[Token]]:
+    """A line break ends a sentence too, unless the next line plainly carries it on."""
+    sentence: list[Token] = []
+    for token, following in pairwise([*tokens, None]):
+        if token and token.role != "break":
+            sentence.append(token)
+            if following and token.role not in ("stop", "ask"):
+                continue
+        elif sentence and following and _carries_on(text, sentence[-1], following):
+            continue
+        if any(each.role not in PUNCTUATION for each in sentence):
+            yield sentence
+        sentence = []
+
+
+def first_sentence(text: str, start: int, end: int | None = None) -> list[Token]:
+    return next(sentences(text, tokenize(text, start, end)), [])
+
+
+def _carries_on(text: str, last: Token, following: Token) -> bool:
+    in_lower_case = text[following.start].islower() and following.role not in MATHEMATICS
+    return in_lower_case or following.role in _CARRIES_ON or last.role in ("link", "or")
+
+
+def seen(tokens: Iterable[Token]) -> list[Token]:
+    """The tokens that a shape shows."""
+    return [token for token in tokens if token.role not in _UNSEEN]
+
+
+def shape(tokens: Iterable[Token]) -> str:
+    """Each role with a space after it: "plain link value stop "."""
+    return "".join([token.role + " " for token in tokens])

@@ -1,0 +1,35 @@
+"""Spanish."""
+
+WORDS = {
+    "answer": "respuesta",
+    "question": "pregunta problema",
+    "final": "final",
+    "right": "correcta correcto verdadera",
+    "option": "opción opcion opciones",
+    "link": "es son era fue será sería ser igual_a obtenemos da",
+    "verb": "tiene tienen tenemos hay queda quedan necesita gana cuesta paga",
+    "so": "entonces por_lo_tanto por_tanto así_que así luego",
+    "filler": "exactamente solo se le",
+    "about": "aproximadamente unos",
+    "article": "el la los las un una su sus cada",
+    "plain": "total resultado valor número suma cantidad solución esto eso explicación",
+    "preposition": "de del en por para con al",
+    "and": "y",
+    "or": "o u",
+    "hedge": "quizás quizá tal_vez podría posiblemente",
+    "not": "no nunca ni tampoco excepto en_vez_de",
+    "wrong": "incorrecta incorrecto falso falsa errónea equivocada",
+    "belief": "creo sé seguro",
+    "turn": "espera perdón en_realidad",
+    "but": "pero sin_embargo aunque",
+    "reason": "porque ya_que que donde",
+    "if": "si cuando",
+    "bound": "al_menos más_de menos_de mayor_que menor_que como_máximo hasta casi",
+    "range": "entre",
+    "open": "o_más o_menos",
+    "change": "mitad doble al_cuadrado y_medio medios tercios cuartos décimos cientos docenas",
+    "times": "veces",
+    "minus": "menos negativo",
+}
+
+SCALES = {"docena": 12, "millón": 10**6, "millones": 10**6, "billón": 10**12, "billones": 10**12}
