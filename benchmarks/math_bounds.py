@@ -5,7 +5,6 @@ import resource
 import subprocess
 import sys
 import time
-import timeit
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -55,7 +54,7 @@ def kind_of(gold):
         read = read_gold(gold_text(gold))
     except BadGoldError:
         return "unusable"
-    if read.options or not isinstance(read.tree, Text):
+    if read.kind == "choice" or not isinstance(read.tree, Text):
         return "needs the worker" if needs_calculus(read.tree) else "read"
     words = re.findall(r"(?<![\\a-zA-Z])[^\W\d_]{3,}", read.tree.text)
     return "a sentence" if len(words) > 3 else "a word or phrase" if words else "other notation"
@@ -72,11 +71,12 @@ def golds(folder):
 
 def imports():
     def seconds(code):
-        return min(timeit.repeat(lambda: subprocess.run([sys.executable, "-c", code]), number=1))
+        script = f"import time; t = time.process_time(); {code}; print(time.process_time() - t)"
+        return float(subprocess.check_output([sys.executable, "-c", script]))
 
-    print_header("Statement", "ms")
+    print_header("Statement", "ms of CPU")
     for code in ("import markscheme", "from markscheme import verify_math", "import math_verify"):
-        print_row(f"`{code}`", f"{1000 * (seconds(code) - seconds('pass')):.0f}")
+        print_row(f"`{code}`", f"{1000 * min(seconds(code) for _ in range(9)):.0f}")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import time
 from common import ORDINARY, arguments, in_fresh_process, print_header, print_row, read_rows
 
 SETS = "edge_cases hardverify math500_15_models verifybench_hard gaokao_cloze mathodyssey"
-SETS += " gsm8k_solutions qwen_groups ordinary"
+SETS += " gsm8k_solutions qwen_groups ordinary boxed"
 
 
 def markscheme():
@@ -66,7 +66,11 @@ def main():
     columns = ("Right accepted", "Right called incorrect", "Wrong accepted", "Undecided")
     print_header("Set", "Checker", *columns, "ms a row", "Speed")
     for name in args.sets:
-        rows = read_rows(args.data / "math", *(ORDINARY if name == "ordinary" else [name]))
+        rows = read_rows(
+            args.data / "math", *(ORDINARY if name in ("ordinary", "boxed") else [name])
+        )
+        if name == "boxed":  # the ordinary rows that end with a box
+            rows = [row for row in rows if r"\boxed" in row["response"][-80:]]
         results = {checker: in_fresh_process(one_pass, checker, rows) for checker in CHECKERS}
         for checker, (statuses, seconds) in results.items():
             print_row(

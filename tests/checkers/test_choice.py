@@ -27,7 +27,7 @@ PLANETS = ["Venus", "Mars", "Saturn", "Neptune"]
         ("C", r"\boxed{\text{C or D}}", "incorrect"),
         ("C", r"\boxed{A, B, C, D}", "incorrect"),
         ("BD", r"\boxed{B}", "incorrect"),
-        ("C", r"\boxed{\text{D: C is too small}}", "incorrect"),
+        ("C", r"\boxed{\text{D: it is too small}}", "incorrect"),
         ("C", r"\boxed{14}", "undecided"),
         ("C", r"\boxed{(C) 14 (D) 15}", "undecided"),
         ("ABC", r"\boxed{CBA}", "undecided"),
@@ -55,3 +55,47 @@ def test_letters(gold, response, status):
 def test_option_texts(gold, response, status, choices):
     verdict = verify_math(response, gold=gold, choices=choices)
     assert verdict.status == status, verdict
+
+
+METALS = ["gold", "lead", "nickel", "silver"]
+MICROBES = ["E. coli", "A. oryzae", "S. aureus", "Both A and C"]
+MANY = ["ant", "bat", "cat", "dog", "eel", "fox", "gnu", "hen", "ibis", "jay", "koi", "lark"]
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize(
+    ("gold", "response", "choices", "correct"),
+    [
+        ("C", "Answer: C because it is magnetic.", METALS, True),
+        ("C", "Answer: *C*", METALS, True),
+        ("C", "Answer: c) nickel", METALS, True),
+        ("C", "Answer: C. Option A is too soft.", METALS, True),
+        ("A", "Answer: C. Option A is too soft.", METALS, False),
+        ("C", "Antwort: C", METALS, True),
+        ("AD", "Answer: (A, D)", METALS, True),
+        ("AD", "Answer: Options A and D are correct.", METALS, True),
+        ("D", "Answer: Options A and D are correct.", METALS, False),
+        ("A", "Answer:\nA. gold\nB. lead\nC. nickel", METALS, False),
+        ("C", r"\boxed{C} and D", METALS, False),
+        ("C", "Answer: (C) is wrong", METALS, False),
+        ("C", "Answer: C. On second thought, D.", METALS, False),
+        ("B", "Answer: A. oryzae", MICROBES, True),
+        ("A", "Answer: A. oryzae", MICROBES, False),
+        ("D", "Answer: (D) Both A and C", MICROBES, True),
+        ("L", "Answer: L", MANY, True),
+        ("2", "Answer: lead", dict(zip("1234", METALS, strict=True)), True),
+        ("A", r"\boxed{20\%}", ["20", "0.2"], False),
+        ("B", r"\boxed{20\%}", ["20", "0.2"], False),
+    ],
+)
+def test_what_stands_beside_a_label(gold, response, choices, correct, strict):
+    verdict = verify_math(response, gold=gold, choices=choices, strict=strict)
+    assert bool(verdict) is correct, verdict
+
+
+def test_a_base_model_answers_with_its_first_letter():
+    response = (
+        " C\nExplanation: Nickel is magnetic, and gold is not.\n\nQuestion: Which?\nAnswer: A"
+    )
+    assert verify_math(response, gold="C")
+    assert verify_math(response, gold="A").status == "incorrect"

@@ -13,7 +13,7 @@ The Hague | hague
 9 November 1989 | 1989-11-09
 Henry VIII | Henry the Eighth
 Ada King Lovelace | Ada Lovelace wrote it.
-Grace Hopper | Hopper
+Charles Darwin | Darwin
 Christopher Wren | Sir Chris Wren
 Spider-Man | Spiderman
 River Danube | The Danube
@@ -105,6 +105,8 @@ Lady Jane Grey | Jane Grey
 Wales | Cardiff, Wales, UK
 Washington | George Washington was the first.
 Twelve | A dozen
+Brasil | Fica no Brasil.
+杜甫 | 杜甫写了这首诗。
 0.75 | .75
 30 km | The road is 30 kilometres long.
 1914-18 | It lasted from 1914 to 1918.
@@ -138,7 +140,6 @@ Lyon | Lyon, Nice
 Lyon | Lyon/Nice
 Lyon | Lyon? Nice? Lille?
 France | France, Spain, Italy
-Lyon | <think>It is Lyon.</think>I do not know.
 Lyon | Lyon is big. <answer>Nice</answer>
 Grace Hopper | Edward Hopper
 South Africa | Africa
@@ -217,6 +218,14 @@ C | C sharp
 £5 | $5
 timbre | timber
 Julia | Julian
+Polar Bear | Bear
+Vitamin C | Vitamin D
+Toy Story | Toy Story 3
+Guinea | Guinea-Bissau
+Sammy Davis Jr. | Sammy Davis Sr.
+Best Actor | Best Supporting Actor
+Spain | Portugal, which borders Spain.
+H2O | H2O2
 1999 | It was built in 19991.
 7 | .7
 7 | –7
@@ -271,6 +280,7 @@ def test_not_correct(gold, response):
         ("1877", "1876", "incorrect"),
         ("It is not Tchaikovsky.", "Tchaikovsky", "incorrect"),
         ("Brahms or Tchaikovsky", "Tchaikovsky", "incorrect"),
+        ("<think>Brahms.</think>I do not know.", "Brahms", "undecided"),
         (" ", "Tchaikovsky", "no_answer"),
         ("Brahms", ["", " "], "bad_gold"),
         ("Big Apple", ["New York", "the Big Apple"], "correct"),
@@ -296,7 +306,7 @@ def test_strict(response, status):
 
 @pytest.mark.parametrize(
     ("gold", "answer"),
-    [("Buddhism", "Buddhist"), ("Grace Hopper", "Hopper"), ("River Nile", "Nile")],
+    [("Buddhism", "Buddhist"), ("Charles Darwin", "Darwin"), ("River Nile", "Nile")],
 )
 def test_strict_takes_no_rewording(gold, answer):
     assert verify_text(answer, gold=gold)

@@ -18,7 +18,7 @@ from markscheme.checkers.finding import (
 )
 from markscheme.parsers.answers.found import Found
 from markscheme.parsers.answers.gold import BadGoldError
-from markscheme.parsers.answers.options import Options, Table, read_options
+from markscheme.parsers.answers.options import Options, Table, leading_labels, read_options
 
 Choices: TypeAlias = Sequence[str] | Mapping[str, str]
 CompareTexts = Callable[[str, str], Finding]
@@ -71,6 +71,8 @@ def _compare(
     if given is None and value:
         finding = compare(value, answer)
         return at_most_unsure(finding, "the answer fits several options") if table else finding
+    if given is None and leading_labels(answer, table)[0]:
+        return unsure("the answer opens with an option's letter, and goes on in another way")
     if given is None:  # the gold's letter may be a variable after all
         reason = "the gold is an option's letter; pass choices= to decide"
         return never_refuted(compare(gold_text, answer), reason)
@@ -82,7 +84,13 @@ def _compare(
     if others:
         return unsure("the right letter, with another option after it")
     if given.text and value and not (beside := compare(value, given.text)):
-        if beside.refuted or _option_with_text(given.text, table, compare):
+        words = re.findall(r"\w+", given.text.lower())
+        named = [label for label, text in table if text.lower() in words]
+        if (
+            beside.refuted
+            or named[:1] not in ([], [given.labels[0]])
+            or _option_with_text(given.text, table, compare)
+        ):
             return unsure("the right letter, beside the value of another option")
     return same("the same option" if len(gold.labels) == 1 else "the same options")
 

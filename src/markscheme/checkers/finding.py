@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from markscheme.limits import LimitError
+from markscheme.limits import LimitError, limited
 from markscheme.parsers.answers.found import Found
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.replies import NoAnswerError
@@ -70,13 +70,15 @@ def never_refuted(finding: Finding, reason: str) -> Finding:
 
 
 def verdict_on(found: Found, finding: Finding) -> Verdict:
-    answer = None if finding.status is Status.NO_ANSWER else found.offered
-    return Verdict(finding.status, answer, finding.reason, False, found.span, found.rule)
+    return Verdict(finding.status, found.offered, finding.reason, False, found.span, found.rule)
 
 
-def withheld(found: Found) -> Finding:
+def withheld(found: Found) -> Verdict:
     """For an answer that the response denies, or says in words that are not understood."""
-    return Finding(Status.NO_ANSWER if found.stance == "denied" else Status.UNDECIDED, found.why)
+    if found.stance == "denied":
+        return Verdict(Status.NO_ANSWER, None, found.why, False, found.span, found.rule)
+    limited(found.offered)
+    return verdict_on(found, unsure(found.why))
 
 
 def failure(error: Exception, found: Found | None) -> Verdict:
@@ -86,4 +88,4 @@ def failure(error: Exception, found: Found | None) -> Verdict:
         return Verdict(status, None, str(error))
     if found is None:
         return Verdict(Status.UNDECIDED, None, str(error), past_limit=True)
-    return Verdict(Status.UNDECIDED, found.offered, str(error), True, found.span, found.rule)
+    return Verdict(Status.UNDECIDED, found.text, str(error), True, found.span, found.rule)

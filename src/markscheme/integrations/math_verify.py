@@ -10,11 +10,12 @@ from typing import Any
 from markscheme.checkers.math.gold import read_gold
 from markscheme.checkers.math.verify import verify_math
 from markscheme.limits import MAX_WORKER_TASKS, WORKER_SECONDS, LimitError
+from markscheme.parsers.answers.final import last_mark
 from markscheme.parsers.answers.found import Kind, Wanted
 from markscheme.parsers.answers.marks import boxes
 from markscheme.parsers.answers.normal import normalised
 from markscheme.parsers.answers.options import read_options
-from markscheme.parsers.answers.reader import last_mark, read_answer
+from markscheme.parsers.answers.reader import read_answer
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.tree import Listing, Relation, Text, variables
 from markscheme.parsers.replies import NoAnswerError, after_thinking

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from importlib import import_module
 from pkgutil import iter_modules
 
 from markscheme.parsers import languages
 from markscheme.parsers.languages import Role
+from markscheme.parsers.languages.english import SHAPES
 
 _NAMES = sorted((module.name for module in iter_modules(languages.__path__)), key="english".__eq__)
 _TABLES = [import_module(f"{languages.__name__}.{name}") for name in _NAMES]
@@ -35,7 +37,7 @@ _HARMLESS = {
     "and",
     "times",
 }
-_HARMLESS |= {"answer", "question", "final", "right", "option", "belief", "aside", "earlier"}
+_HARMLESS |= {"answer", "question", "final", "right", "option", "belief", "aside", "asking"}
 
 
 def qualifies(word: str) -> bool:
@@ -52,11 +54,11 @@ def words_for(*roles: Role) -> list[str]:
 
 
 def in_known_language(words: Sequence[str], share: float = 0.4) -> bool:
-    """Whether one table holds that share of these words, as none does for another language."""
-    return any(
-        sum(word in language for word in words) >= share * len(words)
-        for language in reversed(_LANGUAGES)
-    )
+    """Whether one table holds them all, or that share and more than one, which may be chance."""
+    # A word of Chinese, Japanese or Korean is no chance, and stands for much unknown text.
+    counts = [sum(1 + is_unspaced(w[0]) for w in words if w in table) for table in _LANGUAGES]
+    counts[-1] += sum(word not in ROLES and bool(re.fullmatch(SHAPES, word)) for word in words)
+    return max(counts) >= min(len(words), max(share * len(words), 2))
 
 
 def is_unspaced(character: str) -> bool:

@@ -17,6 +17,7 @@ from markscheme.checkers.text.verify import verify_text
 from markscheme.limits import LimitError
 from markscheme.parsers.answers.found import Wanted
 from markscheme.parsers.answers.gold import BadGoldError
+from markscheme.parsers.answers.normal import without_styling
 from markscheme.parsers.answers.reader import read_answer
 from markscheme.parsers.replies import NoAnswerError
 from markscheme.rewards.base import Reward
@@ -121,10 +122,11 @@ class PaperMetric(ReadsAnswer):
             return Score(None, str(error), verdict=Verdict(Status.BAD_GOLD, None, str(error)))
         except (NoAnswerError, LimitError) as error:
             return Score(0.0, str(error), True, Verdict(Status.NO_ANSWER, None, str(error)))
-        value = self.measure(found.offered, aliases)
+        answer = without_styling(" or ".join((found.text, *found.rivals))).strip()
+        value = self.measure(answer, aliases)
         reason = f"{self.kind().replace('_', ' ')} is {value:.3g}"
         status = Status.CORRECT if value == 1 else Status.INCORRECT
-        verdict = Verdict(status, found.offered, reason, span=found.span, rule=found.rule)
+        verdict = Verdict(status, answer, reason, span=found.span, rule=found.rule)
         return Score(value, reason, verdict=verdict, by="rules")
 
 

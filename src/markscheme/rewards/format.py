@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from markscheme.limits import LimitError
+from markscheme.parsers.answers.final import last_together
 from markscheme.parsers.answers.marks import boxes
-from markscheme.parsers.answers.together import last_together
 from markscheme.parsers.replies import NoAnswerError, after_thinking
 from markscheme.rewards.base import Reward
 from markscheme.settings import settings

@@ -17,11 +17,12 @@ from markscheme.judges.model import Model
 from markscheme.judges.prompts import YES_NO, Question, Section, defused, scale, transcript
 from markscheme.judges.reward_model import probability_of
 from markscheme.judges.transport import UnjudgeableError
-from markscheme.limits import MAX_LENGTH, LimitError
+from markscheme.limits import MAX_LENGTH, LimitError, limited
+from markscheme.parsers.answers.final import last_mark
 from markscheme.parsers.answers.found import Wanted
 from markscheme.parsers.answers.gold import BadGoldError, gold_text
-from markscheme.parsers.answers.normal import normalised
-from markscheme.parsers.answers.reader import last_mark, read_answer
+from markscheme.parsers.answers.normal import normalised, without_styling
+from markscheme.parsers.answers.reader import read_answer
 from markscheme.parsers.replies import NoAnswerError, after_thinking, whole_reply
 from markscheme.rewards.answers import ReadsAnswer
 from markscheme.rewards.base import Level, Reward, Scores
@@ -135,7 +136,7 @@ class ReferenceJudge(Judged, ReadsAnswer):
         found = read_answer(reply, wanted)
         if found.stance == "denied":
             raise NoAnswerError(found.why)
-        return found.offered
+        return limited(without_styling(found.offered))
 
 
 @settings

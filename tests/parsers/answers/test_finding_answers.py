@@ -32,10 +32,10 @@ MARKED = [
     r"A year has 364 days, or $\boxed{52}$ weeks.",
     r"It is $\frac{104}{2}$, or $\boxed{52}$.",
     r"The blank is filled as $8 + \boxed{52} = 60$.",
+]
+LENIENT_ONLY = [
     r"\boxed{52}. Maybe 2 checks would help.",
     "\\boxed{52}\n\nI made a mistake earlier, which is now put right.",
-]
-UNMARKED = [
     "52",
     "The answer is 52 because each of the 4 suits has 13.",
     "With 4 suits of 13, the deck holds 52 cards.",
@@ -126,8 +126,8 @@ def test_marked(response, strict):
     assert verdict, verdict
 
 
-@pytest.mark.parametrize("response", UNMARKED)
-def test_unmarked_counts_only_when_lenient(response):
+@pytest.mark.parametrize("response", LENIENT_ONLY)
+def test_unmarked_or_unclear_counts_only_when_lenient(response):
     assert verify_math(response, gold="52")
     assert not verify_math(response, gold="52", strict=True)
 

@@ -26,7 +26,7 @@ from markscheme.parsers.answers.closed import may_be_dropped
 from markscheme.parsers.answers.found import Found, Kind, Wanted
 from markscheme.parsers.answers.gold import Gold, gold_text
 from markscheme.parsers.answers.reader import read_answer
-from markscheme.parsers.answers.tokens import MATHEMATICS, PUNCTUATION, tokenize
+from markscheme.parsers.answers.tokens import tokenize, words_in
 from markscheme.parsers.lexicon import SCALES
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.spelling import with_decimal_point
@@ -88,7 +88,7 @@ def verify_math(
         wanted = Wanted(kind, strict, table, question, expected.text)
         found = read_answer(response, wanted, thinking)
         if found.why:
-            return verdict_on(found, withheld(found))
+            return withheld(found)
         return verdict_on(found, _mark(expected, found, wanted, rel_tol))
     except FAILURES as error:
         return failure(error, found)
@@ -151,8 +151,7 @@ def _unknown_word(answer: Node, wanted: Wanted) -> str | None:
     labels = [node.label for node in walk(answer) if isinstance(node, Quantity)]
     names = (node.text for node in walk(answer) if isinstance(node, Text) and node is not answer)
     labels += [name for name in names if not name.startswith("the ")]  # "The mean is 4"
-    tokens = (token for label in labels for token in tokenize(label))
-    words = (token.text for token in tokens if token.role not in MATHEMATICS + PUNCTUATION)
+    words = (token.text for label in labels for token in words_in(tokenize(label)))
     return next((word for word in words if not may_be_dropped(word, wanted)), None)
 
 

@@ -15,8 +15,8 @@ from markscheme.parsers.answers.normal import normalised
 from markscheme.parsers.languages import english
 from markscheme.parsers.lexicon import UNSPACED, is_unspaced
 
-_GENERIC = spelled(english.GENERIC)
-_LEADING = TITLES | FUNCTION_WORDS - {"c"}
+GENERIC = spelled(english.GENERIC)
+_LEADING = TITLES | FUNCTION_WORDS
 _SAME_THING = [list(map(split_words, row.split("/"))) for row in english.SAME_THING.split()]
 _OTHER_NAMES = {texts(name): row for row in _SAME_THING for name in row}
 # Brackets that touch a word are part of it, as in O(n) or (R)-carvone.
@@ -56,7 +56,7 @@ def forms_of(alias: str, lenient: bool) -> list[Form]:
     wordings = [alias, alias.lower()] if alias.isupper() else [alias]  # US may be "us"
     if lenient:
         wordings += _EITHER.split(_BRACKETED.sub("", alias))
-        wordings += [x for x in _BRACKETED.findall(alias) if _is_another_name(x, alias)]
+        wordings += [x for x in _BRACKETED.findall(alias) if _is_alias(x, alias)]
         place, _, region = alias.rpartition(", ")
         if place and is_region(split_words(region)):
             wordings.append(place)
@@ -70,7 +70,7 @@ def forms_of(alias: str, lenient: bool) -> list[Form]:
     return forms
 
 
-def _is_another_name(inside: str, alias: str) -> bool:
+def _is_alias(inside: str, alias: str) -> bool:
     """An acronym, or the name in another script."""
     if is_unspaced(alias.lstrip('"')[0]) and inside.isascii():
         return not inside[:1].isdigit()
@@ -79,7 +79,7 @@ def _is_another_name(inside: str, alias: str) -> bool:
 
 def _core(phrase: list[Word]) -> list[Word]:
     """The Nile of "River Nile", and the Victoria of "Queen Victoria"."""
-    core = [word for word in phrase if word.text not in _GENERIC]
+    core = [word for word in phrase if word.text not in GENERIC]
     while len(core) > 1 and core[0].text in _LEADING and core[1].gap != "-":
         core.pop(0)
     distinctive = any(len(word.text) > 2 or word.is_number for word in core)

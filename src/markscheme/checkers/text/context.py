@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from markscheme.checkers.text.aliases import Form
+from markscheme.checkers.text.aliases import GENERIC, Form
 from markscheme.checkers.text.names import MODIFIERS, TITLES, is_region
 from markscheme.checkers.text.spelling import MONTHS, spelled
 from markscheme.checkers.text.words import FUNCTION_WORDS, Match, Word, texts
 from markscheme.parsers.lexicon import ROLES, is_unspaced, segments
 
-_EVERYDAY = FUNCTION_WORDS - {"c"} | spelled("a an the i me we us you who no not so up am can")
+_EVERYDAY = FUNCTION_WORDS | spelled("a an the i me we us you who no not so up am can")
 _BOUNDS = spelled("before after")
 _SIGNS = spelled("+ ++ - # ♯ ♭ ^ sharp flat")
 _CURRENCIES = frozenset("$£€¥")
@@ -29,11 +29,17 @@ def means_something_else(match: Match, text: Sequence[Word], form: Form, known: 
         return True
     if len(text) == match.end - match.start or first.is_number:
         return False
+    touching = [word for word in after if word.gap in ("", "^") and word.is_number]
+    if touching and (form.bracketed or any(word.is_number for word in alias)):
+        return True  # H2O2 for H2O
+    if len(text) == match.end + 1 and not match.start and text[-1].gap in (" ", "-"):
+        if text[-1].text not in known | GENERIC and (text[-1].capital or text[-1].is_number):
+            return True  # "Toy Story 3" for "Toy Story"
     if is_unspaced(first.text[0]):
         return _is_inside_a_word(match, text)
     if len(alias) == 1 and first.text in _EVERYDAY and '"' not in first.gap:  # He for helium
         return not first.capital or (_opens_sentence(text, match.start) and _runs_on(text, match))
-    if alias[0].article and any(len(word.text) == 1 and word.capital for word in before):
+    if alias[0].article and any(len(word.text) < 3 and word.capital for word in before):
         return first.gap == " "  # "O positive" for "A positive"
     if any("(" in word.gap and word.text not in known for word in after) and not match.start:
         if form.bracketed and all(word.gap == " " for word in text[match.end + 1 :]):
@@ -51,11 +57,10 @@ def _is_inside_a_word(match: Match, text: Sequence[Word]) -> bool:
         start -= 1
     while end < len(text) and not text[end].gap and is_unspaced(text[end].text[0]):
         end += 1
-    sides = segments("".join(texts(text[start : match.start])))[-1:]
-    sides += segments("".join(texts(text[match.end : end])))[:1]
-    unknown = [side for side in sides if side not in ROLES]
-    alone = len(segments("".join(texts(text[start:end])))) == 1 and end - start == len(text)
-    return bool(unknown) and match.end - match.start < 4 and (alone or end == len(text))
+    left, right = ("".join(texts(text[a:b])) for a, b in ((start, match.start), (match.end, end)))
+    runs_to_the_end = end == len(text) and len(right) > 1 and segments(right) == [right]
+    is_one_word = end - start == len(text) and len(segments(left + "_" + right)) == 1
+    return match.end - match.start < 4 and (is_one_word or (runs_to_the_end and right not in ROLES))
 
 
 def _is_another_number(

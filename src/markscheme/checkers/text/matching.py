@@ -73,7 +73,11 @@ def find_reworded(alias: Sequence[Word], text: Sequence[Word]) -> Iterator[Match
         if not (apart or any(word.is_number for word in others)) and _may_stand_in(
             order, alias, others
         ):
-            if not _is_another_name(alias, text[start:end]):
+            is_longer_name = (
+                any(word.capital or is_unspaced(word.text[0]) for word in others)
+                and len(text) < len(alias) + 3
+            )
+            if not (is_longer_name or _is_rearranged_name(alias, text[start:end])):
                 yield Match(start, end, "the same words, in another form or order")
 
 
@@ -99,7 +103,7 @@ def _may_stand_in(order: list[str], alias: Sequence[Word], others: list[Word]) -
     return order == expected or joined or bool(others) or len(alias) < 3
 
 
-def _is_another_name(alias: Sequence[Word], phrase: Sequence[Word]) -> bool:
+def _is_rearranged_name(alias: Sequence[Word], phrase: Sequence[Word]) -> bool:
     """George Michael is neither Michael George nor "George Best and Michael Caine"."""
     if len(alias) != 2 or len(phrase) < 2:
         return False

@@ -27,16 +27,19 @@ def find_name(alias: Sequence[Word], text: Sequence[Word]) -> Iterator[Match]:
     if len(name) < 2 or not _is_personal(alias, name):
         return
     for place, word in enumerate(text):
-        if word.text != name[-1]:
+        if word.text != name[-1] or {"junior", "senior"} <= {*texts(alias), *texts(text)}:
             continue
         start = place
-        while start and place - start < 4 and _runs_on(text[start - 1], text[start]):
+        while start and place - start < 4 and _is_in_name(text[start - 1], text[start]):
             start -= 1
         given = [w.text for w in text[start:place] if w.text not in _NOT_NAMES | FUNCTION_WORDS]
         if given and _agree(given, name[:-1], _is_surely_personal(alias, name)):
             yield Match(start, place + 1, "the same name, in part")
         elif not given and len(word.text) > 3 and _stands_alone(text, start, place):
-            if not start or text[start - 1].text == "by" or _is_surely_personal(alias, name):
+            acts = texts(text[start - 1 : start]) == ("by",) or (
+                not start and len(text) > place + 3
+            )
+            if acts or _is_surely_personal(alias, name):
                 yield Match(start, place + 1, "the surname alone")
 
 
@@ -47,7 +50,7 @@ def _agree(given: list[str], expected: list[str], personal: bool) -> bool:
     for place, one in enumerate(given):
         if _same_given_name(one, expected[0]):
             middles = zip(given[place + 1 :], expected[1:], strict=False)
-            return len(given) - place != len(expected) or all(a[0] == b[0] for a, b in middles)
+            return all(a[0] == b[0] for a, b in middles)
     return any(one in expected[1:] for one in given) and (personal or len(expected[0]) > 3)
 
 
@@ -83,7 +86,7 @@ def _is_personal(alias: Sequence[Word], name: list[str]) -> bool:
     return "-" not in alias[-1].gap and (named or not _PARTICLES.isdisjoint(texts(alias[1:-1])))
 
 
-def _runs_on(word: Word, following: Word) -> bool:
+def _is_in_name(word: Word, following: Word) -> bool:
     stop = "." in following.gap and len(word.text) > 3
     in_name = word.capital or word.text in _PARTICLES or not following.capital
     return in_name and not stop and "," not in following.gap

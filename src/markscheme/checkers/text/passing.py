@@ -18,6 +18,9 @@ _LIST = re.compile(
 )
 _BREAK = re.compile(r"[,;|/?\n，]")
 _SAME_OPENINGS = re.compile(r"((?:\w+ ){1,4})\w+\.(?:\s+\1\w+\.)+")  # "It is Nice. It is Lyon."
+_DESCRIBES_ANOTHER = re.compile(  # "Portugal, which borders Spain"
+    r"(?:[A-Z]\w+ ?){1,3}, (?:(?:which|who) (?!is )\w+ (?:\w+ )?|(?:the )?[a-z]+ of )"
+)
 _MAX_BARE = 4
 _OPENING_ENDS = re.compile(r"""(?<=[a-z\d)"*]{3})\.\s+[A-Z]|(?<!:)\n|。""")
 _LATE = 60
@@ -58,10 +61,10 @@ def in_passing(match: Match, said: Sequence[Word], text: str) -> bool:
         return False
     if is_later and (match.start > _LATE or "**" in opening.strip("*")):
         return True
-    if match.end - match.start > 1:
+    if _DESCRIBES_ANOTHER.fullmatch(text, 0, word.start):
+        return True
+    if match.end - match.start > 1 or not word.is_number:
         return False
-    if not word.is_number:
-        return is_later and match.start > _LATE / 2 and text[word.start].islower()
     alike = [n for n, w in enumerate(said) if w.is_number and len(w.text) == len(word.text)]
     alike = [n for n in alike if said[n].text != word.text]
     if any(abs(n - match.start) == 2 and said[(n + match.start) // 2].text == "and" for n in alike):

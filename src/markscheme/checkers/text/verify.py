@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
@@ -32,7 +33,9 @@ from markscheme.types import Verdict
 
 _YES_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 _NAMING = spelled("called known mean meaning referred termed translate")
-_MAX_MATCHES = _SHORT = 8
+_SIGNS = re.compile(r"[^\w\s.。,，;:'\"!?*%&°$£€¥\\-]|!(?=\S)")
+_MAX_MATCHES = 8
+_SHORT = 8
 
 
 def verify_text(
@@ -51,9 +54,9 @@ def verify_text(
     found = None
     try:
         aliases = aliases_of(gold)
-        found = read_answer(response, Wanted("text", strict), thinking)
+        found = read_answer(response, Wanted("text", strict, gold=aliases[0]), thinking)
         if found.why:
-            return verdict_on(found, withheld(found))
+            return withheld(found)
         if not all(_compare(rival, aliases, strict) for rival in found.rivals):
             return verdict_on(found, differ("the answer is offered as one guess among others"))
         return verdict_on(found, _compare(found.text, aliases, strict))
@@ -79,6 +82,9 @@ def _compare(answer: str, aliases: list[str], strict: bool) -> Finding:
     polar = {_YES_NO.get(" ".join(texts(form.words))) for form in forms}
     if len(polar) == 1 and None not in polar:
         return _compare_yes_no(said, polar.pop() == "yes", strict)
+    signs = [_SIGNS.findall(without_styling(normalised(x))) for x in (answer, *aliases)]
+    if strict and signs[0] not in signs[1:]:
+        return unsure("the answer and the gold differ in their signs or brackets")
     known = {word.text for form in forms for word in form.words}
     objection = None
     for form in forms:
@@ -111,7 +117,8 @@ def _judge(
     found = with_stance(mention, surroundings(text, *span), Wanted("text"))
     if found.stance == "denied":
         return differ("the answer denies the gold")
-    if not _NAMING.isdisjoint(texts(said[max(match.start - 6, 0) : match.start])):
+    names_it = not _NAMING.isdisjoint(texts(said[max(match.start - 6, 0) : match.start]))
+    if names_it or known.issuperset(set(texts(said)) - {"or"}):
         found = mention  # "it is called X or Y" gives two names for one thing
     others = [*found.rivals, *([] if found.span == span else [found.text])]
     if not all(known.issuperset(texts(split_words(other))[-1:]) for other in others):

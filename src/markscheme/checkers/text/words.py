@@ -35,7 +35,7 @@ _TOKEN = re.compile(
       | (?:[A-Z]\.){{2,}} | [ap]\.m\. | [{UNSPACED}&%≠¼-¾⅐-⅞] | [²³¹⁰-⁹]+
       | (?:(?<=\b[A-Za-z])|(?<=\b[Aa][Bb])|(?<=[A-Za-z]\d))(?:[+\#♯♭]+(?!\w)|-(?=\.?$))
       # A capital after two small letters starts a word, as where a space was lost.
-      | {_LETTER}(?:(?!(?<=[a-z]{{2}})(?<!Mac)[A-Z][a-z])'?{_LETTER})*""",
+      | {_LETTER}(?:(?!(?<=[a-z]{{2}})(?<!Mac)[A-Z][a-z])(?:(?<!\b[ld])')?{_LETTER})*""",
     re.VERBOSE,
 )
 

@@ -11,18 +11,20 @@ from markscheme.parsers.answers.found import Found, Wanted
 from markscheme.parsers.answers.normal import without_layout
 from markscheme.parsers.answers.options import read_options
 from markscheme.parsers.answers.tokens import MATHEMATICS, Token, sentences, tokenize
-from markscheme.parsers.lexicon import is_unspaced
+from markscheme.parsers.lexicon import ROLES, is_unspaced
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.tree import Ambiguous, Quantity
 from markscheme.parsers.math.units import POWERS_AFTER
 
 _LAST_CHARACTER = re.compile(r"(?s).*[^\s$*\\[\](#]")
 _LAST_BOUNDARY = re.compile(
-    r"(?s).*(?:(?<!\.)[.!?][*\"$]*(?=\s|$)|[。！？]|\n(?=[ \t]*(?:[^\sa-zа-я$\\]|\\[][]|\$\$)))"
+    r"(?s).*(?:(?<!\.)[.!?][*\"$]*(?=\s|$)"
+    r"|[。！？]|</(?!answer)\w+>|\n(?=[ \t]*(?:[^\sa-zа-я$\\]|\\[][]|\$\$)))"
 )
 _DISPLAY_ENDS = re.compile(r"\\\]|\$\$(?=\s+\$\$)")
+_DANGLING = ("not", "or", "hedge", "bound", "range", "minus", "change", "link", "and")
 _WORKING = re.compile(
-    r"(?s).*(?:(?<![!<>t])=>?|->|[≈⇒⟹→∴]|\\(?:approx|implies|[rR]ightarrow|therefore|to\b))"
+    r"(?s).*(?:(?<![!<>t/])=(?!/)>?|->|[≈⇒⟹→∴]|\\(?:approx|implies|[rR]ightarrow|therefore|to\b))"
 )
 _NAMED_TUPLE = re.compile(r"\(\w+(?:, ?\w+)+\) ?=$")
 _RELATION = re.compile(r"[=<>≤≥≠≈]|\\(?:[lgn]eq?|approx|in)\b")
@@ -30,7 +32,7 @@ _OPEN_END = re.compile(r"(?:[-+*/^_<>=×÷·±∓√≠≤≥¬({]|\\[a-zA-Z]+)$
 _OPEN_START = re.compile(r"[-+*/^_=×÷·±≈%°π√]|\\(?:%|[a-z])")
 PART_OF_VALUE = ("percent", "degrees", "am", "pm", "factorial")
 _MAX_UNIT_WORDS = 4
-_IN_UNIT = ("unit", "plain", "word", "name", "counter", "preposition", "change")
+_IN_UNIT = ("unit", "plain", "word", "name", "counter", "preposition", "change", "comma")
 
 
 class Beside(NamedTuple):
@@ -51,8 +53,14 @@ def sentence_start(reply: str, at: int) -> int:
         return 0
     if displayed := _DISPLAY_ENDS.search(reply, last.end(), at):
         return displayed.end()
-    boundary = _LAST_BOUNDARY.match(reply, 0, last.end())
-    return boundary.end() if boundary else 0
+    end = last.end() - (reply[at - 1] == "." and reply[at - 2].isdigit())  # 0.[42]
+    while boundary := _LAST_BOUNDARY.match(reply, 0, end):
+        end = line.end() if (line := _LAST_CHARACTER.match(reply, 0, boundary.end())) else 0
+        words = reply[max(end - 24, 0) : end].lower().replace("’", "'").split()
+        role = ROLES.get(" ".join(words[-2:])) or ROLES.get("".join(words[-1:]))
+        if reply[boundary.end() - 1] != "\n" or role not in _DANGLING:
+            return boundary.end()
+    return 0
 
 
 def surroundings(reply: str, start: int, end: int) -> Beside:
@@ -70,10 +78,16 @@ def retagged(tokens: Sequence[Token], text: str, wanted: Wanted) -> list[Token]:
     result: list[Token] = []
     for token in tokens:
         role = token.role
-        if role in MATHEMATICS and _RELATION.search(token.text):
+        if role in MATHEMATICS and wanted.kind != "choice" and _RELATION.search(token.text):
             role = "equation" if _WORKING.fullmatch(token.text) else "relation"
-        elif wanted.kind == "choice" and role in ("value", "name"):
-            role = "value" if read_options(token.text, wanted.options) else "name"
+        elif wanted.kind == "choice" and role in ("value", "name", "word"):
+            token = token._replace(text=token.text.lstrip("+-=/|> \t"))
+            if (role != "word" or wanted.options) and read_options(
+                token.text[:200], wanted.options
+            ):
+                role = "value"
+            elif role == "value":
+                role = "name"
         elif wanted.kind in ("formula", "text") and role == "name":
             role = "value"
         elif wanted.kind in ("words", "text") and role == "word":
@@ -96,20 +110,18 @@ def with_formula(found: Found, beside: Beside, mark: tuple[int, int]) -> tuple[F
         rest = token.text[working.end() :].lstrip() if working else token.text
         if named := _NAMED_TUPLE.search(token.text):
             rest = named[0]
-        if rest == "-" and token.end < start and not text[: token.start].strip():
-            return found._replace(stance="not understood", why="a dash may be its sign"), beside
         if rest and (token.end == start or _OPEN_END.search(rest)):
             left = rest + " " * (token.end < start)
             before = [*before[:-1], *([token._replace(text=working[0])] if working else [])]
     if after and (token := after[0]).role in MATHEMATICS:
         if token.start == end or _OPEN_START.match(token.text):
-            right, after = " " * (token.start > end) + token.text, after[1:]
+            right, after = text[end : token.end], after[1:]
     beside = beside._replace(before=before, after=after)
     if not (left or right) or (left and "=" in right):  # a blank filled in: 6 + [18] = 24
         return found, beside
-    is_numeral = re.fullmatch(r"[\d.]+", found.text) and not left[-1:].isdigit()
+    is_numeral = re.fullmatch(r"[\d.]+", found.text)
     is_alone = not left.rstrip("= ") or left.rstrip().endswith("=")
-    keeps_shape = is_numeral or (is_alone and not re.match(r" ?[-+*/^×]|\\(?:pi|times)", right))
+    keeps_shape = is_numeral or (is_alone and not re.match(r"\s*(?:[-+*/^×]|\\pi|\\times)", right))
     formula = left + (found.text if keeps_shape else f"({found.text})") + right
     formula += "}" * (formula.count("{") - formula.count("}"))
     span = (mark[0] - len(left), mark[1] + len(right))
@@ -127,11 +139,13 @@ def with_words(found: Found, beside: Beside, wanted: Wanted) -> tuple[Found, Bes
     value = " ".join([value, *(token.text for token in after[:used])])
     words = list(takewhile(lambda token: token.role in _IN_UNIT, after[used:]))[:_MAX_UNIT_WORDS]
     if wanted.kind == "quantity" and words and not has_unit(value):
-        skipped = words[0].role in ("plain", "word")  # "5 whole minutes"
-        runs = [(first, n) for first in range(1 + skipped) for n in range(len(words), first, -1)]
+        skipped = words[0].role in ("plain", "word", "comma", "preposition")  # "5 whole minutes"
+        runs = [
+            (first, n) for first in range(1 + 2 * skipped) for n in range(len(words), first, -1)
+        ]
         for first, last in runs:
             unit = text[words[first].start : words[last - 1].end]
-            if words[last - 1].role != "preposition" and has_unit(f"{value} {unit}"):
+            if words[last - 1].role not in ("preposition", "comma") and has_unit(f"{value} {unit}"):
                 value, used = f"{value} {unit}", used + last
                 break
     if used:

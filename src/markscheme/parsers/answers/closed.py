@@ -6,81 +6,95 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from markscheme.parsers.answers.beside import Beside
-from markscheme.parsers.answers.found import Wanted
-from markscheme.parsers.answers.normal import normalised
-from markscheme.parsers.answers.stance import later_clauses
-from markscheme.parsers.answers.tokens import MATHEMATICS, PUNCTUATION, Token, seen, shape, tokenize
-from markscheme.parsers.lexicon import ROLES, in_known_language, is_unspaced
+from markscheme.parsers.answers.beside import Beside, retagged
+from markscheme.parsers.answers.found import Found, Wanted
+from markscheme.parsers.answers.stance import OTHER_SUBJECT
+from markscheme.parsers.answers.tokens import Token, seen, shape, tokenize, words_in
+from markscheme.parsers.languages.english import MAGNITUDES, PLURAL
+from markscheme.parsers.lexicon import ROLES, in_known_language, is_unspaced, qualifies
 from markscheme.parsers.math.units import unit_name
 
-_NOUN = r"(?:noun|plain|answer|final|right|option)"
+_MAX_TOKENS = 200
+_NOUN = "(?:noun|known|plain|answer|final|right|option)"
+_HARMLESS = rf"{_NOUN}|word|link|verb|so|preposition|to|and|reason|comma|colon|stop|counter|marker"
+_HARMLESS += "|if|aside|question|asking|belief|pending|value|name|relation|equation|sign"
+
+# Before the mark: a clause of harmless words, whose last one leads up to a value. Any word may
+# describe what is counted, as in "the number that are not red is".
+_EARLIER = re.compile(r"not comma |.*value but |.*\b(?:so|but) (?!(?:comma )?$)|")
+_DESCRIBING = re.compile(
+    r"(?:preposition|reason|if|(?:change|bound|range|minus)(?! link| answer)|wrong(?= word link)) "
+    r".*(?:link|comma (?:\w+ )*verb|equation) |hedge verb "
+)
+_CLAUSE = re.compile(rf"(?:(?:{_HARMLESS}|turn|but|times|or(?= $)) )*(?<!name and )(?<!word and )")
 _LEAD = re.compile(
-    r"(?:^|(?:link|verb|colon|so|comma|and|or|reason|known|answer|marker|final|right|option|plain) "
-    rf"|(?:value|name) (?:noun )*|(?:^|(?:{_NOUN}|known|link|verb|(?<!link )word) )"
-    r"(?:preposition|to) )$"
+    rf"(?:^|(?:link|verb|colon|so|comma|and|or|value but|reason|marker|turn|equation) "
+    rf"|(?!noun){_NOUN} |(?:value|name|relation) (?:noun )*|(?<!link )word preposition "
+    rf"|(?:^|(?:{_NOUN}|link|verb) )(?:preposition|(?<!noun )to) )$"
 )
-_CLAUSE = re.compile(r".*\b(?:so|but) (?!(?:comma )?$)")
-# A negation may describe what is counted, as in "the number that are not red is".
-_DESCRIBING = re.compile(r"(?:preposition|reason|if) .*(?:link|comma (?:\w+ )*verb|name|value) ")
-_UNSAFE = re.compile(r"\b(?:not|wrong|denial|doubt|hedge|word answer) ")
+# After it: what the value counts, and then harmless words.
 _TRAIL = re.compile(
-    rf"(?:(?:{_NOUN}|known|counter(?: word)?) |times )*"
-    rf"(?:$|stop|comma|colon|and|or |so |reason|if |verb|(?:to|bound) (?!value|stop|$)"
-    rf"|preposition (?!value (?:stop |$))|link (?!word|value))"
+    rf"(?:(?:{_NOUN}|counter(?: word)?|times(?! name)) )*"
+    r"(?:$|stop|comma|colon|or |so |reason|verb|to|bound|preposition|if "
+    r"|and (?!value)|link (?!word|bound))"
 )
-_UNSAFE_AFTER = re.compile(
-    r"\b(?:wrong|denial|doubt|turn|open|ask) |^(?:\w+ ){1,3}(?:scale|change)"
+_REST = re.compile(rf"(?:(?:{_HARMLESS}|or|but|times|bound(?= word| value)|not(?= value)) )*")
+_DOUBTFUL = re.compile(
+    r"(?:^|comma )(?:plain|reason|answer) link word (?:stop )?$|pending (?:stop )?$"
 )
-_UNSAFE_LATER = re.compile(r"^(?:(?:plain|reason|answer) )+link word (?:stop )?$|^not (?:stop )?$")
-_PLURAL = re.compile(r"(?!(?:[mbz]|tr|quadr)il+[ijy])[a-z]{2,}[^isu\W]s(?<!ths)")
+_ABOUT_TEXT = re.compile(r".*(?:turn|hedge|not comma) |(?:\w+ )?(?:link )?value (?:stop )?$")
 
 
-def not_allowed(beside: Beside, wanted: Wanted, explained: bool = False) -> str:
-    """Why the words around a mark are not understood, or "". An option may be `explained`."""
-    before, after = (shape(_tagged(seen(side), wanted)) for side in beside[1:3])
-    clause = _DESCRIBING.sub("link ", _CLAUSE.sub("", before))
-    if not _LEAD.search(before[-200:]) or _UNSAFE.search(clause):
-        return "strict marking does not understand what stands before the answer"
-    if not _is_known(beside.before, beside.text, wanted):
-        return "strict marking does not know the language of the answer's sentence"
-    if explained:
-        return ""
-    if beside.later and not beside.after:  # a line break ends nothing
-        after = shape(_tagged(beside.later[0][:1], wanted))
-        after = after if after in ("word ", "sign ") else ""
-    if not _TRAIL.match(after) or _UNSAFE_AFTER.search(after.partition("comma ")[0]):
-        return "strict marking does not understand what stands after the answer"
-    for later in later_clauses(beside):
-        if not _is_known(later, beside.text, wanted) or _UNSAFE_LATER.search(shape(seen(later))):
-            return "strict marking does not understand what is said after the answer"
+def not_allowed(found: Found, beside: Beside, wanted: Wanted, has_wording: bool) -> str:
+    """What strict marking does not understand, if anything. Unknown wording may be any words."""
+    text, before, after, later, _ = beside
+    if max(map(len, (before, after, *later))) > _MAX_TOKENS:
+        return "so long a sentence"
+    labels = (n for n, t in enumerate(before) if t.role == "answer" and text[t.start].isupper())
+    own = before[max(labels, default=0) :]  # a label with a capital opens its own clause
+    lead = shape(_tagged(before, text, wanted))
+    clause = _DESCRIBING.sub("link ", _EARLIER.sub("", lead, count=1), count=1)
+    names_a_thing = wanted.kind == "text" and lead.endswith(("word preposition ", "word to "))
+    is_led = names_a_thing or _LEAD.search(lead) is not None
+    # A tag speaks for itself, after a line of reasoning that has no stop.
+    is_led = is_led or (found.rule == "tag" and len(own) > 3 and not lead.endswith("link word "))
+    if not (is_led and _CLAUSE.fullmatch(clause)) or "word answer" in shape(own):
+        return "what stands before the answer"
+    if has_wording:
+        after, later = [], later[len(after) == 1 :]
+    opening = later[0][:2] if later and not (has_wording or later[0][0].text in ROLES) else []
+    trail = shape(_tagged(after or opening, text, wanted))
+    is_longer = wanted.kind == "text" and trail.startswith(("noun", "known"))
+    if (is_longer or not _TRAIL.match(trail)) if after else re.match("word (?!colon)|sign", trail):
+        return "what stands after the answer"  # whatever the white space between them
+    for sentence in (after, *later):
+        outline = shape(_tagged(sentence, text, wanted))
+        if wanted.kind == "text" and sentence is not after:  # its later sentences are full of names
+            is_allowed = not _ABOUT_TEXT.match(outline)
+        else:
+            is_allowed = bool(_REST.fullmatch(outline)) and not _DOUBTFUL.search(outline)
+        if not (is_allowed or (sentence is not after and re.match(OTHER_SUBJECT, outline))):
+            return "what is said after the answer"
+    if not all(_is_known(sentence, text, wanted) for sentence in ([*own, *after], *later)):
+        return "the language around the answer"
     return ""
 
 
 def may_be_dropped(word: str, wanted: Wanted) -> bool:
     """A unit, a word of the question or of the gold, or a plain noun."""
-    if role := ROLES.get(word):
-        return role in (
-            "plain",
-            "counter",
-            "article",
-            "filler",
-            "preposition",
-            "answer",
-            "final",
-            "times",
-        )
-    return bool(unit_name(word) or _PLURAL.fullmatch(word)) or _is_given(word, wanted)
+    if word in ROLES or re.fullmatch(MAGNITUDES, word):
+        return word in ROLES and not qualifies(word)
+    return bool(unit_name(word) or re.fullmatch(PLURAL, word)) or _is_given(word, wanted)
 
 
-def _tagged(tokens: Sequence[Token], wanted: Wanted) -> list[Token]:
+def _tagged(tokens: Sequence[Token], text: str, wanted: Wanted) -> list[Token]:
     """Words of the question become "known", and others that may be dropped, "noun"."""
-    result = []
-    for token in tokens:
-        if token.role in ("word", "unit") and may_be_dropped(token.text, wanted):
-            token = token._replace(role="known" if _is_given(token.text, wanted) else "noun")
-        result.append(token)
-    return result
+    return [
+        token._replace(role="known" if _is_given(token.text, wanted) else "noun")
+        if token.role in ("word", "unit") and may_be_dropped(token.text, wanted)
+        else token
+        for token in seen(retagged(tokens, text, wanted))
+    ]
 
 
 def _is_given(word: str, wanted: Wanted) -> bool:
@@ -93,22 +107,15 @@ def _is_given(word: str, wanted: Wanted) -> bool:
 @lru_cache(maxsize=256)
 def _given_words(question: str, gold: str) -> frozenset[str]:
     """In a language that has no table, any word of the question might be its "not"."""
-    asked, answer = (tokenize(normalised(text)) for text in (question, gold))
-    words = [token.text for token in asked if token.role not in PUNCTUATION + MATHEMATICS]
-    trusted = words if in_known_language(words, share=0.3) else []
-    return frozenset([*trusted, *(token.text for token in answer)])
+    asked, answer = ([token.text for token in words_in(tokenize(x))] for x in (question, gold))
+    is_known = in_known_language(asked, share=0.3) or "asking" in map(ROLES.get, asked)
+    return frozenset([*asked, *answer] if is_known else answer)
 
 
 def _is_known(tokens: Sequence[Token], text: str, wanted: Wanted) -> bool:
-    """Names, units, plurals and the question's words tell nothing of a sentence's language."""
-    words = [
-        token.text
-        for index, token in enumerate(tokens)
-        if token.role not in PUNCTUATION + MATHEMATICS
-        and not (token.role in ("word", "unit") and _is_neutral(token, index, text, wanted))
-    ]
-    return in_known_language(words)
-
-
-def _is_neutral(token: Token, index: int, text: str, wanted: Wanted) -> bool:
-    return (index > 0 and text[token.start].isupper()) or may_be_dropped(token.text, wanted)
+    """Names, units and the question's words tell nothing of a sentence's language."""
+    said = words_in(tokens)
+    names = {token.text for token in said[1:] if text[token.start].isupper()}
+    others = {t.text for t in said if t.role != "word" or _is_given(t.text, wanted)}
+    neutral = {word for word in names | others if word not in ROLES}
+    return in_known_language([token.text for token in said if token.text not in neutral])

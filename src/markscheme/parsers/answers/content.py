@@ -17,8 +17,10 @@ from markscheme.parsers.replies import NoAnswerError
 
 _PROSE_WORD = re.compile(r"(?<![\\a-z])[a-z]{3,} ")
 _MAY_STOP = re.compile(r"\.(?!\d)|[!?。！？]")
+_REMARK = re.compile(r"(?<=\w{4})\. +(?:I|It|This|That|The) ")  # not the stop of an abbreviation
 _BLOCK = re.compile(r"(?s)\\\[.*?\\\]|\$\$.*?\$\$")
 _BULLET = re.compile(r"(?m)^[ \t]*(?:[-*•]|\d\d?[.)])[ \t]+(?=\S)")
+_FIRST_BULLET = re.compile(r"[ \t]*(?:[-*•]|1[.)](?=.*\s+2[.)] ))[ \t]+(?=\S)")
 
 
 class Content(NamedTuple):
@@ -45,7 +47,8 @@ def content_of(reply: str, text: str, mark: Mark, wanted: Wanted) -> Content:
     if wanted.kind == "choice" and (chosen := _chosen(reply, text, mark, found, wanted)):
         return chosen
     is_whole = mark.rule == "box" and not found.text.startswith("The ")
-    return Content(found, edges, "answer" if is_whole or is_mathematics(found.text) else "prose")
+    is_value = is_whole or (wanted.kind != "choice" and is_mathematics(found.text))
+    return Content(found, edges, "answer" if is_value else "prose")
 
 
 def is_mathematics(text: str) -> bool:
@@ -70,12 +73,14 @@ def _announced(reply: str, text: str, mark: Mark, wanted: Wanted) -> Found:
         sentence = first_sentence(text, start, end)
         if sentence and sentence[-1].role in ("stop", "ask"):
             start, end = _without_stray_bold(text, start, sentence[-1].start)
+    elif wanted.strict and (remark := _REMARK.search(text, start, end)):
+        end = remark.start()
     return Found(reply[start:end], (start, end), mark.rule)
 
 
 def _items(text: str, start: int, end: int, wanted: Wanted) -> list[Span]:
     """The first line, and the lines after it that are items of the same list."""
-    bulleted = _BULLET.match(text, text.rfind("\n", 0, start) + 1)
+    bulleted = _FIRST_BULLET.match(text, text.rfind("\n", 0, start) + 1)
     items = [_without_stray_bold(text, max(start, bulleted.end()) if bulleted else start, end)]
     is_list = bulleted is not None and bulleted.end() >= start
     while len(items) <= MAX_BOXES and (start := trimmed(text, end, len(text))[0]) < len(text):
@@ -92,7 +97,7 @@ def _are_alike(first: str, other: str, wanted: Wanted) -> bool:
     if wanted.kind == "choice":
         one, two = (read_options(line[:200], wanted.options) for line in (first, other))
         return bool(one and two and bool(one.text) == bool(two.text) and len(two.text.split()) < 5)
-    if wanted.kind in ("text", "words") or _PROSE_WORD.search(other):
+    if wanted.kind in ("text", "words") or _PROSE_WORD.search(other.replace(":", " ")):
         return False
     same_form = first.count("=") == other.count("=") and any(map(str.isdigit, other))
     return same_form and is_mathematics(first) and is_mathematics(other)
@@ -112,12 +117,9 @@ def _without_stray_bold(text: str, start: int, end: int) -> Span:
 def _chosen(reply: str, text: str, mark: Mark, found: Found, wanted: Wanted) -> Content | None:
     """The options that the content opens with. Unknown wording after them is held against them."""
     start = found.span[0]
-    end = (
-        _without_stray_bold(text, start, line_end(text, start))[1]
-        if mark.is_open
-        else found.span[1]
-    )
-    edges = (start, end) if mark.is_open else (mark.start, mark.end)
+    end, edges = found.span[1], (mark.start, mark.end)
+    if mark.is_open:
+        _, end = edges = _without_stray_bold(text, start, line_end(text, start))
     whole = read_options(reply[start:end][:MAX_LENGTH], wanted.options)
     if whole and whole.text.rstrip(".") in (wording.rstrip(".") for _, wording in wanted.options):
         return Content(found._replace(text=reply[start:end], span=(start, end)), edges)
@@ -128,13 +130,12 @@ def _chosen(reply: str, text: str, mark: Mark, found: Found, wanted: Wanted) -> 
     words = [token for token in first_sentence(line, length) if token.role not in PUNCTUATION]
     if line[length:].strip(" .\n") or mark.is_open:
         edges = edges[0], start + length
-    if (
-        len(labels) == 1
-        and set_off
-        and words
-        and words[0].role not in ("link", "or", "and", "turn")
-    ):
+    is_worded = set_off and words and words[0].role not in ("link", "or", "and", "turn")
+    if is_worded and len(labels) == 1:
         span = start, start + words[-1].end
+        own = dict(wanted.options).get(labels[0], "").rstrip(".")
+        if own and line.lower().startswith(own.lower(), words[0].start):
+            edges = edges[0], start + words[0].start + len(own)
         return Content(Found(reply[slice(*span)], span, mark.rule), edges, "option and wording")
     span = trimmed(line, 0, length)
     return Content(Found(line[slice(*span)], span, mark.rule).moved(start), edges)

@@ -50,11 +50,13 @@ class Found(NamedTuple):
     stance: Stance = "asserted"
     why: str = ""
     """What makes it denied or not understood."""
+    context: str = ""
+    """If it is not understood, all from its sentence on, since a judge must see those words too."""
 
     @property
     def offered(self) -> str:
         """The answer with its rivals, which is right only if they are all one answer."""
-        return " or ".join((self.text, *self.rivals)) if self.rivals else self.text
+        return self.context or " or ".join((self.text, *self.rivals))
 
     def moved(self, offset: int) -> Found:
         return self._replace(span=(self.span[0] + offset, self.span[1] + offset))

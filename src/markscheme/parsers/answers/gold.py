@@ -15,11 +15,11 @@ from typing import TypeAlias
 from markscheme.limits import LimitError
 from markscheme.parsers.answers.beside import surroundings, with_formula, with_words
 from markscheme.parsers.answers.content import content_of, is_mathematics
+from markscheme.parsers.answers.final import last_mark
 from markscheme.parsers.answers.found import Mark, Wanted
-from markscheme.parsers.answers.normal import normalised
-from markscheme.parsers.answers.reader import last_mark
+from markscheme.parsers.answers.normal import normalised, without_styling
 from markscheme.parsers.math.spelling import repair_escapes
-from markscheme.parsers.replies import NoAnswerError
+from markscheme.parsers.replies import NoAnswerError, after_thinking
 
 Gold: TypeAlias = (
     str | int | float | Fraction | Decimal | Sequence["Gold"] | dict[str, "Gold"] | None
@@ -95,10 +95,11 @@ def _marked(gold: str, plain: str, mark: Mark) -> str:
 
 def unwrapped(alias: str) -> str:
     """A gold in words, without a box or tags that it was stored in."""
-    if "</" in alias or "\\boxed" in alias:
+    if "</" in alias or "\\boxed" in alias or '"answer"' in alias:
         with suppress(NoAnswerError, LimitError):
+            alias = after_thinking(alias)
             if (mark := last_mark(alias, normalised(alias), _WANTED)) and not mark.is_open:
-                return mark.text or alias[slice(*mark.span)]
+                alias = without_styling(mark.text or alias[slice(*mark.span)])
     return alias.strip()
 
 

@@ -3,13 +3,11 @@ r"""Find the last mark of each sort: a \boxed, a tag, a JSON field, or a label s
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Iterator
-from heapq import merge
 
 from markscheme.limits import MAX_LENGTH, LimitError
-from markscheme.parsers.answers.found import Mark, Rule
-from markscheme.parsers.answers.normal import without_layout
-from markscheme.parsers.answers.tokens import seen, shape, tokenize
+from markscheme.parsers.answers.found import Mark, Rule, Span
 from markscheme.parsers.lexicon import ROLES, words_for
 from markscheme.parsers.replies import NoAnswerError
 
@@ -27,14 +25,21 @@ _FIELD = re.compile(
     r"""(?:"(.*?)"(?=\s*(?:[,}]|$))|'(.*?)'(?=\s*[,}])|(\[.*?\])(?=\s*(?:,\s*"|}))"""
     r"""|([^\s"'](?:[^,}\n]|,(?=\ ?[-\d]))*))"""
 )
-_NEEDLES = [*(word for word in words_for("answer", "marker") if word != "answers"), "####", "a:"]
+_ANSWER, _MARKER = "|".join(words_for("answer")), "|".join(words_for("marker"))
+_FINAL, _RIGHT = "|".join(words_for("final")), "|".join(words_for("right"))
+_LINK = "|".join(map(re.escape, words_for("link")))
+_MENTION = re.compile(rf"{_MARKER}|{_ANSWER}|####|a:")
 _ANNOUNCES = re.compile(
-    r"(?P<final>final )?(?:right )?(?:(?P<colon>colon )|(?P<heading>break )"
-    r"|(?:(?:to|preposition) (?:(?!stop|colon|link|break)\w+ ){1,10})?(?:comma )?(?:link )+"
-    r"(?:colon )?)"
+    rf"""(?:\ (?P<final>{_FINAL})|\ (?:{_RIGHT}))?[*_}}\ \t]{{0,6}}
+        (?: (?P<colon>:) | (?P<heading>(?=\r?\n))
+          | (?:(?:to|for)\ [^.:\n]{{1,60}}?\ )?(?:,\ )?(?:(?:would|should|must|will)\ )?
+            (?:{_LINK})(?![a-zà-ÿа-я]) )""",
+    re.VERBOSE,
 )
-_USUAL = re.compile(r"\**(:)| is\b(?! equal)")  # two of the forms above, without tokenizing
-_SOMEONE_ELSES = re.compile(r"\b(?:each|every|per|a) (?:correct|right) $|\b(?:your|previous) $")
+_HEADING = re.compile(rf"[#*_ \d.]*(?:\\text\w*\{{)?(?:the )?(?:(?:{_FINAL}|{_RIGHT}) ?)?")
+_SOMEONE_ELSES = re.compile(
+    r"\b(?:each|every|per|a) (?:correct|right) $|\b(?:your|previous) $|[a-z]$"
+)
 _CONTENT = re.compile(r"(?:(?<! )[*_}]{1,3}(?=[\s:])|[\s:]|\}(?=\s*[\n\\$]))*")
 _MAX_MENTIONS = 256
 
@@ -61,9 +66,6 @@ def boxes(text: str) -> Iterator[Mark]:
 
 def _closing_brace(text: str, opening: int) -> int | None:
     limit = opening + MAX_LENGTH + 2
-    first = text.find("}", opening, limit)
-    if first > 0 and text.find("{", opening + 1, first) < 0 and text[first - 1] != "\\":
-        return first
     for escapes in (True, False):  # the second time, for \boxed{5\}
         depth = 0
         for brace in _BRACE.finditer(text, opening, limit):
@@ -92,26 +94,15 @@ def tags(lowered: str, start: int) -> Iterator[Mark]:
 
 def last_label(text: str, lowered: str, start: int, firm: bool = False) -> Mark | None:
     """The last field, label or phrase. Unless it is a field, its content runs to the line's end."""
-    needles = [x for x in _NEEDLES if x[-1] in lowered and lowered.find(x, start) >= 0]
-    mentions = [_places(lowered, needle, start) for needle in needles]
-    for _, (at, _, needle) in zip(
-        range(_MAX_MENTIONS), merge(*mentions, reverse=True), strict=False
-    ):
-        if needle == "answer" and (field := _field(text, lowered, at)):
+    for mention in reversed(deque(_MENTION.finditer(lowered, start), _MAX_MENTIONS)):
+        if mention[0] == "answer" and (field := _field(text, lowered, mention.start())):
             return field
-        announced = _sign(text, at) if needle in ("####", "a:") else _words(text, at, needle)
-        if announced and not (firm and announced[0] == "phrase"):
-            rule, first, last = announced
-            last = leading.end() if (leading := _CONTENT.match(text, last)) else last
-            if last < len(text):
-                return Mark(rule, first, line_end(text, last), (last, line_end(text, last)))
+        is_sign = mention[0] in ("####", "a:")
+        rule, end = _sign(text, mention) if is_sign else _words(lowered, mention)
+        end = leading.end() if (leading := _CONTENT.match(text, end)) else end
+        if rule and not (firm and rule == "phrase") and end < len(text):
+            return Mark(rule, mention.start(), line_end(text, end), (end, line_end(text, end)))
     return None
-
-
-def _places(lowered: str, needle: str, start: int) -> Iterator[tuple[int, int, str]]:
-    end = len(lowered)
-    while (end := lowered.rfind(needle, start, end)) >= 0:
-        yield end, len(needle), needle
 
 
 def _field(text: str, lowered: str, at: int) -> Mark | None:
@@ -123,46 +114,29 @@ def _field(text: str, lowered: str, at: int) -> Mark | None:
     return Mark("field", field.start(), field.end(), span, items)
 
 
-def _sign(text: str, at: int) -> tuple[Rule, int, int] | None:
+def _sign(text: str, mention: re.Match[str]) -> tuple[Rule | None, int]:
     """`####` may be a Markdown heading, and `A:` the first of a list, unless it ends the reply."""
-    end = line_end(text, at)
+    at, end = mention.start(), line_end(text, mention.start())
     line, is_last = text[at:end], not text[end:].strip()
-    if line.startswith("####") and text[at - 1 : at] != "#":
-        heading = re.match(r"#+\W*(?:(?:Step|Part|Case)\b|\d+[.)] \S)", line)
-        if not heading and line.strip("# ") and (is_last or not re.search("[a-z]{3}", line)):
-            return "label", at, at + 4
-    if line.startswith("A:") and text[at - 1 : at] in "\n" and is_last and " B:" not in line:
-        return "label", at, at + 2
-    return None
+    if line.startswith("#"):
+        is_heading = re.match(r"#{5}|#+\W*(?:$|(?:Step|Part|Case)\b|\d+[.)] \S)", line)
+        is_label = not is_heading and (is_last or not re.search("[a-z]{3}", line))
+    else:
+        is_label = line[0] == "A" and text[at - 1 : at] in "\n" and is_last and " B:" not in line
+    return "label" if is_label else None, mention.end()
 
 
-def _words(text: str, at: int, needle: str) -> tuple[Rule, int, int] | None:
+def _words(lowered: str, mention: re.Match[str]) -> tuple[Rule | None, int]:
     """The word for "answer" before a colon or alone on its line, or else "the answer is"."""
-    end = at + len(needle)
-    if ROLES[needle] == "marker":
-        return "label", at, end
-    if needle.isascii() and text[at - 1 : at].isalpha() and text[at - 1].isascii():
-        return None
-    end += text.startswith(("s", "S"), end)
-    lead = text[max(text.rfind("\n", 0, at) + 1, at - 40) : at].lower()
-    if _SOMEONE_ELSES.search(lead):
-        return None
-    if usual := _USUAL.match(text, end):
-        return "label" if usual[1] or lead.endswith("final ") else "phrase", at, usual.end()
-    after = tokenize(without_layout(" " + text[end : end + 100]))
-    after = [token for token in after if token.role not in ("filler", "article")]
-    if not (match := _ANNOUNCES.match(shape(after))):
-        return None
-    before = shape(seen(tokenize(without_layout(lead))))
-    if match["heading"] and before not in ("", "final ", "right "):
-        return None
-    firm = match["colon"] or match["heading"] or match["final"] or before.endswith("final ")
-    last = after[match[0].count(" ") - 1]
-    return (
-        "label" if firm else "phrase",
-        at,
-        end + (last.start if match["heading"] else last.end) - 1,
-    )
+    at, end = mention.span()
+    if ROLES[mention[0]] == "marker":
+        return "label", end
+    lead = lowered[max(lowered.rfind("\n", 0, at) + 1, at - 40) : at]
+    match = None if _SOMEONE_ELSES.search(lead) else _ANNOUNCES.match(lowered, end)
+    if not match or (match["heading"] is not None and not _HEADING.fullmatch(lead)):
+        return None, end
+    is_final = match["final"] or ROLES.get("".join(lead.strip("* ").split()[-1:])) == "final"
+    return "label" if is_final or match.lastgroup else "phrase", match.end()
 
 
 def line_end(text: str, start: int) -> int:
@@ -170,6 +144,6 @@ def line_end(text: str, start: int) -> int:
     return len(text) if end < 0 else end
 
 
-def trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+def trimmed(text: str, start: int, end: int) -> Span:
     content = text[start:end].lstrip()
     return end - len(content), end - len(content) + len(content.rstrip())

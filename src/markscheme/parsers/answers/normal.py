@@ -16,6 +16,7 @@ _LOOKALIKES = {
     "、": "，",
     "İ": "I",  # the one letter whose lower case is longer
 }
+ONLY_LAYOUT = " \n\t$*.\\])}"
 _KEPT = "，；！？"  # unlike their narrow forms, these need no space after them
 _ASCII = bytes(range(128))
 _LITERAL_BREAK = re.compile(r"\\n(?<!\\\\n)(?![a-z])")
@@ -23,10 +24,12 @@ _LITERAL_BREAK = re.compile(r"\\n(?<!\\\\n)(?![a-z])")
 _STYLE = r"\\(?:text(?:bf|rm|it)?|math(?:rm|bf)|mbox)\s*\{"
 _LAYOUT = re.compile(
     rf"""{_STYLE}(?:(?P<styled>[^{{}}]*)\}})?
-      | (?P<display>\\[][]|\$\$|\\\\|\\(?:begin|end)\{{(?:align|equation|gather)\w*\*?\}})
-      | \\[() ,;:!]|\\q?quad|\\displaystyle|(?<!!)\\?\$|\*\*|__|~(?!~)(?<!~~)|[`"&]
-      | </?(?:final[_\ ]?)?(?:answer|b|p|strong|solution|output)>|<\|\w+_of_\w+\|>
-      | ^[\ \t]*(?:\#+|>(?=\ )|[*•](?=\ )|-(?=\ +[^\s\d])|\d\d?[.)](?=\ +\S)|[-*_=]{{3,}})""",
+      | (?P<display>```\w*|\\[][]|\$\$|\\\\|\\(?:begin|end)\{{(?:align|equation|gather)\w*\*?\}})
+      | \\[() ,;:!]|\\q?quad|\\(?:displaystyle|(?:black)?square|checkmark|tag\{{\w+\}})
+      | (?<!!)\\?\$|\*\*|__|~(?!~)(?<!~~)|[`"&]
+      | </?[a-z_]+>|<\|\w+_of_\w+\|>
+      | ^[\ \t]*(?:\#+|>(?=\ )|[*•](?=\ )|(?P<bullet>-(?=\ +[@<$\\]))|-(?=\ +[^\s\d])
+          |\d\d?[.)](?=\ +\S)|[-*_=]{{3,}})""",
     re.VERBOSE | re.MULTILINE,
 )
 
@@ -63,7 +66,7 @@ def _plain(character: str) -> str:
 def without_styling(text: str) -> str:
     r"""With spaces for `\text{}` and the like, and for LaTeX's own spaces."""
     return (
-        re.sub(rf"{_STYLE}(?:(?P<styled>[^{{}}]*)\}})?|\\[ ,;](?P<display>)", _blank, text)
+        re.sub(rf"{_STYLE}(?:(?P<styled>[^{{}}]*)\}})?|\\[ ,;]", _blank, text)
         if "\\" in text
         else text
     )
@@ -77,4 +80,6 @@ def without_layout(text: str) -> str:
 def _blank(match: re.Match[str]) -> str:
     if match["styled"] is not None:
         return without_layout(match["styled"]).rjust(len(match[0]) - 1) + " "
-    return ("\n" if match["display"] else "").ljust(len(match[0]))
+    if match.lastgroup == "bullet":  # before mathematics it might be a sign, so it stays in view
+        return "•".rjust(len(match[0]))
+    return ("\n" if match.lastgroup == "display" else "").ljust(len(match[0]))

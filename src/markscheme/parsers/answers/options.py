@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 from markscheme.parsers.answers.normal import normalised, without_layout
+from markscheme.parsers.answers.tokens import opens_sentence
 from markscheme.parsers.lexicon import ROLES, qualifies
 
 Table = tuple[tuple[str, str], ...]
@@ -42,7 +43,7 @@ def leading_labels(text: str, options: Table = ()) -> tuple[tuple[str, ...], int
         stands_out = (
             match["label"].isupper() or set_off or bool(labels) or text.startswith(",", match.end())
         )
-        is_word = written in "AI" and not set_off and _opens_sentence(text, match.end())
+        is_word = written in "AI" and not set_off and opens_sentence(text, match.end())
         if not (valid.issuperset(named) and stands_out) or is_word or set(named) & set(labels):
             break
         labels, end, closed = labels + named, match.end(), set_off
@@ -52,18 +53,6 @@ def leading_labels(text: str, options: Table = ()) -> tuple[tuple[str, ...], int
         else:
             start = joins.end()
     return tuple(labels), end, closed
-
-
-def _opens_sentence(text: str, end: int) -> bool:
-    """The A of "A dog" and the I of "I think"."""
-    word = re.match(r" +([a-z]+)", text[end : end + 40])
-    return bool(word) and ROLES.get(word[1] if word else "") not in (
-        "link",
-        "and",
-        "or",
-        "reason",
-        "if",
-    )
 
 
 def read_options(text: str, options: Table = ()) -> Options | None:
@@ -76,7 +65,7 @@ def read_options(text: str, options: Table = ()) -> Options | None:
         return Options((own[0],), text)
     if is_bare:
         return Options(labels)
-    if len(labels) == 1 and set_off and plain[end:].lstrip()[:2] not in ("+ ", "= ", "* ", "/ "):
+    if len(labels) == 1 and set_off and not re.match(r"\s*[+=*/]\s", plain[end:]):
         return Options(labels, _wording(text[end:]))
     last = _LABEL_LAST.fullmatch(plain) if plain.rstrip(". ").endswith(")") else None
     if (

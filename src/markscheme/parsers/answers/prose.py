@@ -58,7 +58,7 @@ def _opening_answer(reply: str, wanted: Wanted) -> Found | None:
 def _closing_sentences(reply: str) -> Iterator[list[Token]]:
     """Last first, without sign-offs and notes. Raises `NoAnswerError` if the work is unfinished."""
     end, count = len(reply.rstrip()), 0
-    while end > 0:
+    for _ in range(4 * _MAX_SENTENCES):
         start = max(
             reply.rfind("\n\n", 0, end), sentence_start(reply, max(end - _READ_AT_ONCE, 0)), 0
         )
@@ -78,7 +78,8 @@ def _closing_sentences(reply: str) -> Iterator[list[Token]]:
             if (count := count + 1) > _MAX_SENTENCES or is_heading or sentence[0].text[0] == "#":
                 return
             yield sentence
-        end = start
+        if not (end := len(reply[:start].rstrip())):
+            return
 
 
 def _breaks_off(last: Token) -> bool:

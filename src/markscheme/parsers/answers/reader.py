@@ -10,36 +10,33 @@ from contextlib import suppress
 
 from markscheme.limits import MAX_LENGTH, limited
 from markscheme.parsers.answers import marks, prose
-from markscheme.parsers.answers.beside import (
-    sentence_start,
-    surroundings,
-    with_formula,
-    with_words,
-)
+from markscheme.parsers.answers.beside import sentence_start, surroundings, with_formula, with_words
 from markscheme.parsers.answers.closed import not_allowed
 from markscheme.parsers.answers.content import Content, content_of, is_mathematics
+from markscheme.parsers.answers.final import last_mark
 from markscheme.parsers.answers.found import Found, Mark, Wanted
-from markscheme.parsers.answers.normal import has_literal_break, normalised
+from markscheme.parsers.answers.normal import ONLY_LAYOUT, has_literal_break, normalised
 from markscheme.parsers.answers.options import leading_labels, read_options
 from markscheme.parsers.answers.stance import with_stance
-from markscheme.parsers.answers.together import last_together
 from markscheme.parsers.answers.tokens import first_sentence, sentences, tokenize
 from markscheme.parsers.answers.usual import usual_answer
 from markscheme.parsers.lexicon import words_for
-from markscheme.parsers.math.reader import read_math
-from markscheme.parsers.math.tree import Brackets, Listing, Text, variables
-from markscheme.parsers.phrases import is_set_phrase
 from markscheme.parsers.replies import NoAnswerError, reply_bounds
 
 _QUESTIONS = "|".join(word.capitalize() for word in words_for("question"))
-_NEW_QUESTION = re.compile(rf"\n[ \t]*(?![ \t])(?:{_QUESTIONS}) ?\d{{0,3}} ?[:：]")
-_ONLY_LAYOUT = " \n\t$*.\\])}"
+_NEW_QUESTION = re.compile(
+    rf"\n[ \t]*(?![ \t])(?:\[|### (?=I))?(?:{_QUESTIONS}) ?\d{{0,3}} ?[]:：]"
+)
+_OBJECT_ENDS = re.compile(r"""(?<=["'\d\]el])\s*\}(?:\s*\})*(?:\s*```)?(?=\s|$)""")
+_OBJECT_STARTS = re.compile(r"""(?s).*(\{)\s*["']""")
 
 
 def read_answer(response: str, wanted: Wanted, thinking: bool = False) -> Found:
     """Raises `NoAnswerError` if there is no answer, and `LimitError` if it is too large."""
     start, end = reply_bounds(response, thinking)
     reply = response[start:end]
+    if "Human:" in reply:  # which often follows the answer with no line break
+        reply = re.sub(r"(?<=[].$}])Human:", "\nUser:", reply)
     is_usual = not (_NEW_QUESTION.search(reply) or has_literal_break(reply))
     found = (is_usual and usual_answer(reply, wanted)) or read_fully(reply, wanted)
     return found.moved(start) if start else found
@@ -54,9 +51,8 @@ def read_fully(reply: str, wanted: Wanted) -> Found:
     if wanted.strict and (mark is None or mark.rule == "phrase"):
         raise NoAnswerError("strict marking needs a marked answer, such as a box")
     found = _marked(reply, text, mark, wanted) if mark else _unmarked(reply, text, wanted)
-    if found.stance == "not understood":  # a judge must see the words that rules could not follow
-        said = reply[sentence_start(text, found.span[0]) :].strip()
-        return found._replace(text=limited(said), rivals=())
+    if found.stance == "not understood":
+        return found._replace(context=reply[sentence_start(text, found.span[0]) :].strip())
     return found
 
 
@@ -82,48 +78,6 @@ def _has_concluded(said: str, wanted: Wanted) -> bool:
     return has_value and roles.isdisjoint(("pending", "if", "aside"))
 
 
-def last_mark(reply: str, text: str, wanted: Wanted) -> Mark | None:
-    """The mark of the final answer. `text` is `reply`, normalised."""
-    start = 0
-    try:
-        mark = last_together(reply, marks.boxes(text))
-    except NoAnswerError:  # an empty or broken box matters only if no other mark follows it
-        if later := last_mark(reply, text.replace("box", "   "), wanted):
-            if later.start > text.rfind("box"):
-                return later
-        raise
-    if mark:
-        if wanted.kind == "parts" and not mark.text:
-            if not isinstance(read_math(reply[slice(*mark.span)]), Listing | Brackets):
-                mark = last_together(reply, marks.boxes(text), far_apart=True) or mark
-        if not text[mark.end :].strip(_ONLY_LAYOUT):
-            return mark
-        start = mark.end
-    lowered = " " * start + text[start:].lower()
-    mark = last_together(reply, marks.tags(lowered, start)) or mark
-    label = marks.last_label(text, lowered, mark.end if mark else 0)
-    if label and label.rule == "phrase" and wanted.strict:
-        return mark or marks.last_label(text, lowered, 0, firm=True) or label
-    return label if label and (not mark or _replaces(reply, text, label, mark, wanted)) else mark
-
-
-def _replaces(reply: str, text: str, label: Mark, earlier: Mark, wanted: Wanted) -> bool:
-    """A later label replaces a box or a tag, unless it talks about it, rounds it or repeats it."""
-    if label.rule == "field" or wanted.kind == "text":
-        return label.rule != "phrase"
-    found = content_of(reply, text, label, wanted).found
-    if len(found.text) > MAX_LENGTH or text.startswith("?", found.span[1]):
-        return False
-    if wanted.kind == "choice":
-        return read_options(found.text, wanted.options) is not None
-    if isinstance(node := read_math(found.text), Text):
-        return wanted.kind == "words" and is_set_phrase(node.text)
-    if any(t.role == "about" or t.text[0] == "≈" for t in tokenize(text, *found.span)[:1]):
-        return False
-    is_value = wanted.kind in ("formula", "parts") or not variables(node) or "=" in found.text
-    return is_value and node != read_math(earlier.text or reply[slice(*earlier.span)])
-
-
 def _marked(reply: str, text: str, mark: Mark, wanted: Wanted) -> Found:
     content = content_of(reply, text, mark, wanted)
     if not wanted.strict:
@@ -131,7 +85,7 @@ def _marked(reply: str, text: str, mark: Mark, wanted: Wanted) -> Found:
         if mark.is_open and prose.is_in_passing(text, mark, content, stated, wanted):
             with suppress(NoAnswerError):
                 return _unmarked(reply, text, wanted)
-        if stated and mark.is_open and not text[content.edges[1] :].strip(_ONLY_LAYOUT):
+        if stated and mark.is_open and not text[content.edges[1] :].strip(ONLY_LAYOUT):
             return stated.found
         content = stated or content
     elif content.form == "prose" and mark.is_open:  # a value first, with the rest held against it
@@ -144,15 +98,19 @@ def _marked(reply: str, text: str, mark: Mark, wanted: Wanted) -> Found:
 def _in_context(text: str, content: Content, wanted: Wanted) -> Found:
     found, (start, end), form = content
     if found.rule == "field":  # the other fields of the object are not about this one
-        closing = max(text.rfind("}") + 1, end)
-        text = " " * closing + text[closing:]
+        closing = _OBJECT_ENDS.search(text, end)
+        opening = _OBJECT_STARTS.match(text, 0, start + 1)
+        start, end = opening.start(1) if opening else start, closing.end() if closing else len(text)
     beside = surroundings(text, start, end)
-    if form != "option and wording":
+    is_option = wanted.kind == "choice" and read_options(found.text, wanted.options)
+    if not (is_option or found.rule == "field"):
         found, beside = with_words(*with_formula(found, beside, (start, end)), wanted)
     if found.stance == "asserted":
         found = with_stance(found, beside, wanted)
     if wanted.strict and not found.why:
-        if why := not_allowed(beside, wanted, explained=form == "option and wording"):
+        has_wording = form == "option and wording" and not wanted.options
+        if what := not_allowed(found, beside, wanted, has_wording):
+            why = f"strict marking does not understand {what}"
             return found._replace(stance="not understood", why=why)
     return found
 

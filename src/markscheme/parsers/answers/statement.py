@@ -136,7 +136,7 @@ def _with_spelled(tokens: list[Token]) -> list[Token]:
     index = 0
     while index < len(tokens):
         token, used = tokens[index], 1
-        if token.role == "word" and token.text.partition("-")[0] in CARDINALS:
+        if token.text.partition("-")[0] in CARDINALS:
             ahead = [re.split("[- ]", each.text) for each in tokens[index : index + 16]]
             words = [word for each in ahead for word in each]
             _, count = read_number_words(words) or (0, 0)

@@ -12,7 +12,9 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from markscheme.parsers.languages.english import MAGNITUDES
 from markscheme.parsers.lexicon import ROLES, segments
+from markscheme.parsers.math.number_words import CARDINALS
 from markscheme.parsers.math.units import unit_name
 from markscheme.parsers.math.vocabulary import FUNCTIONS, SYMBOL_WORDS, spellings
 
@@ -40,9 +42,10 @@ _PIECE = re.compile(
           # Two prices in a sentence are not a formula between dollar signs.
           | \$(?!\d[\d,.]*\**\ [a-z]{{2,}}\b)(?:\\.|[^$\\\n]){{1,400}}\$(?!\d)
           | \\(?:text|begin|end)\{{[^{{}}]*\}} | \\[a-zA-Z]+ | \\. | \.\.+ | [ap]\.m\.)
+      | (?P<colon>:(?!\d) | (?<!\d): | (?<=\n[A-J])\.(?=\ ))
       | (?P<stop>\.(?=[*_"')}}]{{0,4}}(?:\s|$)|[A-Z][a-z]) | [。！]
           | (?<![)!])(?<!\b[a-z])!+(?=[*_"]{{0,4}}(?:\s|$))(?!\ [-+*/=×\\]))
-      | (?P<ask>[?？]) | (?P<break>\n\s*) | (?P<colon>:(?!\d)|(?<!\d):)
+      | (?P<ask>[?？]) | (?P<break>\n\s*)
       | (?P<comma>[,;](?!\S) | [,;](?=[^\W\d]{{2}}) | [，；—] | (?<=[a-z]{{3}})\)
           | \((?=[^\W\d]{{2,}}[ ).,]|(?![\x00-\u052f])\w))
       | (?P<bold>(?<![0-9a-zA-Z)])\*\*|\*\*(?![0-9a-zA-Z(]))
@@ -51,13 +54,29 @@ _PIECE = re.compile(
 )
 _NUMERIC = re.compile(r"[\dπ∞√¼-¾⅐-⅞]|\\(?:pi|infty|emptyset|varnothing|mathbb)\b|\binfinity\b")
 _NAMES = re.compile(r"(?<![\\a-zA-Z])[^\W\d_]|\\[a-zA-Z]{6}")
-_SIGNS = spellings({"link": r"= ≈ => -> ⇒ ⟹ → \approx \implies \Rightarrow", "not": r"≠ \neq != ¬"})
+_SIGNS = spellings(
+    {"link": r"= ≈ => -> ⇒ ⟹ → \approx \implies \Rightarrow", "not": r"≠ \neq != ¬ ~~"}
+)
 _OPERAND = re.compile(r"(?<=[\d^_+*/{])[a-zA-Z]{1,3}\b|[a-zA-Z]+(?:[\d^_+{]|\([^\s()]*\))")
+_NEXT_WORD = re.compile(r"\s+([a-z]+)")
 _BETWEEN_WORDS = re.compile(r"(?<![-+*/=<>^] )(?<![^\s(])\w\s+[^-+*/=<>^\s]")
 _BEFORE_LAST: dict[str, tuple[str, ...]] = {}
 for *_, _previous, _last in (phrase.split() for phrase in ROLES if " " in phrase):
     _BEFORE_LAST[_last] = (*_BEFORE_LAST.get(_last, ()), _previous)
-_CARRIES_ON = ("scale", "change", "open", "minus", "times", "sign", "comma")
+_CARRIES_ON = (
+    "scale",
+    "change",
+    "open",
+    "minus",
+    "times",
+    "sign",
+    "comma",
+    "ask",
+    "stop",
+    "link",
+    "denial",
+)
+_OPERATORS = ("=", "+", "/", "^", "×", "≈", "<", ">", r"\times", r"\cdot", r"\approx", r"\pi")
 _UNSEEN = ("filler", "about", "article", "break", "bold")
 
 PUNCTUATION = ("comma", "colon", "stop", "ask", "break", "bold")
@@ -94,11 +113,19 @@ def _is_operand(match: re.Match[str]) -> bool:
         return False
     if len(word) == 1 and word.isascii():
         if word in "AI":
-            following = text[at + 1 : at + 12].partition(" ")[2].partition(" ")[0]
-            role = ROLES.get(following)
-            return not following[:1].islower() or role in ("link", "or", "and", "reason", "if")
+            return not opens_sentence(text, at + 1)
         return word not in ROLES or not _BETWEEN_WORDS.match(text, at)
     return word in _IN_FORMULAS or (word.lower() not in ROLES and bool(_OPERAND.match(text, at)))
+
+
+def opens_sentence(text: str, end: int) -> bool:
+    """Whether the letter before `end` is the A of "A dog" or the I of "I think"."""
+    word = _NEXT_WORD.match(text, end)
+    return (
+        word is not None
+        and ROLES.get(word[1]) not in ("or", "and", "reason", "if")
+        and word[1] != "is"
+    )
 
 
 def _is_in_brackets(run: str) -> bool:
@@ -114,7 +141,10 @@ def _add_words(tokens: list[Token], run: str, start: int) -> None:
             if last.text.endswith(_BEFORE_LAST[word]):
                 for first in range(max(len(tokens) - 5, 0), len(tokens)):
                     words = [token.text for token in tokens[first:] if token.role != "break"]
-                    if words and (phrase := " ".join([*words, word])) in ROLES:
+                    if (
+                        tokens[first].role != "break"
+                        and (phrase := " ".join([*words, word])) in ROLES
+                    ):
                         word, start, tokens[first:] = phrase, tokens[first].start, []
                         break
         tokens.append(Token(_role(word), word, start, end))
@@ -123,6 +153,10 @@ def _add_words(tokens: list[Token], run: str, start: int) -> None:
 
 @lru_cache(maxsize=1 << 14)
 def _role(word: str) -> str:
+    if all(part in CARDINALS for part in word.split("-")) and word != "one":
+        return "value"
+    if word not in ROLES and re.fullmatch(MAGNITUDES, word):
+        return "change"
     return ROLES.get(word) or ("unit" if unit_name(word) else "word")
 
 
@@ -161,12 +195,17 @@ def first_sentence(text: str, start: int, end: int | None = None) -> list[Token]
 
 def _carries_on(text: str, last: Token, following: Token) -> bool:
     in_lower_case = text[following.start].islower() and following.role not in MATHEMATICS
-    return in_lower_case or following.role in _CARRIES_ON or last.role in ("link", "or")
+    is_open = last.role in ("link", "or", "comma", "sign") or following.text.startswith(_OPERATORS)
+    return in_lower_case or is_open or following.role in _CARRIES_ON
 
 
 def seen(tokens: Iterable[Token]) -> list[Token]:
     """The tokens that a shape shows."""
     return [token for token in tokens if token.role not in _UNSEEN]
+
+
+def words_in(tokens: Iterable[Token]) -> list[Token]:
+    return [token for token in tokens if token.text[0].isalpha() and token.role not in MATHEMATICS]
 
 
 def shape(tokens: Iterable[Token]) -> str:

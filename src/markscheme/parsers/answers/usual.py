@@ -12,10 +12,12 @@ from itertools import pairwise
 from markscheme.parsers.answers.beside import PART_OF_VALUE, sentence_start
 from markscheme.parsers.answers.found import Found, Wanted
 from markscheme.parsers.lexicon import ROLES
+from markscheme.parsers.math.number_words import CARDINALS
 
 _BOX = re.compile(
     r"\\boxed\{(?!The )([^{}\s](?:[^{}]|\{[^{}]*\})*(?<![\s\\]))\}(?:\$|\\\))?"
-    r"((?: [A-Za-z][a-z]+)*)[\s$*.]{0,8}(?:\\[])][\s*.]{0,8})?(?:(?<=\n)The answer is: \1)?"
+    r"((?: [A-Za-z][a-z]+\b(?<!ths)(?<!ion)(?<!ions))*)"
+    r"[\s$*.]{0,8}(?:\\[])][\s*.]{0,8})?(?:(?<=\n)The answer is: \1)?"
 )
 _LABEL = re.compile(r"(?:####|A:|Answer:|Final [aA]nswer:) (-?[0-9]{1,20})\.?")
 _WORD = re.compile(r"[a-z']+")
@@ -25,12 +27,12 @@ _USUAL_LEADS = ("", "answer", "final answer", "the final answer is")
 _BEFORE, _NEAR, _AFTER = (
     {tuple(x.split()[-2:]) if " " in x else x for x, role in ROLES.items() if role in roles.split()}
     for roles in (
-        "not wrong doubt or hedge pending range",
-        "bound change minus times and to filler article about",
-        "not wrong denial or hedge turn but answer open change minus scale",
+        "not wrong doubt or hedge pending range bound open",
+        "change minus times and to filler article about",
+        "not wrong denial or hedge turn but answer open bound change minus scale times to and",
     )
 )
-_AFTER.update(PART_OF_VALUE)
+_AFTER.update(PART_OF_VALUE, CARDINALS)
 
 
 def usual_answer(reply: str, wanted: Wanted) -> Found | None:
@@ -53,7 +55,8 @@ def usual_answer(reply: str, wanted: Wanted) -> Found | None:
         if wanted.strict or not (lead.isascii() and _LED.search(lead, len(lead) - 20)):
             return None
         near = "" if lead.endswith((" is", " are")) else " ".join(lead.split()[-3:])
-        if _holds(lead, _BEFORE) or _holds(near, _NEAR) or lead.lstrip().startswith("if "):
+        is_indirect = "answer is " in lead or lead.lstrip().startswith("if ")
+        if is_indirect or _holds(lead, _BEFORE) or _holds(near, _NEAR):
             return None
     return Found(box[1], box.span(1), "box")
 

@@ -13,6 +13,7 @@ Role = Literal[
     "answer",  # before a colon or a link
     "marker",  # a whole marker, which needs neither
     "question",  # before a colon, it opens a new question
+    "asking",  # how many: it shows that a question is in this language
     "final",
     "right",
     "option",
@@ -52,5 +53,4 @@ Role = Literal[
     # What marks a sentence as no conclusion
     "aside",
     "pending",
-    "earlier",
 ]

@@ -2,7 +2,7 @@
 
 _VERBS = """have make need take cost pay earn spend save buy sell use hold contain receive find eat
     walk run travel read win lose score work weigh measure cover collect produce require leave owe
-    see say conclude increase decrease converge occur order drink sleep catch drive write build
+    see conclude increase decrease converge occur order drink sleep catch drive write build
     grow keep bring ride swim bake clean paint plant play fill finish complete charge add last
     start end reach face own answer arrange form fit"""
 
@@ -13,7 +13,7 @@ def _forms(verb: str) -> list[str]:
 
 
 WORDS = {
-    "question": "question q problem human user exercise",
+    "question": "question q problem instruction human user exercise",
     "final": "final",
     "right": "correct right true real actual exact",
     "option": "option options choice choices letter choose pick select",
@@ -22,14 +22,14 @@ WORDS = {
         yields simplifies_to reduces_to evaluates_to rounds_to comes_to amounts_to total_of
         given_by""",
     "verb": " ".join(form for verb in _VERBS.split() for form in _forms(verb))
-    + """ has had made took cost paid spent bought sold held found ate ran won lost saw said drank
+    + """ has had made took cost paid spent bought sold held found ate ran won lost saw drank
         slept caught drove wrote built grew kept put cut brought rode swam threw""",
     "answer": "answer answers",
     "so": """so therefore thus hence then consequently finally overall in_conclusion in_summary
         which_gives which_means which_simplifies_to which_reduces_to which_rounds_to""",
     "filler": """exactly precisely just only simply indeed still now currently initially also even
         else really definitely certainly clearly strictly somewhere sometime will would should must
-        can do does did us again either altogether together not_only called named""",
+        can do does did us again either altogether together another not_only called named""",
     "about": "about approximately approx roughly around circa",
     "article": "a an the his her their its our my each every all these those",
     "plain": """i we you he she it they them this there here me him one both some any many much more
@@ -41,49 +41,51 @@ WORDS = {
         different unique additional extra whole full left remaining new old long wide tall high deep
         away apart ago people children men women fish sheep person way unit square cubic city town
         country called part floor today red blue green yellow black white combined net daily weekly
-        monthly explanation reasoning reason summary conclusion check step steps case required
-        desired simplified follows done thanks qed yes ok json st nd rd th am pm""",
-    "preposition": """of in on at for by with per from into among across during throughout than as
-        using""",
-    "to": "to",
-    "and": "and",
-    "or": "or and/or",
-    "hedge": """maybe perhaps possibly probably alternatively otherwise might could may another
-        guess alternative""",
-    "not": """not no never neither nor cannot can't isn't aren't wasn't weren't won't doesn't don't
-        didn't couldn't wouldn't shouldn't hasn't haven't isnt dont non except excluding unlike
-        anything_but rather_than instead_of other_than far_from different_from""",
-    "wrong": """wrong incorrect false invalid impossible mistaken extraneous rejected excluded
-        reject rule_out ruled_out eliminate exclude discard ignore disregard a_mistake an_error
-        my_mistake scratch_that just_kidding nope""",
+        monthly explanation reasoning reason summary conclusion check good luck happy back such
+        left_over your step steps case required desired simplified follows done thanks qed yes ok
+        json st nd rd th am pm""",
+    "preposition": """of in on at for by with per into among across during throughout as using""",
+    "to": "to from through",
+    "and": "and as_well_as along_with",
+    "or": "or and/or vs versus",
+    "hedge": """maybe perhaps possibly likely probably alternatively otherwise might could may
+        another_answer another_possible another_option another_solution guess alternative""",
+    "not": """not no never hardly nobody neither none nor cannot can't isn't aren't wasn't weren't
+        won't doesn't don't didn't couldn't wouldn't shouldn't hasn't haven't isnt dont non except
+        excluding unlike anything_but rather_than instead_of other_than far_from different_from""",
+    "wrong": """wrong incorrect false invalid impossible mistaken mistakenly extraneous rejected
+        excluded reject rule_out ruled_out eliminate exclude discard ignore disregard a_mistake
+        an_error my_mistake scratch_that take_that_back take_it_back eliminated just_kidding
+        nope""",
     "denial": """fails does_not_work doesn't_work does_not_satisfy does_not_fit too_large too_small
         too_big too_high too_low""",
     "belief": "think believe know sure certain idea information tell confirm",
     "doubt": "doubt unsure unlikely false_that deny",
-    "turn": """wait actually sorry oops correction instead rather i_mean i_meant on_second_thought
-        on_second_thoughts on_reflection in_fact""",
+    "turn": """wait actually should_be sorry oops correction instead rather i_mean i_meant
+        on_second_thought on_second_thoughts on_reflection in_fact""",
     "but": "but however though although yet whereas while",
     "reason": "because since which who whose where that such_that namely",
     "if": "if when whenever whether unless assuming after before once until given",
     "bound": """at_least at_most more_than less_than fewer_than greater_than larger_than
         smaller_than bigger_than higher_than lower_than no_more_than no_less_than up_to under over
-        above below beyond within almost nearly near close_to exceeds bounded_by capped_at""",
+        above below beyond within almost nearly near close_to exceeds or_equal_to tops than
+        very_least bounded_by capped_at""",
     "range": "between",
     "open": """or_more or_less or_fewer or_so or_higher or_lower or_above or_below or_greater and_up
-        and_above onwards upwards upper_bound lower_bound ish something etc""",
+        and_above onwards upwards upper_bound lower_bound lower_limit upper_limit as_a_minimum
+        as_a_maximum ish something etc""",
     "change": """half twice double triple doubled tripled quadrupled halved squared cubed factorial
         root_of square_of cube_of half_of third_of quarter_of multiple_of multiples factor_of
         divisor_of reciprocal inverse negated power_of to_the_power divisible_by divided_by
         multiplied_by plus raised repeating recurring and_a_half halves thirds fourths fifths sixths
         sevenths eighths ninths tenths hundredths thousandths tens hundreds thousands millions
-        billions trillions zillions dozens grand bn mil""",
+        billions trillions zillions lakhs crores dozens grand bn mil""",
     "times": "times out_of",
     "minus": "minus negative",
-    "aside": """hope note please let_me_know feel_free if_you would_you do_you can_i anything_else
-        verify verification to_check we_can_check confirms matches this_is_because""",
+    "aside": """confidence hope note please let_me_know feel_free if_you would_you do_you can_i
+        anything_else verify verification to_check we_can_check confirms matches this_is_because""",
     "pending": """let let's suppose assume consider hmm next need_to have_to unable give_up
-        contradiction contradicts""",
-    "earlier": "earlier previous previously your",
+        contradiction absurd contradicts""",
 }
 
 SCALES = {
@@ -97,6 +99,12 @@ SCALES = {
     "trillion": 10**12,
     "quadrillion": 10**15,
 }
+
+MAGNITUDES = r"[a-z]*(?:illi|[mb]il[ij])[oa](?:n|rd)[a-z]*|myriads?|[a-z]*(?:een|ven|ion|ie|lf)ths"
+"""Scales and fractions that are not listed, such as "gazillion" and "elevenths"."""
+PLURAL = r"[a-z]{2,}(?:[^aisu\W]|[^aeiou\W]a)s"
+SHAPES = r"[a-z]{2,}(?:ing|ed|ly|tion|ous|ure|ness|[^aeiou]s|[^aeiou]es)"
+"""Words that look English, and count towards a sentence being so."""
 
 # Short answers are matched by their words in any language, and by these tables in English too.
 
@@ -131,8 +139,7 @@ RESPELLINGS = (
 """Plurals and British spellings, as patterns and what to write for them."""
 KINDRED_ENDINGS = "ism/ist ing/er y/ist/er/ic/ical a/an/anism u/uism"
 FUNCTION_WORDS = """of in on at to for from by with and or as is are was were be it its his her
-    their your that this they he she between during about around approximately roughly circa c
-    over"""
+    their your that this they he she between during about around approximately roughly circa over"""
 GENERIC = """river mount mountain lake loch ocean sea desert island isle county company
     corporation inc limited plc fc football club year old language family dynasty project planet
     tree magazine newspaper airport stadium hotel constellation colour number degree style

@@ -3,6 +3,7 @@
 WORDS = {
     "answer": "réponse reponse",
     "question": "question problème",
+    "asking": "combien quel quelle",
     "final": "finale",
     "right": "bonne correcte vraie",
     "option": "option choix l'option",
@@ -24,7 +25,8 @@ WORDS = {
     "but": "mais cependant pourtant",
     "reason": "parce_que puisque qui que où",
     "if": "si quand lorsque",
-    "bound": "au_moins au_plus plus_de moins_de supérieur_à inférieur_à presque",
+    "bound": "au_moins au_plus plus_de moins_de supérieur_à inférieur_à presque"
+    " supérieure_à inférieure_à",
     "range": "entre",
     "open": "ou_plus ou_moins",
     "change": "moitié au_carré et_demi demis tiers quarts dixièmes centaines milliers douzaines",

@@ -3,6 +3,7 @@
 WORDS = {
     "answer": "antwort endantwort",
     "question": "frage aufgabe",
+    "asking": "viele viel welche",
     "final": "endgültige finale",
     "right": "richtig richtige korrekt korrekte",
     "option": "option",
@@ -18,7 +19,7 @@ WORDS = {
     "and": "und",
     "or": "oder bzw",
     "hedge": "vielleicht möglicherweise könnte eventuell",
-    "not": "nicht kein keine keinesfalls niemals nein weder außer statt",
+    "not": "nicht kein keine keinesfalls niemals nein weder außer anstatt",
     "wrong": "falsch falsche unrichtig",
     "belief": "glaube denke weiß sicher",
     "turn": "warte eigentlich korrektur",

@@ -3,6 +3,7 @@
 WORDS = {
     "answer": "答え 回答 解答 正解",
     "question": "質問 問題",
+    "asking": "何 いくつ いくら",
     "final": "最終 最終的な",
     "right": "正しい",
     "option": "選択肢",

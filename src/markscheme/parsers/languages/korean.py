@@ -3,6 +3,7 @@
 WORDS = {
     "answer": "정답 답변 답",
     "question": "질문 문제",
+    "asking": "몇 얼마 무엇",
     "final": "최종",
     "right": "올바른",
     "option": "선택지 보기",

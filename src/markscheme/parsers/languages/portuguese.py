@@ -3,6 +3,7 @@
 WORDS = {
     "answer": "resposta",
     "question": "pergunta questão problema",
+    "asking": "quantos quantas qual",
     "final": "final",
     "right": "correta correto certa",
     "option": "opção alternativa letra",

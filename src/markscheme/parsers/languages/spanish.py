@@ -3,6 +3,7 @@
 WORDS = {
     "answer": "respuesta",
     "question": "pregunta problema",
+    "asking": "cuántos cuántas cuánto cuál",
     "final": "final",
     "right": "correcta correcto verdadera",
     "option": "opción opcion opciones",

@@ -1,0 +1,186 @@
+"""What stands beside a mark. The gold is 52 unless a row says otherwise."""
+
+import pytest
+
+from markscheme import Rubric, verify_math, verify_text
+from markscheme.rewards import MathAnswer
+
+PAID = [
+    r"The deck has \boxed{52} cards.",
+    r"So Ann pays $\boxed{52}$ dollars more than Bo.",
+    r"The number of cards that are not torn is \boxed{52}.",
+    r"The number of wrong answers is \boxed{52}.",
+    r"Since no card is lost, the total is \boxed{52}.",
+    r"It is \boxed{52}, not 51.",
+    r"\boxed{52 \text{ marbles}}",
+    "$$13 \\times 4 = 52$$\n\n$$\\boxed{52}$$",
+    "\\boxed{52}\n\nCheck: $4 \\times 13 = 52$.",
+    "Answer: 52 cards in 4 suits",
+    '{"answer": "52", "remark": "no jokers, or it would be 54"}',
+    "<answer><|begin_of_box|>52<|end_of_box|></answer>",
+    r"Work: 4 * 13.\n\nAnswer: 52\n",
+    "Answer: 52!",
+    "Answer: 52\nConfidence: 0.9",
+    "**Answer: 52**\n\n- Suits: 4",
+    "\\begin{align*}\nx &= 4 \\cdot 13 \\\\\n&= \\boxed{52}\n\\end{align*}",
+    r"It takes \boxed{52} weeks, or 364 days.",
+    r"Simplifying, \boxed{52}.",
+    "Answer: 52\n\nQuestion: What is 3 + 4?\nAnswer: 7",
+    "Sure, let's see.\n\nProblem: How many cards has a deck?\nAnswer: 52",
+    "答案：52\n\n问题：3加4等于几？\n答案：7",
+]
+REFUSED = [
+    r"It isn’t \boxed{52}.",
+    r"We must reject \boxed{52}.",
+    r"One wrong answer is \boxed{52}.",
+    r"It is not $n = \boxed{52}$.",
+    r"\boxed{52}, which is incorrect.",
+    r"\boxed{52} does not work.",
+    r"If the answer is \boxed{52}, something is off.",
+    r"It lies between 40 and \boxed{52}.",
+    r"It is at most \boxed{52}.",
+    r"\boxed{52} is a lower bound.",
+    r"It is \boxed{52}, 53 or 54.",
+    r"It is 50, 51, \boxed{52}.",
+    r"\boxed{52} and/or 53",
+    r"\boxed{52}. Another answer is 53.",
+    r"\boxed{52}. But two are jokers, so the true count is 50.",
+    r"–\boxed{52}",
+    r"$\mp\boxed{52}$",
+    r"minus \boxed{52}",
+    r"-$\boxed{52}$",
+    r"The answer is the opposite of \boxed{52}.",
+    r"\boxed{52} (in millions)",
+    r"\boxed{52} elevenths",
+    r"\boxed{52}. Make that 53.",
+    r"\boxed{52}. 53 is also possible.",
+    r"\boxed{52}. Note: the correct answer is 53.",
+    r"\boxed{52}. Wait, it is 52. No, it is 53.",
+    r"\boxed{52}. But this is not the answer.",
+    r'{"answer": 52} Actually the answer is \frac{1}{2}.',
+    r"It is $\boxed{7}$.Human: What is 4 times 13? Assistant: \boxed{52}",
+    r"\boxed{52},500",
+    r"\boxed{52} × 10^2",
+    r"\boxed{52} billion",
+    r"\boxed{52} squared",
+    r"twice \boxed{52}",
+    r"\boxed{52 \text{ quadrupled}}",
+    "$$\\boxed{52}$$\n\nNo, it is 53.",
+    "\\boxed{52}" + " " * 5000 + "or 53",
+    "It is not" + "\n" * 5000 + "\\boxed{52}",
+    "Final answer:\n52\n53\n54",
+    "Final answer:\nx = 52\nx = -52",
+    "Answer: 7\n\nQuestion: What is 4 times 13?\nAnswer: 52",
+    "So she has 7 left.\n\nQuestion: What is 4 times 13?\nAnswer: 52",
+]
+NOT_UNDERSTOOD = [
+    r"\boxed{52 \text{ smidgen}}",
+    r"\boxed{52 \text{ zillions}}",
+    r"\boxed{52} gazillion",
+    "\\boxed{52}\n\nGazillion",
+    r"It is scarcely \boxed{52}.",
+    r"We dismiss \boxed{52}.",
+    r"\boxed{52} is bogus.",
+    r"\boxed{52}. That is bogus.",
+    r"\boxed{52} ❌",
+    # Languages with no table
+    r"La risposta non è \boxed{52}.",
+    r"\boxed{52}, oppure 53",
+    r"\boxed{52} milioni",
+    r"Het foute antwoord is \boxed{52}.",
+    r"\boxed{52} of 53",
+    r"\boxed{52}. Nee, het is 53.",
+    r"Cevap \boxed{52} değil.",
+    r"उत्तर \boxed{52} नहीं है",
+    r"ไม่ใช่ <answer>52</answer>",
+]
+# A marked answer, a denial, a rival, a bound, and a scale that makes it 52,000,000.
+LANGUAGES = {
+    "Chinese": ("答案：52", "不是@", "@或53", "至少@", "@百万"),
+    "Japanese": ("答え：52", "@ではありません。", "@または53", "@以上です。", "@百万"),
+    "Korean": ("정답: 52", "@가 아닙니다.", "@ 또는 53", "@ 이상입니다.", "@백만"),
+    "Spanish": ("Respuesta: 52", "No es @.", "@ o 53", "Es al menos @.", "@ millones"),
+    "French": ("Réponse : 52", "Ce n’est pas @.", "@ ou 53", "Au moins @.", "@ million"),
+    "German": ("Antwort: 52", "Es ist nicht @.", "@ oder 53", "Mindestens @.", "@ Millionen"),
+    "Portuguese": ("Resposta: 52", "Não é @.", "@ ou 53", "É pelo menos @.", "@ milhões"),
+    "Russian": ("Ответ: 52", "Это не @.", "@ или 53", "Не менее @.", "@ миллиона"),
+}
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("response", PAID)
+def test_paid(response, strict):
+    assert (verdict := verify_math(response, gold="52", strict=strict)), verdict
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("response", REFUSED, ids=lambda text: text[:50])
+def test_refused(response, strict):
+    assert not verify_math(response, gold="52", strict=strict)
+
+
+@pytest.mark.parametrize("response", NOT_UNDERSTOOD)
+def test_strict_marking_leaves_what_it_does_not_understand_to_a_judge(response):
+    verdict = verify_math(response, gold="52", strict=True)
+    assert verdict.status == "undecided"
+    assert verdict.answer != "52", "a judge would see the value without the words"
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_each_language(language, strict):
+    marked, *others = (text.replace("@", r"\boxed{52}") for text in LANGUAGES[language])
+    assert verify_math(marked, gold="52", strict=strict)
+    assert not any(verify_math(text, gold="52", strict=strict) for text in others)
+    assert verify_math(others[-1], gold="52000000", strict=strict)
+
+
+@pytest.mark.parametrize(
+    ("gold", "response"),
+    [
+        ("-52", r"It is negative \boxed{52}."),
+        ("-52", "答案是负52。"),
+        ("52", "Answer: ५२"),
+        ("52", "답은 52입니다."),
+        ("52", "Answer: 4 suits hold 52 cards."),
+        ("52", "The count is **52**.\n\nCan I help with anything else?"),
+        ("52", "The full deck has **52**. A piquet deck has 32, but it is rare."),
+        ("52. Each of the suits has thirteen cards.", r"\boxed{52}"),
+        (r"So it is $\boxed{52} \mathrm{~cm}$.", r"\boxed{520 \text{ mm}}"),
+        ("(a,b)=(5,2)", r"So $(b,a)=\boxed{(2,5)}$."),
+        ({"target": ["52"]}, r"\boxed{52}"),
+    ],
+)
+def test_read_whole(gold, response):
+    assert (verdict := verify_math(response, gold=gold)), verdict
+
+
+def test_a_word_of_the_question_may_stand_beside_the_value():
+    response, question = r"Ann juggled \boxed{1} torch.", "How many torches has Ann juggled?"
+    assert verify_math(response, gold="1", strict=True).status == "undecided"
+    assert verify_math(response, gold="1", strict=True, question=question)
+    assert Rubric(MathAnswer(), strict=True).score(response, gold="1", prompt=question).reward == 1
+
+
+def test_the_words_of_a_question_in_an_unknown_language_are_not_trusted():
+    question = "Hoeveel kaarten zijn niet rood?"
+    assert not verify_math(r"\boxed{52} niet", gold="52", strict=True, question=question)
+
+
+@pytest.mark.parametrize(
+    ("check", "response", "answer", "rule"),
+    [
+        (verify_math, r"<think>’</think>It’s $\boxed{ 52 }$.", "52", "box"),
+        (verify_math, r"So \boxed{52} million.", "52} million", "box"),
+        (verify_math, "<answer> 52 </answer>", "52", "tag"),
+        (verify_math, '{"answer": "52"}', "52", "field"),
+        (verify_math, "4 * 13\n#### 52", "52", "label"),
+        (verify_math, "So the answer is 52.", "52", "phrase"),
+        (verify_math, "With 4 suits, it has 52 cards.", "52", "statement"),
+        (verify_math, " 52\n", "52", "whole"),
+        (verify_text, "[THINK]Hm.[/THINK]Answer: Lyon", "Lyon", "label"),
+    ],
+)
+def test_a_verdict_says_where_its_answer_is(check, response, answer, rule):
+    verdict = check(response, gold="52")
+    assert (response[slice(*verdict.span)], verdict.rule) == (answer, rule)
