@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from markscheme.lazy import regex
+
 _WORDINGS = {
     "yes": r"yes|true|correct|是|(?:it is )?possible",
     "no": r"no|false|not true|incorrect|否|不是|(?:it is )?(?:impossible|not possible)",
@@ -15,7 +17,7 @@ _WORDINGS = {
     "converges": r"(?:it |the series )?(?:converges|(?:is )?convergent)",
     "diverges": r"(?:it |the series )?(?:diverges|(?:is )?divergent)",
 }
-_PATTERNS = [(meaning, re.compile(pattern)) for meaning, pattern in _WORDINGS.items()]
+_PATTERNS = [(meaning, regex(pattern)) for meaning, pattern in _WORDINGS.items()]
 
 CLOSED_CLASSES = tuple(
     frozenset(members.split())
@@ -35,13 +37,13 @@ CLOSED_CLASSES = tuple(
 _CLOSED_WORDS = frozenset().union(*CLOSED_CLASSES) - {"yes", "no", "right", "point", "line", "may"}
 
 # "Yes, because ..." is yes, unless what follows takes it back.
-_EXPLAINED = re.compile(r"(yes|no|true|false) [,.:-] (.*)", re.DOTALL)
-_WAVERING = re.compile(
+_EXPLAINED = regex(r"(yes|no|true|false) [,.:-] (.*)", re.DOTALL)
+_WAVERING = regex(
     r"\b(?:yes|true|false|or|maybe|perhaps|probably|but|(?:al)?though|however|unless|wait"
     r"|actually|kidding)\b|\bno(?: [,.]|$)"
 )
-_CONTRARY = re.compile(r"\b(?:not|never|impossible)(?: \w+)?$")
-_ARTICLE = re.compile(r"(?:an?|the) (?=[a-z]{3})")
+_CONTRARY = regex(r"\b(?:not|never|impossible)(?: \w+)?$")
+_ARTICLE = regex(r"(?:an?|the) (?=[a-z]{3})")
 
 
 def leading_verdict(text: str) -> str | None:

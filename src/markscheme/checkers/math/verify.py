@@ -89,7 +89,7 @@ def verify_math(
         found = read_answer(response, wanted, thinking)
         if found.why:
             return withheld(found)
-        return verdict_on(found, _mark(expected, found, wanted, rel_tol))
+        return verdict_on(found, _mark(expected, gold, found, wanted, rel_tol))
     except FAILURES as error:
         return failure(error, found)
 
@@ -107,16 +107,18 @@ def to_sympy(text: str) -> sympy.Basic:
     return build_sympy(tree)
 
 
-def _mark(gold: ReadGold, found: Found, wanted: Wanted, rel_tol: float | None) -> Finding:
+def _mark(
+    gold: ReadGold, given: Gold, found: Found, wanted: Wanted, rel_tol: float | None
+) -> Finding:
     answer = found.offered
     if wanted.strict and len(answer) > MAX_STRICT_LENGTH + 2 * len(gold.text):
         raise NoAnswerError("strict marking needs a short answer")
-    if answer == gold.text and not wanted.options:
+    if answer in (given, gold.text) and not wanted.options:
         return same("the same as the gold")
     context = Context(dispatch, wanted.strict, None if rel_tol is None else Fraction(str(rel_tol)))
 
-    def compare_texts(expected: str, given: str) -> Finding:
-        return compare(read_math(expected), read_math(given), context)
+    def compare_texts(expected: str, other: str) -> Finding:
+        return compare(read_math(expected), read_math(other), context)
 
     if wanted.kind == "choice":
         return choice.compare_choices(gold.text, found, wanted.options, compare_texts)

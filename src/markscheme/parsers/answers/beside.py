@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from markscheme.lazy import regex
+from markscheme.limits import MAX_LENGTH, MAX_TAIL, LimitError
 from markscheme.parsers.answers.found import Found, Wanted
 from markscheme.parsers.answers.normal import without_layout
 from markscheme.parsers.answers.options import read_options
@@ -16,22 +18,24 @@ from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.tree import Ambiguous, Quantity
 from markscheme.parsers.math.units import POWERS_AFTER
 
-_LAST_CHARACTER = re.compile(r"(?s).*[^\s$*\\[\](#]")
-_LAST_BOUNDARY = re.compile(
+_LAST_CHARACTER = regex(r"(?s).*[^\s$*\\[\](#]")
+_LAST_BOUNDARY = regex(
     r"(?s).*(?:(?<!\.)[.!?][*\"$]*(?=\s|$)"
     r"|[。！？]|</(?!answer)\w+>|\n(?=[ \t]*(?:[^\sa-zа-я$\\]|\\[][]|\$\$)))"
 )
-_DISPLAY_ENDS = re.compile(r"\\\]|\$\$(?=\s+\$\$)")
+_DISPLAY_ENDS = regex(r"\\\]|\$\$(?=\s+\$\$)")
 _DANGLING = ("not", "or", "hedge", "bound", "range", "minus", "change", "link", "and")
-_WORKING = re.compile(
+_WORKING = regex(
     r"(?s).*(?:(?<![!<>t/])=(?!/)>?|->|[≈⇒⟹→∴]|\\(?:approx|implies|[rR]ightarrow|therefore|to\b))"
 )
-_NAMED_TUPLE = re.compile(r"\(\w+(?:, ?\w+)+\) ?=$")
-_RELATION = re.compile(r"[=<>≤≥≠≈]|\\(?:[lgn]eq?|approx|in)\b")
-_OPEN_END = re.compile(r"(?:[-+*/^_<>=×÷·±∓√≠≤≥¬({]|\\[a-zA-Z]+)$")
-_OPEN_START = re.compile(r"[-+*/^_=×÷·±≈%°π√]|\\(?:%|[a-z])")
+_NAMED_TUPLE = regex(r"\(\w+(?:, ?\w+)+\) ?=$")
+_RELATION = regex(r"[=<>≤≥≠≈]|\\(?:[lgn]eq?|approx|in)\b")
+_OPEN_END = regex(r"(?:[-+*/^_<>=×÷·±∓√≠≤≥¬({]|\\[a-zA-Z]+)$")
+_OPEN_START = regex(r"[-+*/^_=×÷·±≈%°π√]|\\(?:%|[a-z])")
 PART_OF_VALUE = ("percent", "degrees", "am", "pm", "factorial")
 _MAX_UNIT_WORDS = 4
+_MAX_WORDS = 400
+"""Of the sentence before an answer: twice what strict marking accepts."""
 _IN_UNIT = ("unit", "plain", "word", "name", "counter", "preposition", "change", "comma")
 
 
@@ -64,9 +68,17 @@ def sentence_start(reply: str, at: int) -> int:
 
 
 def surroundings(reply: str, start: int, end: int) -> Beside:
-    """All from the start of the sentence that holds `reply[start:end]`, however far that is."""
+    """All from the start of the sentence that holds `reply[start:end]`, past any white space."""
     first = sentence_start(reply, start)
-    text = without_layout(f"{reply[first:start]}{'@' * (end - start)}{reply[end:]}")
+    if len(head := reply[first:start].rsplit(maxsplit=_MAX_WORDS)) > _MAX_WORDS:
+        first += len(head[0])
+    tail = reply[end:]
+    if len(tail) > MAX_LENGTH:  # a model that loops adds nothing by saying a thing again
+        lines = (". ".join(dict.fromkeys(x.split(". "))) for x in tail[MAX_LENGTH:].split("\n"))
+        tail = tail[:MAX_LENGTH] + "\n".join(dict.fromkeys(lines)).rstrip()
+    if len(tail) > MAX_TAIL:
+        raise LimitError(f"more than the limit of {MAX_TAIL:,} characters follows the answer")
+    text = without_layout(f"{reply[first:start]}{'@' * (end - start)}{tail}")
     before = [token for token in tokenize(text, 0, start - first) if token.role != "break"]
     mark = Token("MARK", "", start - first, end - first)
     own, *later = sentences(text, [mark, *tokenize(text, end - first)])

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from markscheme.lazy import regex
 from markscheme.parsers.answers.beside import Beside, retagged
 from markscheme.parsers.answers.found import Found, Wanted
 from markscheme.parsers.answers.stance import OTHER_SUBJECT
@@ -21,28 +22,26 @@ _HARMLESS += "|if|aside|question|asking|belief|pending|value|name|relation|equat
 
 # Before the mark: a clause of harmless words, whose last one leads up to a value. Any word may
 # describe what is counted, as in "the number that are not red is".
-_EARLIER = re.compile(r"not comma |.*value but |.*\b(?:so|but) (?!(?:comma )?$)|")
-_DESCRIBING = re.compile(
+_EARLIER = regex(r"not comma |.*value but |.*\b(?:so|but) (?!(?:comma )?$)|")
+_DESCRIBING = regex(
     r"(?:preposition|reason|if|(?:change|bound|range|minus)(?! link| answer)|wrong(?= word link)) "
     r".*(?:link|comma (?:\w+ )*verb|equation) |hedge verb "
 )
-_CLAUSE = re.compile(rf"(?:(?:{_HARMLESS}|turn|but|times|or(?= $)) )*(?<!name and )(?<!word and )")
-_LEAD = re.compile(
+_CLAUSE = regex(rf"(?:(?:{_HARMLESS}|turn|but|times|or(?= $)) )*(?<!name and )(?<!word and )")
+_LEAD = regex(
     rf"(?:^|(?:link|verb|colon|so|comma|and|or|value but|reason|marker|turn|equation) "
     rf"|(?!noun){_NOUN} |(?:value|name|relation) (?:noun )*|(?<!link )word preposition "
     rf"|(?:^|(?:{_NOUN}|link|verb) )(?:preposition|(?<!noun )to) )$"
 )
 # After it: what the value counts, and then harmless words.
-_TRAIL = re.compile(
+_TRAIL = regex(
     rf"(?:(?:{_NOUN}|counter(?: word)?|times(?! name)) )*"
     r"(?:$|stop|comma|colon|or |so |reason|verb|to|bound|preposition|if "
     r"|and (?!value)|link (?!word|bound))"
 )
-_REST = re.compile(rf"(?:(?:{_HARMLESS}|or|but|times|bound(?= word| value)|not(?= value)) )*")
-_DOUBTFUL = re.compile(
-    r"(?:^|comma )(?:plain|reason|answer) link word (?:stop )?$|pending (?:stop )?$"
-)
-_ABOUT_TEXT = re.compile(r".*(?:turn|hedge|not comma) |(?:\w+ )?(?:link )?value (?:stop )?$")
+_REST = regex(rf"(?:(?:{_HARMLESS}|or|but|times|bound(?= word| value)|not(?= value)) )*")
+_DOUBTFUL = regex(r"(?:^|comma )(?:plain|reason|answer) link word (?:stop )?$|pending (?:stop )?$")
+_ABOUT_TEXT = regex(r".*(?:turn|hedge|not comma) |(?:\w+ )?(?:link )?value (?:stop )?$")
 
 
 def not_allowed(found: Found, beside: Beside, wanted: Wanted, has_wording: bool) -> str:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from typing import Literal, NamedTuple
 
+from markscheme.lazy import regex
 from markscheme.limits import MAX_BOXES, MAX_LENGTH, limited
 from markscheme.parsers.answers.found import Found, Mark, Span, Wanted
 from markscheme.parsers.answers.marks import line_end, trimmed
@@ -15,12 +15,12 @@ from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.tree import Text
 from markscheme.parsers.replies import NoAnswerError
 
-_PROSE_WORD = re.compile(r"(?<![\\a-z])[a-z]{3,} ")
-_MAY_STOP = re.compile(r"\.(?!\d)|[!?。！？]")
-_REMARK = re.compile(r"(?<=\w{4})\. +(?:I|It|This|That|The) ")  # not the stop of an abbreviation
-_BLOCK = re.compile(r"(?s)\\\[.*?\\\]|\$\$.*?\$\$")
-_BULLET = re.compile(r"(?m)^[ \t]*(?:[-*•]|\d\d?[.)])[ \t]+(?=\S)")
-_FIRST_BULLET = re.compile(r"[ \t]*(?:[-*•]|1[.)](?=.*\s+2[.)] ))[ \t]+(?=\S)")
+_PROSE_WORD = regex(r"(?<![\\a-z])[a-z]{3,} ")
+_MAY_STOP = regex(r"\.(?!\d)|[!?。！？]")
+_REMARK = regex(r"(?<=\w{4})\. +(?:I|It|This|That|The) ")  # not the stop of an abbreviation
+_BLOCK = regex(r"(?s)\\\[.*?\\\]|\$\$.*?\$\$")
+_BULLET = regex(r"(?m)^[ \t]*(?:[-*•]|\d\d?[.)])[ \t]+(?=\S)")
+_FIRST_BULLET = regex(r"[ \t]*(?:[-*•]|1[.)](?=.*\s+2[.)] ))[ \t]+(?=\S)")
 
 
 class Content(NamedTuple):
@@ -46,7 +46,9 @@ def content_of(reply: str, text: str, mark: Mark, wanted: Wanted) -> Content:
         return Content(found, edges)
     if wanted.kind == "choice" and (chosen := _chosen(reply, text, mark, found, wanted)):
         return chosen
-    is_whole = mark.rule == "box" and not found.text.startswith("The ")
+    is_whole = mark.rule == "box" and not (
+        wanted.kind == "number" and found.text.startswith("The ")
+    )
     is_value = is_whole or (wanted.kind != "choice" and is_mathematics(found.text))
     return Content(found, edges, "answer" if is_value else "prose")
 

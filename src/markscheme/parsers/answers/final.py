@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 
+from markscheme.lazy import regex
 from markscheme.limits import MAX_BOXES, MAX_LENGTH, LimitError
 from markscheme.parsers.answers import marks
 from markscheme.parsers.answers.beside import sentence_start
@@ -20,11 +20,11 @@ from markscheme.parsers.phrases import is_set_phrase
 from markscheme.parsers.replies import NoAnswerError
 
 _MAX_WORDS_BETWEEN = 40
-_NAME = re.compile(r"(?<![\w^+*/-])(\\?[A-Za-z]+(?:_\{?\w+\}?)?)\s*=\s*$")
-_PART_NUMBER = re.compile(r"\(?\b[a-z\d]\)")
-_LISTS = re.compile(r"(?:(?:word|unit) ){0,2}(?:(?:comma|stop|and|sign|name) )*(?:word )?")
-_OFFERS = re.compile(r"(?:^|stop )(?:\w+ )?(?:comma )?or |or (?:(?:plain|link|turn|comma) )*$")
-_MOVES_ON = re.compile(r"\b(?:so|final|answer|marker|turn|not|wrong|right) |reason link |^link ")
+_NAME = regex(r"(?<![\w^+*/-])(\\?[A-Za-z]+(?:_\{?\w+\}?)?)\s*=\s*$")
+_PART_NUMBER = regex(r"\(?\b[a-z\d]\)")
+_LISTS = regex(r"(?:(?:word|unit) ){0,2}(?:(?:comma|stop|and|sign|name) )*(?:word )?")
+_OFFERS = regex(r"(?:^|stop )(?:\w+ )?(?:comma )?or |or (?:(?:plain|link|turn|comma) )*$")
+_MOVES_ON = regex(r"\b(?:so|final|answer|marker|turn|not|wrong|right) |reason link |^link ")
 
 
 def last_mark(reply: str, text: str, wanted: Wanted) -> Mark | None:

@@ -12,6 +12,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import TypeAlias
 
+from markscheme.lazy import regex
 from markscheme.limits import LimitError
 from markscheme.parsers.answers.beside import surroundings, with_formula, with_words
 from markscheme.parsers.answers.content import content_of, is_mathematics
@@ -25,8 +26,8 @@ Gold: TypeAlias = (
     str | int | float | Fraction | Decimal | Sequence["Gold"] | dict[str, "Gold"] | None
 )
 
-_PYTHON_LIST = re.compile(r"""\[(['"]).*\1\]""", re.DOTALL)
-_EXPLAINED = re.compile(r"(-?\d[\d,./]*)\.\s+[A-Z][a-z]*(?: \S+){2,}")  # "14. Each shelf has 7."
+_PYTHON_LIST = regex(r"""\[(['"]).*\1\]""", re.DOTALL)
+_EXPLAINED = regex(r"(-?\d[\d,./]*)\.\s+[A-Z][a-z]*(?: \S+){2,}")  # "14. Each shelf has 7."
 _PLACEHOLDERS = ("proof", "notfound", "n/a", "nan", "null")
 _WANTED = Wanted("quantity")
 

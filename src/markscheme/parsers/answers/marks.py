@@ -6,21 +6,22 @@ import re
 from collections import deque
 from collections.abc import Iterator
 
+from markscheme.lazy import regex
 from markscheme.limits import MAX_LENGTH, LimitError
 from markscheme.parsers.answers.found import Mark, Rule, Span
 from markscheme.parsers.lexicon import ROLES, words_for
 from markscheme.parsers.replies import NoAnswerError
 
-_COMMAND = re.compile(
+_COMMAND = regex(
     r"(?:(?:(?<=(\\))|(?<![a-zA-Z]))boxed|(?:(?<=(\\f))|(?<=(\\frame)))box)(?![a-zA-Z])\s*"
 )
-_BRACE = re.compile(r"\\[\\{}]|[{}]")
-_UNBRACED = re.compile(r"(?<=\s)[-\d][^\s$]{0,40}")
+_BRACE = regex(r"\\[\\{}]|[{}]")
+_UNBRACED = regex(r"(?<=\s)[-\d][^\s$]{0,40}")
 
-_TAG = re.compile(r"<(?:final[_ ]?)?answer>|<\|begin_of_box\|>")
-_TAG_END = re.compile(r"</(?:final[_ ]?)?answer>|<\|end_of_box\|>")
+_TAG = regex(r"<(?:final[_ ]?)?answer>|<\|begin_of_box\|>")
+_TAG_END = regex(r"</(?:final[_ ]?)?answer>|<\|end_of_box\|>")
 # Read by hand, since models seldom escape LaTeX well enough to write valid JSON.
-_FIELD = re.compile(
+_FIELD = regex(
     r"""(?s)["'](?:final[_ ]?)?answer["']\s*:\s*"""
     r"""(?:"(.*?)"(?=\s*(?:[,}]|$))|'(.*?)'(?=\s*[,}])|(\[.*?\])(?=\s*(?:,\s*"|}))"""
     r"""|([^\s"'](?:[^,}\n]|,(?=\ ?[-\d]))*))"""
@@ -28,19 +29,16 @@ _FIELD = re.compile(
 _ANSWER, _MARKER = "|".join(words_for("answer")), "|".join(words_for("marker"))
 _FINAL, _RIGHT = "|".join(words_for("final")), "|".join(words_for("right"))
 _LINK = "|".join(map(re.escape, words_for("link")))
-_MENTION = re.compile(rf"{_MARKER}|{_ANSWER}|####|a:")
-_ANNOUNCES = re.compile(
-    rf"""(?:\ (?P<final>{_FINAL})|\ (?:{_RIGHT}))?[*_}}\ \t]{{0,6}}
+_MENTION = regex(rf"{_MARKER}|{_ANSWER}|####|a:")
+_ANNOUNCES = regex(
+    rf"""(?x)(?:\ (?P<final>{_FINAL})|\ (?:{_RIGHT}))?[*_}}\ \t]{{0,6}}
         (?: (?P<colon>:) | (?P<heading>(?=\r?\n))
           | (?:(?:to|for)\ [^.:\n]{{1,60}}?\ )?(?:,\ )?(?:(?:would|should|must|will)\ )?
-            (?:{_LINK})(?![a-zà-ÿа-я]) )""",
-    re.VERBOSE,
+            (?:{_LINK})(?![a-zà-ÿа-я]) )"""
 )
-_HEADING = re.compile(rf"[#*_ \d.]*(?:\\text\w*\{{)?(?:the )?(?:(?:{_FINAL}|{_RIGHT}) ?)?")
-_SOMEONE_ELSES = re.compile(
-    r"\b(?:each|every|per|a) (?:correct|right) $|\b(?:your|previous) $|[a-z]$"
-)
-_CONTENT = re.compile(r"(?:(?<! )[*_}]{1,3}(?=[\s:])|[\s:]|\}(?=\s*[\n\\$]))*")
+_HEADING = regex(rf"[#*_ \d.]*(?:\\text\w*\{{)?(?:the )?(?:(?:{_FINAL}|{_RIGHT}) ?)?")
+_SOMEONE_ELSES = regex(r"\b(?:each|every|per|a) (?:correct|right) $|\b(?:your|previous) $|[a-z]$")
+_CONTENT = regex(r"(?:(?<! )[*_}]{1,3}(?=[\s:])|[ \t\r\n:]|\}(?=\s*[\n\\$]))*")
 _MAX_MENTIONS = 256
 
 
@@ -145,5 +143,5 @@ def line_end(text: str, start: int) -> int:
 
 
 def trimmed(text: str, start: int, end: int) -> Span:
-    content = text[start:end].lstrip()
+    content = text[start:end].lstrip(" \r\n")  # a tab or form feed may be a damaged \text or \frac
     return end - len(content), end - len(content) + len(content.rstrip())

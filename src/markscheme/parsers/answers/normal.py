@@ -6,6 +6,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from markscheme.lazy import regex
+
 _LOOKALIKES = {
     **dict.fromkeys("’‘ʼ", "'"),
     **dict.fromkeys("“”„«»「」『』《》", '"'),
@@ -19,10 +21,10 @@ _LOOKALIKES = {
 ONLY_LAYOUT = " \n\t$*.\\])}"
 _KEPT = "，；！？"  # unlike their narrow forms, these need no space after them
 _ASCII = bytes(range(128))
-_LITERAL_BREAK = re.compile(r"\\n(?<!\\\\n)(?![a-z])")
+LITERAL_BREAK = regex(r"\\n(?<!\\\\n)(?![a-z])")
 
 _STYLE = r"\\(?:text(?:bf|rm|it)?|math(?:rm|bf)|mbox)\s*\{"
-_LAYOUT = re.compile(
+_LAYOUT = regex(
     rf"""{_STYLE}(?:(?P<styled>[^{{}}]*)\}})?
       | (?P<display>```\w*|\\[][]|\$\$|\\\\|\\(?:begin|end)\{{(?:align|equation|gather)\w*\*?\}})
       | \\[() ,;:!]|\\q?quad|\\(?:displaystyle|(?:black)?square|checkmark|tag\{{\w+\}})
@@ -34,12 +36,9 @@ _LAYOUT = re.compile(
 )
 
 
-has_literal_break = _LITERAL_BREAK.search
-
-
 def normalised(text: str) -> str:
     r"""With one apostrophe, dash, space and width, ASCII digits, and a literal \n as a break."""
-    text = _LITERAL_BREAK.sub(" \n", text)
+    text = LITERAL_BREAK.sub(" \n", text)
     if text.isascii():
         return text
     # Finding the few characters to replace is far quicker than translating every one.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from markscheme.lazy import regex
 from markscheme.parsers.answers.normal import normalised, without_layout
 from markscheme.parsers.answers.tokens import opens_sentence
 from markscheme.parsers.lexicon import ROLES, qualifies
@@ -13,14 +14,14 @@ Table = tuple[tuple[str, str], ...]
 """The label and text of each option."""
 
 _USUAL = frozenset("ABCDEFGHIJ")
-_LABEL = re.compile(
+_LABEL = regex(
     r"[\s*_']*(?:(?i:option|choice|letter)s?\s*:?\s*|选项|\\textcircled\{)?"
     r"(?P<opens>[(\[]\s*'?)?(?P<label>[A-Z]+|[a-z]|\d\d?)(?!'[a-z]|[a-zA-Z\d_^])"
     r"(?P<closes>'?\s*[)\]}])?[*_']*"
 )
-_JOINS = re.compile(r"\s*(?:[,;，&/=]\s*)?(?:(?P<word>[a-z]{3}\b|et\b|y\b|[和与及])\s*)?")
-_SETS_OFF = re.compile(r"[.:](?:\s|$|(?=[^\W\d]))|\s+-\s|\s*$|，")
-_LABEL_LAST = re.compile(r"(.+?)\s+\(\s*(?:[Oo]ption )?([A-Z])\s*\)\.?\s*", re.DOTALL)
+_JOINS = regex(r"\s*(?:[,;，&/=]\s*)?(?:(?P<word>[a-z]{3}\b|et\b|y\b|[和与及])\s*)?")
+_SETS_OFF = regex(r"[.:](?:\s|$|(?=[^\W\d]))|\s+-\s|\s*$|，")
+_LABEL_LAST = regex(r"(.+?)\s+\(\s*(?:[Oo]ption )?([A-Z])\s*\)\.?\s*", re.DOTALL)
 
 
 class Options(NamedTuple):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
+from markscheme.lazy import regex
 from markscheme.limits import MAX_LENGTH
 from markscheme.parsers.answers.beside import sentence_start
 from markscheme.parsers.answers.content import Content
@@ -27,9 +27,9 @@ _MAX_SENTENCES = 6
 _READ_AT_ONCE = 400
 _IN_PASSING = 80
 """A loose "the answer is" with more words than this after it was not the conclusion."""
-_CONCLUSION = re.compile(r"(?:\n|\. )\**(?:Thus|Therefore|So|Hence|Finally)\b|\n(?:\\\[|\$\$)")
-_ASIDE = re.compile(r"(?:(?:plain|to|comma) ){0,2}aside ")
-_UNSETTLED = re.compile(
+_CONCLUSION = regex(r"(?:\n|\. )\**(?:Thus|Therefore|So|Hence|Finally)\b|\n(?:\\\[|\$\$)")
+_ASIDE = regex(r"(?:(?:plain|to|comma) ){0,2}aside ")
+_UNSETTLED = regex(
     r"^(?:so |comma |plain )*(?:pending|turn (?!comma|colon)|hedge) |ask $|(?:plain|link) pending "
     r"|(?:link|verb) wrong |not (?:belief|right) |doubt |^(?:plain link if|if reason) (?!.*comma)"
 )

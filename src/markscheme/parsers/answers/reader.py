@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 
+from markscheme.lazy import regex
 from markscheme.limits import MAX_LENGTH, limited
 from markscheme.parsers.answers import marks, prose
 from markscheme.parsers.answers.beside import sentence_start, surroundings, with_formula, with_words
@@ -15,7 +16,7 @@ from markscheme.parsers.answers.closed import not_allowed
 from markscheme.parsers.answers.content import Content, content_of, is_mathematics
 from markscheme.parsers.answers.final import last_mark
 from markscheme.parsers.answers.found import Found, Mark, Wanted
-from markscheme.parsers.answers.normal import ONLY_LAYOUT, has_literal_break, normalised
+from markscheme.parsers.answers.normal import LITERAL_BREAK, ONLY_LAYOUT, normalised
 from markscheme.parsers.answers.options import leading_labels, read_options
 from markscheme.parsers.answers.stance import with_stance
 from markscheme.parsers.answers.tokens import first_sentence, sentences, tokenize
@@ -24,11 +25,9 @@ from markscheme.parsers.lexicon import words_for
 from markscheme.parsers.replies import NoAnswerError, reply_bounds
 
 _QUESTIONS = "|".join(word.capitalize() for word in words_for("question"))
-_NEW_QUESTION = re.compile(
-    rf"\n[ \t]*(?![ \t])(?:\[|### (?=I))?(?:{_QUESTIONS}) ?\d{{0,3}} ?[]:：]"
-)
-_OBJECT_ENDS = re.compile(r"""(?<=["'\d\]el])\s*\}(?:\s*\})*(?:\s*```)?(?=\s|$)""")
-_OBJECT_STARTS = re.compile(r"""(?s).*(\{)\s*["']""")
+_NEW_QUESTION = regex(rf"\n[ \t]*(?![ \t])(?:\[|### (?=I))?(?:{_QUESTIONS}) ?\d{{0,3}} ?[]:：]")
+_OBJECT_ENDS = regex(r"""(?<=["'\d\]el])\s*\}(?:\s*\})*(?:\s*```)?(?=\s|$)""")
+_OBJECT_STARTS = regex(r"""(?s).*(\{)\s*["']""")
 
 
 def read_answer(response: str, wanted: Wanted, thinking: bool = False) -> Found:
@@ -37,7 +36,7 @@ def read_answer(response: str, wanted: Wanted, thinking: bool = False) -> Found:
     reply = response[start:end]
     if "Human:" in reply:  # which often follows the answer with no line break
         reply = re.sub(r"(?<=[].$}])Human:", "\nUser:", reply)
-    is_usual = not (_NEW_QUESTION.search(reply) or has_literal_break(reply))
+    is_usual = not (_NEW_QUESTION.search(reply) or LITERAL_BREAK.search(reply))
     found = (is_usual and usual_answer(reply, wanted)) or read_fully(reply, wanted)
     return found.moved(start) if start else found
 

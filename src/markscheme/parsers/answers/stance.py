@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
+from markscheme.limits import MAX_LENGTH
 from markscheme.parsers.answers.beside import Beside, has_unit, retagged
 from markscheme.parsers.answers.found import Found, Wanted
 from markscheme.parsers.answers.tokens import Token, seen, shape
@@ -113,7 +114,8 @@ def with_stance(found: Found, beside: Beside, wanted: Wanted) -> Found:
             continue
         if turned and (value := _rival(_STATES, outline, tokens)):
             turned = False
-            if wanted.strict or value.text == found.text:  # unmarked, it only withdraws the mark
+            # Under strict marking, or this far on, it only withdraws the mark.
+            if wanted.strict or value.text == found.text or value.end > MAX_LENGTH:
                 found = _rivalled(found, value.text)
             else:
                 found = Found(value.text, (value.start, value.end), "statement")

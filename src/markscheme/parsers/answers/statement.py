@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from markscheme.lazy import regex
 from markscheme.parsers.answers.beside import Beside, retagged, with_words
 from markscheme.parsers.answers.found import Found, Wanted
 from markscheme.parsers.answers.stance import with_stance
@@ -18,18 +19,18 @@ from markscheme.parsers.phrases import leading_verdict, named_in
 # How firmly a sentence puts a value forward, by the shape of what leads up to it.
 _GIVEN, _INCIDENTAL, _OBJECT, _EQUATED, _PREDICATE = range(5)
 _STANDINGS = (
-    (re.compile(r"there link value $"), _EQUATED),  # "there are 9 ways"
-    (re.compile(r"(?:link|colon|option|marker) \w+ $"), _PREDICATE),  # "the area is 12"
-    (re.compile(r"(?:preposition|to|article|if|numbered) \w+ $"), _GIVEN),  # "from 8 options"
-    (re.compile(r"relation $"), _EQUATED),  # "so x = 5"
-    (re.compile(r"\b(?:if|to) (?:\w+ ){2,3}$"), _INCIDENTAL),  # "after giving away 7"
+    (regex(r"there link value $"), _EQUATED),  # "there are 9 ways"
+    (regex(r"(?:link|colon|option|marker) \w+ $"), _PREDICATE),  # "the area is 12"
+    (regex(r"(?:preposition|to|article|if|numbered) \w+ $"), _GIVEN),  # "from 8 options"
+    (regex(r"relation $"), _EQUATED),  # "so x = 5"
+    (regex(r"\b(?:if|to) (?:\w+ ){2,3}$"), _INCIDENTAL),  # "after giving away 7"
 )
 _UNWEIGHED = ("filler", "about", "bold", "not", "minus", "hedge", "bound")
-_NUMBERED = re.compile(r"step|equation|case|day|week|grade|page|row|round|figure|part")
+_NUMBERED = regex(r"step|equation|case|day|week|grade|page|row|round|figure|part")
 _VALUES = ("value", "relation", "equation")
-_JOINED = re.compile(r"(?:value|relation) (?:(?:comma )?(?:and|or) |(?P<listed>comma ))$")
-_NOT_WORKING = re.compile(r"[<>≤≥≠]|!=|\\(?:[lgn]eq|[lgn]e\b|not)|[^\\{], | or ")
-_CALCULATOR_NOTE = re.compile(r"<<[^<>]{1,80}>>")  # as GSM8K writes them
+_JOINED = regex(r"(?:value|relation) (?:(?:comma )?(?:and|or) |(?P<listed>comma ))$")
+_NOT_WORKING = regex(r"[<>≤≥≠]|!=|\\(?:[lgn]eq|[lgn]e\b|not)|[^\\{], | or ")
+_CALCULATOR_NOTE = regex(r"<<[^<>]{1,80}>>")  # as GSM8K writes them
 
 _Rank = tuple[int, bool, bool, bool, int]
 """A value's clause; whether it is in bold, more than a given, and in digits; and its standing."""

@@ -12,6 +12,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from markscheme.lazy import regex
 from markscheme.parsers.languages.english import MAGNITUDES
 from markscheme.parsers.lexicon import ROLES, segments
 from markscheme.parsers.math.number_words import CARDINALS
@@ -32,7 +33,7 @@ class Token(NamedTuple):
 _IN_FORMULAS = FUNCTIONS.keys() - {"floor", "ceiling", "factorial", "binomial", "min", "sec"}
 _IN_FORMULAS |= SYMBOL_WORDS.keys() | {"mod"}
 _LETTER = "[a-zA-ZÀ-ÖØ-öø-ɏЀ-ԯ]"  # Greek letters are symbols
-_PIECE = re.compile(
+_PIECE = regex(
     rf"""(?!\ )(?:(?P<words>(?<!\S)(?:[A-Za-z][a-z]+\ )*[A-Za-z][a-z]+(?=[ ,]))  # several at once
       | (?P<word>and/or | (?:i\.e|e\.g|Mrs?|Ms|Dr|St|vs|approx|sq)\.
           | (?![ap]\.m\.){_LETTER}+(?:(?:'|(?<=[a-z]{{3}})-){_LETTER}+)*
@@ -52,14 +53,14 @@ _PIECE = re.compile(
       | (?P<script>[^\W\x00-\u052f\u2000-\u2190]+))""",
     re.VERBOSE,
 )
-_NUMERIC = re.compile(r"[\dπ∞√¼-¾⅐-⅞]|\\(?:pi|infty|emptyset|varnothing|mathbb)\b|\binfinity\b")
-_NAMES = re.compile(r"(?<![\\a-zA-Z])[^\W\d_]|\\[a-zA-Z]{6}")
+_NUMERIC = regex(r"[\dπ∞√¼-¾⅐-⅞]|\\(?:pi|infty|emptyset|varnothing|mathbb)\b|\binfinity\b")
+_NAMES = regex(r"(?<![\\a-zA-Z])[^\W\d_]|\\[a-zA-Z]{6}")
 _SIGNS = spellings(
     {"link": r"= ≈ => -> ⇒ ⟹ → \approx \implies \Rightarrow", "not": r"≠ \neq != ¬ ~~"}
 )
-_OPERAND = re.compile(r"(?<=[\d^_+*/{])[a-zA-Z]{1,3}\b|[a-zA-Z]+(?:[\d^_+{]|\([^\s()]*\))")
-_NEXT_WORD = re.compile(r"\s+([a-z]+)")
-_BETWEEN_WORDS = re.compile(r"(?<![-+*/=<>^] )(?<![^\s(])\w\s+[^-+*/=<>^\s]")
+_OPERAND = regex(r"(?<=[\d^_+*/{])[a-zA-Z]{1,3}\b|[a-zA-Z]+(?:[\d^_+{]|\([^\s()]*\))")
+_NEXT_WORD = regex(r"\s+([a-z]+)")
+_BETWEEN_WORDS = regex(r"(?<![-+*/=<>^] )(?<![^\s(])\w\s+[^-+*/=<>^\s]")
 _BEFORE_LAST: dict[str, tuple[str, ...]] = {}
 for *_, _previous, _last in (phrase.split() for phrase in ROLES if " " in phrase):
     _BEFORE_LAST[_last] = (*_BEFORE_LAST.get(_last, ()), _previous)

@@ -13,6 +13,7 @@ from markscheme.parsers.answers.beside import PART_OF_VALUE, sentence_start
 from markscheme.parsers.answers.found import Found, Wanted
 from markscheme.parsers.lexicon import ROLES
 from markscheme.parsers.math.number_words import CARDINALS
+from markscheme.parsers.math.vocabulary import words
 
 _BOX = re.compile(
     r"\\boxed\{(?!The )([^{}\s](?:[^{}]|\{[^{}]*\})*(?<![\s\\]))\}(?:\$|\\\))?"
@@ -25,11 +26,11 @@ _LED = re.compile(r"(?:(?<![\\\w])[a-z]{2,}|(?<!\)) =)$")
 _USUAL_LEADS = ("", "answer", "final answer", "the final answer is")
 # No rule applies without one of these: anywhere before the answer, just before it, or after it.
 _BEFORE, _NEAR, _AFTER = (
-    {tuple(x.split()[-2:]) if " " in x else x for x, role in ROLES.items() if role in roles.split()}
+    {tuple(x.split()[-2:]) if " " in x else x for x, role in ROLES.items() if role in roles}
     for roles in (
-        "not wrong doubt or hedge pending range bound open",
-        "change minus times and to filler article about",
-        "not wrong denial or hedge turn but answer open bound change minus scale times to and",
+        words("not wrong doubt or hedge pending bound open"),
+        words("change minus times and to filler article about"),
+        words("not wrong denial or hedge turn but answer open bound change minus scale times to"),
     )
 )
 _AFTER.update(PART_OF_VALUE, CARDINALS)
@@ -54,7 +55,7 @@ def usual_answer(reply: str, wanted: Wanted) -> Found | None:
     if lead.lstrip(" \n#*") not in _USUAL_LEADS:
         if wanted.strict or not (lead.isascii() and _LED.search(lead, len(lead) - 20)):
             return None
-        near = "" if lead.endswith((" is", " are")) else " ".join(lead.split()[-3:])
+        near = "" if lead.endswith((" is", " are", " be")) else " ".join(lead.split()[-3:])
         is_indirect = "answer is " in lead or lead.lstrip().startswith("if ")
         if is_indirect or _holds(lead, _BEFORE) or _holds(near, _NEAR):
             return None
@@ -62,5 +63,5 @@ def usual_answer(reply: str, wanted: Wanted) -> Found | None:
 
 
 def _holds(text: str, alarms: Set[object]) -> bool:
-    words = _WORD.findall(text.lower())
-    return not (alarms.isdisjoint(words) and alarms.isdisjoint(pairwise(words)))
+    said = _WORD.findall(text.lower())
+    return not (alarms.isdisjoint(said) and alarms.isdisjoint(pairwise(said)))
