@@ -4,13 +4,10 @@ All but the worker's count steps and not seconds, so a verdict does not depend o
 """
 
 MAX_LENGTH = 4_000
-"""Characters in an answer. The response before it may be of any length."""
+"""Characters in an answer. The response around it may be of any length."""
 
 MAX_STRICT_LENGTH = 200
 """Characters in an answer under strict marking, beyond twice the gold's length."""
-
-MAX_TAIL = 50_000
-"""Characters after the answer, not counting lines and sentences that repeat earlier ones."""
 
 MAX_BOXES = 64
 """Different boxes that stand together as one answer."""

@@ -148,12 +148,10 @@ def test_a_backslash_that_a_string_literal_swallowed(damaged):
     assert verify_math(f"\boxed{{{damaged}}}", gold="2.5")
 
 
-def test_what_follows_an_answer_is_read_to_its_end_or_is_past_the_limit():
+def test_what_follows_an_answer_is_read_to_its_end():
     looping = r"\boxed{52}. " + "I hope this helps. " * 50_000
     assert verify_math(looping, gold="52")
     assert not verify_math(looping + "No, it is 53.", gold="52")
-    rambling = r"\boxed{52}. " + "".join(f"Line {n} is blank. " for n in range(9000))
-    assert verify_math(rambling, gold="52").past_limit
 
 
 def test_thinking_opened_by_the_prompt_must_be_closed():

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from markscheme.lazy import regex
-from markscheme.limits import MAX_LENGTH, MAX_TAIL, LimitError
+from markscheme.limits import MAX_LENGTH
 from markscheme.parsers.answers.found import Found, Wanted
 from markscheme.parsers.answers.normal import without_layout
 from markscheme.parsers.answers.options import read_options
@@ -23,6 +23,7 @@ _LAST_BOUNDARY = regex(
     r"(?s).*(?:(?<!\.)[.!?][*\"$]*(?=\s|$)"
     r"|[。！？]|</(?!answer)\w+>|\n(?=[ \t]*(?:[^\sa-zа-я$\\]|\\[][]|\$\$)))"
 )
+_SENTENCE = regex(r"[^.!?\n]*(?:[.!?](?!\s)[^.!?\n]*)*[.!?\n]?")
 _DISPLAY_ENDS = regex(r"\\\]|\$\$(?=\s+\$\$)")
 _DANGLING = ("not", "or", "hedge", "bound", "range", "minus", "change", "link", "and")
 _WORKING = regex(
@@ -72,12 +73,9 @@ def surroundings(reply: str, start: int, end: int) -> Beside:
     first = sentence_start(reply, start)
     if len(head := reply[first:start].rsplit(maxsplit=_MAX_WORDS)) > _MAX_WORDS:
         first += len(head[0])
-    tail = reply[end:]
-    if len(tail) > MAX_LENGTH:  # a model that loops adds nothing by saying a thing again
-        lines = (". ".join(dict.fromkeys(x.split(". "))) for x in tail[MAX_LENGTH:].split("\n"))
-        tail = tail[:MAX_LENGTH] + "\n".join(dict.fromkeys(lines)).rstrip()
-    if len(tail) > MAX_TAIL:
-        raise LimitError(f"more than the limit of {MAX_TAIL:,} characters follows the answer")
+    # A model that loops adds nothing by saying a sentence again.
+    looping = dict.fromkeys(_SENTENCE.findall(reply, end + MAX_LENGTH))
+    tail = reply[end : end + MAX_LENGTH] + "".join(looping)
     text = without_layout(f"{reply[first:start]}{'@' * (end - start)}{tail}")
     before = [token for token in tokenize(text, 0, start - first) if token.role != "break"]
     mark = Token("MARK", "", start - first, end - first)
