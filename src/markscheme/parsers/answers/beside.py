@@ -20,7 +20,7 @@ from markscheme.parsers.math.units import POWERS_AFTER
 
 _LAST_CHARACTER = regex(r"(?s).*[^\s$*\\[\](#]")
 _LAST_BOUNDARY = regex(
-    r"(?s).*(?:(?<!\.)[.!?][*\"$]*(?=\s|$)"
+    r"(?s).*(?=[.!?。！？<\n])(?:(?<!\.)[.!?][*\"$]*(?=\s|$)"
     r"|[。！？]|</(?!answer)\w+>|\n(?=[ \t]*(?:[^\sa-zа-я$\\]|\\[][]|\$\$)))"
 )
 _SENTENCE = regex(r"[^.!?\n]*(?:[.!?](?!\s)[^.!?\n]*)*[.!?\n]?")
@@ -60,10 +60,11 @@ def sentence_start(reply: str, at: int) -> int:
         return displayed.end()
     end = last.end() - (reply[at - 1] == "." and reply[at - 2].isdigit())  # 0.[42]
     while boundary := _LAST_BOUNDARY.match(reply, 0, end):
+        if reply[boundary.end() - 1] != "\n":
+            return boundary.end()
         end = line.end() if (line := _LAST_CHARACTER.match(reply, 0, boundary.end())) else 0
         words = reply[max(end - 24, 0) : end].lower().replace("’", "'").split()
-        role = ROLES.get(" ".join(words[-2:])) or ROLES.get("".join(words[-1:]))
-        if reply[boundary.end() - 1] != "\n" or role not in _DANGLING:
+        if (ROLES.get(" ".join(words[-2:])) or ROLES.get("".join(words[-1:]))) not in _DANGLING:
             return boundary.end()
     return 0
 

@@ -26,10 +26,9 @@ _FIELD = regex(
     r"""(?:"(.*?)"(?=\s*(?:[,}]|$))|'(.*?)'(?=\s*[,}])|(\[.*?\])(?=\s*(?:,\s*"|}))"""
     r"""|([^\s"'](?:[^,}\n]|,(?=\ ?[-\d]))*))"""
 )
-_ANSWER, _MARKER = "|".join(words_for("answer")), "|".join(words_for("marker"))
 _FINAL, _RIGHT = "|".join(words_for("final")), "|".join(words_for("right"))
 _LINK = "|".join(map(re.escape, words_for("link")))
-_MENTION = regex(rf"{_MARKER}|{_ANSWER}|####|a:")
+_MENTIONS = (*words_for("marker"), *words_for("answer"), "####", "a:")
 _ANNOUNCES = regex(
     rf"""(?x)(?:\ (?P<final>{_FINAL})|\ (?:{_RIGHT}))?[*_}}\ \t]{{0,6}}
         (?: (?P<colon>:) | (?P<heading>(?=\r?\n))
@@ -92,7 +91,10 @@ def tags(lowered: str, start: int) -> Iterator[Mark]:
 
 def last_label(text: str, lowered: str, start: int, firm: bool = False) -> Mark | None:
     """The last field, label or phrase. Unless it is a field, its content runs to the line's end."""
-    for mention in reversed(deque(_MENTION.finditer(lowered, start), _MAX_MENTIONS)):
+    # A pattern of only the words that occur is searched far faster than one of them all.
+    if not (present := "|".join([word for word in _MENTIONS if word in lowered])):
+        return None
+    for mention in reversed(deque(re.compile(present).finditer(lowered, start), _MAX_MENTIONS)):
         if mention[0] == "answer" and (field := _field(text, lowered, mention.start())):
             return field
         is_sign = mention[0] in ("####", "a:")

@@ -25,13 +25,14 @@ LITERAL_BREAK = regex(r"\\n(?<!\\\\n)(?![a-z])")
 
 _STYLE = r"\\(?:text(?:bf|rm|it)?|math(?:rm|bf)|mbox)\s*\{"
 _LAYOUT = regex(
-    rf"""{_STYLE}(?:(?P<styled>[^{{}}]*)\}})?
+    rf"""(?:(?=[\\`$*_~"&<])|^)  # rules out most places at once
+    (?: {_STYLE}(?:(?P<styled>[^{{}}]*)\}})?
       | (?P<display>```\w*|\\[][]|\$\$|\\\\|\\(?:begin|end)\{{(?:align|equation|gather)\w*\*?\}})
       | \\[() ,;:!]|\\q?quad|\\(?:displaystyle|(?:black)?square|checkmark|tag\{{\w+\}})
       | (?<!!)\\?\$|\*\*|__|~(?!~)(?<!~~)|[`"&]
       | </?[a-z_]+>|<\|\w+_of_\w+\|>
       | ^[\ \t]*(?:\#+|>(?=\ )|[*•](?=\ )|(?P<bullet>-(?=\ +[@<$\\]))|-(?=\ +[^\s\d])
-          |\d\d?[.)](?=\ +\S)|[-*_=]{{3,}})""",
+          |\d\d?[.)](?=\ +\S)|[-*_=]{{3,}}))""",
     re.VERBOSE | re.MULTILINE,
 )
 

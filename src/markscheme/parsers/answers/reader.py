@@ -24,8 +24,11 @@ from markscheme.parsers.answers.usual import usual_answer
 from markscheme.parsers.lexicon import words_for
 from markscheme.parsers.replies import NoAnswerError, reply_bounds
 
-_QUESTIONS = "|".join(word.capitalize() for word in words_for("question"))
-_NEW_QUESTION = regex(rf"\n[ \t]*(?![ \t])(?:\[|### (?=I))?(?:{_QUESTIONS}) ?\d{{0,3}} ?[]:：]")
+_QUESTIONS = [word.capitalize() for word in words_for("question")]
+_NEW_QUESTION = regex(
+    rf"\n[ \t]*(?=[\[#{''.join(word[0] for word in _QUESTIONS)}])"  # rules out most lines at once
+    rf"(?:\[|### (?=I))?(?:{'|'.join(_QUESTIONS)}) ?\d{{0,3}} ?[]:：]"
+)
 _OBJECT_ENDS = regex(r"""(?<=["'\d\]el])\s*\}(?:\s*\})*(?:\s*```)?(?=\s|$)""")
 _OBJECT_STARTS = regex(r"""(?s).*(\{)\s*["']""")
 
@@ -36,8 +39,9 @@ def read_answer(response: str, wanted: Wanted, thinking: bool = False) -> Found:
     reply = response[start:end]
     if "Human:" in reply:  # which often follows the answer with no line break
         reply = re.sub(r"(?<=[].$}])Human:", "\nUser:", reply)
-    is_usual = not (_NEW_QUESTION.search(reply) or LITERAL_BREAK.search(reply))
-    found = (is_usual and usual_answer(reply, wanted)) or read_fully(reply, wanted)
+    found = usual_answer(reply, wanted)
+    if not found or _NEW_QUESTION.search(reply) or LITERAL_BREAK.search(reply):
+        found = read_fully(reply, wanted)
     return found.moved(start) if start else found
 
 

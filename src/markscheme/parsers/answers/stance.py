@@ -16,6 +16,7 @@ from markscheme.parsers.answers.beside import Beside, has_unit, retagged
 from markscheme.parsers.answers.found import Found, Wanted
 from markscheme.parsers.answers.tokens import Token, seen, shape
 from markscheme.parsers.math.units import unit_name
+from markscheme.parsers.math.vocabulary import words
 
 _NOUNS = r"(?:(?:word|unit|plain|counter|scale|name) ){0,4}"
 _AT = r"(?:colon )?(?:equation )?MARK"
@@ -79,20 +80,9 @@ OTHER_SUBJECT = (
     r"|.*(?:word|noun|known|unit) (?:(?!comma)\w+ ){0,12}(?:link|colon|verb|not) (?!.*so ))"
 )
 _ANOTHER = r"(?<!not )(?P<rival>value|(?<=so )relation) (?=END|stop|comma|link|verb|and|hedge)"
-_QUIET = {
-    "word",
-    "unit",
-    "plain",
-    "article",
-    "filler",
-    "so",
-    "comma",
-    "colon",
-    "stop",
-    "link",
-    "verb",
-}
-_QUIET |= {"preposition", "reason", "final"}
+_QUIET = words(
+    "word unit plain article filler so comma colon stop link verb preposition reason final"
+)
 """No rule applies to a sentence that has only these."""
 _MAX_RIVALS = 8
 _MARK, _END = Token("MARK", "", 0, 0), Token("END", "", 0, 0)

@@ -17,7 +17,7 @@ from markscheme.parsers.languages.english import MAGNITUDES
 from markscheme.parsers.lexicon import ROLES, segments
 from markscheme.parsers.math.number_words import CARDINALS
 from markscheme.parsers.math.units import unit_name
-from markscheme.parsers.math.vocabulary import FUNCTIONS, SYMBOL_WORDS, spellings
+from markscheme.parsers.math.vocabulary import FUNCTIONS, SYMBOL_WORDS, spellings, words
 
 
 class Token(NamedTuple):
@@ -34,7 +34,8 @@ _IN_FORMULAS = FUNCTIONS.keys() - {"floor", "ceiling", "factorial", "binomial", 
 _IN_FORMULAS |= SYMBOL_WORDS.keys() | {"mod"}
 _LETTER = "[a-zA-ZÀ-ÖØ-öø-ɏЀ-ԯ]"  # Greek letters are symbols
 _PIECE = regex(
-    rf"""(?!\ )(?:(?P<words>(?<!\S)(?:[A-Za-z][a-z]+\ )*[A-Za-z][a-z]+(?=[ ,]))  # several at once
+    rf"""(?![-+=/^_{{}}\ ])  # rules out most of a formula at once
+    (?: (?P<words>(?<!\S)(?:[A-Za-z][a-z]+\ )*[A-Za-z][a-z]+(?=[ ,]))  # several at once
       | (?P<word>and/or | (?:i\.e|e\.g|Mrs?|Ms|Dr|St|vs|approx|sq)\.
           | (?![ap]\.m\.){_LETTER}+(?:(?:'|(?<=[a-z]{{3}})-){_LETTER}+)*
           | (?<!\d)\d+(?:(?:st|nd|rd|th)\b|-[a-z]{{3,}}))
@@ -64,19 +65,7 @@ _BETWEEN_WORDS = regex(r"(?<![-+*/=<>^] )(?<![^\s(])\w\s+[^-+*/=<>^\s]")
 _BEFORE_LAST: dict[str, tuple[str, ...]] = {}
 for *_, _previous, _last in (phrase.split() for phrase in ROLES if " " in phrase):
     _BEFORE_LAST[_last] = (*_BEFORE_LAST.get(_last, ()), _previous)
-_CARRIES_ON = (
-    "scale",
-    "change",
-    "open",
-    "minus",
-    "times",
-    "sign",
-    "comma",
-    "ask",
-    "stop",
-    "link",
-    "denial",
-)
+_CARRIES_ON = words("scale change open minus times sign comma ask stop link denial")
 _OPERATORS = ("=", "+", "/", "^", "×", "≈", "<", ">", r"\times", r"\cdot", r"\approx", r"\pi")
 _UNSEEN = ("filler", "about", "article", "break", "bold")
 
@@ -141,11 +130,9 @@ def _add_words(tokens: list[Token], run: str, start: int) -> None:
             last = tokens[-2 if tokens[-1].role == "break" and tokens[1:] else -1]
             if last.text.endswith(_BEFORE_LAST[word]):
                 for first in range(max(len(tokens) - 5, 0), len(tokens)):
-                    words = [token.text for token in tokens[first:] if token.role != "break"]
-                    if (
-                        tokens[first].role != "break"
-                        and (phrase := " ".join([*words, word])) in ROLES
-                    ):
+                    said = [token.text for token in tokens[first:] if token.role != "break"]
+                    phrase = " ".join([*said, word])
+                    if tokens[first].role != "break" and phrase in ROLES:
                         word, start, tokens[first:] = phrase, tokens[first].start, []
                         break
         tokens.append(Token(_role(word), word, start, end))
