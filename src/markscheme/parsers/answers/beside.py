@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -92,7 +93,7 @@ def retagged(tokens: Sequence[Token], text: str, wanted: Wanted) -> list[Token]:
         if role in MATHEMATICS and wanted.kind != "choice" and _RELATION.search(token.text):
             role = "equation" if _WORKING.fullmatch(token.text) else "relation"
         elif wanted.kind == "choice" and role in ("value", "name", "word"):
-            token = token._replace(text=token.text.lstrip("+-=/|> \t"))
+            token = replace(token, text=token.text.lstrip("+-=/|> \t"))
             if (role != "word" or wanted.options) and read_options(
                 token.text[:200], wanted.options
             ):
@@ -104,10 +105,9 @@ def retagged(tokens: Sequence[Token], text: str, wanted: Wanted) -> list[Token]:
         elif wanted.kind in ("words", "text") and role == "word":
             if text[token.start].isupper() or is_unspaced(token.text[0]):
                 role = "value"
-                if result and result[-1].role == "value":
-                    token = token._replace(start=result.pop().start)
-                token = token._replace(text=text[token.start : token.end])
-        result.append(token if role == token.role else token._replace(role=role))
+                first = result.pop() if result and result[-1].role == "value" else token
+                token = Token(role, text[first.start : token.end], first.start, token.end)
+        result.append(token.with_role(role))
     return result
 
 
@@ -123,7 +123,7 @@ def with_formula(found: Found, beside: Beside, mark: tuple[int, int]) -> tuple[F
             rest = named[0]
         if rest and (token.end == start or _OPEN_END.search(rest)):
             left = rest + " " * (token.end < start)
-            before = [*before[:-1], *([token._replace(text=working[0])] if working else [])]
+            before = [*before[:-1], *([replace(token, text=working[0])] if working else [])]
     if after and (token := after[0]).role in MATHEMATICS:
         if token.start == end or _OPEN_START.match(token.text):
             right, after = text[end : token.end], after[1:]

@@ -89,7 +89,7 @@ def may_be_dropped(word: str, wanted: Wanted) -> bool:
 def _tagged(tokens: Sequence[Token], text: str, wanted: Wanted) -> list[Token]:
     """Words of the question become "known", and others that may be dropped, "noun"."""
     return [
-        token._replace(role="known" if _is_given(token.text, wanted) else "noun")
+        token.with_role("known" if _is_given(token.text, wanted) else "noun")
         if token.role in ("word", "unit") and may_be_dropped(token.text, wanted)
         else token
         for token in seen(retagged(tokens, text, wanted))

@@ -24,6 +24,7 @@ _ASCII = bytes(range(128))
 LITERAL_BREAK = regex(r"\\n(?<!\\\\n)(?![a-z])")
 
 _STYLE = r"\\(?:text(?:bf|rm|it)?|math(?:rm|bf)|mbox)\s*\{"
+_STYLING = regex(rf"{_STYLE}(?:(?P<styled>[^{{}}]*)\}})?|\\[ ,;]")
 _LAYOUT = regex(
     rf"""(?:(?=[\\`$*_~"&<])|^)  # rules out most places at once
     (?: {_STYLE}(?:(?P<styled>[^{{}}]*)\}})?
@@ -65,11 +66,7 @@ def _plain(character: str) -> str:
 
 def without_styling(text: str) -> str:
     r"""With spaces for `\text{}` and the like, and for LaTeX's own spaces."""
-    return (
-        re.sub(rf"{_STYLE}(?:(?P<styled>[^{{}}]*)\}})?|\\[ ,;]", _blank, text)
-        if "\\" in text
-        else text
-    )
+    return _STYLING.sub(_blank, text)
 
 
 def without_layout(text: str) -> str:

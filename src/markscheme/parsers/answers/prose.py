@@ -59,9 +59,9 @@ def _closing_sentences(reply: str) -> Iterator[list[Token]]:
     """Last first, without sign-offs and notes. Raises `NoAnswerError` if the work is unfinished."""
     end, count = len(reply.rstrip()), 0
     for _ in range(4 * _MAX_SENTENCES):
-        start = max(
-            reply.rfind("\n\n", 0, end), sentence_start(reply, max(end - _READ_AT_ONCE, 0)), 0
-        )
+        start = max(reply.rfind("\n\n", 0, end), 0)
+        if end - start > _READ_AT_ONCE:
+            start = max(start, sentence_start(reply, end - _READ_AT_ONCE))
         if end - start > MAX_LENGTH and len("".join(reply[start:end].split())) > MAX_LENGTH:
             raise NoAnswerError("the response ends in a sentence too long to be its answer")
         said = list(sentences(reply, tokenize(reply, start, end)))

@@ -92,9 +92,10 @@ def _marked(reply: str, text: str, mark: Mark, wanted: Wanted) -> Found:
             return stated.found
         content = stated or content
     elif content.form == "prose" and mark.is_open:  # a value first, with the rest held against it
-        for role, _, start, end in first_sentence(text, *content.found.span)[:1]:
-            if role == "value":
-                content = Content(Found(reply[start:end], (start, end), mark.rule), (start, end))
+        for token in first_sentence(text, *content.found.span)[:1]:
+            if token.role == "value":
+                span = token.start, token.end
+                content = Content(Found(reply[slice(*span)], span, mark.rule), span)
     return _in_context(text, content, wanted)
 
 

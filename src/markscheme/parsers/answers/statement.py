@@ -11,6 +11,7 @@ from markscheme.parsers.answers.beside import Beside, retagged, with_words
 from markscheme.parsers.answers.found import Found, Wanted
 from markscheme.parsers.answers.stance import with_stance
 from markscheme.parsers.answers.tokens import PUNCTUATION, Token, seen, shape
+from markscheme.parsers.math import vocabulary
 from markscheme.parsers.math.number_words import CARDINALS, read_number_words
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.tree import Text
@@ -26,7 +27,7 @@ _STANDINGS = (
     (regex(r"\b(?:if|to) (?:\w+ ){2,3}$"), _INCIDENTAL),  # "after giving away 7"
 )
 _UNWEIGHED = ("filler", "about", "bold", "not", "minus", "hedge", "bound")
-_NUMBERED = regex(r"step|equation|case|day|week|grade|page|row|round|figure|part")
+_NUMBERED = vocabulary.words("step equation case day week grade page row round figure part")
 _VALUES = ("value", "relation", "equation")
 _JOINED = regex(r"(?:value|relation) (?:(?:comma )?(?:and|or) |(?P<listed>comma ))$")
 _NOT_WORKING = regex(r"[<>≤≥≠]|!=|\\(?:[lgn]eq|[lgn]e\b|not)|[^\\{], | or ")
@@ -115,7 +116,7 @@ def _premise_end(tokens: list[Token]) -> int:
 def _standing(tokens: list[Token], place: int, wanted: Wanted) -> int:
     roles = []
     for token in tokens[max(place - 8, 0) : place + 1]:
-        if token.text == "there" or _NUMBERED.fullmatch(token.text):
+        if token.text == "there" or token.text in _NUMBERED:
             roles.append("there " if token.text == "there" else "numbered ")
         elif token.role not in _UNWEIGHED and (token.role != "option" or wanted.kind == "choice"):
             roles.append(f"{token.role} ")
@@ -157,12 +158,11 @@ def _joined(tokens: list[Token]) -> list[Token]:
             size = run[0].count(" ")
             first, lead = result[-size], result[-size - 1 : -size]
             is_given = any(
-                t.role in ("preposition", "if", "reason") or _NUMBERED.fullmatch(t.text)
-                for t in lead
+                t.role in ("preposition", "if", "reason") or t.text in _NUMBERED for t in lead
             )
             if not (run["listed"] and (is_given or result[-1].text in "();，")):
                 joiner = " or " if result[-1].role == "or" else ", "
-                token = first._replace(text=first.text + joiner + token.text, end=token.end)
+                token = Token(first.role, first.text + joiner + token.text, first.start, token.end)
                 del result[-size:]
         result.append(token)
     return result

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
 
 from markscheme.lazy import regex
 from markscheme.parsers.languages.english import MAGNITUDES
@@ -20,7 +20,10 @@ from markscheme.parsers.math.units import unit_name
 from markscheme.parsers.math.vocabulary import FUNCTIONS, SYMBOL_WORDS, spellings, words
 
 
-class Token(NamedTuple):
+@dataclass(slots=True, unsafe_hash=True)
+class Token:
+    """Never changed once made. It is not frozen only because that is slow to make."""
+
     role: str
     """A `Role` of the lexicon; "unit" or any other "word"; a "value" with a number in it, a "name"
     with only letters, or a "sign" with neither; "comma", "colon", "stop", "ask" or "break"."""
@@ -28,6 +31,9 @@ class Token(NamedTuple):
     """In lower case, if it is a word."""
     start: int
     end: int
+
+    def with_role(self, role: str) -> Token:
+        return self if role == self.role else Token(role, self.text, self.start, self.end)
 
 
 _IN_FORMULAS = FUNCTIONS.keys() - {"floor", "ceiling", "factorial", "binomial", "min", "sec"}
@@ -60,6 +66,7 @@ _SIGNS = spellings(
     {"link": r"= ≈ => -> ⇒ ⟹ → \approx \implies \Rightarrow", "not": r"≠ \neq != ¬ ~~"}
 )
 _OPERAND = regex(r"(?<=[\d^_+*/{])[a-zA-Z]{1,3}\b|[a-zA-Z]+(?:[\d^_+{]|\([^\s()]*\))")
+_MAGNITUDE = regex(MAGNITUDES)
 _NEXT_WORD = regex(r"\s+([a-z]+)")
 _BETWEEN_WORDS = regex(r"(?<![-+*/=<>^] )(?<![^\s(])\w\s+[^-+*/=<>^\s]")
 _BEFORE_LAST: dict[str, tuple[str, ...]] = {}
@@ -111,11 +118,9 @@ def _is_operand(match: re.Match[str]) -> bool:
 def opens_sentence(text: str, end: int) -> bool:
     """Whether the letter before `end` is the A of "A dog" or the I of "I think"."""
     word = _NEXT_WORD.match(text, end)
-    return (
-        word is not None
-        and ROLES.get(word[1]) not in ("or", "and", "reason", "if")
-        and word[1] != "is"
-    )
+    if not word or word[1] == "is":
+        return False
+    return ROLES.get(word[1]) not in ("or", "and", "reason", "if")
 
 
 def _is_in_brackets(run: str) -> bool:
@@ -141,9 +146,9 @@ def _add_words(tokens: list[Token], run: str, start: int) -> None:
 
 @lru_cache(maxsize=1 << 14)
 def _role(word: str) -> str:
-    if all(part in CARDINALS for part in word.split("-")) and word != "one":
+    if set(word.split("-")) <= CARDINALS.keys() and word != "one":
         return "value"
-    if word not in ROLES and re.fullmatch(MAGNITUDES, word):
+    if word not in ROLES and _MAGNITUDE.fullmatch(word):
         return "change"
     return ROLES.get(word) or ("unit" if unit_name(word) else "word")
 
@@ -157,8 +162,10 @@ def _mathematics(text: str, start: int, end: int) -> list[Token]:
     after = [Token("comma", ")", start + len(run), end)] if closes else []
     if not core.strip("{}"):
         return after
-    role = "name" if _NAMES.search(core) else "sign"
-    role = _SIGNS.get(core) or ("value" if _NUMERIC.search(core) else role)
+    if _NUMERIC.search(core):
+        role = "value"
+    else:
+        role = _SIGNS.get(core) or ("name" if _NAMES.search(core) else "sign")
     return [Token(role, core, start + len(run) - len(core), start + len(run)), *after]
 
 

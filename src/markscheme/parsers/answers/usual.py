@@ -9,6 +9,7 @@ import re
 from collections.abc import Set
 from itertools import pairwise
 
+from markscheme.lazy import regex
 from markscheme.parsers.answers.beside import PART_OF_VALUE, sentence_start
 from markscheme.parsers.answers.found import Found, Wanted
 from markscheme.parsers.lexicon import ROLES
@@ -20,7 +21,7 @@ _BOX = re.compile(
     r"((?: [A-Za-z][a-z]+\b(?<!ths)(?<!ion)(?<!ions))*)"
     r"[\s$*.]{0,8}(?:\\[])][\s*.]{0,8})?(?:(?<=\n)The answer is: \1)?"
 )
-_LABEL = re.compile(r"(?:####|A:|Answer:|Final [aA]nswer:) (-?[0-9]{1,20})\.?")
+_LABEL = regex(r"(?:####|A:|Answer:|Final [aA]nswer:) (-?[0-9]{1,20})\.?")
 _WORD = re.compile(r"[a-z']+")
 _LED = re.compile(r"(?:(?<![\\\w])[a-z]{2,}|(?<!\)) =)$")
 _USUAL_LEADS = ("", "answer", "final answer", "the final answer is")
