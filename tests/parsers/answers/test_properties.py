@@ -14,7 +14,8 @@ from markscheme.parsers.lexicon import ROLES
 
 BEFORE = """|||So the total is |Thus she has |We get x = |It is not |It isn’t |Maybe |At least |-|$
 |Either @ or |It is between @ and |The wrong answer is |Half of |Es ist nicht |不是|No, |@, |Not
-|I do not think it is |Minus |We have @. |It could be @. Or |The number that are not red is """
+|When the result is |It is between |I do not think it is
+|Minus |We have @. |It could be @. Or |The number that are not red is """
 MARKS = [
     r"\boxed{@}",
     r"$\boxed{@}$",
@@ -24,6 +25,7 @@ MARKS = [
 ]
 AFTER = """|||.| cards.| or @|, @ or @| million| is wrong.|. No, it is @.|. Another answer is @.
 | or more| cards or @ cards| oder @| squared|?| + @| = @|. That is incorrect.| quadrupled| Gazillion
+| and more
 | @|. \\boxed{@}| and \\boxed{@}| km|. The real answer is @.| times @|. I hope it is correct."""
 CHECKS = {
     "math": (verify_math, ["52", "53", "7", "-8"], ["52", "53", "7", "-8", "-52", "52000000"]),

@@ -155,6 +155,10 @@ def test_read_whole(gold, response):
     assert (verdict := verify_math(response, gold=gold)), verdict
 
 
+def test_a_name_before_a_mark_may_be_part_of_it():
+    assert verify_text(r"It is Nova \boxed{York}.", gold="York", strict=True).status == "undecided"
+
+
 def test_a_word_of_the_question_may_stand_beside_the_value():
     response, question = r"Ann juggled \boxed{1} torch.", "How many torches has Ann juggled?"
     assert verify_math(response, gold="1", strict=True).status == "undecided"

@@ -57,6 +57,12 @@ def not_allowed(found: Found, beside: Beside, wanted: Wanted, has_wording: bool)
     is_led = names_a_thing or _LEAD.search(lead) is not None
     # A tag speaks for itself, after a line of reasoning that has no stop.
     is_led = is_led or (found.rule == "tag" and len(own) > 3 and not lead.endswith("link word "))
+    if (
+        wanted.kind == "text"
+        and lead.endswith("value ")
+        and before[-1].text not in found.text.lower()
+    ):
+        is_led = False  # "New [York]"
     if not (is_led and _CLAUSE.fullmatch(clause)) or "word answer" in shape(own):
         return "what stands before the answer"
     if has_wording:

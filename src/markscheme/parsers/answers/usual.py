@@ -29,7 +29,7 @@ _USUAL_LEADS = ("", "answer", "final answer", "the final answer is")
 _BEFORE, _NEAR, _AFTER = (
     {tuple(x.split()[-2:]) if " " in x else x for x, role in ROLES.items() if role in roles}
     for roles in (
-        words("not wrong doubt or hedge pending bound open"),
+        words("not wrong doubt or hedge pending range bound open"),
         words("change minus times and to filler article about"),
         words("not wrong denial or hedge turn but answer open bound change minus scale times to"),
     )
@@ -57,7 +57,8 @@ def usual_answer(reply: str, wanted: Wanted) -> Found | None:
         if wanted.strict or not (lead.isascii() and _LED.search(lead, len(lead) - 20)):
             return None
         near = "" if lead.endswith((" is", " are", " be")) else " ".join(lead.split()[-3:])
-        is_indirect = "answer is " in lead or lead.lstrip().startswith("if ")
+        roles = list(map(ROLES.get, _WORD.findall(lead)))
+        is_indirect = roles[:1] == ["if"] or (near and "answer" in roles)
         if is_indirect or _holds(lead, _BEFORE) or _holds(near, _NEAR):
             return None
     return Found(box[1], box.span(1), "box")
