@@ -84,6 +84,7 @@ def test_more_white_space_never_turns_a_refusal_into_pay(kind):
 @pytest.mark.parametrize("strict", [False, True])
 def test_the_short_cut_agrees_with_the_full_reading(strict):
     rng, words, taken = random.Random(0), [word for word in ROLES if word.isascii()], 0
+    words += ["zork", "Ann", "pi", "log", "myriad", "degrees", "three", "is", "of"] * 50
     for _, response, (start, _, end) in responses("math", 8000):
         lead, trail = ("".join(f" {x}" for x in rng.sample(words, rng.randint(0, 2))) for _ in "ab")
         text = f"{response[:start]}{lead} {response[start:end]}{trail}{response[end:]}"

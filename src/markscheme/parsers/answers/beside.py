@@ -32,8 +32,8 @@ _WORKING = regex(
 )
 _NAMED_TUPLE = regex(r"\(\w+(?:, ?\w+)+\) ?=$")
 _RELATION = regex(r"[=<>≤≥≠≈]|\\(?:[lgn]eq?|approx|in)\b")
-_OPEN_END = regex(r"(?:[-+*/^_<>=×÷·±∓√≠≤≥¬({]|\\[a-zA-Z]+)$")
-_OPEN_START = regex(r"[-+*/^_=×÷·±≈%°π√]|\\(?:%|[a-z])")
+_OPEN_END = regex(r"(?:[-+*/^_<>=×÷·±∓√≠≤≥¬({]|\\[a-zA-Z]+|\b(?:sqrt|log|ln|sin|cos|tan|exp))$")
+_OPEN_START = regex(r"[-+*/^_=×÷·±≈%°π√]|\\(?:%|[a-z])|(?:pi|sqrt)\b")
 PART_OF_VALUE = ("percent", "degrees", "am", "pm", "factorial")
 _MAX_UNIT_WORDS = 4
 _MAX_WORDS = 400
@@ -116,7 +116,7 @@ def with_formula(found: Found, beside: Beside, mark: tuple[int, int]) -> tuple[F
     text, before, after, _, offset = beside
     start, end = mark[0] - offset, mark[1] - offset
     left = right = ""
-    if before and (token := before[-1]).role in MATHEMATICS:
+    if before and ((token := before[-1]).role in MATHEMATICS or _OPEN_END.fullmatch(token.text)):
         working = _WORKING.match(token.text)
         rest = token.text[working.end() :].lstrip() if working else token.text
         if named := _NAMED_TUPLE.search(token.text):

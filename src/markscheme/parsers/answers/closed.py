@@ -56,20 +56,18 @@ def not_allowed(found: Found, beside: Beside, wanted: Wanted, has_wording: bool)
     names_a_thing = wanted.kind == "text" and lead.endswith(("word preposition ", "word to "))
     is_led = names_a_thing or _LEAD.search(lead) is not None
     # A tag speaks for itself, after a line of reasoning that has no stop.
-    is_led = is_led or (found.rule == "tag" and len(own) > 3 and not lead.endswith("link word "))
-    if (
-        wanted.kind == "text"
-        and lead.endswith("value ")
-        and before[-1].text not in found.text.lower()
-    ):
-        is_led = False  # "New [York]"
+    if found.rule == "tag" and len(own) > 3 and not lead.endswith(("link word ", "link noun ")):
+        is_led = True
+    if wanted.kind == "text" and lead.endswith("value "):
+        is_led = is_led and before[-1].text in found.text.lower()  # not "New [York]"
     if not (is_led and _CLAUSE.fullmatch(clause)) or "word answer" in shape(own):
         return "what stands before the answer"
     if has_wording:
         after, later = [], later[len(after) == 1 :]
     opening = later[0][:2] if later and not (has_wording or later[0][0].text in ROLES) else []
     trail = shape(_tagged(after or opening, text, wanted))
-    is_longer = wanted.kind == "text" and trail.startswith(("noun", "known"))
+    runs_on = found.rule == "label" and not trail.startswith("stop")
+    is_longer = wanted.kind == "text" and (runs_on or trail.startswith(("noun", "known")))
     if (is_longer or not _TRAIL.match(trail)) if after else re.match("word (?!colon)|sign", trail):
         return "what stands after the answer"  # whatever the white space between them
     for sentence in (after, *later):

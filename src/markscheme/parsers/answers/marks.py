@@ -92,7 +92,7 @@ def tags(lowered: str, start: int) -> Iterator[Mark]:
 def last_label(text: str, lowered: str, start: int, firm: bool = False) -> Mark | None:
     """The last field, label or phrase. Unless it is a field, its content runs to the line's end."""
     # A pattern of only the words that occur is searched far faster than one of them all.
-    present = "|".join([word for word in _MENTIONS if lowered.find(word, start) >= 0])
+    present = "|".join(filter(lowered[start:].__contains__, _MENTIONS))
     if not present:
         return None
     for mention in reversed(deque(re.compile(present).finditer(lowered, start), _MAX_MENTIONS)):

@@ -80,7 +80,7 @@ OTHER_SUBJECT = (
     r"|.*(?:word|noun|known|unit) (?:(?!comma)\w+ ){0,12}(?:link|colon|verb|not) (?!.*so ))"
 )
 _ANOTHER = r"(?<!not )(?P<rival>value|(?<=so )relation) (?=END|stop|comma|link|verb|and|hedge)"
-_QUIET = words(
+QUIET = words(
     "word unit plain article filler so comma colon stop link verb preposition reason final"
 )
 """No rule applies to a sentence that has only these."""
@@ -92,7 +92,7 @@ def with_stance(found: Found, beside: Beside, wanted: Wanted) -> Found:
     """`found` with its rivals, or with the reason not to take it, or else what replaces it."""
     in_text = wanted.kind == "text" and found.rule == "statement"
     roles = {token.role for token in (*beside.before, *beside.after)}
-    if roles <= _QUIET and not beside.later and wanted.kind in ("number", "quantity"):
+    if roles <= QUIET and not beside.later and wanted.kind in ("number", "quantity"):
         return found
     found = _in_sentence(found, beside, wanted, in_text)
     turned = withdrawn = False

@@ -36,8 +36,8 @@ class Token:
         return self if role == self.role else Token(role, self.text, self.start, self.end)
 
 
-_IN_FORMULAS = FUNCTIONS.keys() - {"floor", "ceiling", "factorial", "binomial", "min", "sec"}
-_IN_FORMULAS |= SYMBOL_WORDS.keys() | {"mod"}
+IN_FORMULAS = FUNCTIONS.keys() - {"floor", "ceiling", "factorial", "binomial", "min", "sec"}
+IN_FORMULAS |= SYMBOL_WORDS.keys() | {"mod"}
 _LETTER = "[a-zA-ZÀ-ÖØ-öø-ɏЀ-ԯ]"  # Greek letters are symbols
 _PIECE = regex(
     rf"""(?![-+=/^_{{}}\ ])  # rules out most of a formula at once
@@ -112,7 +112,7 @@ def _is_operand(match: re.Match[str]) -> bool:
         if word in "AI":
             return not opens_sentence(text, at + 1)
         return word not in ROLES or not _BETWEEN_WORDS.match(text, at)
-    return word in _IN_FORMULAS or (word.lower() not in ROLES and bool(_OPERAND.match(text, at)))
+    return word in IN_FORMULAS or (word.lower() not in ROLES and bool(_OPERAND.match(text, at)))
 
 
 def opens_sentence(text: str, end: int) -> bool:
@@ -140,17 +140,19 @@ def _add_words(tokens: list[Token], run: str, start: int) -> None:
                     if tokens[first].role != "break" and phrase in ROLES:
                         word, start, tokens[first:] = phrase, tokens[first].start, []
                         break
-        tokens.append(Token(_role(word), word, start, end))
+        tokens.append(Token(role_of(word), word, start, end))
         start = end + 1
 
 
 @lru_cache(maxsize=1 << 14)
-def _role(word: str) -> str:
-    if set(word.split("-")) <= CARDINALS.keys() and word != "one":
-        return "value"
-    if word not in ROLES and _MAGNITUDE.fullmatch(word):
+def role_of(word: str) -> str:
+    if word.partition("-")[0] in CARDINALS and set(word.split("-")) <= CARDINALS.keys():
+        return ROLES[word] if word == "one" else "value"
+    if word in ROLES:
+        return ROLES[word]
+    if _MAGNITUDE.fullmatch(word):
         return "change"
-    return ROLES.get(word) or ("unit" if unit_name(word) else "word")
+    return "unit" if unit_name(word) else "word"
 
 
 def _mathematics(text: str, start: int, end: int) -> list[Token]:
