@@ -18,17 +18,12 @@ from markscheme.parsers.answers.final import last_mark
 from markscheme.parsers.answers.found import Found, Mark, Wanted
 from markscheme.parsers.answers.normal import LITERAL_BREAK, ONLY_LAYOUT, normalised
 from markscheme.parsers.answers.options import leading_labels, read_options
+from markscheme.parsers.answers.run_on import NEW_QUESTION, own_end
 from markscheme.parsers.answers.stance import with_stance
-from markscheme.parsers.answers.tokens import first_sentence, sentences, tokenize
+from markscheme.parsers.answers.tokens import first_sentence
 from markscheme.parsers.answers.usual import usual_answer
-from markscheme.parsers.lexicon import words_for
 from markscheme.parsers.replies import NoAnswerError, reply_bounds
 
-_QUESTIONS = [word.capitalize() for word in words_for("question")]
-_NEW_QUESTION = regex(
-    rf"\n[ \t]*(?=[\[#{''.join(word[0] for word in _QUESTIONS)}])"  # rules out most lines at once
-    rf"(?:\[|### (?=I))?(?:{'|'.join(_QUESTIONS)}) ?\d{{0,3}} ?[]:：]"
-)
 _OBJECT_ENDS = regex(r"""(?<=["'\d\]el])\s*\}(?:\s*\})*(?:\s*```)?(?=\s|$)""")
 _OBJECT_STARTS = regex(r"""(?s).*(\{)\s*["']""")
 
@@ -36,11 +31,11 @@ _OBJECT_STARTS = regex(r"""(?s).*(\{)\s*["']""")
 def read_answer(response: str, wanted: Wanted, thinking: bool = False) -> Found:
     """Raises `NoAnswerError` if there is no answer, and `LimitError` if it is too large."""
     start, end = reply_bounds(response, thinking)
-    reply = response[start:end]
+    reply = response[start:end].replace(". Q: ", ".\nQ: ")
     if "Human:" in reply:  # which often follows the answer with no line break
         reply = re.sub(r"(?<=[].$}])Human:", "\nUser:", reply)
     found = usual_answer(reply, wanted)
-    if not found or _NEW_QUESTION.search(reply) or LITERAL_BREAK.search(reply):
+    if not found or NEW_QUESTION.search(reply) or LITERAL_BREAK.search(reply):
         found = read_fully(reply, wanted)
     return found.moved(start) if start else found
 
@@ -48,7 +43,7 @@ def read_answer(response: str, wanted: Wanted, thinking: bool = False) -> Found:
 def read_fully(reply: str, wanted: Wanted) -> Found:
     reply = reply.replace("\boxed", "boxed") if "\b" in reply else reply  # from a literal not raw
     text = normalised(reply)
-    if (end := _own_end(text, wanted)) < len(text):
+    if (end := own_end(text, wanted)) < len(text):
         reply, text = reply[:end], text[:end]
     mark = last_mark(reply, text, wanted)
     if wanted.strict and (mark is None or mark.rule == "phrase"):
@@ -57,28 +52,6 @@ def read_fully(reply: str, wanted: Wanted) -> Found:
     if found.stance == "not understood":
         return found._replace(context=reply[sentence_start(text, found.span[0]) :].strip())
     return found
-
-
-def _own_end(text: str, wanted: Wanted) -> int:
-    """Where a base model, having answered, sets itself a new question."""
-    start = 0
-    for question in _NEW_QUESTION.finditer(text):
-        said, start = text[start : question.start()], question.end()
-        with suppress(NoAnswerError):
-            if last_mark(said, said, wanted) or _has_concluded(said, wanted):
-                return question.start()
-    return len(text)
-
-
-def _has_concluded(said: str, wanted: Wanted) -> bool:
-    """Without a mark, an answer is a statement with a blank line after it, and no introduction."""
-    line = said.rstrip().rpartition("\n")[2]
-    *_, sentence = [[], *sentences(line, tokenize(line))]
-    roles = {token.role for token in sentence}
-    if not (sentence and said.rstrip(" \t\r").endswith("\n")) or line.endswith((":", "!", "?")):
-        return False
-    has_value = "value" in roles or wanted.kind in ("choice", "formula", "words", "text")
-    return has_value and roles.isdisjoint(("pending", "if", "aside"))
 
 
 def _marked(reply: str, text: str, mark: Mark, wanted: Wanted) -> Found:
