@@ -76,6 +76,7 @@ MANY = ["ant", "bat", "cat", "dog", "eel", "fox", "gnu", "hen", "ibis", "jay", "
         ("AD", "Answer: Options A and D are correct.", METALS, True),
         ("D", "Answer: Options A and D are correct.", METALS, False),
         ("A", "Answer:\nA. gold\nB. lead\nC. nickel", METALS, False),
+        ("B", "Answer: B. lead, silver", METALS, False),
         ("C", r"\boxed{C} and D", METALS, False),
         ("C", "Answer: (C) is wrong", METALS, False),
         ("C", "Answer: C. On second thought, D.", METALS, False),

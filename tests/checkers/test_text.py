@@ -122,6 +122,7 @@ Oslo, Bergen and Molde | It calls first at Molde, then at Oslo, and last of all 
 大阪 | 答えは大阪です。
 Madrid | La respuesta es Madrid.
 Волга | Ответ: Волга
+Napoleon | It was none other than Napoleon.
 """
 NOT_CORRECT = r"""
 art | It is a party.
@@ -249,6 +250,12 @@ one two red blue green | one two blue red green
 北京 | 不是北京。
 北京 | 北京或上海
 Lyon | Lyon oder Nice
+Lyon | The options are Nice, Lyon and Metz.
+Spain | It is Portugal, which borders Spain.
+CO | CO2
+Guinea | It is Guinea-Bissau.
+北京大学 | 是北京师范大学。
+李白 | 我无法确定作者是否为李白。
 """
 PIECES = [*"aAIV,.?:/-(❶²½'\n", "the", "or", "not", "of", "million", "two", "1977", "May", "King"]
 PIECES += ["John", "Sea", "US", "\u0301", "\ud800", "French", "is", "no"]

@@ -85,12 +85,11 @@ def _compare(
         return unsure("the right letter, with another option after it")
     if given.text and value and not (beside := compare(value, given.text)):
         words = re.findall(r"\w+", given.text.lower())
-        named = [label for label, text in table if text.lower() in words]
-        if (
-            beside.refuted
-            or named[:1] not in ([], [given.labels[0]])
-            or _option_with_text(given.text, table, compare)
-        ):
+        items = re.split(r" ?[,;/] ?| and ", given.text.lower().rstrip("."))
+        named = [label for label, text in table if text.lower() in words][:1]
+        named += [label for label, text in table if text.lower() in items]
+        is_another = set(named) - {given.labels[0]} or _option_with_text(given.text, table, compare)
+        if beside.refuted or is_another:
             return unsure("the right letter, beside the value of another option")
     return same("the same option" if len(gold.labels) == 1 else "the same options")
 

@@ -25,9 +25,8 @@ PAID = [
     "\\begin{align*}\nx &= 4 \\cdot 13 \\\\\n&= \\boxed{52}\n\\end{align*}",
     r"It takes \boxed{52} weeks, or 364 days.",
     r"Simplifying, \boxed{52}.",
-    "Answer: 52\n\nQuestion: What is 3 + 4?\nAnswer: 7",
-    "Sure, let's see.\n\nProblem: How many cards has a deck?\nAnswer: 52",
-    "答案：52\n\n问题：3加4等于几？\n答案：7",
+    "**Final Answer:**\n> 52",
+    "\\boxed{}\nAnswer: 52 boxes",
 ]
 REFUSED = [
     r"It isn’t \boxed{52}.",
@@ -74,8 +73,8 @@ REFUSED = [
     "It is not" + "\n" * 5000 + "\\boxed{52}",
     "Final answer:\n52\n53\n54",
     "Final answer:\nx = 52\nx = -52",
-    "Answer: 7\n\nQuestion: What is 4 times 13?\nAnswer: 52",
-    "So she has 7 left.\n\nQuestion: What is 4 times 13?\nAnswer: 52",
+    "Answer: 4 (13)",
+    r"No es ni \boxed{52} ni 53.",
 ]
 NOT_UNDERSTOOD = [
     r"\boxed{52 \text{ smidgen}}",
@@ -87,6 +86,12 @@ NOT_UNDERSTOOD = [
     r"\boxed{52} is bogus.",
     r"\boxed{52}. That is bogus.",
     r"\boxed{52} ❌",
+    r"A common mistake is to answer \boxed{52}.",
+    r"\boxed{52}. The calculation above is wrong.",
+    r"\boxed{52}. Note: this is wrong.",
+    r"\boxed{52}。这个计算是错误的。",
+    r"\boxed{52}. The number of cards is 5.",
+    r"\boxed{52}. Another valid result is 53.",
     # Languages with no table
     r"La risposta non è \boxed{52}.",
     r"\boxed{52}, oppure 53",
@@ -157,6 +162,26 @@ def test_each_language(language, strict):
 )
 def test_read_whole(gold, response):
     assert (verdict := verify_math(response, gold=gold)), verdict
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        "Answer: 52 (4 × 13)",
+        r"Jibu ni \boxed{52}.",
+        "따라서 철수는 4일 동안 52개의 사과를 먹습니다.",
+        "したがって、4人で52円です。",
+    ],
+)
+def test_lenient_marking_tells_the_answer_from_its_givens(response):
+    assert verify_math(response, gold="52")
+    assert not verify_math(response, gold="4")
+
+
+@pytest.mark.parametrize("remark", ["The capital is Nice.", "The reasoning above is wrong."])
+def test_strict_marking_reads_what_follows_a_name(remark):
+    assert not verify_text(f"<answer>Lyon</answer>\n{remark}", gold="Lyon", strict=True)
+    assert verify_text("<answer>Lyon</answer>\nThe capital is Lyon.", gold="Lyon", strict=True)
 
 
 def test_a_name_before_a_mark_may_be_part_of_it():

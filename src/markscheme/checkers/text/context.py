@@ -30,9 +30,11 @@ def means_something_else(match: Match, text: Sequence[Word], form: Form, known: 
     if len(text) == match.end - match.start or first.is_number:
         return False
     touching = [word for word in after if word.gap in ("", "^") and word.is_number]
-    if touching and (form.bracketed or any(word.is_number for word in alias)):
+    is_symbol = len(alias[-1].text) < 3 and alias[-1].text.isascii()  # a word may have a footnote
+    if touching and (form.bracketed or is_symbol or any(word.is_number for word in alias)):
         return True  # H2O2 for H2O
-    if len(text) == match.end + 1 and not match.start and text[-1].gap in (" ", "-"):
+    is_predicate = texts(text[: match.start]) in ((), ("it", "is"), ("it", "was"))
+    if len(text) == match.end + 1 and is_predicate and text[-1].gap in (" ", "-"):
         if text[-1].text not in known | GENERIC and (text[-1].capital or text[-1].is_number):
             return True  # "Toy Story 3" for "Toy Story"
     if is_unspaced(first.text[0]):

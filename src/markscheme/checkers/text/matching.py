@@ -73,10 +73,8 @@ def find_reworded(alias: Sequence[Word], text: Sequence[Word]) -> Iterator[Match
         if not (apart or any(word.is_number for word in others)) and _may_stand_in(
             order, alias, others
         ):
-            is_longer_name = (
-                any(word.capital or is_unspaced(word.text[0]) for word in others)
-                and len(text) < len(alias) + 3
-            )
+            is_alone = len(text) < len(alias) + 3 or len(text) < end - start + 2
+            is_longer_name = is_alone and any(w.capital or is_unspaced(w.text[0]) for w in others)
             if not (is_longer_name or _is_rearranged_name(alias, text[start:end])):
                 yield Match(start, end, "the same words, in another form or order")
 

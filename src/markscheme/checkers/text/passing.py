@@ -19,7 +19,8 @@ _LIST = re.compile(
 _BREAK = re.compile(r"[,;|/?\n，]")
 _SAME_OPENINGS = re.compile(r"((?:\w+ ){1,4})\w+\.(?:\s+\1\w+\.)+")  # "It is Nice. It is Lyon."
 _DESCRIBES_ANOTHER = re.compile(  # "Portugal, which borders Spain"
-    r"(?:[A-Z]\w+ ?){1,3}, (?:(?:which|who) (?!is )\w+ (?:\w+ )?|(?:the )?[a-z]+ of )"
+    r"(?:It (?:is|was) )?(?:[A-Z]\w+ ?){1,3}, "
+    r"(?:(?:which|who) (?!is )\w+ (?:\w+ )?|(?:the )?[a-z]+ of )"
 )
 _MAX_BARE = 4
 _OPENING_ENDS = re.compile(r"""(?<=[a-z\d)"*]{3})\.\s+[A-Z]|(?<!:)\n|。""")
@@ -42,7 +43,8 @@ def among_guesses(match: Match, said: Sequence[Word], text: str, known: set[str]
     items = [said[a:b] for a, b in pairwise([0, *cuts, len(said)])]
     if not (listed and cuts):
         return False
-    if listed["opens"] and not listed["among"] and ("and " in listed["items"] or len(items) < 3):
+    is_offered = listed["among"] or "option " in listed[0]
+    if listed["opens"] and not is_offered and ("and " in listed["items"] or len(items) < 3):
         return False  # "It is by Lennon and McCartney"
     if len(items) == 2 and items[0][0].article != items[1][0].article and len(items[1]) > 1:
         return False  # "Mars, the red planet"

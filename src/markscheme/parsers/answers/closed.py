@@ -41,7 +41,8 @@ _TRAIL = regex(
 )
 _REST = regex(rf"(?:(?:{_HARMLESS}|or|but|times|bound(?= word| value)|not(?= value)) )*")
 _DOUBTFUL = regex(r"(?:^|comma )(?:plain|reason|answer) link word (?:stop )?$|pending (?:stop )?$")
-_ABOUT_TEXT = regex(r".*(?:turn|hedge|not comma) |(?:\w+ )?(?:link )?value (?:stop )?$")
+_PREDICATE = regex(r"(?:(?!value)\w+ )*link (?:option )?value (?:noun |known )?(?:stop )?$")
+_ABOUT_TEXT = regex(r".*(?:turn|hedge|not comma|link wrong) |(?:\w+ )?(?:link )?value (?:stop )?$")
 
 
 def not_allowed(found: Found, beside: Beside, wanted: Wanted, has_wording: bool) -> str:
@@ -78,9 +79,17 @@ def not_allowed(found: Found, beside: Beside, wanted: Wanted, has_wording: bool)
             is_allowed = bool(_REST.fullmatch(outline)) and not _DOUBTFUL.search(outline)
         if not (is_allowed or (sentence is not after and re.match(OTHER_SUBJECT, outline))):
             return "what is said after the answer"
+    if later and _closes_with_another(_tagged(later[-1], text, wanted), found):
+        return "why the reply closes with another value"
     if not all(_is_known(sentence, text, wanted) for sentence in ([*own, *after], *later)):
         return "the language around the answer"
     return ""
+
+
+def _closes_with_another(sentence: list[Token], found: Found) -> bool:
+    """Whatever its subject, which may be the question's own: "The number of cards is 48"."""
+    said = (token.text.lower() for token in sentence if token.role == "value")
+    return bool(_PREDICATE.match(shape(sentence))) and next(said) != found.text.lower()
 
 
 def may_be_dropped(word: str, wanted: Wanted) -> bool:

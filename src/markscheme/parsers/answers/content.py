@@ -18,6 +18,7 @@ from markscheme.parsers.replies import NoAnswerError
 _PROSE_WORD = regex(r"(?<![\\a-z])[a-z]{3,} ")
 _MAY_STOP = regex(r"\.(?!\d)|[!?。！？]")
 _REMARK = regex(r"(?<=\w{4})\. +(?:I|It|This|That|The) ")  # not the stop of an abbreviation
+_WITH_WORKING = regex(r"(-?[\d.,]+) \([^()a-z]+\)")  # "42 (7 × 6)" is no product
 _BLOCK = regex(r"(?s)\\\[.*?\\\]|\$\$.*?\$\$")
 _BULLET = regex(r"(?m)^[ \t]*(?:[-*•]|\d\d?[.)])[ \t]+(?=\S)")
 _FIRST_BULLET = regex(r"[ \t]*(?:[-*•]|1[.)](?=.*\s+2[.)] ))[ \t]+(?=\S)")
@@ -77,6 +78,8 @@ def _announced(reply: str, text: str, mark: Mark, wanted: Wanted) -> Found:
             start, end = _without_stray_bold(text, start, sentence[-1].start)
     elif wanted.strict and (remark := _REMARK.search(text, start, end)):
         end = remark.start()
+    if wanted.kind == "number" and (worked := _WITH_WORKING.fullmatch(text, start, end)):
+        end = worked.end(1)
     return Found(reply[start:end], (start, end), mark.rule)
 
 

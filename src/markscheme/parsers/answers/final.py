@@ -34,7 +34,7 @@ def last_mark(reply: str, text: str, wanted: Wanted) -> Mark | None:
         mark = last_together(reply, marks.boxes(text))
     except NoAnswerError:  # an empty or broken box matters only if no other mark follows it
         if later := last_mark(reply, text.replace("box", "   "), wanted):
-            if later.start > text.rfind("box"):
+            if later.start > max(text.rfind("boxed"), text.rfind("box{")):
                 return later
         raise
     if mark:

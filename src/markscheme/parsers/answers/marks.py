@@ -37,7 +37,7 @@ _ANNOUNCES = regex(
 )
 _HEADING = regex(rf"[#*_ \d.]*(?:\\text\w*\{{)?(?:the )?(?:(?:{_FINAL}|{_RIGHT}) ?)?")
 _SOMEONE_ELSES = regex(r"\b(?:each|every|per|a) (?:correct|right) $|\b(?:your|previous) $|[a-z]$")
-_CONTENT = regex(r"(?:(?<! )[*_}]{1,3}(?=[\s:])|[ \t\r\n:]|\}(?=\s*[\n\\$]))*")
+_CONTENT = regex(r"(?:(?<! )[*_}]{1,3}(?=[\s:])|[ \t\r\n:]|(?<=\n)>(?= )|\}(?=\s*[\n\\$]))*")
 _MAX_MENTIONS = 256
 
 

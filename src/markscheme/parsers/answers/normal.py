@@ -12,7 +12,7 @@ _LOOKALIKES = {
     **dict.fromkeys("’‘ʼ", "'"),
     **dict.fromkeys("“”„«»「」『』《》", '"'),
     **dict.fromkeys("−–‐‑‒", "-"),
-    **dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff\ufe0f¡¿✓✔✅∎🎉👉", " "),
+    **dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff\ufe0f¡¿✓✔✅∎🎉🎯👉", " "),
     "【": " ",
     "】": ":",
     "、": "，",

@@ -75,8 +75,8 @@ _LATER_RIVALS = (
 )
 # A later sentence may give other values to another subject, but none to this one.
 OTHER_SUBJECT = (
-    r"(?!.*(?:turn|hedge|answer|right) )(?:(?:\w+ )?aside |option value "
-    r"|value .*(?:not|wrong|denial) "
+    r"(?!.*(?:turn|hedge|answer|right) |(?:(?!option|value)\w+ )*(?:wrong|denial|doubt) )"
+    r"(?:(?:\w+ )?aside |option value |value .*(?:not|wrong|denial) "
     r"|.*(?:word|noun|known|unit) (?:(?!comma)\w+ ){0,12}(?:link|colon|verb|not) (?!.*so ))"
 )
 _ANOTHER = r"(?<!not )(?P<rival>value|(?<=so )relation) (?=END|stop|comma|link|verb|and|hedge)"

@@ -11,6 +11,7 @@ from markscheme.parsers.answers.beside import Beside, retagged, with_words
 from markscheme.parsers.answers.found import Found, Wanted
 from markscheme.parsers.answers.stance import with_stance
 from markscheme.parsers.answers.tokens import PUNCTUATION, Token, seen, shape
+from markscheme.parsers.lexicon import is_unspaced
 from markscheme.parsers.math import vocabulary
 from markscheme.parsers.math.number_words import CARDINALS, read_number_words
 from markscheme.parsers.math.reader import read_math
@@ -120,7 +121,7 @@ def _standing(tokens: list[Token], place: int, wanted: Wanted) -> int:
             roles.append("there " if token.text == "there" else "numbered ")
         elif token.role not in _UNWEIGHED and (token.role != "option" or wanted.kind == "choice"):
             roles.append(f"{token.role} ")
-    if tokens[place].text[0] in "=≈":
+    if tokens[place].text[0] in "=≈" or _ends_with_its_verb(tokens):
         return _PREDICATE
     if tokens[place - 1].text == "in" and "ways" in (t.text for t in tokens[place + 1 : place + 3]):
         return _EQUATED
@@ -130,6 +131,12 @@ def _standing(tokens: list[Token], place: int, wanted: Wanted) -> int:
         return _INCIDENTAL
     lead = "".join(roles)
     return next((standing for pattern, standing in _STANDINGS if pattern.search(lead)), _OBJECT)
+
+
+def _ends_with_its_verb(tokens: list[Token]) -> bool:
+    """As in Japanese and Korean, where the givens come first and the last value is asserted."""
+    last = tokens[-2] if tokens[1:] and tokens[-1].role == "stop" else tokens[-1]
+    return last.role in ("link", "verb") and is_unspaced(last.text[:1])
 
 
 def _with_spelled(tokens: list[Token]) -> list[Token]:

@@ -17,7 +17,8 @@ from markscheme.parsers.lexicon import ROLES
 from markscheme.parsers.math.vocabulary import words
 
 _BOX = re.compile(
-    r"\\boxed\{(?!The )([^{}\s](?:[^{}]|\{[^{}]*\})*(?<![\s\\]))\}(?:\$|\\\))?((?: (?:a )?[A-Za-z][a-z]+)*)"
+    r"\\boxed\{(?!The )([^{}\s](?:[^{}]|\{[^{}]*\})*(?<![\s\\]))\}(?:\$|\\\))?"
+    r"((?: (?:a )?[A-Za-z][a-z]+)*)"
     r"[\s$*.]{0,8}(?:\\[])][\s*.]{0,8})?(?:(?<=\n)The answer is: \1)?"
 )
 _LABEL = regex(r"(?:####|A:|(?:\*\*)?(?:Final )?[aA]nswer:(?:\*\*)?) (-?[0-9]{1,20})\.?\s*")

@@ -29,7 +29,8 @@ WORDS = {
         which_gives which_means which_simplifies_to which_reduces_to which_rounds_to""",
     "filler": """exactly precisely just only simply indeed still now currently initially also even
         else really definitely certainly clearly strictly somewhere sometime will would should must
-        can do does did us again either altogether together another not_only called named""",
+        can do does did us again either altogether together another not_only called named
+        none_other_than""",
     "about": "about approximately approx roughly around circa",
     "article": "a an the his her their its our my each every all these those",
     "plain": """i we you he she it they them this there here me him one both some any many much more
@@ -43,7 +44,7 @@ WORDS = {
         country called part floor today red blue green yellow black white combined net daily weekly
         monthly explanation reasoning reason summary conclusion check good luck happy back such
         left_over your step steps case required desired simplified follows done thanks qed yes ok
-        json st nd rd th am pm""",
+        i'd i'll json st nd rd th am pm""",
     "preposition": """of in on at for by with per into among across during throughout as using""",
     "to": "to from through",
     "and": "and as_well_as along_with",
@@ -54,7 +55,7 @@ WORDS = {
         won't doesn't don't didn't couldn't wouldn't shouldn't hasn't haven't isnt dont non except
         excluding unlike anything_but rather_than instead_of other_than far_from different_from""",
     "wrong": """wrong incorrect false invalid impossible mistaken mistakenly extraneous rejected
-        excluded reject rule_out ruled_out eliminate exclude discard ignore disregard a_mistake
+        excluded reject rule_out ruled_out eliminate exclude discard ignore disregard mistake
         an_error my_mistake scratch_that take_that_back take_it_back eliminated just_kidding
         nope""",
     "denial": """fails does_not_work doesn't_work does_not_satisfy does_not_fit too_large too_small

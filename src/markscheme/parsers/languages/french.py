@@ -18,7 +18,7 @@ WORDS = {
     "and": "et",
     "or": "ou ou_bien",
     "hedge": "peut-être pourrait probablement",
-    "not": "pas non jamais ni ne n'est sauf au_lieu_de",
+    "not": "pas non jamais ne n'est n'est_ni sauf au_lieu_de",
     "wrong": "faux fausse mauvaise incorrecte erronée",
     "belief": "pense crois sais sûr",
     "turn": "attendez pardon en_fait plutôt",

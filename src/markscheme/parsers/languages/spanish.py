@@ -18,7 +18,7 @@ WORDS = {
     "and": "y",
     "or": "o u",
     "hedge": "quizás quizá tal_vez podría posiblemente",
-    "not": "no nunca ni tampoco excepto en_vez_de",
+    "not": "no nunca es_ni tampoco excepto en_vez_de",
     "wrong": "incorrecta incorrecto falso falsa errónea equivocada",
     "belief": "creo sé seguro",
     "turn": "espera perdón en_realidad",
