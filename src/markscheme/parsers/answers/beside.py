@@ -36,6 +36,7 @@ _OPEN_END = regex(r"(?:[-+*/^_<>=×÷·±∓√≠≤≥¬({]|\\[a-zA-Z]+|\b(?:s
 _OPEN_START = regex(r"[-+*/^_=×÷·±≈%°π√]|\\(?:%|[a-z])|(?:pi|sqrt)\b")
 PART_OF_VALUE = ("percent", "degrees", "am", "pm", "factorial")
 _MAX_UNIT_WORDS = 4
+_MAX_NAME = 400
 _MAX_WORDS = 400
 """Of the sentence before an answer: twice what strict marking accepts."""
 _IN_UNIT = ("unit", "plain", "word", "name", "counter", "preposition", "change", "comma")
@@ -106,7 +107,8 @@ def retagged(tokens: Sequence[Token], text: str, wanted: Wanted) -> list[Token]:
             if text[token.start].isupper() or is_unspaced(token.text[0]):
                 role = "value"
                 first = result.pop() if result and result[-1].role == "value" else token
-                token = Token(role, text[first.start : token.end], first.start, token.end)
+                name = text[first.start : min(token.end, first.start + _MAX_NAME)]
+                token = Token(role, name, first.start, token.end)
         result.append(token.with_role(role))
     return result
 

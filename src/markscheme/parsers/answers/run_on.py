@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 
 from markscheme.lazy import regex
+from markscheme.limits import MAX_LENGTH
 from markscheme.parsers.answers.beside import retagged
 from markscheme.parsers.answers.final import last_mark
 from markscheme.parsers.answers.found import Wanted
@@ -52,7 +53,7 @@ def _restates(said: str, question: re.Match[str]) -> bool:
 
 def _concludes(said: str, wanted: Wanted) -> bool:
     """Without a mark, an answer is a statement, and no introduction or item of a list."""
-    line = said.rstrip().rpartition("\n")[2]
+    line = said.rstrip().rpartition("\n")[2][-MAX_LENGTH:]
     *_, sentence = [[], *sentences(line, tokenize(line))]
     outline = shape(seen(retagged(sentence, line, wanted)))
     if _GIVEN.match(line) or not {"pending", "if", "aside"}.isdisjoint(outline.split()):
