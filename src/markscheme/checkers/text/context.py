@@ -33,9 +33,10 @@ def means_something_else(match: Match, text: Sequence[Word], form: Form, known: 
     is_symbol = len(alias[-1].text) < 3 and alias[-1].text.isascii()  # a word may have a footnote
     if touching and (form.bracketed or is_symbol or any(word.is_number for word in alias)):
         return True  # H2O2 for H2O
-    is_predicate = texts(text[: match.start]) in ((), ("it", "is"), ("it", "was"))
-    if len(text) == match.end + 1 and is_predicate and text[-1].gap in (" ", "-"):
-        if text[-1].text not in known | GENERIC and (text[-1].capital or text[-1].is_number):
+    last = text[-1]
+    if len(text) == match.end + 1 and last.gap in (" ", "-") and (last.capital or last.is_number):
+        is_predicate = texts(text[: match.start]) in ((), ("it", "is"), ("it", "was"))
+        if is_predicate and last.text not in known | GENERIC:
             return True  # "Toy Story 3" for "Toy Story"
     if is_unspaced(first.text[0]):
         return _is_inside_a_word(match, text)

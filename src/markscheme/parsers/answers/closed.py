@@ -72,14 +72,14 @@ def not_allowed(found: Found, beside: Beside, wanted: Wanted, has_wording: bool)
     if (is_longer or not _TRAIL.match(trail)) if after else re.match("word (?!colon)|sign", trail):
         return "what stands after the answer"  # whatever the white space between them
     for sentence in (after, *later):
-        outline = shape(_tagged(sentence, text, wanted))
+        outline = shape(tagged := _tagged(sentence, text, wanted))
         if wanted.kind == "text" and sentence is not after:  # its later sentences are full of names
             is_allowed = not _ABOUT_TEXT.match(outline)
         else:
             is_allowed = bool(_REST.fullmatch(outline)) and not _DOUBTFUL.search(outline)
         if not (is_allowed or (sentence is not after and re.match(OTHER_SUBJECT, outline))):
             return "what is said after the answer"
-    if later and _closes_with_another(_tagged(later[-1], text, wanted), found):
+    if later and _closes_with_another(tagged, found):
         return "why the reply closes with another value"
     if not all(_is_known(sentence, text, wanted) for sentence in ([*own, *after], *later)):
         return "the language around the answer"

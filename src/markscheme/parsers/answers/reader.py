@@ -5,7 +5,6 @@ cut to the reply -> normalise -> find the mark -> tag what stands beside it -> d
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 
 from markscheme.lazy import regex
@@ -18,7 +17,7 @@ from markscheme.parsers.answers.final import last_mark
 from markscheme.parsers.answers.found import Found, Mark, Wanted
 from markscheme.parsers.answers.normal import LITERAL_BREAK, ONLY_LAYOUT, normalised
 from markscheme.parsers.answers.options import leading_labels, read_options
-from markscheme.parsers.answers.run_on import NEW_QUESTION, own_end
+from markscheme.parsers.answers.run_on import NEW_QUESTION, own_end, with_questions_on_new_lines
 from markscheme.parsers.answers.stance import with_stance
 from markscheme.parsers.answers.tokens import first_sentence
 from markscheme.parsers.answers.usual import usual_answer
@@ -31,9 +30,7 @@ _OBJECT_STARTS = regex(r"""(?s).*(\{)\s*["']""")
 def read_answer(response: str, wanted: Wanted, thinking: bool = False) -> Found:
     """Raises `NoAnswerError` if there is no answer, and `LimitError` if it is too large."""
     start, end = reply_bounds(response, thinking)
-    reply = response[start:end].replace(". Q: ", ".\nQ: ")
-    if "Human:" in reply:  # which often follows the answer with no line break
-        reply = re.sub(r"(?<=[].$}])Human:", "\nUser:", reply)
+    reply = with_questions_on_new_lines(response[start:end])
     found = usual_answer(reply, wanted)
     if not found or NEW_QUESTION.search(reply) or LITERAL_BREAK.search(reply):
         found = read_fully(reply, wanted)

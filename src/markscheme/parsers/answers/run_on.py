@@ -28,6 +28,12 @@ _GIVEN = regex(r"\s*[-*•] |.*[:!?]\**$")
 _IN_WORDS = regex(r"(?:(?:word|unit|preposition|and|comma|stop) )+$|.*link (?:word|unit) ")
 
 
+def with_questions_on_new_lines(reply: str) -> str:
+    """Of the same length. `Q:` and `Human:` often follow the answer with no line break."""
+    reply = reply.replace(". Q: ", ".\nQ: ")
+    return re.sub(r"(?<=[].$}])Human:", "\nUser:", reply) if "Human:" in reply else reply
+
+
 def own_end(text: str, wanted: Wanted) -> int:
     if wanted.kind == "choice" and (letter := _NEXT_ITEM.match(text)):
         return letter.end()

@@ -115,14 +115,14 @@ def _premise_end(tokens: list[Token]) -> int:
 
 
 def _standing(tokens: list[Token], place: int, wanted: Wanted) -> int:
+    if tokens[place].text[0] in "=≈" or _ends_with_its_verb(tokens):
+        return _PREDICATE
     roles = []
     for token in tokens[max(place - 8, 0) : place + 1]:
         if token.text == "there" or token.text in _NUMBERED:
             roles.append("there " if token.text == "there" else "numbered ")
         elif token.role not in _UNWEIGHED and (token.role != "option" or wanted.kind == "choice"):
             roles.append(f"{token.role} ")
-    if tokens[place].text[0] in "=≈" or _ends_with_its_verb(tokens):
-        return _PREDICATE
     if tokens[place - 1].text == "in" and "ways" in (t.text for t in tokens[place + 1 : place + 3]):
         return _EQUATED
     if re.match(r"(?:link )?(?:right|answer) ", shape(seen(tokens[place + 1 : place + 5]))):
