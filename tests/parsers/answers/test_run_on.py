@@ -21,7 +21,20 @@ RESTATED = [
 def test_the_reply_ends_at_a_new_question(answer, header, gap):
     response = f"{answer}{gap}{header} What is 3 + 4?\nAnswer: 7"
     assert verify_math(response, gold="52")
+    assert not verify_math(response, gold="7")
     assert not verify_math(response, gold="7", strict=True)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize(
+    "response",
+    [
+        "Answer: 52\n\nQuestion: What is 3 + 4?\nAnswer: 7",
+        "答案：52\n\n问题：3加4等于几？\n答案：7",
+    ],
+)
+def test_a_marked_answer_before_a_new_question_is_paid(response, strict):
+    assert verify_math(response, gold="52", strict=strict)
 
 
 @pytest.mark.parametrize(
