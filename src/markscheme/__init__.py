@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from markscheme.checkers.text.verify import verify_text
     from markscheme.parsers.transcripts.episode import read_episode
     from markscheme.parsers.transcripts.formats import ToolTags
+    from markscheme.rewards.base import Reward
     from markscheme.rewards.loading import load_rubric
     from markscheme.rewards.rubric import Rubric
     from markscheme.types import (
@@ -28,6 +29,7 @@ __all__ = [
     "Episode",
     "Marks",
     "OutageError",
+    "Reward",
     "Rubric",
     "Score",
     "SetupError",

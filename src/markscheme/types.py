@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
@@ -63,6 +63,8 @@ class ToolCall:
     """The result reports an error."""
     problem: str = ""
     """Why the call is malformed, if it is."""
+    id: str = field(default="", compare=False)
+    """What pairs it with its result, where the transcript has ids."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +88,7 @@ class Episode:
 
     turns: tuple[Turn, ...]
     prompt: str = ""
+    """The last thing that the user said before the model began."""
     gold: Any = None
     columns: Mapping[str, Any] = field(default_factory=dict)
     """The rest of the problem's row."""
@@ -99,6 +102,16 @@ class Episode:
     """False for flat text, in which the model could have written the tools' results itself."""
     answer: str | None = None
     """In a cascade, the answer that the rules extracted and could not decide."""
+    context: tuple[Mapping[str, Any], ...] = field(default=(), compare=False)
+    """The messages before the model began, system prompt and all. Empty for a bare `prompt`."""
+    tools: tuple[Mapping[str, Any], ...] = field(default=(), compare=False)
+    """The schemas of the tools that the model was offered."""
+    response: Any = field(default=None, compare=False, repr=False)
+    """The text or messages that the turns were read from. None in the trainer's episodes."""
+    interactive: bool = False
+    """An environment set columns as the model acted, so a missing one may be the model's doing."""
+    left_out: str = ""
+    """Why the episode has no outcome whatever it scores, such as an outage while it was played."""
 
     @property
     def reply(self) -> str:
@@ -127,6 +140,8 @@ class Score:
     """The traceback, if the reward raised."""
     pass_mark: float | None = None
     """For a graded reward such as a judge's, the value above which it passes."""
+    parts: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """Figures that the value was made from. They are logged, and add nothing to it."""
 
     @property
     def passed(self) -> bool:
@@ -156,14 +171,37 @@ class Marks:
 
     @property
     def parts(self) -> dict[str, float | None]:
-        """Each reward's value before weighting, summed over the turns."""
-        turns = {name: total(*(s.value for s in each)) for name, each in self.turn_scores.items()}
-        return {name: score.value for name, score in self.scores.items()} | turns
+        """Each reward's value before weighting, summed over the turns.
+
+        The parts that a reward reports of itself follow it, as `reward/part`.
+        """
+        parts: dict[str, float | None] = {}
+        for name, scores in scores_by_reward(self):
+            parts[name] = total(*(score.value for score in scores))
+            parts.update(inner_parts(name, scores))
+        return parts
 
     @property
     def answer_score(self) -> Score | None:
         """The score of the first reward that checks the answer."""
         return next((score for score in self.scores.values() if score.verdict is not None), None)
+
+
+def scores_by_reward(marks: Marks) -> Iterator[tuple[str, tuple[Score, ...]]]:
+    """Each reward's name, with its score for the episode and then those for the turns."""
+    for name, score in marks.scores.items():
+        yield name, (score, *marks.turn_scores.get(name, ()))
+    for name, scores in marks.turn_scores.items():
+        if name not in marks.scores:
+            yield name, scores
+
+
+def inner_parts(name: str, scores: tuple[Score, ...]) -> dict[str, float]:
+    sums: dict[str, float] = {}
+    for score in scores:
+        for part, value in score.parts.items():
+            sums[f"{name}/{part}"] = sums.get(f"{name}/{part}", 0.0) + value
+    return sums
 
 
 def total(*values: float | None) -> float | None:

@@ -53,6 +53,7 @@ DESCRIPTION = {
     "compares": False,
     "max_bytes": 16 << 20,
 }
+LATER = {"checks_answer": False, "reads": [], "takes_details": True}
 
 
 def grown(cls):
@@ -114,7 +115,7 @@ def remote(monkeypatch):
 def test_what_the_server_reads_and_says():
     seen = []
     client = TestClient(create_app(rubric_of(grown, seen)))
-    assert client.get("/rubric").json() == DESCRIPTION
+    assert client.get("/rubric").json() == DESCRIPTION | LATER
     reply = client.post("/score", json={"episodes": [EPISODE]}).json()
     assert reply == {"results": [RESULT | {"details": DETAILS}]}
     assert seen == [replace(episode_of(), group="7")]

@@ -30,6 +30,7 @@ def serve(
 
     uvicorn, _ = require("uvicorn", "serve"), require("fastapi", "serve")
     from markscheme.integrations.server import app
+    from markscheme.integrations.server.patience import TimedHeaders
 
     options = o.rubric_options(strict, thinking=thinking, trust_results=trust_results)
     limits = {"max_bytes": max_bytes, "max_requests": max_requests}
@@ -46,6 +47,7 @@ def serve(
         port=port,
         workers=workers,
         access_log=False,
+        http=TimedHeaders,
         timeout_keep_alive=75,  # longer than clients keep theirs, or requests meet a closed socket
     )
 

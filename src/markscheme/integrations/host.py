@@ -2,24 +2,17 @@
 
 from __future__ import annotations
 
-import math
-import threading
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from markscheme.checkers.math.verify import verify_math
+from markscheme.parsers.columns import is_blank, usual_values
 from markscheme.parsers.replies import open_thought
 from markscheme.parsers.transcripts.messages import text_of
-from markscheme.rewards.compared import Compared
 from markscheme.rewards.loading import RubricSource, load_rubric
-from markscheme.rewards.rubric import Rubric
-from markscheme.rewards.tally import Tally
+from markscheme.rewards.tally import ENOUGH, Watch
 from markscheme.types import Episode, Marks, SetupError
-
-GOLD_COLUMNS = ("gold", "answer", "solution", "ground_truth", "target")
-PROMPT_COLUMNS = ("prompt", "question", "problem")
-
-_LOCK = threading.Lock()  # one for all, since a Host must pickle
 
 
 class Host:
@@ -28,30 +21,54 @@ class Host:
     Args:
         training: Be strict, unless the rubric says otherwise.
         whole_groups: The host can hand over all the episodes of a problem at once.
+        abstains: The host can be told of an abstention. Otherwise it is given 0.
     """
 
     def __init__(
-        self, rubric: RubricSource, training: bool = True, whole_groups: bool = False
+        self,
+        rubric: RubricSource,
+        training: bool = True,
+        whole_groups: bool = False,
+        abstains: bool = True,
     ) -> None:
         loaded = load_rubric(rubric)
         self.rubric = loaded.for_training() if training else loaded
-        self.tally = Tally()
-        self.compares = _compares(self.rubric)
+        self.watch, self.abstains = Watch(warnings.warn), abstains
+        self._golds_compared = 0
         if not whole_groups:
             self.refuse_comparing("this host scores one episode at a time")
 
     def refuse_comparing(self, why: str) -> None:
         """A judge that sees only part of a group would abstain, or rank the wrong rivals."""
-        if self.compares:
+        if self.rubric.compares:
             raise SetupError(f"{why}, so a judge cannot compare a group")
 
     def gold_in(self, row: Mapping[str, Any], column: str | None) -> Any:
-        """The value of `column`, or else of the first of the usual columns that is filled."""
-        names = [name for name in ([column] if column else GOLD_COLUMNS) if name in row]
-        if not names and (column or self.rubric.needs_gold):
+        """The value of `column`, or else of the first filled one in the order that `score` has."""
+        # The last line is `label`, which in a trainer's data is as often a preference.
+        lines = usual_values(row, "gold")[:-1]
+        if column:
+            lines = [{column: row[column]} if column in row else {}]
+        if not any(lines) and (column or self.rubric.needs_gold):
             wanted = f"`{column}`" if column else "`solution`, `answer` or `gold`"
             raise SetupError(f"the data needs a {wanted} column, and has {list(row)}")
-        return next((row[name] for name in names if not _is_blank(row[name])), None)
+        for line in lines:
+            if filled := {name: value for name, value in line.items() if not is_blank(value)}:
+                self._warn_of_rivals(filled)
+                return next(iter(filled.values()))
+        return None
+
+    def _warn_of_rivals(self, golds: dict[str, Any]) -> None:
+        """`score` stops and asks. One row cannot show whether two columns mostly differ."""
+        (name, gold), *rivals = golds.items()
+        if not rivals or self._golds_compared >= ENOUGH or not self.rubric.needs_gold:
+            return
+        self._golds_compared += 1
+        for rival, other in rivals:
+            if str(gold) != str(other) and not verify_math(str(other), gold=gold):
+                self._golds_compared = ENOUGH
+                advice = f"`{name}` is taken as the gold; choose with gold_column"
+                warnings.warn(f"`{name}` and `{rival}` differ. {advice}", stacklevel=1)
 
     def read(self, response: Any, prompt: Any = None, **details: Any) -> Episode:
         if _prefill_is_thinking(prompt):
@@ -66,45 +83,29 @@ class Host:
 
     def logged(self, marks: Marks) -> dict[str, float]:
         """Numbers under the same keys for every episode. A part that abstained shows as 0."""
-        logs = {f"reward/{name}": value or 0.0 for name, value in marks.parts.items()}
+        parts = marks.parts
+        logs = {f"reward/{own.name}": parts[own.name] or 0.0 for own in self.rubric.rewards}
         logs["abstained"] = float(marks.reward is None)
-        if self.rubric.needs_gold:  # hosts validate and filter by `acc`, so never a constant 0
+        if self.rubric.checks_answer:  # hosts validate and filter by `acc`, so never a constant 0
             logs["acc"] = float(marks.answer_score is not None and marks.answer_score.passed)
         return logs
 
     def _watched(self, marks: list[Marks]) -> list[Marks]:
-        """The first of each failure is a warning. A reward that only ever raises stops the run."""
-        with _LOCK:
-            before = {name: (own.raised, own.abstained) for name, own in self.tally.parts.items()}
-            for each in marks:
-                self.tally.add(each)
-            for name, own in self.tally.parts.items():
-                raised, abstained = before.get(name, (0, 0))
-                if own.raised and not raised:
-                    warnings.warn(f"{name} raised:\n{own.first_traceback}", stacklevel=1)
-                if own.abstained and not abstained:
-                    warnings.warn(f"{name} abstained: {own.first_abstention}", stacklevel=1)
-            self.tally.check()
+        self.watch.add(marks, as_zero=not self.abstains)
+        self.watch.tally.check()
         return marks
 
 
-def prompt_in(row: Mapping[str, Any]) -> str | None:
-    """For hosts that pass the row and not the prompt."""
-    return next((row[name] for name in PROMPT_COLUMNS if isinstance(row.get(name), str)), None)
+def prompt_in(row: Mapping[str, Any]) -> Any:
+    """For hosts that pass the row and not the prompt: its text, or its messages."""
+    values = (value for line in usual_values(row, "prompt") for value in line.values())
+    return next((value for value in values if isinstance(value, str) or _is_chat(value)), None)
 
 
-def _compares(rubric: Rubric) -> bool:
-    """A remote rubric has no rewards here to look at, and says so itself."""
-    return getattr(rubric, "compares", False) or any(
-        isinstance(reward, Compared) and not getattr(reward, "against_column", "")
-        for reward in rubric.walk()
-    )
-
-
-def _is_blank(value: Any) -> bool:
-    if isinstance(value, float):  # an empty cell, as pandas reads it
-        return math.isnan(value)
-    return value is None or (isinstance(value, str) and not value.strip())
+def _is_chat(value: Any) -> bool:
+    if not isinstance(value, list) or not value:
+        return False
+    return all(isinstance(message, Mapping) and "role" in message for message in value)
 
 
 def _prefill_is_thinking(prompt: Any) -> bool:

@@ -7,7 +7,6 @@ from typing import Any
 from inspect_ai.scorer import Score, mean, scorer, stderr
 
 from markscheme.integrations.host import Host
-from markscheme.rewards.answers import MathAnswer
 from markscheme.rewards.loading import RubricSource
 from markscheme.types import Marks
 
@@ -23,7 +22,8 @@ def rubric_scorer(rubric: RubricSource = "math") -> Any:
 class _Scorer:
     def __init__(self, rubric: RubricSource) -> None:
         self.host = Host(rubric, training=False)
-        self.is_math = any(isinstance(reward, MathAnswer) for reward in self.host.rubric.walk())
+        checking = [reward for reward in self.host.rubric.walk() if reward.checks_answer]
+        self.takes_aliases = all(reward.gold_is_aliases for reward in checking)
         self.__name__ = "markscheme"
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -38,7 +38,7 @@ class _Scorer:
             row["choices"] = [choice.value for choice in in_order]
         # Any one of several targets will do, but to the math checker a list is one answer's parts.
         targets = list(target.target) or [None]
-        one_by_one = len(targets) == 1 or (self.is_math and not state.choices)
+        one_by_one = len(targets) == 1 or not (self.takes_aliases or state.choices)
         golds = targets if one_by_one else [targets]
         prompt, response = _prompt_and_response(state)
         episodes = [self.host.read(response, prompt, gold=gold, columns=row) for gold in golds]

@@ -25,7 +25,7 @@ class RewardFunction:
     """Turn rewards are merged. An abstention scores 0, and is logged under `abstained`."""
 
     def __init__(self, rubric: RubricSource) -> None:
-        self.host = Host(rubric)
+        self.host = Host(rubric, abstains=False)
 
     def __call__(
         self, queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any], **_: Any

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from markscheme.integrations.host import Host
@@ -19,13 +20,14 @@ class RewardFunction:
     """
 
     def __init__(self, rubric: RubricSource) -> None:
-        self.host = Host(rubric, whole_groups=True)
+        self.host = Host(rubric, whole_groups=True, abstains=False)
 
-    async def __call__(self, args: Any, sample: Any, **_: Any) -> float | list[float]:
-        if isinstance(sample, list):
-            return await self._rewards(sample)
-        self.host.refuse_comparing("without --group-rm, slime scores one episode at a time")
-        return (await self._rewards([sample]))[0]
+    async def __call__(self, args: Any, sample: Any, **_: Any) -> Any:
+        """The rewards come in the shape of the samples, which fan-out nests one list deeper."""
+        if not (isinstance(sample, list) and getattr(args, "group_rm", True)):
+            self.host.refuse_comparing("without --group-rm, slime scores one episode at a time")
+        rewards = iter(await self._rewards(list(_flat(sample))))
+        return _shaped(rewards, sample)
 
     async def _rewards(self, samples: list[Any]) -> list[float]:
         marks = await self.host.ascore(list(map(self._episode, samples)))
@@ -39,6 +41,20 @@ class RewardFunction:
     def _episode(self, sample: Any) -> Episode:
         row = getattr(sample, "metadata", None) or {}
         return self.host.read(sample.response, sample.prompt, gold=sample.label, columns=row)
+
+
+def _flat(samples: Any) -> Iterator[Any]:
+    if isinstance(samples, list):
+        for inner in samples:
+            yield from _flat(inner)
+    else:
+        yield samples
+
+
+def _shaped(rewards: Iterator[float], samples: Any) -> Any:
+    if isinstance(samples, list):
+        return [_shaped(rewards, inner) for inner in samples]
+    return next(rewards)
 
 
 math_reward = RewardFunction("math")

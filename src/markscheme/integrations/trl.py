@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from markscheme.integrations.host import Host
+from markscheme.rewards.columns import IDS, STATE, STEP
 from markscheme.rewards.loading import RubricSource
 from markscheme.types import Marks
 
@@ -26,7 +27,8 @@ class RewardFunction:
         self.host = Host(rubric, whole_groups=True)
         self.gold_column = gold_column
         self.__name__ = name
-        if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        self._alone = int(os.environ.get("WORLD_SIZE", 1)) == 1
+        if not self._alone:
             self.host.refuse_comparing("each TRL process sees only some of a problem's episodes")
 
     def __call__(
@@ -38,41 +40,58 @@ class RewardFunction:
         log_extra: Callable[[str, list[Any]], object] | None = None,
         **others: Any,
     ) -> list[float | None]:
+        if prompts is not None and len(prompts) != len(completions):
+            raise ValueError(
+                f"{len(prompts)} prompts but {len(completions)} completions. "
+                "The prompts come first, as in TRL; pass completions= by name"
+            )
         columns = {k: list(v) for k, v in others.items() if _is_column(v, len(completions))}
         episodes = []
         for n, completion in enumerate(completions):
             row = {name: values[n] for name, values in columns.items()}
+            ids = None if completion_ids is None else completion_ids[n]
+            row = self._asked_for(ids, others.get(STATE)) | row
             prompt = None if prompts is None else prompts[n]
             gold = self.host.gold_in(row, self.gold_column)
             # After a tool call, TRL's ids include the results, which the model did not write.
             one_turn = isinstance(completion, str) or len(completion) == 1
-            tokens = len(completion_ids[n]) if completion_ids is not None and one_turn else None
+            tokens = len(ids) if ids is not None and one_turn else None
             episodes.append(
                 self.host.read(completion, prompt, gold=gold, columns=row, tokens=tokens)
             )
         marks = self.host.score(episodes)
         if log_metric and marks:
-            for name, value in _means(marks).items():
+            for name, value in self._means(marks).items():
                 log_metric(f"{self.__name__}/{name}", value)
         if log_extra:
             reasons = [each.answer_score.reason if each.answer_score else "" for each in marks]
             log_extra(f"{self.__name__}/reason", reasons)
         return [each.reward for each in marks]
 
+    def _asked_for(self, ids: Sequence[int] | None, state: Any) -> dict[str, Any]:
+        added = {IDS: ids, STATE: state, STEP: getattr(state, "global_step", None)}
+        reads = self.host.rubric.reads
+        return {name: value for name, value in added.items() if name in reads and value is not None}
+
+    def _means(self, marks: Sequence[Marks]) -> dict[str, float]:
+        """Every process must log the same names, so a part that only abstained shows as 0.
+
+        For the same reason, the parts that a function reports are logged only by a lone process.
+        """
+        parts = [each.parts for each in marks]
+        names = [reward.name for reward in self.host.rubric.rewards]
+        if self._alone:
+            names = list(dict.fromkeys(name for own in parts for name in own))
+        means = {"abstained": fmean(each.reward is None for each in marks)}
+        for name in names:
+            means[name] = fmean([x for own in parts if (x := own.get(name)) is not None] or [0.0])
+        return means
+
 
 def _is_column(value: Any, size: int) -> bool:
     """The data's columns come mixed with TRL's own arguments, such as `trainer_state`."""
     is_array = getattr(value, "ndim", 0) > 0
     return (is_array or isinstance(value, list | tuple)) and len(value) == size
-
-
-def _means(marks: Sequence[Marks]) -> dict[str, float]:
-    """Every process must log the same names, so a part that only abstained shows as 0."""
-    parts = [each.parts for each in marks]
-    means = {"abstained": fmean(each.reward is None for each in marks)}
-    for name in parts[0]:
-        means[name] = fmean([value for own in parts if (value := own[name]) is not None] or [0.0])
-    return means
 
 
 math_reward = RewardFunction("math", name="math_reward")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from markscheme.integrations.host import Host, prompt_in
@@ -11,7 +11,7 @@ from markscheme.rewards.loading import RubricSource
 
 __all__ = ["compute_score"]
 
-_host: Callable[..., Host] = cache(Host)
+_host: Callable[..., Host] = cache(partial(Host, abstains=False))
 
 
 def compute_score(

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import threading
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from markscheme.judges.transport import UnjudgeableError
+from markscheme.parsers.transcripts.conversation import asked_chat
 from markscheme.settings import require
-from markscheme.types import SetupError
+from markscheme.types import Episode, SetupError
 
 _LOCK = threading.Lock()
 
 
-def probability_of(name: str, device: str, prompt: str, response: str) -> float:
+def probability_of(name: str, device: str, episode: Episode, response: str) -> float:
     """The sigmoid of a single output, or else the probability of the last label."""
     torch = require("torch", "train")
     with _LOCK, torch.inference_mode():
         tokenizer, model = _load(name, device)
         if tokenizer.chat_template:
-            chat = [{"role": "user", "content": prompt}, {"role": "assistant", "content": response}]
-            inputs = tokenizer.apply_chat_template(chat, return_dict=True, return_tensors="pt")
+            inputs = _templated(tokenizer, episode, response)
         else:
-            pair = (prompt, response) if prompt else (response,)
+            pair = (episode.prompt, response) if episode.prompt else (response,)
             inputs = tokenizer(*pair, return_tensors="pt", split_special_tokens=True)
         limit = min(
             tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 1 << 30)
@@ -34,6 +34,20 @@ def probability_of(name: str, device: str, prompt: str, response: str) -> float:
         except torch.OutOfMemoryError:  # a long response can cause it, so it must not abstain
             raise UnjudgeableError("the reward model ran out of memory") from None
     return float(logits.sigmoid() if len(logits) == 1 else logits.softmax(0)[-1])
+
+
+def _templated(tokenizer: Any, episode: Episode, response: str) -> Any:
+    """A template that refuses a system prompt, or this order of roles, gets them as one message."""
+    from jinja2 import TemplateError
+
+    said = [{"role": own["role"], "content": own["content"]} for own in asked_chat(episode)]
+    joined = [{"role": "user", "content": "\n\n".join(own["content"] for own in said)}]
+    reply = {"role": "assistant", "content": response}
+    render = partial(tokenizer.apply_chat_template, return_dict=True, return_tensors="pt")
+    try:
+        return render([*(said or joined), reply])
+    except TemplateError:
+        return render([*joined, reply])
 
 
 @cache

@@ -9,6 +9,7 @@ from markscheme.rewards.answers import (
     TextAnswer,
     TokenF1,
 )
+from markscheme.rewards.base import Reward
 from markscheme.rewards.calibrated import Calibrated
 from markscheme.rewards.combine import ByColumn, FirstOf
 from markscheme.rewards.compared import GroupJudge, PairwiseJudge
@@ -66,6 +67,7 @@ __all__ = [
     "RepeatedCall",
     "Repetition",
     "ResultUseful",
+    "Reward",
     "RewardModel",
     "SubstringMatch",
     "TagFormat",

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral
 from typing import Annotated, Any
 
 from pydantic import Field
-from typing_extensions import Self
 
 from markscheme.checkers.choice import labelled
 from markscheme.checkers.math.verify import Checker, verify_math
@@ -30,7 +30,15 @@ class ReadsAnswer(Reward):
     strict: bool | None = None
     """Overrides the rubric's setting."""
 
-    def with_strict(self, strict: bool) -> Self:
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return ("gold",)
+
+    @property
+    def checks_answer(self) -> bool:
+        return True
+
+    def with_strict(self, strict: bool) -> Reward:
         return replace(self, strict=strict) if self.strict is None else self
 
 
@@ -38,6 +46,9 @@ class ReadsAnswer(Reward):
 class AnswerReward(ReadsAnswer):
     def default_name(self) -> str:
         return "answer"
+
+    def backed_up(self, back: Callable[[Reward], Reward]) -> Reward:
+        return back(self)
 
     def verify(self, episode: Episode) -> Verdict:
         raise NotImplementedError
@@ -73,6 +84,10 @@ class ChoiceAnswer(AnswerReward):
 
     choices_column: str = "choices"
 
+    @property
+    def optional_columns(self) -> tuple[str, ...]:
+        return (self.choices_column,)
+
     def verify(self, episode: Episode) -> Verdict:
         choices, gold = _options(episode.columns.get(self.choices_column)), episode.gold
         if choices and isinstance(gold, Integral) and not isinstance(gold, bool):
@@ -100,6 +115,10 @@ def _options(column: Any) -> Any:
 class TextAnswer(AnswerReward):
     """1 if `verify_text` finds the answer correct."""
 
+    @property
+    def gold_is_aliases(self) -> bool:
+        return True
+
     def verify(self, episode: Episode) -> Verdict:
         strict = bool(self.strict)
         return verify_text(
@@ -109,6 +128,10 @@ class TextAnswer(AnswerReward):
 
 @settings
 class PaperMetric(ReadsAnswer):
+    @property
+    def gold_is_aliases(self) -> bool:
+        return True
+
     def measure(self, answer: str, aliases: list[str]) -> float:
         raise NotImplementedError
 

@@ -6,17 +6,15 @@ import json
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import InstanceOf
-from typing_extensions import Self
-
 from markscheme.rewards.base import Reward, Scores
-from markscheme.rewards.combine import Combination
+from markscheme.rewards.columns import scored
+from markscheme.rewards.combine import Combination, Member
 from markscheme.settings import settings
 from markscheme.types import Episode, Score, SetupError
 
@@ -74,7 +72,7 @@ class Calibration(NamedTuple):
 class Calibrated(Combination):
     """A reward, through a map that `markscheme calibrate --save` has fitted."""
 
-    reward: InstanceOf[Reward] = field(kw_only=False)
+    reward: Member = field(kw_only=False)
     calibration: Path = field(kw_only=False)
 
     def __post_init__(self) -> None:
@@ -86,14 +84,18 @@ class Calibrated(Combination):
         return Calibration.load(self.calibration)
 
     @property
-    def members(self) -> list[Reward]:
+    def members(self) -> Sequence[Reward]:
         return [self.reward]
 
-    def with_strict(self, strict: bool) -> Self:
-        return replace(self, reward=self.reward.with_strict(strict))
+    def mapped(self, change: Callable[[Reward], Reward]) -> Reward:
+        return replace(self, reward=change(self.reward))
+
+    @property
+    def worst(self) -> float:
+        return min(self.reward.worst, 0.0)
 
     async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
-        results = await self.reward.score_all(episodes, in_loop)
+        results = await scored(self.reward, episodes, in_loop)
         return [tuple(map(self._mapped, scores)) for scores in results]
 
     def _mapped(self, score: Score) -> Score:

@@ -2,32 +2,39 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from typing import Annotated
 
-from pydantic import Field, InstanceOf
-from typing_extensions import Self
+from pydantic import BeforeValidator, Field, InstanceOf
 
-from markscheme.background import gather
 from markscheme.rewards.base import Level, Reward, Scores
+from markscheme.rewards.columns import scored
+from markscheme.rewards.groups import in_sets
+from markscheme.rewards.rubric import Rubric, as_reward
 from markscheme.settings import check_known, settings
-from markscheme.types import Episode, Score, Status
+from markscheme.types import Episode, Marks, Score, Status
+
+_NOT_SCORED = Score(0.0, "this row's reward is of another level")
 
 
 @settings
 class Combination(Reward):
     @property
-    def members(self) -> list[Reward]:
+    def members(self) -> Sequence[Reward]:
+        raise NotImplementedError
+
+    def mapped(self, change: Callable[[Reward], Reward]) -> Reward:
+        """A copy with `change` applied to each member."""
         raise NotImplementedError
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.weight < 0:
             raise ValueError("the weight cannot be negative, or a failure inside would pay best")
-        if len({member.level for member in self.members}) > 1:
-            raise ValueError("turn and episode rewards cannot stand in for each other")
+        self.check_members()
+
+    def check_members(self) -> None:
         if any(member.weight != 1 or member.only_if or member.scale_by for member in self.members):
             raise ValueError(f"set weight, only_if and scale_by on {self.kind()}, not inside it")
 
@@ -36,39 +43,129 @@ class Combination(Reward):
 
     @property
     def level(self) -> Level:
-        return self.members[0].level
+        first, *others = {member.level for member in self.members}
+        return "both" if others else first
 
     @property
     def waits(self) -> bool:
         return any(member.waits for member in self.members)
+
+    @property
+    def worst(self) -> float:
+        return min(member.worst for member in self.members)
 
     def walk(self) -> Iterator[Reward]:
         yield self
         for member in self.members:
             yield from member.walk()
 
+    def used_for(self, episode: Episode) -> Iterator[Reward]:
+        for member in self.members:
+            yield from member.used_for(episode)
+
+    def with_strict(self, strict: bool) -> Reward:
+        return self.mapped(lambda member: member.with_strict(strict))
+
+
+@settings
+class Nested(Combination):
+    """A rubric as one reward. Its rewards' values are the parts of its score."""
+
+    rubric: InstanceOf[Rubric] = field(kw_only=False)
+
+    def check_members(self) -> None:
+        if self.rubric.reading != Rubric(*self.rubric.given).reading:
+            raise ValueError("set thinking, tool_format and trust_results on the outer rubric")
+
+    def default_name(self) -> str:
+        return "answer" if self.rubric.checks_answer else "rubric"
+
+    @property
+    def members(self) -> Sequence[Reward]:
+        return self.rubric.rewards
+
+    def mapped(self, change: Callable[[Reward], Reward]) -> Reward:
+        return replace(self, rubric=self.rubric.replace(*map(change, self.rubric.given)))
+
+    def with_strict(self, strict: bool) -> Reward:
+        if self.rubric.strict is not None:
+            return self
+        return replace(self, rubric=self.rubric.replace(strict=strict))
+
+    def backed_up(self, back: Callable[[Reward], Reward]) -> Reward:
+        return self.mapped(lambda member: member.backed_up(back))
+
+    @property
+    def level(self) -> Level:
+        return "episode" if super().level == "episode" else "both"
+
+    @property
+    def worst(self) -> float:
+        return sum(member.weight * member.worst for member in self.members)
+
+    async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
+        marks = await self.rubric.marks(episodes, in_loop)
+        return [
+            _as_scores(each)[: self.score_count(e)] for e, each in zip(episodes, marks, strict=True)
+        ]
+
+
+def _as_scores(marks: Marks) -> Scores:
+    by_turn = [
+        _summed(value, {name: each[n] for name, each in marks.turn_scores.items()})
+        for n, value in enumerate(marks.turn_rewards)
+    ]
+    whole = _summed(marks.outcome, marks.scores)
+    if main := marks.answer_score:
+        whole = replace(whole, verdict=main.verdict, by=main.by)
+    return (whole, *by_turn)
+
+
+def _summed(value: float | None, scores: Mapping[str, Score]) -> Score:
+    """It has failed only if all of it has, since a gate never opens on a failure."""
+    reason = " | ".join(f"{name}: {score.reason}" for name, score in scores.items())
+    failed = bool(scores) and all(score.failed for score in scores.values())
+    error = next((score.error for score in scores.values() if score.error), "")
+    parts = {name: score.value for name, score in scores.items() if score.value is not None}
+    return Score(value, reason, failed, error=error, parts=parts)
+
+
+def _member(given: object) -> object:
+    if isinstance(given, Rubric):
+        return Nested(given)
+    return given if given is None else as_reward(given)
+
+
+Member = Annotated[InstanceOf[Reward], BeforeValidator(_member)]
+"""A reward, a plain function or a rubric."""
+
 
 @settings
 class FirstOf(Combination):
     """A cascade. Each reward is asked only about what those before it left open."""
 
-    rewards: Annotated[tuple[InstanceOf[Reward], ...], Field(min_length=1)] = field(kw_only=False)
+    rewards: Annotated[tuple[Member, ...], Field(min_length=1)] = field(kw_only=False)
+
+    def check_members(self) -> None:
+        super().check_members()
+        if len({member.level for member in self.members}) > 1:
+            raise ValueError("turn and episode rewards cannot stand in for each other")
 
     @property
-    def members(self) -> list[Reward]:
-        return list(self.rewards)
+    def members(self) -> Sequence[Reward]:
+        return self.rewards
 
-    def with_strict(self, strict: bool) -> Self:
-        return replace(self, rewards=tuple(member.with_strict(strict) for member in self.rewards))
+    def mapped(self, change: Callable[[Reward], Reward]) -> Reward:
+        return replace(self, rewards=tuple(map(change, self.rewards)))
 
     async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
-        results = await self.rewards[0].score_all(episodes, in_loop)
+        results = await scored(self.rewards[0], episodes, in_loop)
         for reward in self.rewards[1:]:
             places = [n for n, scores in enumerate(results) if any(map(_is_open, scores))]
             if not places:
                 break
             asked = [_with_answer(episodes[place], results[place][0]) for place in places]
-            for place, scores in zip(places, await reward.score_all(asked, in_loop), strict=True):
+            for place, scores in zip(places, await scored(reward, asked, in_loop), strict=True):
                 pairs = zip(results[place], scores, strict=True)
                 results[place] = tuple(_settled(old, new, reward.name) for old, new in pairs)
         return results
@@ -102,32 +199,43 @@ class ByColumn(Combination):
     """A different reward for each value of a column, such as `data_source`."""
 
     column: str = field(kw_only=False)
-    cases: Annotated[dict[str, InstanceOf[Reward]], Field(min_length=1)] = field(kw_only=False)
-    default: InstanceOf[Reward] | None = None
+    cases: Annotated[dict[str, Member], Field(min_length=1)] = field(kw_only=False)
+    default: Member | None = None
     """For any other value. With none, such a row stops the run."""
 
     @property
-    def members(self) -> list[Reward]:
+    def optional_columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    @property
+    def members(self) -> Sequence[Reward]:
         return [*self.cases.values(), *filter(None, [self.default])]
 
-    def with_strict(self, strict: bool) -> Self:
-        cases = {value: member.with_strict(strict) for value, member in self.cases.items()}
-        return replace(self, cases=cases, default=self.default and self.default.with_strict(strict))
+    def mapped(self, change: Callable[[Reward], Reward]) -> Reward:
+        cases = {value: change(member) for value, member in self.cases.items()}
+        return replace(self, cases=cases, default=self.default and change(self.default))
+
+    def backed_up(self, back: Callable[[Reward], Reward]) -> Reward:
+        return self.mapped(lambda member: member.backed_up(back))
+
+    def used_for(self, episode: Episode) -> Iterator[Reward]:
+        return self.reward_for(self._value(episode)).used_for(episode)
 
     async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
-        places: dict[str, list[int]] = defaultdict(list)
-        for place, episode in enumerate(episodes):
-            places[str(episode.columns.get(self.column))].append(place)
-        chosen = [self.reward_for(value) for value in places]
-        work = (
-            reward.score_all([episodes[n] for n in group], in_loop)
-            for reward, group in zip(chosen, places.values(), strict=True)
-        )
-        done = await gather(work) if in_loop else [await item for item in work]
-        results: dict[int, Scores] = {}
-        for group, scores in zip(places.values(), done, strict=True):
-            results.update(zip(group, scores, strict=True))
-        return [results[place] for place in range(len(episodes))]
+        async def score_case(value: str, own: list[Episode]) -> list[Scores]:
+            reward = self.reward_for(value)
+            results = await scored(reward, own, in_loop)
+            if reward.level == self.level:
+                return results
+            if reward.level == "turn":
+                return [(_NOT_SCORED, *scores) for scores in results]
+            pairs = zip(own, results, strict=True)
+            return [scores + (_NOT_SCORED,) * len(episode.turns) for episode, scores in pairs]
+
+        return await in_sets(episodes, self._value, score_case, in_loop)
+
+    def _value(self, episode: Episode) -> str:
+        return str(episode.columns.get(self.column))
 
     def reward_for(self, value: str) -> Reward:
         if self.default is not None:

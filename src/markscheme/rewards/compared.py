@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import random
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 from statistics import fmean
 from typing import Annotated
 
@@ -12,9 +12,11 @@ from pydantic import Field
 
 from markscheme.background import gather
 from markscheme.judges.asking import Judgment
-from markscheme.judges.prompts import A_OR_B, Question, Section, scale
+from markscheme.judges.prompts import A_OR_B, Question, Section, asked, scale
+from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.rewards.base import Scores
-from markscheme.rewards.judged import Judged, asked, judged
+from markscheme.rewards.groups import in_sets, problem_of
+from markscheme.rewards.judged import Judged, judged
 from markscheme.settings import settings
 from markscheme.types import Episode, OutageError, Score
 
@@ -29,37 +31,37 @@ class Compared(Judged):
         """Score two or more different episodes."""
         raise NotImplementedError
 
+    @property
+    def compares(self) -> bool:
+        return True
+
     async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
-        groups: dict[Hashable, list[int]] = defaultdict(list)
-        for place, episode in enumerate(episodes):
-            key = (episode.prompt, repr(episode.gold)) if episode.group is None else episode.group
-            groups[key].append(place)
-        results = await gather(
-            self._group([episodes[n] for n in group]) for group in groups.values()
-        )
-        scores: dict[int, Score] = {}
-        for group, own in zip(groups.values(), results, strict=True):
-            scores.update(zip(group, own, strict=True))
-        return [(scores[place],) for place in range(len(episodes))]
+        scores = await in_sets(episodes, problem_of, lambda _, own: self._group(own), in_loop)
+        return [(score,) for score in scores]
 
     async def _group(self, episodes: list[Episode]) -> list[Score]:
         """An episode that cannot be shown fails alone, and equal episodes score the same."""
         # A gate or a cascade can leave one episode of a full group, and that must not abstain.
         if len(episodes) == 1 and not self.only_if and episodes[0].answer is None:
             return [Score(None, "there is no other episode in the group to compare it with")]
-        entries = list(map(self._entry, episodes))
+        prompts = list(map(asked, episodes))
+        shared = prompts[0] if prompts.count(prompts[0]) == len(prompts) else []
+        entries = [
+            self._entry(episode, [] if shared else own)
+            for episode, own in zip(episodes, prompts, strict=True)
+        ]
         distinct = sorted({tuple(entry) for entry in entries if isinstance(entry, list)})
         random.Random(repr(distinct)).shuffle(distinct)  # seeded, so that the cache still hits
         if len(distinct) > 1:
-            scores = await self.compare(asked(episodes[0]), list(map(list, distinct)))
+            scores = await self.compare(shared, list(map(list, distinct)))
         else:
             scores = [Score(0.5, "no different episode to compare it with")] * len(distinct)
         by_entry = dict(zip(distinct, scores, strict=True))
         return [entry if isinstance(entry, Score) else by_entry[tuple(entry)] for entry in entries]
 
-    def _entry(self, episode: Episode) -> Shown | Score:
+    def _entry(self, episode: Episode, prompt: Shown) -> Shown | Score:
         try:
-            return self.shown(episode)
+            return prompt + self.shown(episode)
         except Exception as error:
             return self.failure(error)
 
@@ -83,6 +85,14 @@ class PairwiseJudge(Compared):
     """A column with a response to beat. With none, the episodes of a group meet each other."""
     neighbours: Annotated[int, Field(gt=0)] = 2
     """In a shuffled ring, each episode meets this many on either side."""
+
+    @property
+    def compares(self) -> bool:
+        return not self.against_column
+
+    @property
+    def optional_columns(self) -> tuple[str, ...]:
+        return (self.against_column,) if self.against_column else ()
 
     async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
         if self.against_column:
@@ -112,6 +122,24 @@ class PairwiseJudge(Compared):
         task = f"Compare A with B. {self.question} Length and order are no merit."
         orders = (_side_by_side(pair, "AB") for pair in ([first, second], [second, first]))
         return await gather(self.judge.ask(Question(task, prompt + own, A_OR_B)) for own in orders)
+
+    async def order_flips(self, episodes: Sequence[Episode]) -> list[bool]:
+        async def flips(episode: Episode, rival: Episode) -> bool | None:
+            try:
+                shown = map(self.shown, (episode, rival))
+                forward, backward = await self.both_orders(asked(episode), *shown)
+            except Exception as error:
+                self.failure(error)  # raises only what must stop the run
+                return None
+            return abs(forward.values[0] + backward.values[0] - 1) >= 0.5
+
+        if column := self.against_column:
+            pairs = [(e, read_episode(str(e.columns.get(column) or ""))) for e in episodes]
+        else:
+            pairs = [
+                (a, b) for a, b in pairwise(episodes) if a.group == b.group and a.text != b.text
+            ]
+        return [flip for flip in await gather(flips(*pair) for pair in pairs) if flip is not None]
 
     async def duel(self, prompt: Shown, first: Shown, second: Shown) -> tuple[Score, Score]:
         try:

@@ -14,7 +14,7 @@ from markscheme.background import gather
 from markscheme.checkers.text.aliases import aliases_of
 from markscheme.judges.asking import Judge, Judgment
 from markscheme.judges.model import Model
-from markscheme.judges.prompts import YES_NO, Question, Section, defused, scale, transcript
+from markscheme.judges.prompts import YES_NO, Question, Section, asked, defused, scale, transcript
 from markscheme.judges.reward_model import probability_of
 from markscheme.judges.transport import UnjudgeableError
 from markscheme.limits import MAX_LENGTH, LimitError, limited
@@ -58,17 +58,22 @@ class Judged(Reward):
     def waits(self) -> bool:
         return True
 
+    @property
+    def models(self) -> tuple[Model, ...]:
+        return (Model(name=self.model) if isinstance(self.model, str) else self.model,)
+
     @cached_property
     def judge(self) -> Judge:
-        model = Model(name=self.model) if isinstance(self.model, str) else self.model
         toolbox = Toolbox(self.tools) if self.tools else None
-        return Judge(model, self.votes, self.probability, toolbox, self.max_steps)
+        return Judge(self.models[0], self.votes, self.probability, toolbox, self.max_steps)
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "judge"}
 
     def failure(self, error: Exception) -> Score:
-        if isinstance(error, UnjudgeableError | NoAnswerError | LimitError):
+        if isinstance(error, UnjudgeableError):
+            return Score(self.worst, str(error), failed=True, by="judge")
+        if isinstance(error, NoAnswerError | LimitError):
             return Score(self.worst, str(error), failed=True)
         return super().failure(error)
 
@@ -90,10 +95,6 @@ class Judged(Reward):
         return sections
 
 
-def asked(episode: Episode) -> list[Section]:
-    return [("question", episode.prompt)] if episode.prompt else []
-
-
 def judged(judgment: Judgment, verdict: Verdict | None = None) -> Score:
     return Score(judgment.values[0], judgment.reason, verdict=verdict, by="judge", pass_mark=0.5)
 
@@ -109,6 +110,10 @@ class ReferenceJudge(Judged, ReadsAnswer):
 
     def default_name(self) -> str:
         return "answer"
+
+    @property
+    def gold_is_aliases(self) -> bool:
+        return self.aliases
 
     async def judge_one(self, episode: Episode, index: int) -> Score:
         try:
@@ -166,6 +171,10 @@ class ChecklistJudge(Judged):
         super().__post_init__()
         if not self.criteria and not self.criteria_column:
             raise ValueError("give criteria, or a criteria_column")
+
+    @property
+    def optional_columns(self) -> tuple[str, ...]:
+        return (self.criteria_column,) if self.criteria_column else ()
 
     async def judge_one(self, episode: Episode, index: int) -> Score:
         criteria = self._criteria(episode)
@@ -244,7 +253,9 @@ class RewardModel(Reward):
         try:
             if not (reply := whole_reply(episode.reply, episode.thinking).strip()):
                 raise NoAnswerError("the response is empty")
-            value = probability_of(self.model, self.device, episode.prompt, defused(reply))
-        except (NoAnswerError, UnjudgeableError) as error:
+            value = probability_of(self.model, self.device, episode, defused(reply))
+        except NoAnswerError as error:
             return Score(self.worst, str(error), failed=True)
+        except UnjudgeableError as error:
+            return Score(self.worst, str(error), failed=True, by="judge")
         return Score(value, f"{self.model} gives {value:.3f}", by="judge", pass_mark=0.5)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from markscheme import rewards
 from markscheme.parsers.transcripts.formats import ToolTags
 from markscheme.rewards.base import Reward
+from markscheme.rewards.function import Function
 from markscheme.rewards.rubric import Rubric
 from markscheme.settings import build, check_known, import_object, read_toml, settings
 from markscheme.types import SetupError
@@ -17,6 +20,11 @@ from markscheme.types import SetupError
 RubricSource: TypeAlias = str | os.PathLike[str] | Rubric | Reward | Callable[..., Any]
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
+_KINDS: dict[str, type[Reward]] = {
+    cls.kind(): cls
+    for cls in (getattr(rewards, name) for name in rewards.__all__)
+    if isinstance(cls, type) and issubclass(cls, Reward) and cls is not Reward
+}
 
 
 @settings
@@ -62,13 +70,12 @@ def _reward(table: Any, where: str, folder: Path) -> Reward:
     if not isinstance(table, Mapping):
         raise SetupError(f"{where}: expected a table or a type of reward, not {table!r}")
     values = dict(table)
-    exported = (getattr(rewards, name) for name in rewards.__all__)
-    kinds = {
-        cls.kind(): cls for cls in exported if isinstance(cls, type) and issubclass(cls, Reward)
-    }
     if "type" not in values and "function" not in values:
         raise SetupError(f'{where}: needs a `type`, such as type = "math_answer"')
-    check_known(kind := values.pop("type", "function"), kinds, f"{where}: unknown type")
+    kind = values.pop("type", "function")
+    if isinstance(kind, str) and ":" in kind:
+        return _users_own(import_object(kind, folder), values, where)
+    check_known(kind, _KINDS, f"{where}: unknown type")
     for key, value in values.items():
         place = f"{where}.{key}"
         match key, value:
@@ -79,10 +86,44 @@ def _reward(table: Any, where: str, folder: Path) -> Reward:
             case "calibration", str():
                 values[key] = str(folder / value)
             case "rewards", list():
-                values[key] = [_reward(member, place, folder) for member in value]
+                values[key] = [_member(member, place, folder) for member in value]
             case "cases", dict():
-                values[key] = {k: _reward(v, f"{place}.{k}", folder) for k, v in value.items()}
+                values[key] = {k: _member(v, f"{place}.{k}", folder) for k, v in value.items()}
             case "default" | "reward", _:
-                values[key] = _reward(value, place, folder)
-    reward: Reward = build(kinds[kind], values, where)
-    return reward
+                values[key] = _member(value, place, folder)
+    return build(_KINDS[kind], values, where)
+
+
+def _member(given: Any, where: str, folder: Path) -> Reward | Rubric:
+    """Inside a combination, a preset's name or a list of rewards is a whole rubric."""
+    if isinstance(given, list):
+        tables = [{"type": own} if isinstance(own, str) else own for own in given]
+        return rubric_from_table({"reward": tables}, where, folder)
+    if isinstance(given, str) and given in PRESETS:
+        return load_rubric(given)
+    return _reward(given, where, folder)
+
+
+def _users_own(maker: Any, values: dict[str, Any], where: str) -> Reward:
+    """A subclass of `Reward`, or a class or a factory that makes a function."""
+    if not callable(maker):
+        raise SetupError(f"{where}: a `type` must be a class, not {maker!r:.60}")
+    is_reward = isinstance(maker, type) and issubclass(maker, Reward)
+    parameters = inspect.signature(maker).parameters
+    shared = {field.name for field in fields(Reward if is_reward else Function)}
+    common = {key: values.pop(key) for key in shared - parameters.keys() if key in values}
+    if is_reward:  # its own constructor may not check what every reward takes
+        build(Reward, {key: values[key] for key in shared & values.keys()}, where)
+    if not any(own.kind is own.VAR_KEYWORD for own in parameters.values()):
+        for key in values:
+            check_known(key, [*parameters, *shared], f"{where}: unknown key")
+    try:
+        made = maker(**values)
+    except Exception as error:
+        raise SetupError(f"{where}: {type(error).__name__}: {error}") from error
+    if not isinstance(made, Reward):
+        return build(Function, {"function": made, **common}, where)
+    checked = build(Reward, common, where)
+    for key in common:
+        object.__setattr__(made, key, getattr(checked, key))
+    return made

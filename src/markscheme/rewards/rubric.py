@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from markscheme.background import run_inline, wait_for
+from markscheme.background import compute, run_inline, wait_for
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.parsers.transcripts.formats import ToolTags
-from markscheme.rewards.answers import ReadsAnswer
-from markscheme.rewards.base import Reward, Scores
+from markscheme.rewards.base import Level, Reward, Scores
+from markscheme.rewards.columns import SCORES, missing, scored, unsupplied
 from markscheme.rewards.function import Function
+from markscheme.rewards.sheet import Sheet
 from markscheme.settings import check_known
-from markscheme.types import Episode, Marks, Score, SetupError
+from markscheme.types import Episode, Marks, SetupError
 
 
 class Rubric:
@@ -35,7 +35,7 @@ class Rubric:
         tool_format: str | ToolTags = "auto",
         trust_results: bool = False,
     ) -> None:
-        self.given = tuple(map(_as_reward, rewards))
+        self.given = tuple(map(as_reward, rewards))
         self.rewards = tuple(reward.with_strict(bool(strict)) for reward in self.given)
         self.strict = strict
         self.reading: dict[str, Any] = {
@@ -43,9 +43,15 @@ class Rubric:
             "tool_format": tool_format,
             "trust_results": trust_results,
         }
-        self.waits = any(reward.waits for reward in self.rewards)
-        self.needs_gold = any(isinstance(reward, ReadsAnswer) for reward in self.walk())
         self._levels = _check(self.rewards)
+        every = list(self.walk())
+        self.waits = any(reward.waits for reward in every)
+        self.compares = any(reward.compares for reward in every)
+        self.checks_answer = any(reward.checks_answer for reward in every)
+        self.needs_gold = any("gold" in reward.columns for reward in every)
+        self.models = {model for reward in every for model in reward.models}
+        self.reads = {name for reward in self.rewards for name in _read_by(reward)}
+        """Every column that a reward may read. Callers supply the costly ones only if asked."""
         self.read("")  # a mistake in the reading options shows now
 
     def __repr__(self) -> str:
@@ -65,6 +71,27 @@ class Rubric:
     def walk(self) -> Iterator[Reward]:
         for reward in self.rewards:
             yield from reward.walk()
+
+    def used_for(self, episode: Episode) -> Iterator[Reward]:
+        """The innermost rewards that may score this episode."""
+        for reward in self.rewards:
+            yield from reward.used_for(episode)
+
+    def check_columns(self, episodes: Iterable[Episode]) -> None:
+        """Raise if a reward needs a column that no row has, here or before. It reads lazily."""
+        waiting = [r for r in self.walk() if set(r.columns) - r.supplied - {"gold"}]
+        unmet: dict[tuple[int, str], tuple[Reward, Episode]] = {}
+        for episode in episodes if waiting else ():
+            for reward in waiting:
+                reward.supplied.update(name for name in reward.columns if name in episode.columns)
+            for reward in () if episode.interactive else self.used_for(episode):
+                for name in missing(reward.columns, episode):
+                    unmet.setdefault((id(reward), name), (reward, episode))
+            if all(set(reward.columns) <= {"gold", *reward.supplied} for reward in waiting):
+                return
+        for (_, name), (reward, episode) in unmet.items():
+            if name not in reward.supplied:
+                raise unsupplied(reward, name, episode)
 
     def read(self, response: Any, **details: Any) -> Episode:
         """`read_episode` with this rubric's options. Any other keyword is a column of the row."""
@@ -87,7 +114,7 @@ class Rubric:
 
     def score_batch(self, episodes: Iterable[Episode]) -> list[Marks]:
         """Score episodes from any number of problems. It works inside a running event loop."""
-        work = self._marks(list(map(self.read, episodes)), in_loop=self.waits)
+        work = self.marks(self._checked(episodes), in_loop=self.waits)
         return wait_for(work) if self.waits else run_inline(work)
 
     async def ascore(self, response: Any, **details: Any) -> Marks:
@@ -98,73 +125,58 @@ class Rubric:
 
     async def ascore_batch(self, episodes: Iterable[Episode]) -> list[Marks]:
         if self.waits:
-            return await self._marks(list(map(self.read, episodes)), in_loop=True)
-        return await asyncio.to_thread(self.score_batch, episodes)
+            return await self.marks(self._checked(episodes), in_loop=True)
+        return await compute(partial(self.score_batch, episodes))
 
-    async def _marks(self, episodes: Sequence[Episode], in_loop: bool) -> list[Marks]:
-        sheets: list[dict[str, Scores]] = [{} for _ in episodes]
+    def _checked(self, given: Iterable[Episode]) -> list[Episode]:
+        episodes = list(map(self.read, given))
+        if self.reads - {"gold"}:
+            self.check_columns(episodes)
+        return episodes
+
+    async def marks(self, episodes: Sequence[Episode], in_loop: bool) -> list[Marks]:
+        sheets = [Sheet(episode, self._levels) for episode in episodes]
         for reward in self.rewards:
-            if not (reward.only_if or reward.scale_by):
-                results = await reward.score_all(episodes, in_loop)
+            shown = episodes
+            if SCORES in self.reads and SCORES in _read_by(reward):
+                shown = [sheet.with_scores() for sheet in sheets]
+            if reward.only_if or reward.scale_by:
+                results = await _dependent(reward, shown, sheets, in_loop)
             else:
-                results = await self._dependent(reward, episodes, sheets, in_loop)
+                results = await scored(reward, shown, in_loop)
             for sheet, scores in zip(sheets, results, strict=True):
-                sheet[reward.name] = scores
-        return list(map(self._added_up, episodes, sheets))
+                sheet.scores[reward.name] = scores
+        for sheet in sheets if self.checks_answer else ():
+            sheet.give_verdict(self.rewards)
+        return [sheet.marks(self.rewards) for sheet in sheets]
 
-    async def _dependent(
-        self,
-        reward: Reward,
-        episodes: Sequence[Episode],
-        sheets: list[dict[str, Scores]],
-        in_loop: bool,
-    ) -> list[Scores]:
-        """A gated reward runs only on the episodes where its gate is open somewhere."""
-        gates = [self._gates(reward, *pair) for pair in zip(episodes, sheets, strict=True)]
-        opened = [episode for episode, gate in zip(episodes, gates, strict=True) if None in gate]
-        results = iter(await reward.score_all(opened, in_loop))
-        scored = []
-        for gate, sheet in zip(gates, sheets, strict=True):
-            own = next(results) if None in gate else gate
-            scores = [shut or score for shut, score in zip(gate, own, strict=True)]
-            scored.append(tuple(_scaled(s, reward.scale_by, sheet) for s in scores if s))
-        return scored
 
-    def _gates(
-        self, reward: Reward, episode: Episode, sheet: dict[str, Scores]
-    ) -> Sequence[Score | None]:
-        """For each of the reward's scores, what stands in for it, or None where it counts."""
-        count, name = len(reward.throughout(episode, Score(0))), reward.only_if
-        if not name:
-            return [None] * count
-        by_turn = reward.level == self._levels[name] == "turn"
-        return [
-            _gate(name, sheet[name][n : n + 1] if by_turn else sheet[name]) for n in range(count)
-        ]
+async def _dependent(
+    reward: Reward, episodes: Sequence[Episode], sheets: list[Sheet], in_loop: bool
+) -> list[Scores]:
+    """A gated reward runs only on the episodes where its gate is open somewhere."""
+    gates = [sheet.gates(reward) for sheet in sheets]
+    opened = [episode for episode, gate in zip(episodes, gates, strict=True) if None in gate]
+    results = iter(await scored(reward, opened, in_loop))
+    all_scores = []
+    for gate, sheet in zip(gates, sheets, strict=True):
+        own = next(results) if None in gate else gate
+        scores = [shut or score for shut, score in zip(gate, own, strict=True)]
+        all_scores.append(tuple(sheet.scaled(score, reward.scale_by) for score in scores if score))
+    return all_scores
 
-    def _added_up(self, episode: Episode, sheet: dict[str, Scores]) -> Marks:
-        sums: list[float | None] = [0.0] * (1 + len(episode.turns))  # the outcome, then each turn
-        scores, turn_scores = {}, {}
-        for reward in self.rewards:
-            own, by_turn = sheet[reward.name], self._levels[reward.name] == "turn"
-            if by_turn:
-                turn_scores[reward.name] = own
-            else:
-                scores[reward.name] = own[0]
-            for place, score in enumerate(own if reward.weight else (), start=by_turn):
-                so_far, value = sums[place], score.value
-                sums[place] = (
-                    None if so_far is None or value is None else so_far + reward.weight * value
-                )
-        return Marks(sums[0], tuple(sums[1:]), scores, turn_scores)
+
+def _read_by(reward: Reward) -> set[str]:
+    return {name for own in reward.walk() for name in (*own.columns, *own.optional_columns)}
 
 
 _EPISODE_DETAILS = {"prompt", "gold", "columns", "group", "tokens", "tool_spans"}
 _EPISODE_DETAILS |= {"thinking", "tool_format", "trust_results"}
 
 
-def _as_reward(given: object) -> Reward:
+def as_reward(given: object) -> Reward:
     if isinstance(given, Reward):
+        _check_subclass(given)
         return given
     if isinstance(given, type) and issubclass(given, Reward):
         raise SetupError(f"{given.__name__} is a class; write {given.__name__}()")
@@ -173,35 +185,30 @@ def _as_reward(given: object) -> Reward:
     return Function(given)
 
 
-def _check(rewards: Sequence[Reward]) -> dict[str, str]:
+def _check_subclass(reward: Reward) -> None:
+    kind = type(reward)
+    if not reward.name:  # its own `__init__` has not called ours
+        Reward.__post_init__(reward)
+    if isinstance(reward.columns, str) or isinstance(reward.optional_columns, str):
+        raise SetupError(f'{kind.__name__}: columns are a tuple of names, such as ("tests",)')
+    ways = ("score", "score_turns", "score_all")
+    if all(getattr(kind, way) is getattr(Reward, way) for way in ways):
+        raise SetupError(f"{kind.__name__} must define score(episode) or score_turns(episode)")
+
+
+def _check(rewards: Sequence[Reward]) -> dict[str, Level]:
     """Each reward's level by its name, once the names are known to make sense."""
     if not rewards:
         raise SetupError("a rubric needs at least one reward")
-    levels: dict[str, str] = {}
+    levels: dict[str, Level] = {}
     for reward in rewards:
         if reward.name in levels:
             raise SetupError(f"two rewards are called {reward.name!r}; give one another name")
         if reward.only_if:
             check_known(reward.only_if, levels, f"{reward.name}: only_if finds no earlier reward")
         if reward.scale_by:
-            earlier = [name for name, level in levels.items() if level == "episode"]
+            earlier = [name for name, level in levels.items() if level != "turn"]
             complaint = f'{reward.name}: scale_by (or "" for none) finds no earlier episode reward'
             check_known(reward.scale_by, earlier, complaint)
         levels[reward.name] = reward.level
     return levels
-
-
-def _gate(name: str, scores: Scores) -> Score | None:
-    if any(score.passed for score in scores):
-        return None
-    if any(score.value is None for score in scores):
-        return Score(None, f"{name} abstained")
-    return Score(0.0, f"{name} did not pass")
-
-
-def _scaled(score: Score, name: str, sheet: dict[str, Scores]) -> Score:
-    if not name or score.value is None:
-        return score
-    if (factor := sheet[name][0].value) is None:
-        return Score(None, f"{name} abstained")
-    return replace(score, value=score.value * factor + 0.0)

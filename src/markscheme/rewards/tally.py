@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from markscheme.types import Marks, Score, SetupError
+from markscheme.types import Marks, Score, SetupError, inner_parts, scores_by_reward
 
 ENOUGH = 32
 """Episodes after which a reward that has never worked is taken to be broken."""
+
+_LOCK = threading.Lock()  # one for all, since a Watch must pickle
 
 
 @dataclass
@@ -20,8 +23,12 @@ class Counts:
     abstained: int = 0
     failed: int = 0
     raised: int = 0
+    judged: int = 0
+    unjudged: int = 0
+    """Scores for which a judge was needed, and gave no verdict."""
     first_traceback: str = ""
     first_abstention: str = ""
+    first_unjudged: str = ""
 
     def add(self, scores: Iterable[Score]) -> None:
         total, abstained, failed, raised = 0.0, False, False, False
@@ -32,6 +39,11 @@ class Counts:
                 total += score.value
             if score.error:
                 raised, self.first_traceback = True, self.first_traceback or score.error
+            if score.by == "judge" and score.failed:
+                self.unjudged += 1
+                self.first_unjudged = self.first_unjudged or score.reason
+            elif score.by == "judge":
+                self.judged += 1
             failed |= score.failed
         self.episodes += 1
         self.total += 0.0 if abstained else total
@@ -52,26 +64,28 @@ class Tally:
             self.add(each)
 
     def add(self, marks: Marks) -> None:
-        for name, score in marks.scores.items():
-            self.parts[name].add((score,))
-        for name, scores in marks.turn_scores.items():
+        for name, scores in scores_by_reward(marks):
             self.parts[name].add(scores)
+            for part, value in inner_parts(name, scores).items():
+                self.parts[part].add((Score(value),))
 
     def counts(self) -> dict[str, dict[str, Any]]:
         return {name: vars(counts) for name, counts in self.parts.items()}
 
     def merge(self, counts: dict[str, dict[str, Any]]) -> None:
-        """Add the `counts` of another tally."""
+        """Add the `counts` of another tally. An earlier release may have kept fewer."""
         for name, more in counts.items():
-            own = self.parts[name]
-            for key, value in vars(own).items():
-                setattr(
-                    own, key, value or more[key] if isinstance(value, str) else value + more[key]
-                )
+            own = vars(self.parts[name])
+            for key in own.keys() & more.keys():
+                is_text = isinstance(own[key], str)
+                own[key] = own[key] or more[key] if is_text else own[key] + more[key]
 
     def check(self, after: int = ENOUGH, abstentions: bool = False) -> None:
-        """Stop the run if a reward has raised, or if asked abstained, on every episode so far."""
+        """Stop the run if a reward has never worked, or if asked, has only ever abstained."""
         for name, counts in list(self.parts.items()):
+            if counts.unjudged >= ENOUGH and not counts.judged:
+                tries = f"in any of {counts.unjudged} tries"
+                raise SetupError(f"{name} got no verdict {tries}: {counts.first_unjudged}")
             if counts.episodes < after:
                 continue
             everything = f"on all {counts.episodes} episodes"
@@ -81,9 +95,50 @@ class Tally:
                 raise SetupError(f"{name} abstained {everything}: {counts.first_abstention}")
 
     def summary(self) -> dict[str, dict[str, Any]]:
-        hidden = ("episodes", "total")
+        hidden = ("episodes", "total", "judged", "unjudged")
         return {
             name: {"mean": counts.mean}
             | {k: v for k, v in vars(counts).items() if k not in hidden and v != ""}
             for name, counts in self.parts.items()
         }
+
+
+class Watch:
+    """A tally for a process that has no summary to print, and so reports failures as they come.
+
+    Each kind is reported as its count passes 1, 2, 4, 8 and so on, so that none floods.
+    """
+
+    def __init__(self, report: Callable[[str], object]) -> None:
+        self.report, self.tally = report, Tally()
+        self.seen: Counter[str] = Counter()
+
+    def add(self, marks: Iterable[Marks], as_zero: bool = False) -> None:
+        """With `as_zero`, the caller has no way to pass an abstention on."""
+        found: dict[str, list[str]] = defaultdict(list)
+        with _LOCK:
+            for each in marks:
+                self.tally.add(each)
+                for name, scores in scores_by_reward(each):
+                    for score in scores:
+                        if kind := _trouble(score, as_zero and each.reward is None):
+                            found[f"{name} {kind}"].append(score.error or score.reason)
+        for kind, details in found.items():
+            self.note(kind, details[0], len(details))
+
+    def note(self, kind: str, details: str, times: int = 1) -> None:
+        with _LOCK:
+            before = self.seen[kind]
+            self.seen[kind] = count = before + times
+        if count.bit_length() > before.bit_length():
+            # The details may quote the model, which must not drive the terminal.
+            lines = (line if line.isprintable() else ascii(line) for line in details.split("\n"))
+            self.report(f"{kind} ({count} so far): " + "\n".join(lines).strip())
+
+
+def _trouble(score: Score, as_zero: bool) -> str:
+    if score.error:
+        return f"raised {score.reason.partition(':')[0]}"
+    if score.value is None:
+        return "abstained, which this host must count as 0" if as_zero else "abstained"
+    return "got no verdict" if score.failed and score.by == "judge" else ""

@@ -27,7 +27,9 @@ class Actor:
         else:
             self.sampler = EmbeddedSampler(policy, self.template, self.config.sampling)
 
-    def play(self, problems: Sequence[Row], samples: int, label: str) -> list[list[Rollout]]:
+    def play(
+        self, problems: Sequence[Row], samples: int, label: str, step: int
+    ) -> list[list[Rollout]]:
         """This rank's share of the groups. The same label gives the same random numbers."""
         recorder = partial(Recorder, self.template, self.sampler, self.config.environment)
         groups = (
@@ -35,6 +37,7 @@ class Actor:
                 problem,
                 [partial(recorder, f"{self.config.seed} {label} {n} {k}") for k in range(samples)],
                 f"{label}-{n}",
+                step,
             )
             for n, problem in self.policy.world.share(list(enumerate(problems)))
         )

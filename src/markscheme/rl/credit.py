@@ -13,7 +13,7 @@ Method: TypeAlias = Literal["return_to_go", "outcome", "merged", "mt_grpo"]
 Values: TypeAlias = Sequence[float | None]
 
 _TOLERANCE = 1e-6
-"""Values closer than this, relative to their size, differ only by float32 rounding."""
+"""Values closer than this, relative to 1 or their size, differ only by float32 rounding."""
 
 
 def turn_advantages(
@@ -64,34 +64,40 @@ def _return_to_go(
         _returns(own, outcome, discount) for own, outcome in zip(turns, outcomes, strict=True)
     ]
     advantages: list[list[float]] = [[] for _ in turns]
-    for k in range(max(map(len, turns), default=0)):
-        column = _column(returns, k)
-        for i in (i for i, own in enumerate(turns) if k < len(own)):
+    for k, reached in enumerate(_by_turn(turns)):
+        known = _known([returns[i][k] for i in reached])
+        mean, scale = _spread(known, normalize)
+        for i in reached:
             # The baseline never depends on what rollout i does from turn k on.
-            others = _known(column, without=i) or [
-                discount * x for x in _known(outcomes, without=i)
-            ]
-            own = column[i]
-            if own is None or not others or _is_flat([own, *others]):
+            if (own := returns[i][k]) is None:
                 advantages[i].append(0.0)
+            elif len(known) > 1:
+                advantages[i].append((own - mean) / scale * len(known) / (len(known) - 1) + 0.0)
             else:
-                advantages[i].append(
-                    (own - fmean(others)) / (stdev([own, *others]) if normalize else 1)
-                )
+                others = [discount * x for x in _known([*outcomes[:i], *outcomes[i + 1 :]])]
+                _, alone = _spread([own, *others], normalize)
+                advantages[i].append((own - fmean(others or [own])) / alone + 0.0)
     return advantages
 
 
 def _mt_grpo(turns: Sequence[Values], outcomes: Values, discount: float) -> list[list[float]]:
     """The last turn's reward, which the paper does not have, counts with the outcome."""
-    earlier = [own[:-1] for own in turns]
-    longest = max(map(len, earlier), default=0)
-    by_turn = [_centred(_column(earlier, k), normalize=True) for k in range(longest)]
     final = [total(outcome, *own[-1:]) for outcome, own in zip(outcomes, turns, strict=True)]
+    # A rollout that is left out must not move the others through its turn rewards.
+    earlier = [() if end is None else own[:-1] for end, own in zip(final, turns, strict=True)]
+    scores: list[list[float | None]] = [[] for _ in turns]
+    for k, reached in enumerate(_by_turn(earlier)):
+        centred = _centred([earlier[i][k] for i in reached], normalize=True)
+        for i, score in zip(reached, centred, strict=True):
+            scores[i].append(score)
     advantages = []
-    for i, outcome in enumerate(_centred(final, normalize=True)):
-        scores = [by_turn[k][i] for k in range(len(earlier[i]))]
-        sums = [*_returns(scores, outcome, discount), outcome]
-        advantages.append([value or 0.0 for value in sums[: len(turns[i])]])
+    for own, by_turn, outcome in zip(turns, scores, _centred(final, normalize=True), strict=True):
+        sums = (
+            [None] * len(own)
+            if outcome is None
+            else [*_returns(by_turn, outcome, discount), outcome]
+        )
+        advantages.append([value or 0.0 for value in sums[: len(own)]])
     return advantages
 
 
@@ -106,23 +112,28 @@ def _returns(rewards: Values, outcome: float | None, discount: float) -> Values:
 
 
 def _centred(values: Values, normalize: bool) -> Values:
-    known = _known(values)
-    if _is_flat(known):
-        return [None if value is None else 0.0 for value in values]
-    mean, scale = fmean(known), stdev(known) if normalize else 1.0
-    return [None if value is None else (value - mean) / scale for value in values]
+    mean, scale = _spread(_known(values), normalize)
+    return [None if value is None else (value - mean) / scale + 0.0 for value in values]
 
 
-def _column(rows: Sequence[Values], k: int) -> Values:
-    return [row[k] if k < len(row) else None for row in rows]
+def _spread(values: Sequence[float], normalize: bool) -> tuple[float, float]:
+    """The mean, and what to divide by. For flat values that is infinite, so nothing is left."""
+    if not values or max(values) - min(values) <= _TOLERANCE * max(1.0, *map(abs, values)):
+        return max(values, default=0.0), math.inf
+    return fmean(values), stdev(values) if normalize else 1.0
 
 
-def _known(values: Values, without: int = -1) -> list[float]:
-    return [value for i, value in enumerate(values) if value is not None and i != without]
+def _by_turn(rollouts: Sequence[Values]) -> list[list[int]]:
+    """For each turn, the rollouts that reached it."""
+    reached: list[list[int]] = [[] for _ in range(max(map(len, rollouts), default=0))]
+    for i, own in enumerate(rollouts):
+        for k in range(len(own)):
+            reached[k].append(i)
+    return reached
 
 
-def _is_flat(values: Sequence[float]) -> bool:
-    return not values or max(values) - min(values) <= _TOLERANCE * max(1e-6, *map(abs, values))
+def _known(values: Values) -> list[float]:
+    return [value for value in values if value is not None]
 
 
 def _floats(values: Values) -> Values:

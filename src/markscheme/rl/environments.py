@@ -58,12 +58,10 @@ class ToolLoop:
         prompt = row["prompt"]
         asked = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else list(prompt)
         own = asked.pop(0)["content"] if asked[0].get("role") == "system" else ""
-        system = "\n\n".join(filter(None, [self.settings.system or self._instructions(), own]))
-        return [
-            *[{"role": "system", "content": system}] * bool(system),
-            *self.settings.examples,
-            *asked,
-        ]
+        ours = self.settings.system or self._instructions()
+        system = own if own.startswith(ours) else "\n\n".join(filter(None, [ours, own]))
+        opening = [{"role": "system", "content": system}] if system else []
+        return [*opening, *self.settings.examples, *asked]
 
     async def step(self, message: Message) -> list[Message]:
         (turn,) = read_episode([message], tool_format=self.tool_format).turns

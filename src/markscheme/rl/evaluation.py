@@ -8,7 +8,7 @@ import os
 import shutil
 import tempfile
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from markscheme.rl.config import Config
 from markscheme.rl.environments import Message
 from markscheme.rl.task import Rollout, Stop, Task
 from markscheme.scoring.reading.records import Row
+from markscheme.scoring.run import summary_of
 from markscheme.scoring.scored import KEY
 from markscheme.scoring.statistics import Statistics, observe
 from markscheme.scoring.writing import check_format, convert
@@ -50,7 +51,10 @@ def evaluate(
     else:
         speakers = [partial(_Hosted, model, config)] * samples
         groups = wait_for(
-            gather(task.play_group(p, speakers, f"eval-{n}") for n, p in enumerate(problems))
+            gather(
+                task.play_group(p, speakers, f"eval-{n}", config.learning.steps)
+                for n, p in enumerate(problems)
+            )
         )
     rollouts = [rollout for group in groups for rollout in group]
     rows, tally, statistics = (
@@ -62,11 +66,10 @@ def evaluate(
         convert(lambda: map(copy.deepcopy, rows), Path(out))
     tally.check(after=1)
     if all(rollout.stop == "outage" for rollout in rollouts):
-        raise SetupError(f"every episode ended in an outage: {rollouts[0].outage}")
+        raise SetupError(f"every episode ended in an outage: {rollouts[0].episode.left_out}")
     statistics.add(observe(row, row[KEY]) for row in rows)
     usage = judge_usage(task.rubric) | ({model.name: usage_of(model)} if model else {})
-    judges = {name: asdict(used) for name, used in usage.items()}
-    return statistics.summary() | {"rewards": tally.summary(), "judges": judges, "errors": 0}
+    return summary_of(statistics, tally, usage, errors=0)
 
 
 def _play_locally(task: Task, problems: list[Row]) -> list[list[Rollout]]:
@@ -88,7 +91,9 @@ def _play_locally(task: Task, problems: list[Row]) -> list[list[Rollout]]:
         actor = Actor(task, policy, scratch)
         with closing(actor.sampler):
             actor.sampler.update(policy)
-            groups = actor.play(problems, config.logging.eval_samples, "eval")
+            groups = actor.play(
+                problems, config.logging.eval_samples, "eval", config.learning.steps
+            )
     shutil.rmtree(scratch)  # after a failure it stays, with vLLM's log in it
     return groups
 
@@ -97,7 +102,7 @@ class _Hosted:
     """One episode's side of a conversation with a model behind an API."""
 
     thinking = False
-    tokens = None
+    sampled_ids = None
 
     def __init__(self, model: Model, config: Config, environment: Any) -> None:
         self.model, self.stop = model, list(getattr(environment, "stop", ()))

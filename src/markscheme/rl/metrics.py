@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, get_args
 
+from markscheme.parsers.json_numbers import to_json
 from markscheme.rewards.tally import Tally
 from markscheme.rl.config import Logging
 from markscheme.rl.task import Rollout, Stop
@@ -76,8 +77,9 @@ class Log:
     def save_rollouts(self, folder: str, step: int, rows: Sequence[Row]) -> None:
         if self.settings.save_rollouts:
             (self.out / folder).mkdir(exist_ok=True)
-            lines = (json.dumps({**row, "step": step}, default=str) + "\n" for row in rows)
-            (self.out / folder / f"step-{step:06}.jsonl").write_text("".join(lines))
+            lines = "".join(f"{to_json(row)}\n" for row in rows)
+            path = self.out / folder / f"step-{step:06}.jsonl"
+            path.write_text(lines, "utf-8", errors="backslashreplace")
 
     def close(self) -> None:
         if self.board:

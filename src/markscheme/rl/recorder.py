@@ -7,10 +7,11 @@ from typing import Any
 
 from markscheme.parsers.families import FAMILIES, THINKING
 from markscheme.parsers.replies import left_open, open_thought
+from markscheme.parsers.transcripts.conversation import chat_call
 from markscheme.rl.config import Environment
 from markscheme.rl.environments import Message
 from markscheme.rl.samplers.base import STOP_WINDOW, Request, Sample, Sampler
-from markscheme.rl.task import Stop, chat_call
+from markscheme.rl.task import Stop
 from markscheme.rl.template import Template
 
 UNTRAINED = -1
@@ -29,18 +30,18 @@ class Recorder:
         self.turns: list[int] = []
         """For each token, the turn in which the model sampled it, or UNTRAINED."""
         self.logprobs: list[float] = []
-        self._opener = ""
+        self.opener = ""
         self._seeds = random.Random(seed)
         self._turn = self._heard = 0
 
     @property
     def thinking(self) -> bool:
         """The template opened a thinking block for the latest turn."""
-        return bool(self._opener)
+        return bool(self.opener)
 
     @property
-    def tokens(self) -> int:
-        return len(self.turns) - self.turns.count(UNTRAINED)
+    def sampled_ids(self) -> list[int]:
+        return [self.ids[place] for place in self.trained_places()]
 
     def trained_places(self) -> list[int]:
         return [place for place, turn in enumerate(self.turns) if turn != UNTRAINED]
@@ -54,7 +55,7 @@ class Recorder:
         else:
             text = self.template.opening(messages, self.tools)
         self.append(self.template.encode(text), UNTRAINED)
-        self._opener = left_open(text)
+        self.opener = left_open(text)
         self._heard = len(messages) + 1
 
     def append(self, ids: list[int], turn: int, logprobs: list[float] | None = None) -> None:
@@ -71,7 +72,7 @@ class Recorder:
         finished = False
         if budget := self.limits.thinking_budget:
             finished = await self._sample(start, min(start + budget, end))
-            so_far = self._opener + self.template.decode(self.ids[start:])
+            so_far = self.opener + self.template.decode(self.ids[start:])
             closer = self.template.encode(_forced_closer(so_far))
             if closer and not finished and len(self.ids) + len(closer) < end:
                 self.append(closer, UNTRAINED)
@@ -102,7 +103,7 @@ class Recorder:
     def _message(self, ids: list[int]) -> Message:
         text = self.template.decode(ids[:-1] if ids[-1] in self.template.stop_ids else ids)
         said, calls = self.template.calls_in(text) if self.tools else (text, [])
-        made = [{"id": f"{self._turn:04}{n:05}", **chat_call(c)} for n, c in enumerate(calls)]
+        made = [chat_call(c, f"{self._turn:04}{n:05}") for n, c in enumerate(calls)]
         return {"role": "assistant", "content": said} | ({"tool_calls": made} if made else {})
 
 

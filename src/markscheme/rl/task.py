@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,21 +10,21 @@ from typing import Any, Literal, Protocol, TypeAlias
 from markscheme.background import gather
 from markscheme.parsers.replies import open_thought
 from markscheme.parsers.transcripts.episode import read_episode
+from markscheme.rewards.columns import IDS, STEP
 from markscheme.rewards.loading import load_rubric, rubric_from_table
 from markscheme.rl.config import Config, Rows
 from markscheme.rl.environments import Message, ToolLoop, begin, replies_to
-from markscheme.scoring.reading.columns import KNOWN_NAMES, USUAL, Columns, find_columns
+from markscheme.scoring.reading.columns import KNOWN_NAMES, Columns, find_columns
 from markscheme.scoring.reading.records import Row, get
 from markscheme.scoring.reading.sources import find_sources
+from markscheme.scoring.rollouts import COLUMNS, write_rollout
 from markscheme.scoring.scored import KEY, result_of
 from markscheme.settings import import_object
 from markscheme.tools.search import Search
 from markscheme.tools.toolbox import Toolbox
-from markscheme.types import Episode, Marks, OutageError, SetupError, ToolCall, Turn
+from markscheme.types import Episode, Marks, OutageError, SetupError
 
 Stop: TypeAlias = Literal["done", "max_tokens", "max_turns", "max_length", "outage"]
-
-_RESPONSE_NAMES = " ".join(USUAL["response"]).split()
 
 
 class Speaker(Protocol):
@@ -35,7 +34,7 @@ class Speaker(Protocol):
     def thinking(self) -> bool: ...
 
     @property
-    def tokens(self) -> int | None: ...
+    def sampled_ids(self) -> list[int] | None: ...
 
     async def speak(self, messages: list[Message]) -> tuple[Message | None, Stop]:
         """The next message, given all so far, and "done" unless a limit cut it short."""
@@ -47,38 +46,16 @@ class Rollout:
     stop: Stop
     speaker: Speaker | None
     marks: Marks
-    outage: str = ""
+    strict: bool
     advantages: list[float] | None = None
 
-    def as_row(self) -> Row:
+    def as_row(self, **facts: Any) -> Row:
         """In the form that `score` and `report` read."""
-        episode = self.episode
-        result = result_of(self.marks, str(episode.group), detailed=True)
-        result["columns"] = {"response": "messages", "gold": "gold", "prompt": "prompt"}
-        result |= {"advantages": self.advantages} if self.advantages else {}
-        messages = [message for turn in episode.turns for message in _messages(turn)]
-        own = {"prompt": episode.prompt, "gold": episode.gold, "group": episode.group}
-        own |= {"messages": messages, "stop": self.stop, "tokens": episode.tokens}
-        return {
-            **{k: v for k, v in episode.columns.items() if k not in _RESPONSE_NAMES},
-            **own,
-            KEY: result,
-        }
-
-
-def chat_call(call: ToolCall) -> Message:
-    """A malformed call has its problem for arguments, so that it is read back as malformed."""
-    arguments = call.problem or json.dumps(call.arguments)
-    return {"type": "function", "function": {"name": call.name, "arguments": arguments}}
-
-
-def _messages(turn: Turn) -> list[Message]:
-    calls = list(map(chat_call, turn.calls))
-    said: Message = {"role": "assistant", "content": turn.reply} | (
-        {"tool_calls": calls} if calls else {}
-    )
-    results = [{"role": "tool", "content": c.result} for c in turn.calls if c.result is not None]
-    return [said, *results, *[{"role": "user", "content": turn.feedback}] * bool(turn.feedback)]
+        row, saved = write_rollout(self.episode, {"stop": self.stop, **facts}, self.strict)
+        result = result_of(self.marks, str(self.episode.group), detailed=True)
+        if self.advantages:
+            result["advantages"] = self.advantages
+        return {**row, KEY: {**result, "columns": dict(COLUMNS), "episode": saved}}
 
 
 class Task:
@@ -108,8 +85,10 @@ class Task:
         where = source if isinstance(source, str) else "the data"
         if not rows or not all(isinstance(row, dict) for row in rows):
             raise SetupError(f"{where} must hold at least one row, each with named columns")
-        needs = ["gold"] if self.rubric.needs_gold else []
-        needs += [] if self.config.environment.custom else ["prompt"]
+        custom = self.config.environment.custom  # it may give the prompt, and set any column
+        needs = [] if custom else ["prompt"]
+        if self.rubric.needs_gold and not custom:
+            needs.insert(0, "gold")
         try:
             columns, _ = find_columns(
                 rows[:200], Columns(gold=data.gold, prompt=data.prompt), needs
@@ -124,24 +103,28 @@ class Task:
             empty := [n for n, p in enumerate(problems, 1) if not p["prompt"]]
         ):
             raise SetupError(f"{where}: row {empty[0]} has no prompt")
+        if not custom:
+            added = self._added(budget=self.config.environment.thinking_budget, step=0, ids=[])
+            self.rubric.check_columns(Episode((), columns=added | row) for row in problems)
         return problems
 
+    def _added(self, budget: int | None, step: int, ids: list[int] | None) -> Row:
+        """The columns that the loop gives, where the row has none of the name."""
+        asked = {name: x for name, x in ((STEP, step), (IDS, ids)) if name in self.rubric.reads}
+        return {name: x for name, x in {**asked, "budget": budget or None}.items() if x is not None}
+
     async def play_group(
-        self, problem: Row, speakers: Sequence[Callable[[Any], Speaker]], group: str
+        self, problem: Row, speakers: Sequence[Callable[[Any], Speaker]], group: str, step: int = 0
     ) -> list[Rollout]:
         """Groups run concurrently, so one is scored while others are still being sampled."""
-        played = await gather(self._play(problem, speaker, group) for speaker in speakers)
+        played = await gather(self._play(problem, speaker, group, step) for speaker in speakers)
         marked = await self.rubric.ascore_batch([episode for episode, *_ in played])
-        left_out, rollouts = self.config.learning.truncated == "abstain", []
-        for (episode, stop, speaker, outage), marks in zip(played, marked, strict=True):
-            if stop == "outage" or (left_out and stop != "done"):
-                marks = replace(marks, outcome=None)
-            rollouts.append(Rollout(episode, stop, speaker, marks, outage))
-        return rollouts
+        strict = bool(self.rubric.strict)
+        return [Rollout(*own, marks, strict) for own, marks in zip(played, marked, strict=True)]
 
     async def _play(
-        self, problem: Row, make_speaker: Callable[[Any], Speaker], group: str
-    ) -> tuple[Episode, Stop, Speaker, str]:
+        self, problem: Row, make_speaker: Callable[[Any], Speaker], group: str, step: int
+    ) -> tuple[Episode, Stop, Speaker]:
         settings = self.config.environment
         environment, opening = await begin(self.environment, problem)
         if budget := settings.thinking_budget:
@@ -149,7 +132,7 @@ class Task:
             opening[-1] = {**opening[-1], "content": stated}
         speaker, messages = make_speaker(environment), list(opening)
         stop: Stop = "max_turns"
-        outage = ""
+        left_out = ""
         try:
             for _ in range(settings.max_turns):
                 message, ended = await speaker.speak(messages)
@@ -161,27 +144,31 @@ class Task:
                     stop = ended
                     break
         except OutageError as error:
-            stop, outage = "outage", str(error)
-        columns = {
-            **({"budget": budget} if budget else {}),
-            **problem,
-            **getattr(environment, "columns", {}),
-        }
+            stop, left_out = "outage", str(error) or "an outage"
+        if stop != "done" and self.config.learning.truncated == "abstain":
+            left_out = left_out or f"cut short by {stop}"
+        ids = speaker.sampled_ids
+        columns = (
+            self._added(budget, step, ids) | problem | dict(getattr(environment, "columns", {}))
+        )
         episode = read_episode(
             messages[len(opening) :],
             prompt=opening,
             gold=columns["gold"],
             columns=columns,
             group=group,
-            tokens=speaker.tokens,
+            tokens=None if ids is None else len(ids),
             tool_format=getattr(environment, "tool_format", self.rubric.reading["tool_format"]),
+            tools=getattr(environment, "tools", None) or (),
         )
-        return (
-            replace(episode, thinking=episode.thinking or speaker.thinking),
-            stop,
-            speaker,
-            outage,
+        episode = replace(
+            episode,
+            thinking=episode.thinking or speaker.thinking,
+            response=None,
+            interactive=not isinstance(environment, ToolLoop),
+            left_out=left_out,
         )
+        return episode, stop, speaker
 
 
 def _only_thinks(speaker: Speaker, message: Message | None, environment: Any) -> bool:

@@ -78,7 +78,7 @@ class Trainer:
     def learn(self, step: int) -> Metrics:
         settings, metrics = self.config.learning, Metrics()
         with _timed(metrics, "time/sample"):
-            groups = self.actor.play(self._batch(step), settings.samples, f"step{step}")
+            groups = self.actor.play(self._batch(step), settings.samples, f"step{step}", step)
         examples = [example for group in groups for example in credited(group, settings)]
         metrics |= self._record(groups, "rollouts", step)
         with _timed(metrics, "time/learn"):
@@ -94,7 +94,7 @@ class Trainer:
         settings, times = self.config.logging, Metrics()
         with _timed(times, "time/eval"):
             groups = self.actor.play(
-                self.held_out[: settings.eval_problems], settings.eval_samples, "eval"
+                self.held_out[: settings.eval_problems], settings.eval_samples, "eval", step
             )
         return {f"eval/{name}": x for name, x in self._record(groups, "eval", step).items()} | times
 
@@ -112,11 +112,11 @@ class Trainer:
         """Sum up every rank's episodes, and stop the run if they show that it cannot learn."""
         own = [replace(rollout, speaker=None) for group in groups for rollout in group]
         rollouts = [rollout for share in self.world.gather(own) for rollout in share]
-        rows = [rollout.as_row() for rollout in rollouts]
+        rows = [rollout.as_row(step=step) for rollout in rollouts]
         if self.log:
             self.log.save_rollouts(folder, step, rows)
         if all(rollout.stop == "outage" for rollout in rollouts):
-            raise SetupError(f"every episode ended in an outage: {rollouts[0].outage}")
+            raise SetupError(f"every episode ended in an outage: {rollouts[0].episode.left_out}")
         if not any(rollout.episode.turns for rollout in rollouts):
             raise SetupError("no prompt fits in environment.max_length")
         if folder == "rollouts":

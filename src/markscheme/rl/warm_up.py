@@ -7,6 +7,7 @@ import random
 from dataclasses import replace
 from typing import Any
 
+from markscheme.parsers.transcripts.conversation import asked_chat
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.rl.config import WarmUp
 from markscheme.rl.learning.learner import Learner
@@ -15,6 +16,7 @@ from markscheme.rl.learning.policy import Policy
 from markscheme.rl.recorder import Recorder
 from markscheme.rl.task import Task, load_rows
 from markscheme.rl.template import Template
+from markscheme.scoring.rollouts import as_played, saved_episode
 from markscheme.types import SetupError, ToolCall
 
 
@@ -40,17 +42,23 @@ def _example(row: Any, task: Task, template: Template) -> Example:
     loop = task.loop
     try:
         episode = read_episode(
-            row["messages"], prompt=row.get("prompt"), tool_format=loop.tags or "auto"
+            row["messages"], prompt=row.get("prompt"), columns=row, tool_format=loop.tags or "auto"
         )
+        episode = as_played(episode, row)
     except (KeyError, TypeError) as error:
         raise SetupError(f"each row of warm_up.data needs `messages`: {error}") from None
     if not episode.turns:
         raise SetupError("a row of warm_up.data has no message from the assistant")
-    messages = loop.reset({"prompt": episode.prompt})
+    messages = asked_chat(episode) or [{"role": "user", "content": ""}]
+    if not saved_episode(row):  # a rollout's opening is the environment's already
+        messages = loop.reset({"prompt": messages})
     recorder = Recorder(template, None, task.config.environment, "", loop)  # type: ignore[arg-type]
+    if episode.tools and not loop.tags:
+        recorder.tools = list(episode.tools)
     for number, turn in enumerate(episode.turns):
         recorder.hear(messages)
-        ids = template.encode(turn.reply + "".join(_written(c, task, template) for c in turn.calls))
+        said = turn.reply.removeprefix(recorder.opener)  # the template may have written it
+        ids = template.encode(said + "".join(_written(c, task, template) for c in turn.calls))
         recorder.append(ids if turn.calls and loop.tags else [*ids, template.end_of_turn], number)
         results = [call.result or "" for call in turn.calls]
         replies = (

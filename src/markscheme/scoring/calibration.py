@@ -6,15 +6,12 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import asdict, replace
-from itertools import pairwise
 from statistics import StatisticsError, correlation, fmean
 from typing import NamedTuple
 
 from markscheme.background import gather, wait_for
 from markscheme.rewards.calibrated import Calibration
-from markscheme.rewards.compared import PairwiseJudge
 from markscheme.rewards.hybrid import judge_usage
-from markscheme.rewards.judged import asked
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
 from markscheme.scoring.intervals import GroupedMean
@@ -135,7 +132,9 @@ def _length_bias(items: list[_Item]) -> float | None:
 def _content_free(rubric: Rubric, episodes: Sequence[Episode], threshold: float) -> float | None:
     problems = list({episode.group: episode for episode in episodes}.values())[:_PROBED_ROWS]
     probes = [
-        replace(episode, turns=rubric.read(text).turns, thinking=False, group=object())
+        replace(
+            episode, turns=rubric.read(text).turns, response=text, thinking=False, group=object()
+        )
         for episode in problems
         for text in _CONTENT_FREE
     ]
@@ -145,26 +144,8 @@ def _content_free(rubric: Rubric, episodes: Sequence[Episode], threshold: float)
 
 def _order_flips(rubric: Rubric, episodes: Sequence[Episode]) -> float | None:
     """How often a pairwise judge changes its mind when the two trade places."""
-    judge = next((r for r in rubric.walk() if isinstance(r, PairwiseJudge)), None)
-    if judge is None:
-        return None
-
-    async def flips(episode: Episode, rival: Episode) -> bool | None:
-        try:
-            forward, backward = await judge.both_orders(
-                asked(episode), *map(judge.shown, (episode, rival))
-            )
-        except Exception as error:
-            judge.failure(error)  # raises only what must stop the run
-            return None
-        return abs(forward.values[0] + backward.values[0] - 1) >= 0.5
-
-    if judge.against_column:
-        pairs = [(e, rubric.read(str(e.columns.get(judge.against_column) or ""))) for e in episodes]
-    else:
-        pairs = [(a, b) for a, b in pairwise(episodes) if a.group == b.group and a.text != b.text]
-    known = [flip for flip in wait_for(gather(flips(*pair) for pair in pairs)) if flip is not None]
-    return fmean(known) if known else None
+    flips = wait_for(gather(reward.order_flips(episodes) for reward in rubric.walk()))
+    return next((fmean(own) for own in flips if own), None)
 
 
 def _brier(groups: list[list[_Item]]) -> Row:

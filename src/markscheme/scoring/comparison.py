@@ -6,10 +6,10 @@ import json
 import sqlite3
 from collections.abc import Iterator
 
+from markscheme.parsers.json_numbers import as_written
 from markscheme.scoring.intervals import GroupedMean
 from markscheme.scoring.reading.records import Row, get
 from markscheme.scoring.reading.sources import find_sources
-from markscheme.scoring.reading.spelling import as_written
 from markscheme.scoring.run import PathLike
 from markscheme.scoring.scored import counts_in_accuracy, read_scored
 from markscheme.types import SetupError

@@ -8,22 +8,24 @@ import multiprocessing
 import os
 import pickle
 import signal
-import threading
 from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import chain, islice
 from typing import Any
 
+from markscheme.background import end_with_parent, start
 from markscheme.scoring.job import Done, Job
 from markscheme.settings import require
 from markscheme.types import SetupError
 
 _WORTH_A_POOL = 8
 """Jobs. Fewer are done before worker processes could start."""
-_JUDGED_AT_ONCE = 4
+_AWAITED_AT_ONCE = 32
 _RAY_WINDOW = 256
+
+Results = Generator[Done, None, None]
 
 
 def usable_cores() -> int:
@@ -36,31 +38,41 @@ def collect_rarely() -> None:
     gc.set_threshold(100_000)
 
 
-def run_embedded(jobs: Iterator[Job], workers: int) -> Iterator[Done]:
+def run_embedded(jobs: Iterator[Job], workers: int) -> Results:
     head = list(islice(jobs, _WORTH_A_POOL))
     jobs = chain(head, jobs)
     if head and head[0].rubric.waits:  # one process, so that one client's limits and cap hold
-        return _in_order(jobs, ThreadPoolExecutor(_JUDGED_AT_ONCE), _JUDGED_AT_ONCE)
+        return _in_order(jobs, lambda job: start(job.arun()), _AWAITED_AT_ONCE)
     if workers == 1 or len(head) < _WORTH_A_POOL or not _pickles(head[0]):
-        return map(Job.run, jobs)
+        return (job.run() for job in jobs)
+    return _in_processes(jobs, workers)
+
+
+def _in_processes(jobs: Iterator[Job], workers: int) -> Results:
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
-    return _in_order(jobs, pool, 2 * workers + 2)
-
-
-def _in_order(jobs: Iterator[Job], pool: Executor, ahead: int) -> Iterator[Done]:
-    """Unlike `Executor.map`, this reads only so far ahead, which keeps memory flat."""
-    pending: deque[Future[Done]] = deque()
     try:
-        for job in jobs:
-            pending.append(pool.submit(job.run))
-            if len(pending) >= ahead:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from _in_order(jobs, lambda job: pool.submit(job.run), 2 * workers + 2)
     except BrokenProcessPool:
         raise SetupError("a worker process died, perhaps for lack of memory") from None
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _in_order(jobs: Iterator[Job], submit: Callable[[Job], Future[Done]], ahead: int) -> Results:
+    """Unlike `Executor.map`, this reads only so far ahead, which keeps memory flat."""
+    pending: deque[Future[Done]] = deque()
+    try:
+        for job in jobs:
+            pending.append(submit(job))
+            if len(pending) >= ahead:
+                yield pending[0].result()
+                pending.popleft()
+        while pending:
+            yield pending[0].result()
+            pending.popleft()
+    finally:
+        for future in pending:
+            future.cancel()
 
 
 def _pickles(job: Job) -> bool:
@@ -72,20 +84,13 @@ def _pickles(job: Job) -> bool:
 
 
 def _follow_parent() -> None:
-    """A worker leaves Ctrl-C to its parent, and ends when that does, even by `kill -9`."""
-
-    def watch() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent is not None
-        parent.join()
-        os._exit(1)
-
+    """A worker leaves Ctrl-C to its parent."""
     collect_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    end_with_parent()
 
 
-def run_on_ray(jobs: Iterator[Job], address: str) -> Iterator[Done]:
+def run_on_ray(jobs: Iterator[Job], address: str) -> Results:
     """This process reads and writes the files, so the cluster needs no access to them."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if address == "local":  # otherwise Ray listens on the machine's public address

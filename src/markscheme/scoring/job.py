@@ -6,16 +6,20 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from markscheme.parsers.json_numbers import to_json
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
 from markscheme.scoring.reading.columns import Columns
 from markscheme.scoring.reading.inputs import read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError
-from markscheme.scoring.reading.spelling import to_json
+from markscheme.scoring.rollouts import saved_episode
 from markscheme.scoring.scored import KEY, result_of
 from markscheme.scoring.statistics import Observation, observe
+from markscheme.types import Episode, Marks
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str).encode
+
+Read = list[tuple[Record, Row, list[Episode]]]
 
 
 @dataclass
@@ -36,13 +40,25 @@ class Job(NamedTuple):
     writes: bool = True
 
     def run(self) -> Done:
-        done, read, lines = Done(len(self.records)), [], []
+        done, read = self._read()
+        return self._written(done, read, self.rubric.score_batch(_episodes(read)))
+
+    async def arun(self) -> Done:
+        """Unlike `run` in a thread, this can be cancelled."""
+        done, read = self._read()
+        return self._written(done, read, await self.rubric.ascore_batch(_episodes(read)))
+
+    def _read(self) -> tuple[Done, Read]:
+        done, read = Done(len(self.records)), []
         for record in self.records:
             try:
                 read.append((record, *read_episodes(record, self.columns, self.rubric)))
             except RowError as error:
                 done.problems.append(f"{self.source}:{record.line}: {error}")
-        marks = iter(self.rubric.score_batch(e for *_, episodes in read for e in episodes))
+        return done, read
+
+    def _written(self, done: Done, read: Read, all_marks: list[Marks]) -> Done:
+        marks, lines = iter(all_marks), []
         detailed, columns = len(self.rubric.rewards) > 1, self.columns.given
         for record, row, episodes in read:
             for index, episode in enumerate(episodes):
@@ -52,6 +68,8 @@ class Job(NamedTuple):
                 if not self.writes:
                     continue
                 result["columns"] = columns
+                if KEY in row and (saved := saved_episode(row)):
+                    result["episode"] = saved
                 if len(episodes) > 1:
                     narrowed = _with_only(row, columns["response"].split("."), index)
                     lines.append(_bytes(to_json({**narrowed, KEY: {**result, "sample": index}})))
@@ -59,6 +77,10 @@ class Job(NamedTuple):
                     lines.append(_bytes(_line(record, row, result)))
         done.lines = b"\n".join([*lines, b""])
         return done
+
+
+def _episodes(read: Read) -> list[Episode]:
+    return [episode for *_, episodes in read for episode in episodes]
 
 
 def _line(record: Record, row: Row, result: Row) -> str:

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
+from markscheme.parsers.json_numbers import from_json
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.reading.spelling import from_json
 from markscheme.scoring.scored import resume_file
 from markscheme.scoring.writing import check_format, convert, partial_file
 from markscheme.types import SetupError

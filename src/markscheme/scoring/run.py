@@ -10,13 +10,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from markscheme.judges.client import Usage
 from markscheme.judges.model import Model
-from markscheme.rewards.compared import Compared
 from markscheme.rewards.hybrid import judge_usage, with_judge
-from markscheme.rewards.judged import Judged
 from markscheme.rewards.loading import RubricSource, load_rubric
 from markscheme.rewards.rubric import Rubric
-from markscheme.rewards.tally import Counts, Tally
+from markscheme.rewards.tally import Tally
 from markscheme.scoring.engines import run_embedded, run_on_ray
 from markscheme.scoring.fingerprint import digest
 from markscheme.scoring.job import Job
@@ -26,6 +25,7 @@ from markscheme.scoring.reading.golds import Golds
 from markscheme.scoring.reading.inputs import Input, needs_of, read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError
 from markscheme.scoring.reading.sources import Source, find_sources
+from markscheme.scoring.rollouts import saved_episode
 from markscheme.scoring.scored import KEY, resume_file
 from markscheme.scoring.statistics import Statistics, check_breakdown, observe
 from markscheme.scoring.writing import check_format, protect
@@ -33,7 +33,10 @@ from markscheme.types import SetupError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-_CHUNK_ROWS, _JUDGED_CHUNK_ROWS, _CHUNK_CHARS = 500, 128, 2_000_000
+_CHUNK_ROWS, _CHUNK_CHARS = 500, 2_000_000
+_AWAITED_ROWS = 16
+"""Few, since a run that stops keeps only its finished chunks."""
+_COMPARED_ROWS = 128
 
 
 def score_files(
@@ -89,7 +92,12 @@ def score_files(
         preset = "" if loaded else choose_checker(given.sample, given.columns.gold)
         on_message(given.describe() + (f", rubric = {preset}" if preset else ""))
         own = (loaded or load_rubric(preset)).replace(**options)
-        plan.append((given, with_judge(own, judge) if judge else own))
+        if own.strict is None and _was_strict(given.sample[0]):
+            on_message(f"{given.source.name}: marked strictly, as in training")
+            own = own.for_training()
+        own = with_judge(own, judge) if judge else own
+        own.check_columns(given.episodes(own))
+        plan.append((given, own))
     if ray and any(_caps_cost(own) for _, own in plan):
         raise SetupError("a judge's max_cost cannot be kept across Ray's workers; drop one of them")
     run = _Run(tuple(by), on_message, on_rows)
@@ -104,12 +112,18 @@ def score_files(
         }
         run.resume(Journal(Path(out), fingerprint, restart))
     run.work_through(plan, workers, ray)
-    usage = {name: asdict(used) for _, own in plan for name, used in judge_usage(own).items()}
-    return run.statistics.summary() | {
-        "rewards": run.tally.summary(),
-        "judges": {} if ray else usage,  # only this process's calls are counted
-        "errors": run.errors,
-    }
+    # Under Ray, the calls are made in other processes and are not counted.
+    usage = {name: used for _, own in plan for name, used in judge_usage(own).items() if not ray}
+    return summary_of(run.statistics, run.tally, usage, run.errors)
+
+
+def summary_of(statistics: Statistics, tally: Tally, usage: dict[str, Usage], errors: int) -> Row:
+    judges = {name: asdict(used) for name, used in usage.items()}
+    return statistics.summary() | {"rewards": tally.summary(), "judges": judges, "errors": errors}
+
+
+def _was_strict(row: Row) -> bool:
+    return bool((saved_episode(row) or {}).get("strict"))
 
 
 def _without_own_output(
@@ -122,7 +136,7 @@ def _without_own_output(
 
 
 def _caps_cost(rubric: Rubric) -> bool:
-    return any(isinstance(each, Judged) and each.judge.model.max_cost for each in rubric.walk())
+    return any(model.max_cost for model in rubric.models)
 
 
 class _Run:
@@ -143,8 +157,7 @@ class _Run:
         self.journal, rows = journal, journal.rows()
         for checkpoint in journal.checkpoints:
             self.skipped += checkpoint["records"]
-            stored = checkpoint["tally"]  # an earlier release may have kept fewer counts
-            self.tally.merge({name: vars(Counts()) | stored[name] for name in stored})
+            self.tally.merge(checkpoint["tally"])
             self.report(checkpoint["problems"])
         while batch := [observe(row, row[KEY], self.by) for row in islice(rows, _CHUNK_ROWS)]:
             self.statistics.add(batch)
@@ -154,8 +167,9 @@ class _Run:
 
     def work_through(self, plan: list[tuple[Input, Rubric]], workers: int, ray: str | None) -> None:
         jobs = self._jobs(plan)
+        results = run_on_ray(jobs, ray) if ray else run_embedded(jobs, workers)
         try:
-            for done in run_on_ray(jobs, ray) if ray else run_embedded(jobs, workers):
+            for done in results:
                 counts = done.tally.counts()
                 self.tally.merge(counts)
                 self.tally.check()
@@ -172,6 +186,7 @@ class _Run:
             if self.journal:
                 self.journal.finish()
         except BaseException:
+            results.close()  # which cancels the jobs that are under way
             if self.journal:
                 self.journal.abandon()
             raise
@@ -196,13 +211,14 @@ def _chunks(records: Iterator[Record], columns: Columns, rubric: Rubric) -> Iter
             return read_episodes(record, columns, rubric)[1][0].group
         return object()
 
-    by_group = any(isinstance(reward, Compared) for reward in rubric.walk())
-    most = _JUDGED_CHUNK_ROWS if rubric.waits else _CHUNK_ROWS
+    most = _CHUNK_ROWS
+    if rubric.waits:
+        most = _COMPARED_ROWS if rubric.compares else _AWAITED_ROWS
     chunk: list[Record] = []
     size = 0
     for record in records:
         full = len(chunk) >= most or size > _CHUNK_CHARS
-        if full and not (by_group and group_of(record) == group_of(chunk[-1])):
+        if full and not (rubric.compares and group_of(record) == group_of(chunk[-1])):
             yield chunk
             chunk, size = [], 0
         chunk.append(record)

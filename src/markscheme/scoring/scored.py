@@ -33,7 +33,7 @@ def result_of(marks: Marks, group: str, detailed: bool) -> Row:
         result["span"] = list(main.verdict.span)
     if main.verdict is not None and main.verdict.rule:
         result["rule"] = main.verdict.rule
-    if detailed or main.value is None or main.error:
+    if detailed or main.value is None or main.error or main.parts:
         result["scores"] = {name: _score(score) for name, score in marks.scores.items()}
     if marks.turn_scores:
         result["turn_rewards"] = list(marks.turn_rewards)
@@ -49,7 +49,8 @@ def _most_telling(marks: Marks) -> Score:
 
 def _score(score: Score) -> Row:
     failed = {"failed": True} if score.failed else {}
-    return {"value": score.value, "reason": score.reason, **failed}
+    parts = {"parts": dict(score.parts)} if score.parts else {}
+    return {"value": score.value, "reason": score.reason, **failed, **parts}
 
 
 def counts_in_accuracy(result: Row) -> bool:

@@ -13,10 +13,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from markscheme.parsers.json_numbers import holds_spelled, to_json
 from markscheme.scoring.reading.flat import DETAILS, HEADLINE, JSON_CELLS, KEY
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.reading.sources import HUB, STDIN, Source
-from markscheme.scoring.reading.spelling import holds_spelled, to_json
 from markscheme.scoring.reading.tables import guarded
 from markscheme.settings import require
 from markscheme.types import SetupError

@@ -5,13 +5,13 @@ from __future__ import annotations
 import asyncio
 import inspect
 import json
-import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
 import pydantic
 
+from markscheme.background import in_thread
 from markscheme.parsers.transcripts.calls import with_result
 from markscheme.settings import check_known
 from markscheme.tools.calculator import calculator, math_equal
@@ -32,10 +32,11 @@ class Toolbox:
             if isinstance(tool, str):
                 check_known(tool, BUILT_IN, "expected module:function or a built-in tool, not")
             function = BUILT_IN[tool] if isinstance(tool, str) else tool
-            name = getattr(function, "__name__", type(function).__name__.lower())
+            inner = _inner(function)
+            name = getattr(inner, "__name__", type(inner).__name__.lower())
             if name in self.functions:
                 raise SetupError(f"two tools are called {name!r}")
-            is_routine = inspect.isroutine(function)
+            is_routine = isinstance(function, partial) or inspect.isroutine(function)
             self.functions[name] = function if is_routine else function.__call__  # type: ignore[operator]
         self._arguments = {name: _arguments_of(name, f) for name, f in self.functions.items()}
 
@@ -47,7 +48,7 @@ class Toolbox:
             parameters = self._arguments[name].model_json_schema()
             for part in (parameters, *parameters["properties"].values()):
                 part.pop("title", None)
-            described = {"name": name, "description": inspect.getdoc(function) or ""}
+            described = {"name": name, "description": inspect.getdoc(_inner(function)) or ""}
             schemas.append({"type": "function", "function": described | {"parameters": parameters}})
         return schemas
 
@@ -72,10 +73,16 @@ class Toolbox:
         arguments = dict(self._arguments[call.name].model_validate(call.arguments))
         if inspect.iscoroutinefunction(function):
             return await function(**arguments)
-        return await asyncio.wrap_future(_in_thread(function, arguments))
+        return await in_thread(partial(function, **arguments))
+
+
+def _inner(function: Callable[..., Any]) -> Callable[..., Any]:
+    return function.func if isinstance(function, partial) else function
 
 
 def _arguments_of(name: str, function: Callable[..., Any]) -> type[pydantic.BaseModel]:
+    """What a `partial` has bound is the user's choice, and not the model's to change."""
+    bound = function.keywords if isinstance(function, partial) else {}
     fields: dict[str, Any] = {
         key: (
             Any if parameter.annotation is parameter.empty else parameter.annotation,
@@ -83,24 +90,10 @@ def _arguments_of(name: str, function: Callable[..., Any]) -> type[pydantic.Base
         )
         for key, parameter in inspect.signature(function, eval_str=True).parameters.items()
         if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        and key not in bound
     }
     config = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True)
     return pydantic.create_model(name, __config__=config, **fields)
-
-
-def _in_thread(function: Callable[..., Any], arguments: dict[str, Any]) -> Future[Any]:
-    """A thread of its own: one that hangs can neither fill a pool nor block the exit."""
-    future: Future[Any] = Future()
-    future.set_running_or_notify_cancel()
-
-    def work() -> None:
-        try:
-            future.set_result(function(**arguments))
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    return future
 
 
 def _describe(error: Exception) -> str:

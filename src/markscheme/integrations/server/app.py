@@ -1,19 +1,22 @@
 """The routes. A request holds only text and data: the rubric is fixed when the server starts."""
 
-import asyncio
 import json
+import logging
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
 
+from markscheme.background import compute, end_with_parent
 from markscheme.integrations import openrlhf
 from markscheme.integrations.host import Host
 from markscheme.integrations.server import requests, wire
-from markscheme.integrations.server.failures import FailureLog
 from markscheme.integrations.server.guard import Guard
+from markscheme.integrations.server.patience import as_json, reply_with
 from markscheme.rewards.loading import RubricSource, load_rubric
+from markscheme.rewards.tally import Watch
 from markscheme.types import Episode, Marks, SetupError
 
 SETTINGS_VARIABLE = "MARKSCHEME_SERVE"
@@ -26,58 +29,70 @@ def create_app(
     max_bytes: int = 16 << 20,
     max_requests: int = 256,
 ) -> FastAPI:
-    host, failures = Host(rubric, whole_groups=True), FailureLog()
+    host = Host(rubric, whole_groups=True)
+    watch = Watch(logging.getLogger("markscheme.server").warning)
     app = FastAPI(title="markscheme", openapi_url=None)
     app.add_middleware(Guard, token=token, max_bytes=max_bytes, max_requests=max_requests)
 
-    async def marked(request: Request, read: Callable[[Host, bytes], list[Episode]]) -> list[Marks]:
+    async def marked(
+        request: Request,
+        read: Callable[[Host, bytes], list[Episode]],
+        write: Callable[[list[Marks]], object],
+        abstains: bool = False,
+    ) -> Response:
         # A web page can post any other type to this machine without the browser asking first.
         if not request.headers.get("Content-Type", "").lower().startswith("application/json"):
             raise HTTPException(415, "Content-Type: must be application/json")
         body = await request.body()
-        try:
-            if host.rubric.waits:
-                marks = await host.rubric.ascore_batch(await asyncio.to_thread(read, host, body))
-            else:
-                marks = await asyncio.to_thread(lambda: host.rubric.score_batch(read(host, body)))
-        except SetupError as error:
-            # Such as a judge's wrong key. After a 5xx, clients would try again and then abstain.
-            failures.note("the rubric cannot score", str(error))
-            raise HTTPException(424, f"the server's rubric cannot score: {error}") from None
-        failures.add(marks)
-        return marks
+
+        async def work() -> object:
+            try:
+                if host.rubric.waits:
+                    marks = await host.rubric.ascore_batch(await compute(lambda: read(host, body)))
+                else:
+                    marks = await compute(lambda: host.rubric.score_batch(read(host, body)))
+            except SetupError as error:
+                # Such as a judge's wrong key. After a 5xx, clients would try again, then abstain.
+                watch.note("the rubric cannot score", str(error))
+                raise HTTPException(424, f"the server's rubric cannot score: {error}") from None
+            watch.add(marks, as_zero=not abstains)
+            return write(marks)
+
+        return await reply_with(request, work())
 
     @app.exception_handler(HTTPException)
     async def refuse(_: Request, error: HTTPException) -> Response:
-        return _json({"detail": error.detail}, error.status_code)
+        return as_json({"detail": error.detail}, error.status_code)
 
     @app.get("/health")
     async def health() -> Response:
-        return _json({"status": "ok"})
+        return as_json({"status": "ok"})
 
     @app.get("/rubric")
     async def describe() -> Response:
-        return _json({**_description(host), "max_bytes": max_bytes})
+        return as_json({**_description(host), "max_bytes": max_bytes})
 
     @app.post("/score")
     async def score(request: Request) -> Response:
-        marks = await marked(request, requests.read_batch)
-        return _json({"results": list(map(wire.write_marks, marks))})
+        def results(marks: list[Marks]) -> object:
+            return {"results": list(map(wire.write_marks, marks))}
+
+        return await marked(request, requests.read_batch, results, abstains=True)
 
     @app.post("/get_reward")
     async def for_openrlhf(request: Request) -> Response:
-        return _json(openrlhf.as_reply(host, await marked(request, requests.read_openrlhf)))
+        return await marked(request, requests.read_openrlhf, partial(openrlhf.as_reply, host))
 
     @app.post("/slime")
     async def for_slime(request: Request) -> Response:
-        (marks,) = await marked(request, requests.read_slime)
-        return _json(marks.reward or 0.0)
+        return await marked(request, requests.read_slime, lambda marks: marks[0].reward or 0.0)
 
     return app
 
 
 def app_from_environment() -> FastAPI:
     """For uvicorn's workers, which are separate processes."""
+    end_with_parent()  # or it would keep the port
     settings = json.loads(os.environ[SETTINGS_VARIABLE])
     rubric = load_rubric(settings.pop("rubric")).replace(**settings.pop("options"))
     return create_app(rubric, os.environ.get(TOKEN_VARIABLE), **settings)
@@ -85,14 +100,19 @@ def app_from_environment() -> FastAPI:
 
 def _description(host: Host) -> dict[str, Any]:
     """What a client needs to read episodes as we would, and to stand in for our scores."""
-    parts = {
-        reward.name: {"level": reward.level, "weight": reward.weight, "worst": reward.worst}
-        for reward in host.rubric.rewards
+    rubric, parts = host.rubric, {}
+    for reward in rubric.rewards:
+        # Released clients know two levels only.
+        level = "turn" if reward.level == "turn" else "episode"
+        parts[reward.name] = {"level": level, "weight": reward.weight, "worst": reward.worst}
+        if reward.level == "both":
+            parts[reward.name]["turns_too"] = True
+    return {
+        "parts": parts,
+        "reading": wire.write_reading(rubric.reading),
+        "needs_gold": rubric.needs_gold,
+        "compares": rubric.compares,
+        "checks_answer": rubric.checks_answer,
+        "reads": sorted(rubric.reads),
+        "takes_details": True,
     }
-    facts = {"needs_gold": host.rubric.needs_gold, "compares": host.compares}
-    return {"parts": parts, "reading": wire.write_reading(host.rubric.reading), **facts}
-
-
-def _json(content: object, status: int = 200) -> Response:
-    """In ASCII, since UTF-8 cannot carry a lone surrogate."""
-    return Response(json.dumps(content), status, media_type="application/json")

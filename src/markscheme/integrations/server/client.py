@@ -5,26 +5,60 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+
+from markscheme.background import compute
 from markscheme.integrations.server import wire
-from markscheme.rewards.base import Reward
+from markscheme.parsers.transcripts.stored import plain
+from markscheme.rewards.base import Level, Reward
+from markscheme.rewards.groups import places_by, problem_of
 from markscheme.rewards.rubric import Rubric
-from markscheme.types import Episode, Marks, OutageError, Score, SetupError, total
+from markscheme.rewards.sheet import Sheet
+from markscheme.settings import settings
+from markscheme.types import Episode, Marks, OutageError, Score, SetupError
 
 _BATCH = 256
+_PATIENCE = 10
+"""How many times the timeout a server may take over a request while it shows signs of life."""
+_PASSING = (OSError, HTTPException)
 
 Group = dict[int, Episode]
 """Episodes that must travel together, by their places in the batch."""
 
 
-class _TooLargeError(Exception):
-    """The server refuses a body of this size or depth."""
+class _TooMuchError(Exception):
+    """The server refuses a body of this size or depth, or is alive and takes too long over it."""
+
+
+@settings
+class _Part(Reward):
+    """What the server says of one of its rewards."""
+
+    described: dict[str, Any]
+
+    @property
+    def level(self) -> Level:
+        level: Level = "both" if self.described.get("turns_too") else self.described["level"]
+        return level
+
+    @property
+    def worst(self) -> float:
+        return float(self.described["worst"])
+
+    @property
+    def compares(self) -> bool:
+        return bool(self.described["compares"])
+
+    def score(self, episode: Episode) -> Score:
+        raise SetupError(f"{self.name} is the server's, and is scored only with its whole rubric")
 
 
 class RemoteRubric(Rubric):
@@ -33,7 +67,7 @@ class RemoteRubric(Rubric):
     Args:
         url: Where `markscheme serve` listens.
         token_env: The environment variable that holds the token, which so stays out of pickles.
-        timeout: Seconds to wait for each reply.
+        timeout: Seconds of silence after which the server is taken to be down.
         retries: Further tries when the server is full, failing or silent.
     """
 
@@ -48,9 +82,18 @@ class RemoteRubric(Rubric):
         if not (isinstance(described, dict) and "parts" in described):
             raise SetupError(f"{self.url} is not a markscheme server")
         reading = wire.read_reading(described["reading"])
-        self._parts, self._max_bytes = described["parts"], described["max_bytes"]
-        super().__init__(*(Reward(name=name) for name in self._parts), strict=True, **reading)
-        self.needs_gold, self.compares = described["needs_gold"], described["compares"]
+        parts = (
+            _Part(
+                name=name,
+                weight=own["weight"],
+                described={**own, "compares": described["compares"]},
+            )
+            for name, own in described["parts"].items()
+        )
+        super().__init__(*parts, strict=True, **reading)
+        self.needs_gold, self.reads = described["needs_gold"], set(described.get("reads", ()))
+        self.checks_answer = bool(described.get("checks_answer", self.needs_gold))
+        self._max_bytes, self._whole = described["max_bytes"], "takes_details" in described
 
     def __repr__(self) -> str:
         return f"RemoteRubric({self.url!r})"
@@ -61,11 +104,17 @@ class RemoteRubric(Rubric):
         return self
 
     def score_batch(self, episodes: Iterable[Episode]) -> list[Marks]:
-        groups: dict[Hashable, Group] = defaultdict(dict)
-        for place, episode in enumerate(map(self.read, episodes)):
-            groups[_problem(episode) if self.compares else place][place] = episode
-        marks = self._score_groups(list(groups.values())) if groups else {}
+        batch = list(map(self.read, episodes))
+        if self.compares:  # an image travels as text, by which the server could not group
+            batch = [replace(episode, group=problem_of(episode)) for episode in batch]
+        places = places_by(e.group if self.compares else n for n, e in enumerate(batch))
+        groups = [{place: batch[place] for place in own} for own in places.values()]
+        marks = self._score_groups(groups) if groups else {}
         return [marks[place] for place in sorted(marks)]
+
+    async def marks(self, episodes: Sequence[Episode], in_loop: bool) -> list[Marks]:
+        score = partial(self.score_batch, episodes)
+        return await compute(score) if in_loop else score()
 
     def _score_groups(self, groups: list[Group]) -> dict[int, Marks]:
         episodes = {place: episode for group in groups for place, episode in group.items()}
@@ -75,12 +124,13 @@ class RemoteRubric(Rubric):
             return dict(zip(episodes, self._post(episodes.values()), strict=True))
         except OutageError as error:
             return {place: self._stand_in(own, str(error)) for place, own in episodes.items()}
-        except _TooLargeError:
+        except _TooMuchError as error:
             if len(groups) > 1:
                 return self._score_halves(groups)
+            reason = f"too {error} for the server"
         # The model may have caused it, so the longest episode fails, and does not abstain.
         longest = max(episodes, key=lambda place: len(episodes[place].text))
-        failed = self._stand_in(episodes.pop(longest), "too large for the server", failed=True)
+        failed = self._stand_in(episodes.pop(longest), reason, failed=True)
         return {longest: failed} | (self._score_groups([episodes]) if episodes else {})
 
     def _score_halves(self, groups: list[Group]) -> dict[int, Marks]:
@@ -89,58 +139,70 @@ class RemoteRubric(Rubric):
 
     def _stand_in(self, episode: Episode, reason: str, failed: bool = False) -> Marks:
         """Marks in which every part has failed with its worst value, or else abstains."""
-        scores, turn_scores = {}, {}
-        weighted: dict[str, list[float | None]] = {"episode": [], "turn": []}
-        for name, part in self._parts.items():
-            score = Score(part["worst"] if failed else None, reason, failed)
-            if part["level"] == "turn":
-                turn_scores[name] = (score,) * len(episode.turns)
-            else:
-                scores[name] = score
-            if part["weight"]:
-                weighted[part["level"]].append(part["weight"] * part["worst"] if failed else None)
-        turn_rewards = (total(*weighted["turn"]),) * len(episode.turns)
-        return Marks(total(*weighted["episode"]), turn_rewards, scores, turn_scores)
+        sheet = Sheet(episode, self._levels)
+        for part in self.rewards:
+            score = Score(part.worst if failed else None, reason, failed)
+            sheet.scores[part.name] = part.throughout(episode, score)
+        return sheet.marks(self.rewards)
 
     def _post(self, episodes: Iterable[Episode]) -> list[Marks]:
-        items = list(map(wire.write_episode, episodes))
+        items = [wire.write_episode(episode, self._whole) for episode in episodes]
         try:
-            body = json.dumps({"episodes": items}, default=wire.plain).encode()
+            body = json.dumps({"episodes": items}, default=plain).encode()
         except RecursionError:
-            raise _TooLargeError from None
+            raise _TooMuchError("large") from None
         # A server may hang up on a large body while we still send it, which looks like an outage.
         if len(body) > self._max_bytes:
-            raise _TooLargeError
+            raise _TooMuchError("large")
         return list(map(wire.read_marks, self._request("/score", body)["results"]))
 
     def _request(self, route: str, body: bytes | None = None) -> Any:
-        request = Request(self.url + route, body, {"Content-Type": "application/json"})
+        headers = {"Content-Type": "application/json", wire.HEARTBEAT: f"{self.timeout / 4:g}"}
+        request = Request(self.url + route, body, headers)
         if token := os.environ.get(self.token_env, "").strip():
             request.add_unredirected_header("Authorization", f"Bearer {token}")
-        for attempt in range(self.retries + 1):
-            time.sleep(min(0.25 * (2**attempt - 1), 8))
-            try:
-                with urlopen(request, timeout=self.timeout) as reply:
-                    return json.load(reply)
-            except HTTPError as error:
-                if error.code == 413:
-                    raise _TooLargeError from None
-                if error.code < 500 and error.code not in (408, 429):
-                    raise SetupError(self._refusal(error)) from None
-                failure = str(error)
-            except (OSError, HTTPException, ValueError) as error:
-                failure = str(error)
-        raise OutageError(f"the reward server at {self.url} is not answering: {failure}")
-
-    def _refusal(self, error: HTTPError) -> str:
+        retrying = Retrying(
+            retry=retry_if_exception_type(_PASSING),
+            stop=stop_after_attempt(self.retries + 1),
+            wait=wait_exponential(multiplier=0.25, max=8),
+            reraise=True,
+        )
         try:
-            detail = json.load(error)["detail"]
-        except (OSError, HTTPException, ValueError, LookupError, TypeError):
-            detail = error
-        advice = f"; set {self.token_env}" if error.code == 401 else ""
-        return f"{self.url} refused the request: {detail}{advice}"
+            return retrying(self._ask, request)
+        except _PASSING as error:
+            raise OutageError(
+                f"the reward server at {self.url} is not answering: {error}"
+            ) from None
+
+    def _ask(self, request: Request) -> Any:
+        deadline, pieces = time.monotonic() + _PATIENCE * self.timeout, []
+        try:
+            with urlopen(request, timeout=self.timeout) as reply:
+                while piece := reply.read1():
+                    if piece.isspace() and time.monotonic() > deadline:
+                        raise _TooMuchError("slow")
+                    pieces.append(piece)
+        except HTTPError as error:
+            if error.code >= 500 or error.code in (408, 429):
+                raise
+            raise self._refusal(error.code, _detail(error)) from None
+        try:
+            content = json.loads(b"".join(pieces))
+        except ValueError as error:
+            raise HTTPException(error) from None
+        if isinstance(content, dict) and content.keys() == {"status", "detail"}:
+            raise self._refusal(content["status"], content["detail"])
+        return content
+
+    def _refusal(self, status: int, detail: object) -> Exception:
+        if status == 413:
+            return _TooMuchError("large")
+        advice = f"; set {self.token_env}" if status == 401 else ""
+        return SetupError(f"{self.url} refused the request: {detail}{advice}")
 
 
-def _problem(episode: Episode) -> Hashable:
-    """What the episodes that a judge compares have in common."""
-    return (episode.prompt, repr(episode.gold)) if episode.group is None else episode.group
+def _detail(error: HTTPError) -> object:
+    try:
+        return json.load(error)["detail"]
+    except (OSError, HTTPException, ValueError, LookupError, TypeError):
+        return error

@@ -11,7 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from markscheme.integrations import openrlhf
 from markscheme.integrations.host import Host
-from markscheme.types import Episode, ToolCall, Turn
+from markscheme.parsers.json_numbers import as_written, spelled_number
+from markscheme.parsers.transcripts.stored import read_turn, with_setting
+from markscheme.types import Episode
 
 MAX_EPISODES = 4096
 
@@ -26,9 +28,7 @@ class SentCall(BaseModel):
     result: str | None = None
     failed: bool = False
     problem: str = ""
-
-    def read(self) -> ToolCall:
-        return ToolCall(self.name, self.arguments, self.result, self.failed, self.problem)
+    id: str = ""
 
 
 class SentTurn(BaseModel):
@@ -40,9 +40,17 @@ class SentTurn(BaseModel):
     feedback: str = ""
     forged: bool = False
 
-    def read(self) -> Turn:
-        calls = tuple(call.read() for call in self.calls)
-        return Turn(self.text, self.reply, calls, self.feedback, self.forged)
+
+class Details(BaseModel):
+    """What else a client knows of an episode that it has read. A later one may send more."""
+
+    context: list[dict[str, Any]] = []
+    tools: list[dict[str, Any]] = []
+    interactive: bool = False
+    left_out: str = ""
+    response: str | list[dict[str, Any]] | None = None
+    is_text: bool = False
+    """The response was given as just the text of the turns."""
 
 
 class Item(BaseModel):
@@ -60,6 +68,7 @@ class Item(BaseModel):
     tool_spans: list[tuple[int, int]] | None = None
     thinking: bool = False
     results_verified: bool = True
+    details: Details = Details()
 
 
 class Batch(BaseModel):
@@ -92,7 +101,7 @@ def read_openrlhf(host: Host, body: bytes) -> list[Episode]:
         if len(getattr(batch, name)) != len(batch.query):
             raise HTTPException(422, f"{name}: must have as many items as query")
     episodes = []
-    for n, row in enumerate(zip(batch.query, batch.prompts, batch.labels, strict=True)):
+    for n, row in enumerate(zip(batch.query, batch.prompts, as_written(batch.labels), strict=True)):
         with _blaming(f"query.{n}"):
             episodes.append(openrlhf.episode_of(host, *row))
     return episodes
@@ -102,13 +111,13 @@ def read_slime(host: Host, body: bytes) -> list[Episode]:
     _refuse_comparing(host, "/slime")
     sample = _parsed(SlimeSample, body)
     with _blaming("prompt"):
-        return [host.read(sample.response, sample.prompt, gold=sample.label)]
+        return [host.read(sample.response, sample.prompt, gold=as_written(sample.label))]
 
 
 def _parsed(model: type[Body], body: bytes) -> Body:
     """Python's parser goes first, because pydantic's refuses a lone surrogate."""
     try:
-        content = json.loads(body)
+        content = json.loads(body, parse_float=spelled_number)
     except RecursionError:  # a tool call that the model wrote can do this, as it can the size
         raise HTTPException(413, "body: nested too deeply") from None
     except ValueError as error:
@@ -128,20 +137,25 @@ def _episode(host: Host, item: Item, place: str) -> Episode:
         raise HTTPException(422, f"{place}response: give either this or turns")
     if item.tool_spans is not None and not isinstance(item.response, str):
         raise HTTPException(422, f"{place}tool_spans: the response must be a string")
-    details = {name: getattr(item, name) for name in ("gold", "columns", "group", "tokens")}
+    details = {name: getattr(item, name) for name in ("columns", "group", "tokens")}
+    details["gold"] = as_written(item.gold)
     if item.thinking:
         details["thinking"] = True
     with _blaming(f"{place}prompt"):
         problem = host.read("", item.prompt, **details)
     if item.turns is not None:
-        turns, verified = tuple(turn.read() for turn in item.turns), item.results_verified
-        return replace(problem, turns=turns, thinking=item.thinking, results_verified=verified)
+        turns = tuple(read_turn({**vars(t), "calls": map(vars, t.calls)}) for t in item.turns)
+        with _blaming(f"{place}details.context"):
+            read = replace(with_setting(problem, vars(item.details)), turns=turns)
+        response = read.text if item.details.is_text else item.details.response
+        verified = item.results_verified
+        return replace(read, response=response, thinking=item.thinking, results_verified=verified)
     with _blaming(place + ("tool_spans" if item.tool_spans else "response")):
         return host.read(item.response, item.prompt, tool_spans=item.tool_spans, **details)
 
 
 def _refuse_comparing(host: Host, route: str) -> None:
-    if host.compares:
+    if host.rubric.compares:
         why = f"{route} gets one episode at a time, and this rubric compares a group"
         raise HTTPException(400, f"{why}; use /score")
 

@@ -9,12 +9,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from itertools import zip_longest
-from typing import Any, TypeAlias
+from typing import Any
 
 from markscheme.parsers.transcripts.formats import ToolTags
-from markscheme.types import Episode, Marks, Score, Status, ToolCall, Turn, Verdict
+from markscheme.parsers.transcripts.stored import Json, write_setting, write_turn
+from markscheme.types import Episode, Marks, Score, Status, Verdict
 
-Json: TypeAlias = dict[str, Any]
+HEARTBEAT = "X-Heartbeat-Seconds"
+"""The header by which a client asks for signs of life while a slow request is scored."""
 
 
 def write_reading(reading: Mapping[str, Any]) -> Json:
@@ -42,10 +44,10 @@ def _reading(reading: Mapping[str, Any], tool_format: object) -> dict[str, Any]:
     }
 
 
-def write_episode(episode: Episode) -> Json:
-    """`requests.Item` reads it."""
-    return {
-        "turns": list(map(_write_turn, episode.turns)),
+def write_episode(episode: Episode, whole: bool) -> Json:
+    """`requests.Item` reads it. Only a server that says so takes the `whole` of it."""
+    written = {
+        "turns": [write_turn(turn, ids=whole) for turn in episode.turns],
         "prompt": episode.prompt,
         "gold": episode.gold,
         "columns": episode.columns,
@@ -54,39 +56,13 @@ def write_episode(episode: Episode) -> Json:
         "results_verified": episode.results_verified,
         "group": None if episode.group is None else repr(episode.group),
     }
-
-
-def _write_turn(turn: Turn) -> Json:
-    return {
-        "text": turn.text,
-        "reply": turn.reply,
-        "calls": list(map(_write_call, turn.calls)),
-        "feedback": turn.feedback,
-        "forged": turn.forged,
-    }
-
-
-def _write_call(call: ToolCall) -> Json:
-    return {
-        "name": call.name,
-        "arguments": call.arguments,
-        "result": call.result,
-        "failed": call.failed,
-        "problem": call.problem,
-    }
-
-
-def plain(value: Any) -> Any:
-    """What JSON has no form for, in the nearest that it has."""
-    if isinstance(value, Turn):
-        return _write_turn(value)
-    if isinstance(value, ToolCall):
-        return _write_call(value)
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=str)
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+    if whole:
+        written["details"] = write_setting(episode)
+        if episode.response == episode.text:
+            written["details"]["is_text"] = True
+        elif episode.response is not None:
+            written["details"]["response"] = episode.response
+    return written
 
 
 def write_marks(marks: Marks) -> Json:
@@ -128,9 +104,10 @@ def _write_verdict(verdict: Verdict) -> Json:
 
 
 def _write_details(score: Score) -> Json:
-    if score.verdict is None:
-        return {}
-    return {"span": score.verdict.span, "rule": score.verdict.rule}
+    details: Json = {"parts": score.parts} if score.parts else {}
+    if score.verdict is not None:
+        details |= {"span": score.verdict.span, "rule": score.verdict.rule}
+    return details
 
 
 def read_marks(result: Json) -> Marks:
@@ -156,6 +133,7 @@ def _read_score(score: Json, details: Json) -> Score:
         by=score["by"],
         error=score["error"],
         pass_mark=score["pass_mark"],
+        parts=details.get("parts", {}),
     )
 
 

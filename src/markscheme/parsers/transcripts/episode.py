@@ -5,17 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import takewhile
 from typing import Any
 
 from markscheme.parsers.replies import left_open
+from markscheme.parsers.transcripts.conversation import (
+    Message,
+    context_of,
+    schemas_in,
+    split_opening,
+)
 from markscheme.parsers.transcripts.detection import formats_in, formats_in_text
-from markscheme.parsers.transcripts.events import Called, Event, Folded, Told, Wrote, fold
+from markscheme.parsers.transcripts.events import Event, Folded, Told, fold
 from markscheme.parsers.transcripts.flat import events_by_spans
 from markscheme.parsers.transcripts.formats import FORMATS, ToolFormat
-from markscheme.parsers.transcripts.messages import message_events
+from markscheme.parsers.transcripts.messages import message_events, unwrapped
 from markscheme.parsers.transcripts.native import find_any_result
-from markscheme.parsers.transcripts.rendered import Part, part_events, parts_of
+from markscheme.parsers.transcripts.rendered import Part, opening_of, part_events, parts_of
 from markscheme.types import Episode, Turn
 
 _ANSWERS = re.compile(r"boxed|####|answer", re.IGNORECASE)
@@ -33,6 +38,7 @@ def read_episode(
     tool_format: str | ToolFormat = "auto",
     tool_spans: Sequence[Sequence[int]] | None = None,
     trust_results: bool = False,
+    tools: Sequence[Mapping[str, Any]] | None = None,
 ) -> Episode:
     """Read what a model did into turns.
 
@@ -47,22 +53,46 @@ def read_episode(
         tool_format: How calls are written in text: "auto", "none", a known name, or your own tags.
         tool_spans: The character ranges of a string that really came from tools.
         trust_results: Without spans, take a string's tool results as real.
+        tools: The tools' schemas. By default a request body's `tools`, or else the row's.
     """
     _check_name(tool_format)
-    events = [] if isinstance(response, str) else list(message_events(response))
-    asked = _opening(events) if prompt is None else prompt_text(prompt)
+    body, columns = response, columns or {}
+    if not isinstance(response, str):
+        response = list(unwrapped(response))
+    if not (prompt is None or isinstance(prompt, str)):
+        prompt = list(unwrapped(prompt))
+    opening: list[Message] = []
+    if not isinstance(response, str):
+        opening, response = split_opening(response)
+    asked = prompt_text(opening if prompt is None else prompt)
     thinking = thinking or bool(left_open(asked))
     verified = True
     if not isinstance(response, str):
+        events = list(message_events(response))
         _, read = _fold(lambda _: events, tool_format, partial(formats_in, events), thinking)
     elif tool_spans is not None:
         spanned = partial(events_by_spans, response, tool_spans)
         _, read = _fold(spanned, tool_format, partial(formats_in_text, response), thinking)
     else:
-        found, read = _read_text(parts_of(response, asked), tool_format, thinking, trust_results)
+        parts = parts_of(response, asked)
+        found, read = _read_text(parts, tool_format, thinking, trust_results)
         asked = read.prompt if prompt is None else asked
         verified = trust_results or not found
-    return Episode(read.turns, asked, gold, columns or {}, group, read.thinking, tokens, verified)
+        if len(parts) > 1:
+            opening, response = opening_of(parts), None
+    return Episode(
+        read.turns,
+        asked,
+        gold,
+        columns,
+        group,
+        read.thinking,
+        tokens,
+        verified,
+        context=context_of(prompt, opening),
+        tools=schemas_in(tools, body, columns),
+        response=response,
+    )
 
 
 def prompt_text(prompt: Any) -> str:
@@ -70,13 +100,6 @@ def prompt_text(prompt: Any) -> str:
     if isinstance(prompt, str):
         return prompt
     said = [event.text for event in message_events(prompt) if isinstance(event, Told)]
-    return said[-1] if said else ""
-
-
-def _opening(events: list[Event]) -> str:
-    """The last thing that the user said before the model began."""
-    before = takewhile(lambda event: not isinstance(event, Wrote | Called), events)
-    said = [event.text for event in before if isinstance(event, Told)]
     return said[-1] if said else ""
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
 from markscheme.parsers.replies import open_thought, spoken
@@ -45,7 +45,13 @@ class Told(NamedTuple):
     text: str
 
 
-Event: TypeAlias = Wrote | Called | Returned | Told
+class Instructed(NamedTuple):
+    """A system or developer message."""
+
+    text: str
+
+
+Event: TypeAlias = Wrote | Called | Returned | Told | Instructed
 
 
 class Folded(NamedTuple):
@@ -97,7 +103,7 @@ class _OpenTurn:
     def make(self, made: Called) -> None:
         for key in _keys(made.id, made.call.name):
             self.waiting[key].append(len(self.calls))
-        self.calls.append(made.call)
+        self.calls.append(replace(made.call, id=str(made.id)) if made.id else made.call)
 
     def receive(self, result: Returned) -> None:
         """A result goes to the call with its id, else with its name, else the first in wait."""
@@ -147,6 +153,8 @@ def fold(events: Iterable[Event], tool_format: ToolFormat | None, thinking: bool
                 prompt = text
             case Returned() if turns:
                 turns[-1].receive(event)
+            case Instructed(text) if turns:
+                turns[-1].feedback.append(text)
             case Told(text):
                 # Many chat templates have no tool role, and send results as the user.
                 spans = list(results_in(text, tool_format)) if tool_format else []

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from markscheme.parsers.families import ENDS, THINK
 from markscheme.parsers.transcripts.calls import calls_in_json, make_call
-from markscheme.parsers.transcripts.events import Called, Event, Returned, Told, Wrote
+from markscheme.parsers.transcripts.events import Called, Event, Instructed, Returned, Told, Wrote
 
 _MODEL_ROLES = ("assistant", "gpt", "model", "ai", "bot")
 _TOOL_ROLES = ("tool", "function", "observation", "function_response", "ipython")
 _THOUGHT_KEYS = ("reasoning_content", "reasoning", "thinking")
 _WRAPPERS = ("messages", "conversations", "output", "message")
+_MEDIA = re.compile("image|audio|video|file|base64|inline_?data", re.IGNORECASE)
 
 
 def message_events(messages: object) -> Iterator[Event]:
-    for message in _unwrapped(messages):
+    for message in unwrapped(messages):
         kind, role = message.get("type") or "", message.get("role") or message.get("from")
         content = message.get("content", message.get("value"))
         if role in _MODEL_ROLES:
@@ -32,11 +34,13 @@ def message_events(messages: object) -> Iterator[Event]:
             yield from _user_events(content)
         elif not role and kind:
             yield from _block_events(message)
-        elif role not in ("system", "developer"):
+        elif role in ("system", "developer"):
+            yield Instructed(text_of(content))
+        else:
             raise TypeError(f"a message has the unknown role {role!r}")
 
 
-def _unwrapped(messages: Any) -> Iterator[Mapping[str, Any]]:
+def unwrapped(messages: Any) -> Iterator[Mapping[str, Any]]:
     """The messages in a list, in an SDK's object, or in a request or response body."""
     if hasattr(messages, "model_dump"):
         messages = messages.model_dump()
@@ -45,10 +49,10 @@ def _unwrapped(messages: Any) -> Iterator[Mapping[str, Any]]:
             messages = messages["choices"][0]
         is_body = not ({"role", "from", "call_id"} & messages.keys())
         inner = next((messages[key] for key in _WRAPPERS if is_body and messages.get(key)), None)
-        yield from [messages] if inner is None else _unwrapped(inner)
+        yield from [messages] if inner is None else unwrapped(inner)
     elif isinstance(messages, Iterable) and not isinstance(messages, str | bytes):
         for message in messages:
-            yield from _unwrapped(message)
+            yield from unwrapped(message)
     else:
         raise TypeError(f"expected text or messages, not {type(messages).__name__}")
 
@@ -85,13 +89,24 @@ def _user_events(content: Any) -> Iterator[Event]:
         else:
             said.append(block)
     if said:
-        yield Told(text_of(said))
+        yield Told(text_of(["" if _is_media(block) else block for block in said]))
+
+
+def _is_media(block: Any) -> bool:
+    """A part says what it holds by its type, by its source's type, or by its only key."""
+    if not isinstance(block, Mapping) or isinstance(block.get("text"), str):
+        return False
+    source = block.get("source")
+    kinds = [block.get("type") or " ".join(map(str, block))]
+    if isinstance(source, Mapping):
+        kinds.append(source.get("type"))
+    return any(_MEDIA.search(str(kind)) for kind in kinds)
 
 
 def _block_events(block: Mapping[str, Any]) -> Iterator[Event]:
     """An Anthropic content block or a Responses item. Hosted tools vary only in their prefix."""
     kind = str(block.get("type"))
-    if kind in ("text", "output_text", "refusal"):
+    if kind in ("text", "output_text", "refusal") or _is_bare_text(block):
         yield Wrote(text_of(block))
     elif kind in ("thinking", "reasoning"):
         thought = block.get(kind) or block.get("content") or block.get("summary")
@@ -113,6 +128,12 @@ def _block_events(block: Mapping[str, Any]) -> Iterator[Event]:
             yield Returned(text_of(result), failed=block.get("status") == "failed" or None)
 
 
+def _is_bare_text(block: Mapping[str, Any]) -> bool:
+    """A part with no type, as Bedrock and DashScope write them."""
+    filled = [key for key, value in block.items() if value is not None]
+    return filled == ["text"] and isinstance(block["text"], str)
+
+
 def _thought(text: str) -> Wrote:
     """The host says that all of this is thinking, so no token within it may end that."""
     for token in (*ENDS, THINK.closer):
@@ -127,6 +148,8 @@ def text_of(content: Any) -> str:
     if isinstance(content, list):
         return "\n".join(map(text_of, content))
     if isinstance(content, Mapping):
+        if _is_bare_text(content):
+            return str(content["text"])
         for key in ("text", "refusal"):
             if "type" in content and isinstance(content.get(key), str):
                 return str(content[key])

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
 
 from markscheme.parsers.families import CHATML, ENDS, FAMILIES, HEADERS, Role
 from markscheme.parsers.transcripts.events import Event, Returned, Told, Wrote
@@ -47,6 +48,12 @@ def _without_ends(text: str) -> str:
     while text.endswith(ENDS, 0, end):
         end -= next(len(token) for token in ENDS if text.endswith(token, 0, end))
     return text[:end]
+
+
+def opening_of(parts: list[Part]) -> list[Mapping[str, str]]:
+    """The messages before the model's first."""
+    before = takewhile(lambda part: part[0] != "model", parts)
+    return [{"role": role, "content": text.strip()} for role, text in before]
 
 
 def part_events(

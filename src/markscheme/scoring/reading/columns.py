@@ -12,8 +12,9 @@ from markscheme.checkers.choice import gold_options
 from markscheme.checkers.math.verify import verify_math
 from markscheme.limits import LimitError
 from markscheme.parsers.answers.gold import BadGoldError, gold_answer, gold_text
+from markscheme.parsers.columns import USUAL, plain_name
 from markscheme.parsers.math.vocabulary import FUNCTIONS, SYMBOL_WORDS
-from markscheme.scoring.reading.records import Row, get, has, plain_name
+from markscheme.scoring.reading.records import Row, get, has
 from markscheme.settings import check_known
 from markscheme.types import SetupError
 
@@ -33,23 +34,6 @@ class Columns:
         return {role: name for role in USUAL if (name := getattr(self, role))}
 
 
-# Names on one line are equally likely, so two of them in one file need a flag.
-USUAL = {
-    "response": (
-        "response responses completion completions output outputs generation generations "
-        "generated_text model_output model_response model_answer",
-        "prediction predictions pred samples",
-        "messages conversations transcript trajectory traj",
-    ),
-    "gold": (
-        "gold golds gold_answer golden_answers ground_truth gt gts expected_answer expected "
-        "correct_answer reference reference_answer references target reward_model.ground_truth",
-        "answer answers final_answer solution answerkey",
-        "label",
-    ),
-    "prompt": ("prompt", "question", "problem", "input", "query", "instruction"),
-    "group": ("group", "group_id", "problem_id", "question_id", "doc_id"),
-}
 IDS = ("custom_id", "id", "idx", "uid", "unique_id", "doc_id", "problem_id", "question_id")
 KNOWN_NAMES = frozenset(IDS).union(*(line.split() for tiers in USUAL.values() for line in tiers))
 

@@ -10,9 +10,10 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+from markscheme.parsers.columns import plain_name
+from markscheme.parsers.json_numbers import DECODER
 from markscheme.scoring.reading.decoding import open_text
-from markscheme.scoring.reading.records import Record, Row, RowError, as_row, plain_name
-from markscheme.scoring.reading.spelling import DECODER
+from markscheme.scoring.reading.records import Record, Row, RowError, as_row
 
 if sys.version_info >= (3, 14):
     import zipfile

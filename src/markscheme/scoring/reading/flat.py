@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 
+from markscheme.parsers.json_numbers import from_json
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.reading.spelling import from_json
 
 KEY = "markscheme"
 HEADLINE = ("reward", "status", "answer", "reason", "by")

@@ -5,10 +5,11 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Sequence
 
+from markscheme.parsers.columns import plain_name
+from markscheme.parsers.json_numbers import from_json, to_json
 from markscheme.scoring.reading.columns import IDS, KNOWN_NAMES, Columns, find_columns
-from markscheme.scoring.reading.records import Record, Row, RowError, get, has, label, plain_name
+from markscheme.scoring.reading.records import Record, Row, RowError, get, has, label
 from markscheme.scoring.reading.sources import Source
-from markscheme.scoring.reading.spelling import from_json, to_json
 from markscheme.types import SetupError
 
 

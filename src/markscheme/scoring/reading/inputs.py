@@ -9,8 +9,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from markscheme.parsers.columns import plain_name
+from markscheme.parsers.json_numbers import as_written
 from markscheme.parsers.transcripts.episode import prompt_text, read_episode
 from markscheme.rewards.rubric import Rubric
+from markscheme.scoring import rollouts
 from markscheme.scoring.reading.columns import IDS, KNOWN_NAMES, Columns, find_columns
 from markscheme.scoring.reading.flat import KEY
 from markscheme.scoring.reading.golds import Golds
@@ -22,10 +25,8 @@ from markscheme.scoring.reading.records import (
     has,
     label,
     lookup,
-    plain_name,
 )
 from markscheme.scoring.reading.sources import Source, find_sources, first_rows
-from markscheme.scoring.reading.spelling import as_written
 from markscheme.types import Episode, SetupError
 
 
@@ -63,6 +64,12 @@ class Input:
         if golds := self.golds:
             records = (golds.joined(record, self.id_column) for record in records)
         return records
+
+    def episodes(self, rubric: Rubric) -> Iterator[Episode]:
+        """Those of the rows that can be read."""
+        for record in self.records():
+            with suppress(RowError):
+                yield from read_episodes(record, self.columns, rubric)[1]
 
     def describe(self) -> str:
         facts = [f"{self.harness} format"] if self.harness else []
@@ -111,14 +118,17 @@ def read_episodes(record: Record, columns: Columns, rubric: Rubric) -> tuple[Row
     samples = response if _holds_samples(response, columns) else [response]
     try:
         prompt = get(row, columns.prompt)
-        prompt = prompt_text(prompt) if prompt and isinstance(prompt, (str, list)) else None
-        problem = label(get(row, columns.group)) or prompt
+        prompt = prompt if prompt and isinstance(prompt, (str, list)) else None
+        problem = label(get(row, columns.group)) or (prompt and prompt_text(prompt))
         details = {"prompt": prompt, "gold": gold, "columns": row, **rubric.reading}
         details["group"] = _group_key(problem, gold) if problem else _lone_key(record, row, gold)
         if len(samples) == 1:
             details |= _measurements(row)
-        return row, [read_episode(_readable(sample), **details) for sample in samples]
-    except (TypeError, ValueError, AttributeError, RecursionError) as error:
+        episodes = [read_episode(_readable(sample), **details) for sample in samples]
+        if KEY in row and columns.response == rollouts.COLUMNS["response"]:
+            episodes = [rollouts.as_played(episode, row) for episode in episodes]
+        return row, episodes
+    except (TypeError, ValueError, AttributeError, KeyError, RecursionError) as error:
         raise RowError(f"cannot read the response in {columns.response!r}: {error}") from None
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import unicodedata
 from typing import Any, NamedTuple, TypeAlias
 
-from markscheme.scoring.reading.spelling import from_json
+from markscheme.parsers.columns import plain_name
+from markscheme.parsers.json_numbers import from_json
 
 Row: TypeAlias = dict[str, Any]
 
@@ -35,10 +36,6 @@ def as_row(value: Any) -> Row:
     if not isinstance(value, dict):
         raise RowError(f"expected an object with columns, not {type(value).__name__}")
     return value
-
-
-def plain_name(name: str) -> str:
-    return name.strip().lower().replace(" ", "_").replace("-", "_")
 
 
 def label(value: Any) -> str:

@@ -10,10 +10,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from markscheme.parsers.columns import plain_name
+from markscheme.parsers.json_numbers import from_json
 from markscheme.scoring.reading.decoding import open_text
 from markscheme.scoring.reading.flat import KEY, restored
-from markscheme.scoring.reading.records import Record, Row, RowError, plain_name
-from markscheme.scoring.reading.spelling import from_json
+from markscheme.scoring.reading.records import Record, Row, RowError
 
 _DELIMITERS = ",\t;|"
 _MAX_TITLE_ROWS = 20

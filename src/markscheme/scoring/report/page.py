@@ -15,11 +15,11 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from markscheme.parsers.json_numbers import to_json
 from markscheme.parsers.transcripts.episode import prompt_text, read_episode
 from markscheme.scoring.intervals import GroupedMean
 from markscheme.scoring.reading.records import Row, get
 from markscheme.scoring.reading.sources import find_sources
-from markscheme.scoring.reading.spelling import to_json
 from markscheme.scoring.report.formulas import as_formula, pieces
 from markscheme.scoring.scored import read_scored
 from markscheme.scoring.statistics import Statistics, check_breakdown, observe

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
-_encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+from markscheme.parsers.transcripts.stored import plain
+
+_encode = json.JSONEncoder(ensure_ascii=False, default=plain).encode
 
 
 class Spelled(float):
@@ -17,7 +19,7 @@ class Spelled(float):
         return self.text
 
 
-def _number(text: str) -> float:
+def spelled_number(text: str) -> float:
     if repr(number := float(text)) == text:
         return number
     spelled = Spelled(number)
@@ -25,7 +27,7 @@ def _number(text: str) -> float:
     return spelled
 
 
-DECODER = json.JSONDecoder(parse_float=_number)
+DECODER = json.JSONDecoder(parse_float=spelled_number)
 from_json = DECODER.decode
 
 

@@ -1,0 +1,58 @@
+"""What becomes of a reward whose columns are missing: from every row, or from some."""
+
+from __future__ import annotations
+
+import difflib
+import warnings
+from collections.abc import Sequence
+
+from markscheme.rewards.base import Reward, Scores
+from markscheme.types import Episode, Score, SetupError
+
+ADDED = SCORES, STEP, IDS, STATE = "scores", "step", "completion_ids", "trainer_state"
+"""Columns that a rubric or a trainer adds if a reward reads them, and the row has no such one."""
+
+
+def missing(names: Sequence[str], episode: Episode) -> list[str]:
+    """A gold is always offered. It is for the reward to say whether it is usable."""
+    return [name for name in names if name not in episode.columns and name != "gold"]
+
+
+def unsupplied(reward: Reward, name: str, episode: Episode) -> SetupError:
+    offered = [*map(str, episode.columns), "response", "prompt", "gold", "episode", SCORES]
+    hint = f"The rows have {', '.join(map(str, episode.columns)) or 'no other columns'}."
+    if name in ADDED:
+        hint = "Only a trainer adds it; give the argument a default."
+    elif nearest := difflib.get_close_matches(name, offered, n=1):
+        hint = f"Did you mean {nearest[0]!r}?"
+    return SetupError(f"{reward.name} needs {name!r}, which no row has. {hint}")
+
+
+async def scored(reward: Reward, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
+    """`reward.score_all`, which is never shown an episode that lacks one of its columns."""
+    needed, optional = reward.columns, [n for n in reward.optional_columns if n not in ADDED]
+    if not optional and needed in ((), ("gold",)):
+        return await reward.score_all(episodes, in_loop)
+    lacking = [missing(needed, episode) for episode in episodes]
+    whole = [episode for episode, names in zip(episodes, lacking, strict=True) if not names]
+    results = iter(await reward.score_all(whole, in_loop) if whole else ())
+    all_scores = []
+    for episode, names in zip(episodes, lacking, strict=True):
+        if names:
+            abstention = Score(None, f"{reward.name} needs {names[0]!r}, which the row lacks")
+            scores = reward.throughout(episode, abstention)
+        else:
+            scores = next(results)
+        if episode.interactive and (unset := names or missing(optional, episode)):
+            scores = tuple(_blamed(score, reward, unset[0]) for score in scores)
+        all_scores.append(scores)
+    return all_scores
+
+
+def _blamed(score: Score, reward: Reward, column: str) -> Score:
+    """The model may have kept the environment from setting the column, so this cannot abstain."""
+    if score.value is not None or score.verdict is not None:  # the gold is at fault
+        return score
+    reason = f"the environment never set {column!r}"
+    warnings.warn(f"{reward.name} gives its lowest score where {reason}", stacklevel=1)
+    return Score(reward.worst, reason, failed=True)

@@ -1,0 +1,54 @@
+"""Which episodes belong together, and work that takes them a set at a time."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from markscheme.background import gather
+from markscheme.types import Episode
+
+K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
+
+
+def problem_of(episode: Episode) -> Hashable:
+    """Its group, or else all that the model was given: one wording may go with many images."""
+    if episode.group is not None:
+        return episode.group
+    given: list[Any] = [episode.prompt, repr(episode.gold), episode.context, episode.tools]
+    given += [episode.columns.get(name) for name in ("image", "images")]
+    return hashlib.sha256(json.dumps(given, default=_content).encode()).hexdigest()
+
+
+def _content(value: Any) -> str:
+    """Each episode may hold its own copy of an image, so its address would tell them apart."""
+    if hasattr(value, "tobytes") and getattr(value, "dtype", None) != "O":
+        return hashlib.sha256(value.tobytes()).hexdigest()
+    return repr(value)
+
+
+def places_by(keys: Iterable[K]) -> dict[K, list[int]]:
+    places: dict[K, list[int]] = defaultdict(list)
+    for place, key in enumerate(keys):
+        places[key].append(place)
+    return places
+
+
+async def in_sets(
+    episodes: Sequence[Episode],
+    key: Callable[[Episode], K],
+    work: Callable[[K, list[Episode]], Awaitable[list[T]]],
+    in_loop: bool,
+) -> list[T]:
+    """Run `work` on each set of episodes that share a key, and give the results in order."""
+    places = places_by(map(key, episodes))
+    started = (work(own, [episodes[n] for n in each]) for own, each in places.items())
+    done = await gather(started) if in_loop else [await item for item in started]
+    results: dict[int, T] = {}
+    for each, own in zip(places.values(), done, strict=True):
+        results.update(zip(each, own, strict=True))
+    return [results[place] for place in range(len(episodes))]

@@ -1,0 +1,117 @@
+"""One episode's scores as a rubric gathers them: gates, scaling and the weighted sum."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from markscheme.rewards.base import Level, Reward, Scores
+from markscheme.rewards.columns import SCORES
+from markscheme.settings import check_known
+from markscheme.types import (
+    Episode,
+    Marks,
+    OutageError,
+    Score,
+    Status,
+    Verdict,
+    inner_parts,
+    total,
+)
+
+
+class EarlierScores(dict[str, "float | None"]):
+    """What a function gets as `scores`. Reading one that abstained makes it abstain too."""
+
+    def __getitem__(self, name: str) -> float:
+        check_known(name, self, "`scores` has no earlier reward")
+        if (value := self.get(name)) is None:
+            raise OutageError(f"{name} abstained")
+        return value
+
+
+class Sheet:
+    __slots__ = ("episode", "levels", "scores")
+
+    def __init__(self, episode: Episode, levels: Mapping[str, Level]) -> None:
+        self.episode, self.levels = episode, levels
+        self.scores: dict[str, Scores] = {}
+
+    def with_scores(self) -> Episode:
+        """The episode, with the scores so far as a column."""
+        columns = self.episode.columns
+        if SCORES in columns and not isinstance(columns[SCORES], EarlierScores):
+            return self.episode
+        earlier = EarlierScores()
+        for name, scores in self.scores.items():
+            earlier[name] = total(*(score.value for score in scores))
+            earlier.update(inner_parts(name, scores))
+        return replace(self.episode, columns={**columns, SCORES: earlier})
+
+    def gates(self, reward: Reward) -> Sequence[Score | None]:
+        """For each of the reward's scores, what stands in for it, or None where it counts."""
+        count, name = reward.score_count(self.episode), reward.only_if
+        if not name:
+            return [None] * count
+        scores = self.scores[name]
+        if self.levels[name] != "turn":
+            return [_gate(name, scores[:1])] * count
+        by_turn = [_gate(name, (score,)) for score in scores]
+        whole = _gate(name, scores)
+        return {"episode": [whole], "turn": by_turn, "both": [whole, *by_turn]}[reward.level]
+
+    def scaled(self, score: Score, name: str) -> Score:
+        if not name or score.value is None:
+            return score
+        if (factor := self.scores[name][0].value) is None:
+            return Score(None, f"{name} abstained")
+        return replace(score, value=score.value * factor + 0.0)
+
+    def marks(self, rewards: Iterable[Reward]) -> Marks:
+        """The weighted sums."""
+        sums: list[float | None] = [0.0] * (1 + len(self.episode.turns))  # the outcome first
+        scores, turn_scores = {}, {}
+        for reward in rewards:
+            own, level = self.scores[reward.name], self.levels[reward.name]
+            if level != "turn":
+                scores[reward.name] = own[0]
+            if level != "episode":
+                turn_scores[reward.name] = own if level == "turn" else own[1:]
+            for place, score in enumerate(own if reward.weight else (), start=level == "turn"):
+                so_far, value = sums[place], score.value
+                if so_far is None or value is None:
+                    sums[place] = None
+                else:
+                    sums[place] = so_far + reward.weight * value
+        outcome = None if self.episode.left_out else sums[0]
+        return Marks(outcome, tuple(sums[1:]), scores, turn_scores)
+
+    def give_verdict(self, rewards: Iterable[Reward]) -> None:
+        """Where no reward gave a verdict, the first that checks the answer gives one by passing."""
+        if any(own[0].verdict is not None for own in self.scores.values() if own):
+            return
+        for reward in rewards:
+            if reward.level != "turn" and any(
+                r.checks_answer for r in reward.used_for(self.episode)
+            ):
+                score, *turns = self.scores[reward.name]
+                if score.value is not None:
+                    verdict = Verdict(_status(score), None, score.reason)
+                    self.scores[reward.name] = (replace(score, verdict=verdict), *turns)
+                return
+
+
+def _status(score: Score) -> Status:
+    """verl's functions report `acc` beside a score that may be shaped."""
+    if score.failed:
+        return Status.UNDECIDED
+    right = score.parts["acc"] >= 1 if "acc" in score.parts else score.passed
+    return Status.CORRECT if right else Status.INCORRECT
+
+
+def _gate(name: str, scores: Scores) -> Score | None:
+    if any(score.passed for score in scores):
+        return None
+    if any(score.value is None for score in scores):
+        return Score(None, f"{name} abstained")
+    return Score(0.0, f"{name} did not pass")

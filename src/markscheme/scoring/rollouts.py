@@ -1,0 +1,59 @@
+"""A played episode as a row, and the way back to the very episode that was scored."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from markscheme.parsers.columns import USUAL
+from markscheme.parsers.json_numbers import from_json, to_json
+from markscheme.parsers.transcripts.conversation import turns_chat
+from markscheme.parsers.transcripts.stored import read_turn, with_setting, write_setting, write_turn
+from markscheme.scoring.reading.flat import KEY
+from markscheme.scoring.reading.records import Row
+from markscheme.types import Episode
+
+COLUMNS = {"response": "messages", "gold": "gold", "prompt": "prompt"}
+
+_RESPONSE_NAMES = frozenset(" ".join(USUAL["response"]).split())
+
+
+def write_rollout(episode: Episode, facts: Row, strict: bool) -> tuple[Row, Row]:
+    """The row, and its `markscheme.episode`: all that a reward may read and the row cannot hold."""
+    own = {"prompt": episode.prompt, "gold": episode.gold, "group": episode.group}
+    own |= {"messages": turns_chat(episode.turns), "tokens": episode.tokens, **facts}
+    kept = {name: value for name, value in episode.columns.items() if name not in _RESPONSE_NAMES}
+    row = {**kept, **own}
+    displaced = {
+        name: value
+        for name, value in episode.columns.items()
+        if name != KEY and (name not in row or row[name] is not value)
+    }
+    saved = {"turns": list(map(write_turn, episode.turns)), "thinking": episode.thinking}
+    return row, {**saved, **write_setting(episode), "strict": strict, "columns": displaced}
+
+
+def saved_episode(row: Row) -> Row | None:
+    result = row.get(KEY)
+    saved = result.get("episode") if isinstance(result, dict) else None
+    return saved if isinstance(saved, dict) else None
+
+
+def as_played(episode: Episode, row: Row) -> Episode:
+    """`episode`, which was read from the row's messages, with what reading them cannot recover.
+
+    Messages that someone has edited are taken as they now stand.
+    """
+    if (saved := saved_episode(row)) is None:
+        return episode
+    columns = {**episode.columns, **saved["columns"]}
+    episode = replace(with_setting(episode, saved), columns=columns)
+    turns = tuple(map(read_turn, saved["turns"]))
+    if _comparable(turns_chat(turns)) != _comparable(row.get("messages")):
+        return replace(episode, thinking=episode.thinking or saved["thinking"])
+    return replace(episode, turns=turns, thinking=saved["thinking"], response=None)
+
+
+def _comparable(messages: Any) -> str:
+    return json.dumps(from_json(to_json(messages)), sort_keys=True)
