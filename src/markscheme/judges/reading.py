@@ -1,34 +1,28 @@
-"""Read a judge's verdict from JSON or from prose, and never from what it only quotes."""
+"""Read a judge's verdict. What is not understood gives None, and the judge is asked again."""
 
 from __future__ import annotations
 
 import json
-import math
 import re
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from markscheme.parsers.replies import open_thought, spoken
+from markscheme.judges.echoes import holds_sentence, holds_text, holds_verdict, plain
+from markscheme.judges.probabilities import expected_value
+from markscheme.judges.prose import Verdicts, canonical, stated_in
+from markscheme.parsers.replies import open_thought, spoken, thoughts
 
-_SYNONYMS = {"true": "yes", "correct": "yes", "false": "no", "incorrect": "no", "draw": "tie"}
-_CODE_FENCE = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
-_CANDIDATE = r"(?:a (?=tie|draw))?(?:(?:output|response|assistant|answer|option) )?[(\[]*"
-_LABELLED = re.compile(
-    r"""\b(?:verdicts?|scores?|rating|winner|judgement|judgment|decision)["'*_]*\s*(?:[:=]|is\b:?)"""
-    rf"""[\s"'*_]*(?:\[(?P<list>[^\[\]]*,[^\[\]]*)\]"""
-    rf"|{_CANDIDATE}(?!(?-i:a) \w)(?P<one>\w+(?:\.\d+)?)\b(?![/|] ?[a-z]| or |\?))"
-    r"|\[\[(?P<bracketed>\w+)\]\]"
-    r"|\b(?:output|response|assistant) \(?(?P<better>[ab])\)?\** is (?:the )?(?:slightly )?better",
-    re.IGNORECASE,
+__all__ = ["Reading", "expected_value", "read_reply"]
+
+_FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
+# A brace or a backslash outside a string ends the attempt, which keeps the search linear.
+_OBJECT = re.compile(
+    r'(```(?:json)?\s*)?(?P<json>\{(?:[^{}"\\]|"(?:[^"\\]|\\.)*")*\})(?(1)\s*```)'
+    r"(?P<new_sentence> (?=[A-Z]))?"
 )
-_OPENING = re.compile(
-    rf"[\s*_#]*{_CANDIDATE}(\w+)[)\]*_]*(?:/\d+)?(?:[,.:;!]\s|[.!]?\s*$|\n| - )", re.IGNORECASE
-)
-_QUOTED = re.compile(
-    r'"[^"\n]*"|“[^“”\n]*”|`[^`\n]*`|(?<!\w)\'[^\'\n]*\'(?!\w)|^[ \t]*>.*', re.MULTILINE
-)
-_MAX_PROSE = 20_000
+_VERDICT_KEY = re.compile(r'verdict["*]* ?:', re.IGNORECASE)
+_MAX_PROSE = 50_000
+"""Longer prose is not read at all, since the part left out could take the verdict back."""
 
 
 class Reading(NamedTuple):
@@ -36,80 +30,86 @@ class Reading(NamedTuple):
     reason: str
 
 
+class _Said(NamedTuple):
+    verdicts: Verdicts
+    reason: str
+    sentence: str | None = None
+    """The words that give a verdict in prose, where `reason` is the whole reply."""
+
+
 def read_reply(
     reply: str, options: Iterable[str], graded: Sequence[str] = (), count: int = 0
 ) -> Reading | None:
-    """The verdict, or a list of `count` of them. None if the judge gave none of its own."""
+    """The verdict, or a list of `count` of them. None unless it is clear, and the judge's own."""
     known = {option.lower(): option for option in options}
-    if _json_object(reply) is None:  # inside JSON, these tags are only being talked about
-        if open_thought(reply):
-            return None
-        reply = spoken(reply)
-    reply = reply.strip()
-    copied = [_squeezed(text) for text in graded]
-    fenced = _CODE_FENCE.fullmatch(reply)
-    whole = _json_object(fenced[1] if fenced else reply)
-    if whole is not None:
-        words = whole["verdict"] if isinstance(whole["verdict"], list) else [whole["verdict"]]
-        said = _squeezed(fenced[1] if fenced else reply)
-        own = not any(said in text for text in copied)
-        found, reason = words if own else None, str(whole.get("reason", ""))
-    else:
-        found, reason = _in_prose(reply, known, copied), reply
-    verdicts = [known[key] for word in found or () if (key := _key(word)) in known]
-    if found is None or not len(found) == len(verdicts) == max(count, 1):
+    said = _read(reply, set(known), graded)
+    if said is None or len(said.verdicts) != max(count, 1) or set(said.verdicts) - set(known):
         return None
-    return Reading(verdicts, " ".join(reason.split())[:500])
+    if _is_copied(said, graded):
+        return None
+    reason = " ".join(said.reason.split(maxsplit=500)[:500])[:500]
+    return Reading([known[verdict] for verdict in said.verdicts], reason)
 
 
-def _json_object(text: str) -> dict[str, Any] | None:
+def _read(reply: str, options: set[str], graded: Sequence[str]) -> _Said | None:
+    if (said := _as_json(reply)) is not None:  # here, thinking tags are only being talked about
+        return said
+    if open_thought(reply):
+        return None
+    shown = spoken(reply)
+    said = _as_json(shown)
+    if shown != reply and any(thoughts(plain(text)) for text in graded):
+        # The judge may only be quoting the tag, which would hide what it said before.
+        return said if len(_VERDICT_KEY.findall(reply)) == 1 else None
+    if said is None and len(shown) <= _MAX_PROSE:
+        return _in_prose(shown, options)
+    return said
+
+
+def _as_json(text: str) -> _Said | None:
+    """`text` as one object. It has no verdicts if it holds a second `verdict`, at any depth."""
+    text = text.strip()
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
+    if not text.startswith("{") or ":" not in text:
+        return None
+    given: list[Any] = []
+
+    def collect(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        given.extend(value for key, value in pairs if key.strip().lower() == "verdict")
+        return {key.strip().lower(): value for key, value in pairs}
+
     try:
-        parsed = json.loads(text, strict=False)
+        fields = json.loads(text, strict=False, object_pairs_hook=collect)
     except (ValueError, RecursionError):
         return None
-    return parsed if isinstance(parsed, dict) and "verdict" in parsed else None
+    if not given:
+        return None
+    if len(given) > 1 or "verdict" not in fields:
+        return _Said((), "")
+    values = given[0] if isinstance(given[0], list) else given
+    return _Said(tuple(map(canonical, values)), str(fields.get("reason", "")))
 
 
-def _in_prose(reply: str, known: Mapping[str, str], copied: Sequence[str]) -> list[str] | None:
-    """The last labelled verdict outside quotation marks, or else the word that opens the reply."""
-    for match in reversed(list(_unquoted(reply[-_MAX_PROSE:]))):
-        words = re.findall(r"[\w.]+", match[match.lastindex or 0])
-        if all(_key(word) in known for word in words):
-            return None if any(_squeezed(match[0]) in text for text in copied) else words
-    opening = _OPENING.match(reply[:200])
-    return [opening[1]] if opening else None
+def _is_copied(said: _Said, graded: Sequence[str]) -> bool:
+    if said.sentence is None:  # a reason in the judge's own words shows that the object is its own
+        return holds_text(graded, said.reason) and holds_verdict(graded, said.verdicts)
+    return holds_verdict(graded, said.verdicts) or holds_sentence(
+        graded, said.sentence, said.reason
+    )
 
 
-def _unquoted(reply: str) -> Iterator[re.Match[str]]:
-    quoted = [match.span() for match in _QUOTED.finditer(reply)]
-    for match in _LABELLED.finditer(reply):
-        # In {"verdict": "yes"} the match leaves the quotation marks that it starts in.
-        opened = bisect_left(quoted, (match.start(), 0))
-        if not opened or match.end() > quoted[opened - 1][1]:
-            yield match
+def _in_prose(reply: str, options: set[str]) -> _Said | None:
+    objects: list[_Said] = []
 
+    def as_sentence(match: re.Match[str]) -> str:
+        """So that an object is held to the same rules as any other statement."""
+        if (said := _as_json(match["json"])) is None:
+            return match[0]
+        objects.append(said)
+        return f"verdict: [{', '.join(said.verdicts)}]" + (". " if match["new_sentence"] else "")
 
-def _key(word: object) -> str:
-    text = str(word).strip().lower().removesuffix(".0")
-    return _SYNONYMS.get(text, text)
-
-
-def _squeezed(text: str) -> str:
-    return re.sub(r"\W+", "", text.lower())
-
-
-def expected_value(
-    tokens: Sequence[Mapping[str, Any]], verdict: str, options: Mapping[str, float]
-) -> float | None:
-    """The mean of the options' values under the model's probabilities at the verdict's token."""
-    values = {option.lower(): value for option, value in options.items()}
-    for token in reversed(tokens[-8:]):
-        if _squeezed(token["token"]) == verdict.lower():
-            weighted = [
-                (math.exp(rival["logprob"]), values[key])
-                for rival in token.get("top_logprobs") or ()
-                if (key := _squeezed(rival["token"])) in values
-            ]
-            mass = sum(weight for weight, _ in weighted)
-            return sum(weight * value for weight, value in weighted) / mass if mass else None
-    return None
+    statement = stated_in(plain(_OBJECT.sub(as_sentence, reply)), options)
+    if statement is None or any(said.verdicts != statement.verdicts for said in objects):
+        return None
+    return objects[0] if objects else _Said(statement.verdicts, reply, statement.sentence)
