@@ -22,7 +22,7 @@ _ALIKE = {
     for character in characters
 }  # fmt: skip
 _LATIN_NAME = re.compile(r"(?:LATIN|INDICATOR) .*?\b([A-Z])\b")
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_ASCII = bytes(range(128))
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|[nrt])")
 _ENTITY = re.compile(r"&#?\w{1,8};")
 _PUNCTUATION = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -40,7 +40,14 @@ def plain(text: str) -> str:
         text = _ENTITY.sub(lambda found: html.unescape(found[0]), text)
     if text.isascii():
         return text
-    return _NOT_ASCII.sub(lambda run: "".join(map(_plain_character, run[0])), text)
+    raw = text.encode(errors="surrogatepass").translate(None, _ASCII)
+    foreign = set(raw.decode(errors="surrogatepass"))
+    changes = {old: new for old in foreign if (new := _plain_character(old)) != old}
+    if len(changes) > 32:
+        return text.translate(str.maketrans(changes))
+    for old, new in changes.items():  # far faster, for the usual few quotation marks and dashes
+        text = text.replace(old, new)
+    return text
 
 
 @lru_cache(maxsize=8192)
