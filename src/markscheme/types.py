@@ -112,6 +112,8 @@ class Episode:
     """An environment set columns as the model acted, so a missing one may be the model's doing."""
     left_out: str = ""
     """Why the episode has no outcome whatever it scores, such as an outage while it was played."""
+    sifted: bool = False
+    """A gate or a cascade may have kept others of its group from the reward that is shown it."""
 
     @property
     def reply(self) -> str:

@@ -68,6 +68,18 @@ class TestEveryMethod:
         outcomes = [single] * 20 + [1.9]
         assert turn_advantages([[0.1, 0]] * 21, outcomes, method, normalize) == [[0, 0]] * 21
 
+    def test_a_rollout_that_is_left_out_moves_no_other(self, method, normalize):
+        rest = turn_advantages([[1, 0], [0, 0]], [1, 0], method, normalize)
+        with_it = turn_advantages([[1, 0], [0, 0], [9, 0]], [1, 0, None], method, normalize)
+        assert with_it == [*rest, [0, 0]]
+
+    @pytest.mark.parametrize(
+        ("gap", "is_flat"), [(2.0**-24, True), (-(2.0**-22), True), (1e-5, False)]
+    )
+    def test_rounding_noise_around_zero_is_flat(self, method, normalize, gap, is_flat):
+        advantages = turn_advantages([[0]] * 3, [gap, 0, 0], method, normalize)
+        assert (advantages == [[0]] * 3) == is_flat
+
     def test_tiny_groups(self, method, normalize):
         assert turn_advantages([[0.5, 0]], [1], method, normalize) == [[0, 0]]
         assert turn_advantages([[], []], [1, 0], method, normalize) == [[], []]

@@ -12,7 +12,7 @@ from later import run_later
 
 from markscheme import Rubric, SetupError, verify_math
 from markscheme.rewards import MathAnswer, tally
-from markscheme.scoring import fingerprint, run, score_files
+from markscheme.scoring import fingerprint, score_files
 from markscheme.scoring.reading.sources import find_sources
 from markscheme.scoring.scored import read_scored
 
@@ -64,8 +64,7 @@ def test_it_resumes_after_options_are_added_and_classes_renamed(runs, tmp_path):
 
 def test_it_resumes_after_a_count_is_added(runs, monkeypatch):
     more = make_dataclass("Counts", [("added", int, 0)], bases=(tally.Counts,))
-    for module in (tally, run):
-        monkeypatch.setattr(module, "Counts", more)
+    monkeypatch.setattr(tally, "Counts", more)
     assert score_files("rows.jsonl", out="out.csv")["rows"] == 3
 
 

@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from functools import partial
 
 import pytest
 
@@ -62,3 +63,15 @@ def test_search():
     search = Search([{"title": "Lyon", "text": "A city of silk."}, "Nice has a beach."])
     assert search("silk weaving") == "Lyon: A city of silk."
     assert search("zebra") == search("") == "No results."
+
+
+def test_a_partial_offers_the_arguments_that_are_left():
+    def find(index: str, query: str, limit: int = 3):
+        """Look it up."""
+        return f"{limit} of {query} in {index}"
+
+    toolbox = Toolbox([partial(find, "atlas", limit=1)])
+    (schema,) = (own["function"] for own in toolbox.schemas)
+    assert (schema["name"], schema["description"]) == ("find", "Look it up.")
+    assert list(schema["parameters"]["properties"]) == ["query"]
+    assert asyncio.run(toolbox.run(ToolCall("find", {"query": "x"}))).result == "1 of x in atlas"

@@ -172,7 +172,8 @@ class FirstOf(Combination):
 
 
 def _with_answer(episode: Episode, score: Score) -> Episode:
-    return episode if score.verdict is None else replace(episode, answer=score.verdict.answer)
+    answer = episode.answer if score.verdict is None else score.verdict.answer
+    return replace(episode, answer=answer, sifted=True)
 
 
 def _settled(old: Score, new: Score, name: str) -> Score:

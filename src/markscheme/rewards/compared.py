@@ -41,8 +41,7 @@ class Compared(Judged):
 
     async def _group(self, episodes: list[Episode]) -> list[Score]:
         """An episode that cannot be shown fails alone, and equal episodes score the same."""
-        # A gate or a cascade can leave one episode of a full group, and that must not abstain.
-        if len(episodes) == 1 and not self.only_if and episodes[0].answer is None:
+        if len(episodes) == 1 and not episodes[0].sifted:  # else the policy could have caused it
             return [Score(None, "there is no other episode in the group to compare it with")]
         prompts = list(map(asked, episodes))
         shared = prompts[0] if prompts.count(prompts[0]) == len(prompts) else []

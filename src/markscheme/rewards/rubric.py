@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -157,6 +158,8 @@ async def _dependent(
     """A gated reward runs only on the episodes where its gate is open somewhere."""
     gates = [sheet.gates(reward) for sheet in sheets]
     opened = [episode for episode, gate in zip(episodes, gates, strict=True) if None in gate]
+    if reward.only_if and any(own.compares for own in reward.walk()):
+        opened = [replace(episode, sifted=True) for episode in opened]
     results = iter(await scored(reward, opened, in_loop))
     all_scores = []
     for gate, sheet in zip(gates, sheets, strict=True):

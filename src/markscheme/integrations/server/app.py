@@ -55,7 +55,8 @@ def create_app(
                 # Such as a judge's wrong key. After a 5xx, clients would try again, then abstain.
                 watch.note("the rubric cannot score", str(error))
                 raise HTTPException(424, f"the server's rubric cannot score: {error}") from None
-            watch.add(marks, as_zero=not abstains)
+            for each in marks:
+                watch.add([each], as_zero=not abstains)
             return write(marks)
 
         return await reply_with(request, work())

@@ -1,0 +1,120 @@
+"""A saved rollout is scored again as it was in training."""
+
+import asyncio
+import json
+from dataclasses import replace
+
+import pytest
+
+from markscheme import OutageError, Rubric, SetupError
+from markscheme import rewards as r
+from markscheme.rl import Config, Data, Environment, Learning
+from markscheme.rl.task import Task
+from markscheme.scoring import score_files
+from markscheme.scoring.writing import convert
+
+PROBLEM = {"prompt": "What colour?", "gold": "blue", "output": 0.125, "stop": "bus", "context": "c"}
+BROKEN = {"id": "a", "function": {"name": "search", "arguments": "{"}}
+SEARCH = {"id": "b", "function": {"name": "search", "arguments": '{"query": "sky"}'}}
+
+
+def search(query: str) -> str:
+    """Look it up."""
+    if query == "down":
+        raise OutageError("no route")
+    return "Error: that is what the page says. It is blue."
+
+
+def given(episode, output, stop, context, step, completion_ids):
+    """Any loss of what the model was given, or of what it did, changes this."""
+    calls = [(c.id, c.problem, c.failed) for turn in episode.turns for c in turn.calls]
+    facts = [episode.context, episode.tools, episode.text, calls, stop, context, completion_ids]
+    return len(json.dumps(facts)) + output + step
+
+
+RUBRIC = Rubric(r.TextAnswer(), r.BadCall(), r.CallRan(), r.Repetition(), given)
+
+
+class Says:
+    sampled_ids = (5, 6)
+
+    def __init__(self, *messages, thinking=False, stop="done"):
+        self.messages, self.thinking, self.stop = list(messages), thinking, stop
+
+    async def speak(self, messages):
+        said = self.messages.pop(0)
+        message = {"content": said} if isinstance(said, str) else {"tool_calls": [said]}
+        return {"role": "assistant", **message}, self.stop
+
+
+def play(speaker, rubric=RUBRIC, truncated="score", **environment):
+    settings = Environment(**{"tools": [search], "system": "Be brief.", **environment})
+    learning = Learning(truncated=truncated)
+    config = Config(model="", data=Data(), rubric=rubric, environment=settings, learning=learning)
+    return asyncio.run(Task(config).play_group(PROBLEM, [lambda _: speaker], "g", step=3))[0]
+
+
+def rescored(row, folder, rubric=RUBRIC, suffix="jsonl"):
+    """Twice, since a scored file may be scored again."""
+    convert(lambda: iter([row]), folder / f"saved.{suffix}")
+    score_files(folder / f"saved.{suffix}", rubric=rubric, out=folder / "once.jsonl")
+    score_files(folder / "once.jsonl", rubric=rubric, out=folder / "twice.jsonl")
+    return json.loads((folder / "twice.jsonl").read_text())["markscheme"]
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
+@pytest.mark.parametrize(
+    ("script", "speaker", "settings"),
+    [
+        (["<answer>blue</answer>"], {"thinking": True, "stop": "max_tokens"}, {}),
+        (["It is blue."], {}, {}),
+        (["<search>x</search><answer>blue</answer>"], {}, {"tool_format": "template"}),
+        ([BROKEN, SEARCH, "<answer>blue</answer>"], {}, {"tool_format": "template"}),
+        (["<search>sky</search>", "<result>x</result>"], {}, {"tool_format": "tags"}),
+        (["<search>down</search>"], {}, {"tool_format": "tags"}),
+        (["<answer>blue</answer>"], {"stop": "max_tokens"}, {"truncated": "abstain"}),
+    ],
+    ids=["thinking", "strict", "no call", "flags", "forged", "outage", "left out"],
+)
+def test_the_same_scores(tmp_path, script, speaker, settings, suffix):
+    rollout = play(Says(*script, **speaker), **settings)
+    trained, again = (
+        rollout.as_row()["markscheme"],
+        rescored(rollout.as_row(), tmp_path, suffix=suffix),
+    )
+    for key in ("reward", "status", "scores", "turn_scores"):
+        assert again[key] == trained[key]
+
+
+def test_edited_messages_are_read_as_they_stand(tmp_path):
+    row = play(Says("<answer>red</answer>"), rubric="qa").as_row()
+    row["messages"][0]["content"] = "<answer>blue</answer>"
+    assert rescored(row, tmp_path, "qa")["reward"] == 1
+
+
+class Game:
+    def reset(self, row):
+        self.columns = {}
+        return "Your move."
+
+    def step(self, message):
+        self.columns["won"] = True
+
+
+@pytest.mark.parametrize(
+    "reward", [lambda won: won, lambda won=None: won, r.BudgetTarget(budget="won")]
+)
+def test_never_reaching_the_step_that_sets_a_column_is_no_escape(tmp_path, reward):
+    finished = play(Says("a"), Rubric(reward), custom=Game, tools=[])
+    with pytest.warns(UserWarning, match="never set 'won'"):
+        endless = play(Says("a", stop="max_tokens"), Rubric(reward), custom=Game, tools=[])
+    assert endless.marks.reward < finished.marks.reward
+    with pytest.warns(UserWarning, match="never set 'won'"):
+        assert rescored(endless.as_row(), tmp_path, reward)["reward"] == endless.marks.reward
+
+
+def test_a_column_that_the_data_lacks_stops_the_run_before_it_starts():
+    config = Config(model="", data=Data(), rubric=lambda step, level: 1)
+    with pytest.raises(SetupError, match="needs 'level'"):
+        Task(config).problems([PROBLEM])
+    assert Task(replace(config, rubric=lambda step, output: 1)).problems([PROBLEM])
