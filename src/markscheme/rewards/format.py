@@ -11,6 +11,7 @@ from markscheme.limits import LimitError
 from markscheme.parsers.answers.final import last_together
 from markscheme.parsers.answers.marks import boxes
 from markscheme.parsers.replies import NoAnswerError, after_thinking
+from markscheme.parsers.visible import is_blank, is_blank_latex
 from markscheme.rewards.base import Reward
 from markscheme.settings import settings
 from markscheme.types import Episode, Score
@@ -49,7 +50,10 @@ def _only_pair(text: str, tag: str) -> tuple[int, int] | None:
     if text.count(opener) != 1 or text.count(closer) != 1:
         return None
     start, end = text.index(opener), text.index(closer)
-    return (start, end + len(closer)) if text[start + len(opener) : end].strip() else None
+    inside = text[start + len(opener) : end]
+    if is_blank(inside) or (inside.lstrip("$ \n").startswith("\\") and is_blank_latex(inside)):
+        return None
+    return start, end + len(closer)
 
 
 @settings
@@ -59,8 +63,11 @@ class OneBox(Reward):
     def score(self, episode: Episode) -> Score:
         try:
             reply = after_thinking(episode.reply, episode.thinking)
-            if (count := reply.count("\\boxed")) != 1 or not last_together(reply, boxes(reply)):
-                return Score(0.0, f"{count} boxes" if count != 1 else "the box holds nothing")
+            if (count := reply.count("\\boxed")) != 1:
+                return Score(0.0, f"{count} boxes")
+            box = last_together(reply, boxes(reply))
+            if not box or is_blank_latex(reply[slice(*box.span)]):
+                return Score(0.0, "the box holds nothing")
         except (NoAnswerError, LimitError) as error:
             return Score(0.0, str(error))
         return Score(1.0, "one box")

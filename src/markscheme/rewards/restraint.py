@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+import warnings
 from contextlib import suppress
 from typing import Annotated, ClassVar
 
 from pydantic import Field
 
 from markscheme.rewards.base import Reward
+from markscheme.rewards.loops import repeated_share
 from markscheme.settings import settings
 from markscheme.types import Episode, OutageError, Score
 
@@ -83,6 +85,15 @@ class Overlong(LengthPenalty):
     limit: Count
     buffer: Count = 512
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.buffer > self.limit:
+            warnings.warn(
+                f"{self.name}: the buffer of {self.buffer} tokens is longer than the limit of "
+                f"{self.limit}, so every reply is fined; set a shorter buffer",
+                stacklevel=2,
+            )
+
     def penalty(self, tokens: int, episode: Episode) -> float:
         buffer = min(self.buffer, self.limit)
         return (tokens - self.limit + buffer) / buffer
@@ -99,11 +110,5 @@ class Repetition(Reward):
     bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
 
     def score(self, episode: Episode) -> Score:
-        text = episode.text.lower()
-        units = text.split()
-        if len(text) > 20 * len(units):  # a script with no spaces, or one endless word
-            units = list(text)
-        runs = len(units) - self.words + 1
-        windows = zip(*(units[n:] for n in range(self.words)), strict=False)
-        share = 1 - len(set(map(hash, windows))) / runs if runs > 0 else 0.0
+        share = repeated_share(episode.text, self.words)
         return Score(min(self.free - share, 0.0) / (1 - self.free), f"{share:.0%} is repeated")

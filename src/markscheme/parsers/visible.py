@@ -1,0 +1,54 @@
+"""What a reader would see of a text, so that filler which shows nothing counts for nothing."""
+
+from __future__ import annotations
+
+import html
+import unicodedata
+
+from markscheme.lazy import regex
+
+_UNSEEN = frozenset({"Cc", "Cf", "Cn", "Co", "Cs"})
+# Unicode files these under letters, marks and symbols, yet they are drawn as nothing.
+_BLANKS = regex(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
+    "\U0001d159\U000e0100-\U000e01ef]"
+)
+_ENTITY = regex(r"&#?\w{1,24};")
+
+_GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}\}){0,200}\}){0,200}\}"
+_UNDRAWN = regex(
+    rf"""(?x) \\[hv]?phantom\s*(?:{_GROUP}|\\[a-zA-Z]+|[^{{]|\{{[\s\S]*)
+      | \\(?:[hvm]space|(?:text|page)?color|begin|end|label|tag|raisebox)\*?\s*{_GROUP}
+      | \\rule\s*{_GROUP}\s*{_GROUP}
+      | \\(?:m?kern|[hvm]skip)\s*[-+]?[\d.]*\s*(?:[a-z]{{2}})?
+      | \\(?:[^a-zA-Z{{}}%$\#&]|[nrt](?![a-zA-Z]))"""
+)
+_COMMAND = regex(r"\\(?:var|up|big)?([a-zA-Z]+)")
+_SYMBOLS = regex(
+    r"""(?xi) alpha|beta|gamma|delta|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|pi|rho|sigma
+      |tau|upsilon|phi|chi|psi|omega|aleph|ell|hbar|infty|emptyset|nothing|nabla|partial|re|im
+      |[lg](?:t|eq?|eqslant)|neq?|approx|equiv|sim|cong|(?:not)?in|su[bp]set(?:eq)?|perp|parallel
+      |times|div|cdot|pm|mp|cup|cap|land|lor|wedge|vee|neg|top|bot|o(?:plus|times)|circ|angle|star
+      |sin|cos|tan|cot|sec|csc|log|ln|exp|checkmark|diamond|[a-z]*(?:arrow|triangle|square|suit)"""
+)
+_SCAFFOLDING = regex(r"(?<!\\)[{}$~^_&]|[.,]")
+
+
+def visible(text: str) -> str:
+    """Without the characters that take no room. White space stays."""
+    unseen = (c for c in set(text) if unicodedata.category(c) in _UNSEEN and not c.isspace())
+    return _BLANKS.sub("", text.translate(dict.fromkeys(map(ord, unseen))))
+
+
+def is_blank(text: str) -> bool:
+    """An accent with nothing to stand on is blank too."""
+    shown = visible(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
+    return all(c.isspace() or unicodedata.category(c)[0] == "M" for c in set(shown))
+
+
+def is_blank_latex(text: str) -> bool:
+    """A command counts only if it is known to draw a symbol. The others space or style."""
+    text = _UNDRAWN.sub(" ", _ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
+    if any(map(_SYMBOLS.fullmatch, _COMMAND.findall(text))):
+        return False
+    return is_blank(_SCAFFOLDING.sub("", _COMMAND.sub("", text)))
