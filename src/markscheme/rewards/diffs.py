@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from fnmatch import fnmatchcase
 
-from markscheme.parsers.patches import read_patch
-from markscheme.parsers.replies import NoAnswerError, whole_reply
+from markscheme.parsers.patches import Patch, read_patch
+from markscheme.parsers.replies import NoAnswerError, thoughts
 from markscheme.rewards.base import Reward
 from markscheme.settings import settings
 from markscheme.types import Episode, OutageError, Score
+
+_IN_A_DIFF = re.compile(r"[-+!>@*\\\sX]|< |diff |[Ii]ndex")
 
 
 @settings
@@ -33,19 +36,57 @@ class MinimalDiff(Reward):
         if not reference.files and not globs:
             raise OutageError("the row has neither a reference patch nor allowed files")
         try:
-            patch = read_patch(whole_reply(episode.reply, episode.thinking))
+            patch = read_patch(_submitted(episode))
         except NoAnswerError as error:
             return Score(0.0, str(error), failed=True)
         if not patch.files:
             return Score(0.0, "the reply holds no unified diff", failed=True)
         for path in sorted(patch.files - reference.files):
-            if not any(fnmatchcase(path, glob) for glob in globs):
+            if not _is_allowed(path, patch, globs):
                 return Score(0.0, f"touches {path[:200]}, which is not allowed")
-        if not reference.files:
-            return Score(1.0, "touches only allowed files")
-        if patch.binary and not reference.binary:
-            return Score(0.0, "a binary patch hides how much it changes")
-        if reference.lines and not patch.lines:
-            return Score(0.0, "the diff changes no line", failed=True)
-        value = min(max(reference.lines, 1) / max(patch.lines, 1), 1.0)
-        return Score(value, f"changes {patch.lines} lines, and the reference {reference.lines}")
+        return _by_size(patch, reference)
+
+
+def _submitted(episode: Episode) -> str:
+    """All but the thinking that opens the reply. Anywhere else, a delimiter is only text."""
+    text, start = _written(episode), 0
+    for thought in thoughts(text, episode.thinking):
+        opened = thought.opener or (episode.thinking and not start)
+        if not opened or text[start : thought.start].strip():
+            break
+        if not thought.closed:
+            raise NoAnswerError("the thinking was never closed")
+        inside = text[start : thought.end]
+        last_line = inside[inside.rfind("\n") + 1 :]
+        if _IN_A_DIFF.match(last_line) and read_patch(inside).files:
+            break
+        start = thought.end
+    return text[start:]
+
+
+def _written(episode: Episode) -> str:
+    """In flat text, a call and a result in a comment would split the patch into turns."""
+    if episode.results_verified:
+        return episode.turns[-1].text if episode.turns else ""
+    parts = ((turn.text, *(call.result or "" for call in turn.calls)) for turn in episode.turns)
+    return "\n".join(map("\n".join, parts))
+
+
+def _is_allowed(path: str, patch: Patch, globs: list[str]) -> bool:
+    readings = {path, path.split("/", 1)[-1]} if path in patch.unprefixed else {path}
+    allowed = (any(fnmatchcase(reading, glob) for glob in globs) for reading in readings)
+    return ".." not in path.split("/") and all(allowed)
+
+
+def _by_size(patch: Patch, reference: Patch) -> Score:
+    if patch.other_format:
+        return Score(0.0, "part of the patch is not a unified diff", failed=True)
+    only_spacing = reference.lines and patch.lines and not reference.changes
+    if not (patch.changes or only_spacing) or (reference.lines and not patch.lines):
+        return Score(0.0, "the diff changes nothing", failed=True)
+    if not reference.files:
+        return Score(1.0, "touches only allowed files")
+    if patch.binary and not reference.binary:
+        return Score(0.0, "a binary patch hides how much it changes")
+    value = min(max(reference.lines, 1) / max(patch.lines, 1), 1.0)
+    return Score(value, f"changes {patch.lines} lines, and the reference {reference.lines}")
