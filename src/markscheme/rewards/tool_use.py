@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, ClassVar
+from collections.abc import Iterator
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
 from markscheme.checkers.text.aliases import aliases_of
 from markscheme.checkers.text.verify import mentions_gold
 from markscheme.parsers.answers.gold import BadGoldError
+from markscheme.rewards.arguments import Working, asked_in, computes, gist, supplies
 from markscheme.rewards.base import Reward
+from markscheme.rewards.evidence import ABSENT, MAX_READ, objection, topic_of
 from markscheme.settings import settings
 from markscheme.types import Episode, Score, ToolCall, Turn
 
 _NO_CALL = Score(0.0, "no call")
 _MAX_RESULT = 200_000
-"""Characters of a result that are searched."""
+"""Characters of a result that are searched under `allow_supplied`."""
 _TOO_COMMON = {"yes", "no", "true", "false"}
 
 
@@ -79,12 +81,12 @@ class BadCall(Reward):
 
 @settings
 class ResultUseful(Reward):
-    """1 for the first turn whose result holds the gold, unless a query supplied it."""
+    """1 for the first turn whose result singles out a gold that the model did not already have."""
 
     once: bool = True
     """Pay the first hit only."""
     allow_supplied: bool = False
-    """Pay even if the model's own query named the gold, as some papers do."""
+    """Pay for any result that holds the gold, however it got there, as some papers do."""
 
     def score_turns(self, episode: Episode) -> Iterator[Score]:
         _require_real_results(episode)
@@ -94,46 +96,66 @@ class ResultUseful(Reward):
             yield from self.throughout(episode, Score(None, str(error)))
             return
         spent = "" if gold else "any text holds a yes or a no"
+        faults = (_absences if self.allow_supplied else _objections)(episode, gold)
         for turn in episode.turns:
-            # A query stays spent: a tool with memory could echo it in a later turn.
-            if (
-                not spent
-                and not self.allow_supplied
-                and any(_supplies(c, gold) for c in turn.calls)
-            ):
-                spent = "a query itself supplied the gold"
             if not turn.calls:
                 yield _NO_CALL
-            elif spent:
-                yield Score(0.0, spent)
-            elif any(_found(call, gold) for call in turn.calls):
+            elif fault := spent or next(faults):
+                yield Score(0.0, fault)
+            else:
                 yield Score(1.0, "the gold is in the result")
                 spent = "an earlier result already held the gold" if self.once else ""
-            else:
-                yield Score(0.0, "the gold is not in the result")
 
 
-def _found(call: ToolCall, gold: list[str]) -> bool:
-    usable = call.result and not call.failed and not call.problem
-    return bool(usable) and mentions_gold(str(call.result)[:_MAX_RESULT], gold)
+def _results(turn: Turn) -> list[tuple[ToolCall, str]]:
+    ran = (call for call in turn.calls if not call.failed and not call.problem)
+    return [(call, str(call.result)) for call in ran if call.result]
 
 
-def _supplies(call: ToolCall, gold: list[str]) -> bool:
-    query = _flattened(call.arguments)
-    return len(query) > _MAX_RESULT or mentions_gold(query, gold, in_part=True)
+def _absences(episode: Episode, gold: list[str]) -> Iterator[str]:
+    """For each turn with calls, "" if a result holds the gold."""
+    for turn in episode.turns:
+        if turn.calls:
+            found = any(mentions_gold(text[:_MAX_RESULT], gold) for _, text in _results(turn))
+            yield "" if found else ABSENT
 
 
-def _flattened(value: Any) -> str:
-    parts, pending = [], [value]
-    while pending:
-        if isinstance(item := pending.pop(), Mapping):
-            # A tool may echo the name of an argument as readily as its value.
-            pending += [x for key in sorted(item, key=str, reverse=True) for x in (item[key], key)]
-        elif isinstance(item, list | tuple):
-            pending += reversed(item)
+def _given(episode: Episode) -> str:
+    """What the model had been told before it made any call."""
+    return episode.prompt
+
+
+def _objections(episode: Episode, gold: list[str]) -> Iterator[str]:
+    """For each turn with calls, why it found nothing, or "" if it found the gold."""
+    given = _given(episode)
+    spent = "the prompt already holds the gold" if mentions_gold(given, gold) else ""
+    working, topic = Working(given), topic_of(given)
+    for turn in episode.turns:
+        if not turn.calls:
+            continue
+        # A query stays spent: a tool with memory could echo it in a later turn.
+        if not spent and any(supplies(call, gold) for call in turn.calls):
+            spent = "a query itself supplied the gold"
+        yield spent or _objection(_results(turn), gold, working, topic)
+
+
+def _objection(
+    results: list[tuple[ToolCall, str]], gold: list[str], working: Working, topic: set[str]
+) -> str:
+    if sum(len(text) for _, text in results) > MAX_READ:
+        return f"more than {MAX_READ:,} characters of results single nothing out"
+    reasons, looked_up = [], []
+    for call, text in results:
+        if doubt := working.objection(call, text):
+            reasons.append(doubt)
+        elif computes(call, text):  # here [3] is a list of one value, and no citation
+            reasons.append(objection(text.strip("[]\n "), gold, topic))
         else:
-            parts.append(str(item))
-    return "\n".join(parts)
+            looked_up.append((asked_in(call), text))
+    if looked_up:  # read together, since a list is no less one for coming in many results
+        asked, found = map("\n".join, zip(*looked_up, strict=True))
+        reasons.append(objection(found, gold, topic | topic_of(asked)))
+    return min(reasons, key=lambda reason: (bool(reason), reason == ABSENT), default=ABSENT)
 
 
 def _require_real_results(episode: Episode) -> None:
@@ -144,7 +166,7 @@ def _require_real_results(episode: Episode) -> None:
 
 @settings
 class RepeatedCall(Reward):
-    """-1 for a turn that repeats a call that had worked, whatever its case and spacing."""
+    """-1 for a turn that repeats a call that had worked, however it is spelt or punctuated."""
 
     bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
 
@@ -153,7 +175,7 @@ class RepeatedCall(Reward):
         for turn in episode.turns:
             repeated = False
             for call in turn.calls:
-                key = (call.name, *_flattened(call.arguments).casefold().strip(" ?.!").split())
+                key = gist(call)
                 repeated |= key in made
                 if not call.failed:
                     made.add(key)

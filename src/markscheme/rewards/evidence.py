@@ -1,0 +1,159 @@
+"""Whether a tool's result is evidence for this gold, rather than for any gold.
+
+It is when it states the gold and singles it out: alone, or beside words of the question, and not
+as one entry among many or as the tool's own bookkeeping.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import islice, pairwise
+
+from markscheme.checkers.text.aliases import forms_of
+from markscheme.checkers.text.matching import find_date, find_whole
+from markscheme.checkers.text.spelling import spelled
+from markscheme.checkers.text.words import FUNCTION_WORDS, Match, Word, split_words
+from markscheme.lazy import regex
+
+MAX_READ = 40_000
+"""Characters of results in one turn. Some sixty passages fit, and more hold a gold by chance."""
+ABSENT = "the gold is not in the result"
+_MAX_MENTIONS = 64
+_BRIEF = 60
+"""Words in a result that can be about only one thing."""
+_NEAR = {"number": 25, "words": 80}
+"""Words on each side of the gold, among which one must be the question's."""
+_AROUND = 40
+"""Words on each side of the gold that show whether it stands in a list."""
+_MANY = {"number": 8, "words": 15}
+_STEM = 5
+
+_EMPTY_WORDS = FUNCTION_WORDS | spelled(
+    "a an the what which who whom whose when where why how many much do does did has have had "
+    "not but all any there can will would i you we"
+)
+_RECORD = r"(?:doc(?:ument)?|passage|result|source|page|hit|match|item|row|record|chunk|snippet)"
+_BOOKKEEPING = regex(
+    rf"""(?xim) \b(?:{_RECORD}|line|rank|top|ref)[\ _\#]{{1,2}}\d+(?:\ ?(?:of|/)\ ?\d+)?
+      | \b{_RECORD}e?s\ \d+\ ?(?:-|to)\ ?\d+(?:\ of\ \d+)?
+      | (?<![\w,.])(?:\d[\d,]{{0,15}}|no|zero|one)\ (?:(?:search|matching|relevant|more)\ )?
+          (?:(?:result|hit|doc(?:ument)?|passage|row)s?\b|{_RECORD}e?s?\ (?:found|returned))
+      | \b(?:found|returned|retrieved|showing)\ \d+\ {_RECORD}
+      | \b(?:took|(?:ran|done|finished|completed|executed)\ in)\ [\d.]+\ ?(?:m?s|sec\w*)\b
+      | \([\d.]+\ ?(?:m?s|seconds)\) | \b(?:exit(?:ed\ with)?|return|status)\ (?:code|status)\W+\d+
+      | \bhttp[/\d.]*\ \d{{3}}\b | \b200\ ok\b
+      | \[\^?\d{{1,3}}\] | ^[\ \t*\#]{{0,8}}\(?\d{{1,3}}[.):]\ (?=\S) | https?://\S+
+      | \b(?:did\ you\ mean|no\ results?\ (?:found\ )?for|showing\ results\ for)\b.{{0,200}}
+      | \b(?:{_RECORD}s?|title|text|content|url|query|output|stdout|stderr)["']?:
+      | \bdoc(?=\ ?\d)"""
+)
+_FIELD = regex(
+    r"""(?xi)(?<![a-z])(id|index|idx|rank|position|score|relevance|similarity|page|offset|limit|k
+        |status|(?:exit|return|status)_?code|took|elapsed|latency|(?:time|duration)_m?s|version
+        |results|hits|matches|(?:result|hit)s?_count|count|total)["']?\ ?[:=]\ ?["']?[-\w.]+"""
+)
+_LISTS_RESULTS = regex(r"""(?i)(?:results|hits|matches|documents|docs|items)["']?: ?\[""")
+
+
+def topic_of(text: str) -> set[str]:
+    """The stems of the words that say what a text is about."""
+    words = (word for word in split_words(text) if not word.is_number or len(word.text) > 3)
+    return {word.text[:_STEM] for word in words if word.text not in _EMPTY_WORDS}
+
+
+def objection(result: str, gold: Sequence[str], topic: set[str]) -> str:
+    """Why the result is no evidence for the gold, or "" if it is."""
+    said = split_words(result)
+    aliases = [form.words for alias in gold for form in forms_of(alias, False)]
+    finders = (find_whole, find_date)
+    found = (match for alias in aliases for find in finders for match in find(alias, said))
+    if not (mentions := list(islice(found, _MAX_MENTIONS))):
+        return ABSENT
+    spans, numbering = _bookkeeping(result, topic), _numbering(said)
+    stated = [m for m in mentions if not _is_bookkeeping(m, said, spans, numbering)]
+    if not stated:
+        return "the gold is only in the tool's own labels"
+    if _is_list(said, 2 * _MANY["words"]):
+        return "the result is a long list"
+    reasons = [_not_singled_out(match, said, topic) for match in stated]
+    return reasons[0] if all(reasons) else ""
+
+
+def _not_singled_out(match: Match, said: list[Word], topic: set[str]) -> str:
+    is_number = match.end - match.start == 1 and said[match.start].is_number
+    kind = "number" if is_number else "words"
+    around = _beside(match, said, _AROUND)
+    if _is_list(around, _MANY[kind]) or _items_with(match, said) > _MANY["words"]:
+        return "the gold is one entry of a list"
+    if any(word.text[:_STEM] in topic for word in _beside(match, said, _NEAR[kind])):
+        return ""
+    if len(said) - (match.end - match.start) <= _BRIEF:
+        rivals = {word.text for word in around if word.is_number} - {said[match.start].text}
+        if len(rivals) <= 2 if is_number else not _is_list(around, 3):
+            return ""
+    return "nothing near the gold ties it to the question"
+
+
+def _beside(match: Match, said: list[Word], reach: int) -> list[Word]:
+    return said[max(match.start - reach, 0) : match.start] + said[match.end : match.end + reach]
+
+
+def _is_list(words: Sequence[Word], many: int) -> bool:
+    """Prose brings new words with its names and numbers. A list or a template brings none."""
+    values = {word.text for word in words if word.capital or word.is_number}
+    return len(values) > max(many, 4 * len({word.text for word in words} - values))
+
+
+def _items_with(match: Match, said: list[Word]) -> int:
+    """How many short items stand in a row with the gold, whatever their case or script."""
+    window = range(max(match.start - 2 * _AROUND, 0), min(match.end + 2 * _AROUND, len(said)))
+    cuts = [n for n in window if not set(said[n].gap).isdisjoint(",;|\n，；")]
+    run = 0
+    for start, end in pairwise([window.start, *cuts, window.stop]):
+        if said[end - 1].end - said[start].start <= 20 and end - start <= 5:
+            run += 1
+        elif start >= match.end:
+            break
+        elif end <= match.start:
+            run = 0
+    return run
+
+
+def _bookkeeping(result: str, topic: set[str]) -> list[tuple[int, int]]:
+    """The sorted spans of labels, counts and statuses. A field that was asked about is none."""
+    spans = [match.span() for match in _BOOKKEEPING.finditer(result)]
+    data = set() if _LISTS_RESULTS.search(result) else {"count", "total"}
+    for field in _FIELD.finditer(result):
+        if (name := field[1].lower()) not in data and name[:_STEM] not in topic:
+            spans.append(field.span())
+    return sorted(spans)
+
+
+def _numbering(said: list[Word]) -> set[int]:
+    """The places of numbers that count 1, 2, 3 under one label, whatever that label is."""
+    series: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for place, word in enumerate(said):
+        if word.text.isdecimal() and len(word.text) < 4:
+            opens = not place or "\n" in word.gap
+            label = "" if opens else said[place - 1].text
+            series["" if label.isdecimal() else label][int(word.text)].append(place)
+    places: set[int] = set()
+    for counted in series.values():
+        end = next(n for n in range(1, len(counted) + 2) if n not in counted)
+        if end > 3:
+            places.update(place for n in range(end) for place in counted[n])
+    return places
+
+
+def _is_bookkeeping(
+    match: Match, said: list[Word], spans: list[tuple[int, int]], numbering: set[int]
+) -> bool:
+    if match.end - match.start == 1 and match.start in numbering:
+        return True
+    start, end = said[match.start].start, said[match.end - 1].end
+    at = bisect_right(spans, start, key=lambda span: span[0])
+    # A gold that is itself a label or an address fills its span.
+    holders = (span for span in spans[max(at - 2, 0) : at] if end <= span[1])
+    return any(span != (start, end) or match.end - match.start == 1 for span in holders)
