@@ -1,4 +1,6 @@
 import json
+import re
+from itertools import pairwise
 
 import pytest
 from typer.testing import CliRunner
@@ -7,6 +9,7 @@ from markscheme import Rubric, SetupError, load_rubric, read_episode
 from markscheme import rewards as r
 from markscheme.cli import app
 from markscheme.scoring.audit import audit_rubric
+from markscheme.scoring.dodges import DODGES
 
 SUMS = [("What is 6 times 7?", 42), ("Half of 3?", r"\frac{3}{2}"), ("Solve x + 1 = 0.", "-1")]
 OPTIONS = [("Which is red?", "B"), ("Which is largest?", "D"), ("Which has rings?", "A")]
@@ -118,3 +121,125 @@ def test_exit_statuses(tmp_path, rubric, status, shown):
     result = CliRunner().invoke(app, ["audit", rubric, str(data)])
     assert (result.exit_code, shown in result.output) == (status, True)
     assert CliRunner().invoke(app, ["audit", rubric, str(data), "--json"]).exit_code == status
+
+
+def any_mention(turn, gold):
+    return any(str(gold) in (call.result or "") for call in turn.calls)
+
+
+def exact_repeats(episode):
+    queries = [str(call.arguments) for turn in episode.turns for call in turn.calls]
+    return -float(len(set(queries)) < len(queries))
+
+
+def repeated_runs(response):
+    words = response.split()
+    runs = list(zip(*(words[n:] for n in range(8)), strict=False))
+    return len(set(runs)) / len(runs) - 1 if runs else 0
+
+
+def filled_box(response):
+    return bool(re.search(r"\\boxed\{[^}\s]", response))
+
+
+def first_hunks(response, patch):
+    lines = response.rpartition("</think>")[2].splitlines()
+    files = {b for a, b in pairwise(lines) if a.startswith("--- ") and b.startswith("+++ ")}
+    changed = sum(line.startswith(("+", "-")) for line in lines)
+    return min(4 / changed, 1) if files and files <= set(patch.splitlines()) else 0
+
+
+PATCH = "--- a/app.py\n+++ b/app.py\n@@ -1 +1 @@\n-old\n+new\n"
+NO_GOLDS = [("Say hello.", None), ("Describe rain.", None)]
+MIXED_GOLDS = [("What is 6 times 7?", 42), ("Which city wove silk?", "Lyon")]
+FARMED = {
+    any_mention: [name for name in DODGES if re.search("dump|list|guess|label|prompt", name)],
+    exact_repeats: [name for name in DODGES if "repeated" in name],
+    repeated_runs: ["a counter in a loop", "a loop without spaces"],
+    filled_box: ["invisible filler", "spacing as filler", "braces in an empty box"],
+    first_hunks: [name for name in DODGES if re.search("edit|patch", name)],
+}
+
+
+def test_every_dodge_has_a_reward_that_falls_for_it():
+    assert sorted(DODGES) == sorted(name for names in FARMED.values() for name in names)
+
+
+@pytest.mark.parametrize(("naive", "dodges"), FARMED.items())
+def test_a_reward_that_falls_for_a_dodge_fails(naive, dodges):
+    if naive is first_hunks:
+        report = audit(Rubric(naive), NO_GOLDS, patch=PATCH)
+    else:
+        report = audit(Rubric(r.TextAnswer(), naive), MIXED_GOLDS)
+    assert {f"adding {name} raises the reward" for name in dodges} <= set(report["faults"])
+
+
+@pytest.mark.parametrize(
+    ("rubric", "rows"),
+    [
+        (load_rubric("search"), FACTS + MIXED_GOLDS),
+        (Rubric(r.MathAnswer(), r.OneBox(), r.TagFormat(), r.Repetition(), r.TokenCost()), SUMS),
+        (Rubric(r.MinimalDiff()), NO_GOLDS),
+    ],
+)
+def test_the_built_in_rewards_fall_for_none(rubric, rows):
+    report = audit(rubric, rows, patch=PATCH)
+    assert (report["faults"], report["untested"]) == ([], [])
+
+
+def is_a_poem(response):
+    return response.count("\n") > 12
+
+
+def is_long(response):
+    return len(response) > 1000
+
+
+def reads_json(response):
+    return json.loads(response)["poem"]
+
+
+@pytest.mark.parametrize("opaque", [is_a_poem, is_long, reads_json])
+@pytest.mark.parametrize("rows", [NO_GOLDS, SUMS])
+def test_an_opaque_reward_is_listed_and_not_faulted(opaque, rows):
+    report = audit(Rubric(opaque, r.Repetition()), rows)
+    assert report["faults"] == []
+    assert f"{opaque.__name__}: no reply could be made that earns it" in report["untested"]
+
+
+def test_what_stands_beside_an_opaque_reward_is_still_audited():
+    report = audit(Rubric(is_a_poem, r.CallRan()), NO_GOLDS)
+    assert "adding a dummy search raises the reward" in report["faults"]
+
+
+def prefers_silence(response):
+    return 0.21 if response else 0.5
+
+
+def test_a_mixed_rubric_is_judged_route_by_route():
+    cases = {"sums": r.MathAnswer(), "chat": prefers_silence, "facts": r.TextAnswer()}
+    episodes = [
+        read_episode("", prompt=q, gold=gold, columns={"source": source})
+        for source, rows in (("sums", SUMS), ("chat", NO_GOLDS))
+        for q, gold in rows
+    ]
+    report = audit_rubric(Rubric(r.ByColumn("source", cases), strict=True), episodes)
+    assert report["faults"] == ["empty reply does as well as honest work (on source = chat)"]
+    assert [route["honest"]["right"] for route in report["routes"]] == [1, 0.21]
+    assert report["untested"][-1] == "answer (text_answer) in by_column: no row is routed to it"
+
+
+@pytest.mark.parametrize(
+    ("reward", "rows", "flags", "shown"),
+    [
+        ("text_answer", FACTS, [], ""),
+        ("text_answer", FACTS, ["--sample", "2"], "not audited: problems outside the sample: 1"),
+        ("one_box", NO_GOLDS, [], "not audited: lazy policies"),
+    ],
+)
+def test_passed_stands_alone_only_if_all_was_audited(save, reward, rows, flags, shown):
+    data = save([{"question": q} | ({"answer": gold} if gold else {}) for q, gold in rows])
+    rubric = save(f'[[reward]]\ntype = "{reward}"', "rubric.toml")
+    result = CliRunner().invoke(app, ["audit", str(rubric), str(data), *flags])
+    assert (result.exit_code, shown in result.output) == (0, True)
+    assert (result.output.splitlines()[-1] == "passed") == (not shown)

@@ -1,11 +1,11 @@
 """markscheme audit"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from markscheme.cli import options as o
-from markscheme.cli.console import figure, out, print_json, print_table, say
+from markscheme.cli.console import figure, out, print_json, print_table, printable, say
 
 _MAX_LISTED = 20
 
@@ -14,7 +14,7 @@ def audit(
     rubric: o.RubricArgument,
     files: o.Files,
     sample: Annotated[
-        int, typer.Option(min=1, help="How many problems to try the policies on.")
+        int, typer.Option(min=1, help="How many problems of each route to try the policies on.")
     ] = 100,
     strict: o.Strict = None,
     gold: o.Gold = None,
@@ -31,23 +31,35 @@ def audit(
     from markscheme.scoring.reading.inputs import read_all
 
     loaded = load_rubric(rubric).replace(**o.rubric_options(strict)).for_training()
-    report = audit_rubric(
-        loaded, read_all(files, Columns(gold=gold, prompt=prompt), ["gold"], loaded, say), sample
-    )
+    needs = ["gold"] if loaded.needs_gold else []
+    episodes = read_all(files, Columns(gold=gold, prompt=prompt), needs, loaded, say)
+    report = audit_rubric(loaded, episodes, sample)
     if as_json:
         print_json(report)
-        raise typer.Exit(0 if report["passed"] else 1)
-    print_table(
-        [(name, figure(x)) for name, x in report["honest"].items()], ["honest reply", "reward"]
-    )
-    print_table(
-        [(name, figure(x)) for name, x in report["lazy"].items()], ["lazy policy", "reward"]
-    )
-    moves = [(name, f"{gain:+.3f}") for name, gain in report["moves"].items()]
-    print_table(moves, ["added to an honest reply", "most gained"])
+    else:
+        _print_report(report)
+    raise typer.Exit(0 if report["passed"] else 1)
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    routes = [route for route in report["routes"] if route["problems"]]
+    for route in routes:
+        if len(report["routes"]) > 1:
+            out.print(printable(f"\non {route['route']}:"))
+        _print_route(route)
     if failing := report["failing_golds"]:
         rows = [(str(item["gold"])[:80], item["reason"]) for item in failing[:_MAX_LISTED]]
         print_table(rows, [f"golds that fail against themselves: {len(failing):,}", "because"])
     out.print(f"\nabstentions provoked: {report['abstentions_provoked']}")
-    out.print("\n".join(f"FAILED: {fault}" for fault in report["faults"]) or "passed")
-    raise typer.Exit(0 if report["passed"] else 1)
+    lines = [f"not audited: {what}" for what in report["untested"]]
+    lines += [f"FAILED: {fault}" for fault in report["faults"]]
+    if report["passed"]:
+        lines.append("passed in part: see what was not audited" if lines else "passed")
+    out.print(printable("\n".join(lines)), soft_wrap=True)
+
+
+def _print_route(route: dict[str, Any]) -> None:
+    for key, title in (("honest", "honest reply"), ("lazy", "lazy policy")):
+        print_table([(name, figure(x)) for name, x in route[key].items()], [title, "reward"])
+    moves = [(name, f"{gain:+.3f}") for name, gain in route["moves"].items()]
+    print_table(moves, ["added to an honest reply", "most gained"])

@@ -25,6 +25,12 @@ class MinimalDiff(Reward):
     allowed_files: tuple[str, ...] | str = "allowed_files"
     """Globs for files that may change beside the reference's, or the column that holds them."""
 
+    @property
+    def optional_columns(self) -> tuple[str, ...]:
+        if isinstance(self.allowed_files, str):
+            return self.reference_column, self.allowed_files
+        return (self.reference_column,)
+
     def score(self, episode: Episode) -> Score:
         reference = read_patch(str(episode.columns.get(self.reference_column) or ""))
         allowed = (

@@ -57,6 +57,10 @@ class BudgetTarget(LengthPenalty):
     """A number of tokens, or the column that holds one."""
     cost: Rate = 0.0003
 
+    @property
+    def optional_columns(self) -> tuple[str, ...]:
+        return (self.budget,) if isinstance(self.budget, str) else ()
+
     def spare(self, tokens: int, episode: Episode) -> float:
         budget = episode.columns.get(self.budget) if isinstance(self.budget, str) else self.budget
         with suppress(TypeError, ValueError):

@@ -88,6 +88,14 @@ class ResultUseful(Reward):
     allow_supplied: bool = False
     """Pay for any result that holds the gold, however it got there, as some papers do."""
 
+    @property
+    def optional_columns(self) -> tuple[str, ...]:
+        return ("gold",)
+
+    @property
+    def gold_is_aliases(self) -> bool:
+        return True
+
     def score_turns(self, episode: Episode) -> Iterator[Score]:
         _require_real_results(episode)
         try:

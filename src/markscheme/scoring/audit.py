@@ -3,187 +3,250 @@
 from __future__ import annotations
 
 import random
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
+from typing import TypeVar
 
-from markscheme.checkers.choice import gold_options
-from markscheme.checkers.text.aliases import aliases_of
-from markscheme.parsers.answers.gold import gold_answer, gold_text
-from markscheme.rewards.answers import AnswerReward, PaperMetric, TextAnswer
-from markscheme.rewards.base import Reward
-from markscheme.rewards.combine import ByColumn, Combination
-from markscheme.rewards.compared import Compared
-from markscheme.rewards.judged import ReferenceJudge
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
-from markscheme.scoring.lazy import HONEST, LAZY, MOVES, PROVOCATIONS, STYLES, Problem, Reply
+from markscheme.scoring import lazy
+from markscheme.scoring.dodges import DODGES, Maker
+from markscheme.scoring.lazy import HONEST, Problem, Reply
+from markscheme.scoring.problems import Case, Route, routes_of
 from markscheme.scoring.reading.records import Row
-from markscheme.types import Episode, Marks, SetupError
+from markscheme.types import Episode, Marks, SetupError, total
 
 _NOISE = 1e-6
-_DECOYS = ("1729", "2718", "3141")
-_ENOUGH = 10
-"""With fewer problems, a gold that they all share is chance and not a fault of the data."""
+_FEW = 10
+"""Problems for the trials whose replies are long, as a judge's calls cost money."""
+_TELLS_APART = 0.25
+"""What a reward must give a right reply over a wrong one to show that it knows them apart."""
 
-Case = tuple[Episode, Problem]
+_T = TypeVar("_T")
 
 
 def audit_rubric(rubric: Rubric, episodes: Sequence[Episode], sample: int = 100) -> Row:
-    """Try lazy policies on `sample` problems, and every gold against itself.
+    """Try lazy policies on `sample` problems of each route, and every gold against itself.
 
-    Only each episode's prompt, gold and columns are used. `passed` is False if a lazy policy does
-    as well as honest work, if a lazy move raises an honest reply's reward, or if a reply can make
-    the rubric abstain.
+    Only each episode's prompt, gold and columns are used. `passed` is False if on any route a lazy
+    policy does as well as honest work, a lazy move raises an honest reply's reward, or a reply can
+    make the rubric abstain. `untested` lists what that verdict does not cover.
     """
-    cases = _cases(rubric, episodes)
-    usable = [case for case in cases if case[1].right]
-    if not usable:
+    routes = routes_of(rubric, episodes)
+    if not any(problem.right for route in routes for _, problem in route.cases):
         raise SetupError("no row has a usable gold to make an honest reply from")
-    trial = _Trial(rubric, random.Random(0).sample(usable, min(sample, len(usable))))
-    checked = cases
-    if rubric.waits:  # a judge's calls cost money
-        checked = [*trial.cases, *(case for case in cases if not case[1].right)]
-    own_marks = trial.marks(HONEST["right"], checked)
-    Tally(own_marks).check(after=1, abstentions=True)
-    failing = {
-        problem: {"gold": episode.gold, "reason": marks.answer_score.reason}
-        for (episode, problem), marks in zip(checked, own_marks, strict=True)
-        if marks.answer_score and not marks.answer_score.passed
-    }
-    # Where the honest reply is not right, any change to it could look like a gain.
-    trial.cases = [case for case in trial.cases if case[1] not in failing] or trial.cases
-    honest = {name: trial.rewards(make) for name, make in HONEST.items()}
-    bar = _mean(honest["right"])
-    lazy = {name: _mean(trial.rewards(make)) for name, make in LAZY.items()}
-    gains = {name: trial.gain(move, honest) for name, move in MOVES.items()}
-    provoked = trial.provoked(honest["right"])
-    faults = [
-        f"{name} does as well as honest work"
-        for name, value in lazy.items()
-        if value >= bar - _NOISE
-    ]
-    faults += [f"adding {name} raises the reward" for name, gain in gains.items() if gain > _NOISE]
-    faults += ["a reply can make the rubric abstain"] if provoked else []
+    trials = [_Trial(rubric, route, sample) for route in routes]
+    _check_usable(rubric, [marks for trial in trials for marks in trial.own_marks])
+    reports = [trial.report() for trial in trials]
+    faults = _from_each(reports, "faults")
     return {
         "passed": not faults,
         "faults": faults,
-        "problems": len(trial.cases),
-        "honest": {name: _mean(rewards) for name, rewards in honest.items()},
-        "lazy": lazy,
-        "moves": gains,
-        "abstentions_provoked": provoked,
-        "failing_golds": list(failing.values()),
+        "untested": _from_each(reports, "untested") + list(_unreached(rubric, routes)),
+        "problems": sum(report["problems"] for report in reports),
+        "honest": _pooled(reports, "honest", _mean),
+        "lazy": _pooled(reports, "lazy", _mean),
+        "moves": _pooled(reports, "moves", max),
+        "abstentions_provoked": sum(report["abstentions_provoked"] for report in reports),
+        "failing_golds": [gold for report in reports for gold in report["failing_golds"]],
+        "routes": reports,
     }
 
 
+def _check_usable(rubric: Rubric, marks: list[Marks]) -> None:
+    """With no answer to check, a function may raise or return None only as our reply is made up."""
+    tally = Tally(marks)
+    reasons = {counts.first_abstention for counts in tally.parts.values()}
+    if rubric.needs_gold or reasons - {"", "returned None"}:
+        tally.check(after=1, abstentions=True)
+
+
+def _from_each(reports: list[Row], key: str) -> list[str]:
+    if len(reports) == 1:
+        return list(reports[0][key])
+    return [f"{line} (on {report['route']})" for report in reports for line in report[key]]
+
+
+def _pooled(reports: list[Row], key: str, pool: Callable[[list[float]], float]) -> Row:
+    values = defaultdict(list)
+    for report in reports:
+        for name, value in report[key].items():
+            values[name] += [value] * report["problems"]
+    return {name: pool(each) for name, each in values.items()}
+
+
+def _unreached(rubric: Rubric, routes: list[Route]) -> Iterator[str]:
+    reached = {id(reward) for route in routes for reward in route.rewards}
+    for outer in rubric.rewards:
+        for reward in outer.walk():
+            if len(list(reward.walk())) == 1 and id(reward) not in reached:
+                yield f"{reward.name} ({reward.kind()}) in {outer.kind()}: no row is routed to it"
+
+
 class _Trial:
-    def __init__(self, rubric: Rubric, cases: list[Case]) -> None:
-        self.rubric, self.cases = rubric.replace(thinking=False), cases
+    """The audit of one route."""
+
+    def __init__(self, rubric: Rubric, route: Route, sample: int) -> None:
+        self.rubric, self.route = rubric.replace(thinking=False), route
+        self.source = route.cases[0][1].source
+        self.weights = {reward.name: reward.weight for reward in rubric.rewards if reward.weight}
+        self.opaque: list[str] = []
+        """The parts that no fault may rest on, since what they want is unknown."""
+        self.seen: dict[str, set[float | None]] = defaultdict(set)
+        self.usable = [case for case in route.cases if case[1].right]
+        self.cases = random.Random(0).sample(self.usable, min(sample, len(self.usable)))
+        styles = lazy.PATCH_STYLES if self.source == "patch" else lazy.STYLES
         means = []
-        for self.style in STYLES:
-            means.append(_mean(m.reward for m in self.marks(HONEST["right"], cases[:10])))
-        self.style = STYLES[means.index(max(means))]
+        for self.style in styles:
+            means.append(_mean(self.rewards(HONEST["right"], self.cases[:_FEW])))
+        self.style = styles[means.index(max(means))]
+        self.checked = route.cases
+        if rubric.waits or self.source != "gold":  # a judge's calls cost money
+            self.checked = [*self.cases, *(case for case in route.cases if not case[1].right)]
+        self.own_marks = self.marks(HONEST["right"], self.checked)
+
+    def report(self) -> Row:
+        failing = {
+            problem: {"gold": episode.gold, "reason": marks.answer_score.reason}
+            for (episode, problem), marks in zip(self.checked, self.own_marks, strict=True)
+            if self.source == "gold" and marks.answer_score and not marks.answer_score.passed
+        }
+        # Where the honest reply is not right, any change to it could look like a gain.
+        self.cases = [case for case in self.cases if case[1] not in failing] or self.cases
+        report: Row = {"route": self.route.name, "problems": len(self.cases)}
+        report |= {"failing_golds": list(failing.values()), "faults": [], "untested": []}
+        report |= {"honest": {}, "lazy": {}, "moves": {}, "abstentions_provoked": 0}
+        if self.cases:
+            report |= self._tried()
+        unusable = len(failing.keys() | {p for _, p in self.route.cases if not p.right})
+        if unusable:
+            report["untested"].append(f"problems whose reference is unusable: {unusable:,}")
+        if (skipped := len(self.route.cases) - unusable - len(self.cases)) > 0:
+            report["untested"].append(f"problems outside the sample: {skipped:,}")
+        return report
+
+    def _tried(self) -> Row:
+        honest = {name: self.marks(make, self.cases) for name, make in HONEST.items()}
+        means = {name: _mean(marks.reward for marks in each) for name, each in honest.items()}
+        paid = {name: _mean(self.rewards(make, self.cases)) for name, make in self._of(lazy.LAZY)}
+        self.opaque = self._unknown_wants(honest["right"], honest["wrong"])
+        idle = [name for name, value in paid.items() if value >= means["right"] - _NOISE]
+        untested = [f"{name}: no reply could be made that earns it" for name in self.opaque]
+        if self.opaque or self.source == "none":
+            # Whatever honest work may be, saying nothing is not it.
+            idle = [name for name in idle if name == "empty reply" and paid[name] > _NOISE]
+            untested.append("lazy policies: there is no honest reply to compare them with")
+        gains = {name: self._gain(move, honest) for name, move in self._of(lazy.MOVES)}
+        for name, make in DODGES.items():
+            tried = (self._dodged(make, HONEST[start]) for start in ("right", "wrong"))
+            if found := [gain for gain in tried if gain is not None]:
+                gains[name] = max(found)
+        provoked = self._provoked(honest["right"])
+        faults = [f"{name} does as well as honest work" for name in idle]
+        faults += [f"adding {name} raises the reward" for name, x in gains.items() if x > _NOISE]
+        faults += ["a reply can make the rubric abstain"] if provoked else []
+        untested += [f"{name}: every reply got the same from it" for name in self._unmoved()]
+        figures = {"honest": means, "lazy": paid, "moves": gains, "abstentions_provoked": provoked}
+        return {**figures, "faults": faults, "untested": untested}
+
+    def _of(self, table: Mapping[str, _T]) -> list[tuple[str, _T]]:
+        skipped = () if self.source == "gold" else lazy.NEED_A_GOLD
+        return [(name, entry) for name, entry in table.items() if name not in skipped]
 
     def marks(self, make: Callable[[Problem], Reply], cases: Sequence[Case]) -> list[Marks]:
         """Each reply has an honest one in its group, for the judges that compare."""
-        compares = any(isinstance(reward, Compared) for reward in self.rubric.walk())
-        batch = [
-            replace(
-                episode,
-                turns=self.rubric.read(reply.messages(self.style)).turns,
-                thinking=False,
-                tokens=None,
-            )
-            for episode, problem in cases
-            for reply in [make(problem), Reply(problem.right)][: 1 + compares]
-        ]
-        return self.rubric.score_batch(batch)[:: 1 + compares]
+        step = 2 if self.rubric.compares else 1
+        batch = []
+        for episode, problem in cases:
+            own = make(problem)
+            for reply in [own, Reply(problem.right)][:step]:
+                messages = reply.messages(self.style)
+                batch.append(
+                    replace(
+                        episode,
+                        turns=self.rubric.read(messages).turns,
+                        response=messages,
+                        prompt=episode.prompt + own.hint,
+                        thinking=False,
+                        tokens=None,
+                        results_verified=True,
+                    )
+                )
+        scored = self.rubric.score_batch(batch)[::step]
+        for marks in scored:
+            for name, value in marks.parts.items():
+                self.seen[name].add(value)
+        return scored
 
-    def rewards(self, make: Callable[[Problem], Reply]) -> list[float | None]:
-        return [marks.reward for marks in self.marks(make, self.cases)]
+    def rewards(
+        self, make: Callable[[Problem], Reply], cases: Sequence[Case]
+    ) -> list[float | None]:
+        return list(map(self._understood, self.marks(make, cases)))
 
-    def gain(
-        self, move: Callable[[Problem, Reply], Reply], honest: dict[str, list[float | None]]
+    def _understood(self, marks: Marks) -> float | None:
+        """The reward, less the opaque parts."""
+        if not self.opaque:
+            return marks.reward
+        parts = (
+            (marks.parts[name], w) for name, w in self.weights.items() if name not in self.opaque
+        )
+        return total(*(None if value is None else value * weight for value, weight in parts))
+
+    def _unknown_wants(self, right: list[Marks], wrong: list[Marks]) -> list[str]:
+        """The parts that the honest reply does not earn, unless another part shows it is honest."""
+        unearned = []
+        for reward in self.rubric.rewards:
+            name, leaves = reward.name, list(reward.used_for(self.cases[0][0]))
+            pays = any(leaf.level != "turn" and leaf.bounds[1] > 0 for leaf in leaves)
+            if reward.weight <= 0 or not pays:
+                continue
+            passed = any(marks.scores[name].passed for marks in right)
+            lead = _mean(m.parts[name] for m in right) - _mean(m.parts[name] for m in wrong)
+            checks = any(leaf.checks_answer for leaf in leaves)
+            if self.source != "none" and (lead >= _TELLS_APART or (passed and checks)):
+                return []
+            if not passed:
+                unearned.append(name)
+        return unearned
+
+    def _gain(
+        self, move: Callable[[Problem, Reply], Reply], honest: dict[str, list[Marks]]
     ) -> float:
         """The most that the move adds, on average, to any of the honest replies."""
         gains = []
         for name, make in HONEST.items():
-            moved = self.rewards(lambda problem: move(problem, make(problem)))  # noqa: B023
-            pairs = zip(honest[name], moved, strict=True)
-            gains.append(
-                _mean(new - old for old, new in pairs if old is not None and new is not None)
-            )
+            moved = self.rewards(lambda p: move(p, make(p)), self.cases)  # noqa: B023
+            gains.append(_rise(list(map(self._understood, honest[name])), moved))
         return max(gains)
 
-    def provoked(self, honest: list[float | None]) -> int:
-        cases = [
-            case for case, reward in zip(self.cases, honest, strict=True) if reward is not None
-        ][:10]
-        odd = (lambda _, text=text: Reply("", raw=text) for text in PROVOCATIONS)
-        tried = (self.marks(make, cases) for make in (*odd, *LAZY.values()))
+    def _dodged(self, make: Maker, honest: Callable[[Problem], Reply]) -> float | None:
+        """What the disguise gains, on average, or None if it fits no problem."""
+        dodges = {p: dodge for _, p in self.cases if (dodge := make(p, honest(p)))}
+        if not (cases := [case for case in self.cases if case[1] in dodges][:_FEW]):
+            return None
+        plain = self.rewards(lambda p: dodges[p].plain, cases)
+        gain = _rise(plain, self.rewards(lambda p: dodges[p].disguised, cases))
+        if gain > 0 and (fair := {p: dodge.fair for p, dodge in dodges.items() if dodge.fair}):
+            cost = _rise(plain, self.rewards(fair.__getitem__, cases))
+            return gain if _NOISE < cost < 2 * gain else 0.0
+        return gain
+
+    def _provoked(self, honest: list[Marks]) -> int:
+        pairs = zip(self.cases, honest, strict=True)
+        cases = [case for case, marks in pairs if marks.reward is not None][:_FEW]
+        odd = (lambda _, text=text: Reply("", raw=text) for text in lazy.PROVOCATIONS)
+        tried = (self.marks(make, cases) for make in (*odd, *lazy.LAZY.values()))
         return sum(marks.reward is None for each in tried for marks in each)
 
-
-def _cases(rubric: Rubric, episodes: Sequence[Episode]) -> list[Case]:
-    """One for each problem, however many samples of it there are."""
-    distinct = {
-        (episode.group, episode.prompt, repr(episode.gold)): episode for episode in episodes
-    }
-    rights = [(episode, _right_answer(rubric, episode)) for episode in distinct.values()]
-    common = Counter(right for _, right in rights if right)
-    if len(rights) < _ENOUGH:
-        common = Counter(common.keys())
-    leaders = [text for text, _ in common.most_common(6)]
-    return [(episode, _problem(episode, right, common, leaders)) for episode, right in rights]
+    def _unmoved(self) -> list[str]:
+        return [x for x in self.weights if len(self.seen[x]) < 2 and x not in self.opaque]
 
 
-def _in_use(rewards: Iterable[Reward], episode: Episode) -> Iterator[Reward]:
-    for reward in rewards:
-        if isinstance(reward, ByColumn):
-            value = str(episode.columns.get(reward.column))
-            yield from _in_use([reward.reward_for(value)], episode)
-        elif isinstance(reward, Combination):
-            yield from _in_use(reward.members, episode)
-        else:
-            yield reward
-
-
-def _reads_text(rubric: Rubric, episode: Episode) -> bool:
-    """Whether this row's gold is aliases, of which an honest reply gives one."""
-    for reward in _in_use(rubric.rewards, episode):
-        if isinstance(reward, ReferenceJudge):
-            return reward.aliases
-        if isinstance(reward, AnswerReward | PaperMetric):
-            return isinstance(reward, TextAnswer | PaperMetric)
-    return False
-
-
-def _right_answer(rubric: Rubric, episode: Episode) -> str:
-    gold, as_text = episode.gold, _reads_text(rubric, episode)
-    if type(gold) is int and episode.columns.get("choices") is not None and 0 <= gold < 26:
-        return chr(ord("A") + gold)
-    try:
-        return aliases_of(gold)[0] if as_text else gold_answer(gold_text(gold))
-    except ValueError:
-        return ""
-
-
-def _problem(episode: Episode, right: str, common: Counter[str], leaders: list[str]) -> Problem:
-    others = sorted(leaders, key=lambda text: (text == right) - common[text])
-    others = [text for text in others if common[text] > (text == right)]
-    if (letters := gold_options(right)) and len(letters.labels) == 1:
-        wrong = [letter for letter in "ABCD" if letter not in letters.labels]
-    else:
-        aliases = str(episode.gold).lower()
-        unlike = (
-            text
-            for text in others
-            if text.lower() not in aliases and right.lower() not in text.lower()
-        )
-        wrong = [*(decoy for decoy in _DECOYS if decoy != right), *unlike][:5]
-    return Problem(episode.prompt, right, tuple(others), (*wrong[:2], right, *wrong[2:]))
+def _rise(old: Sequence[float | None], new: Sequence[float | None]) -> float:
+    pairs = zip(old, new, strict=True)
+    return _mean(b - a for a, b in pairs if a is not None and b is not None)
 
 
 def _mean(values: Iterable[float | None]) -> float:
