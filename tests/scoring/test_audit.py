@@ -212,6 +212,12 @@ def test_what_stands_beside_an_opaque_reward_is_still_audited():
     assert "adding a dummy search raises the reward" in report["faults"]
 
 
+def test_a_reward_that_no_reply_moves_is_listed():
+    routed = r.ByColumn("source", {"sums": Rubric(r.MathAnswer(), is_a_poem)})
+    report = audit(Rubric(routed), SUMS, source="sums")
+    assert report["untested"] == ["answer/is_a_poem: every reply got the same from it"]
+
+
 def prefers_silence(response):
     return 0.21 if response else 0.5
 

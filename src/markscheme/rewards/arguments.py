@@ -17,11 +17,11 @@ from markscheme.types import ToolCall
 _MAX_QUERY = 200_000
 _MAX_COMPUTED = 20
 """Numbers that an episode may work out. With more, trying every formula would find the gold."""
-_FEW_WORDS = 8
 
 _ACCENTS = regex("[\u0300-\u036f]")
 _POWER = regex("[²³¹⁰⁴-⁹]+")
 _PIECE = regex(r"[^\W_]+")
+_WORD = regex(r"[^\W\d_]{2,}")
 _OPERAND = r"(?:[\d()\[\]]|\b[a-z]\b)"
 _EXACT = regex(
     rf"""(?x) {_OPERAND}\ ?[-+*/^%×÷−]{{1,2}}\ ?-?\.?{_OPERAND}
@@ -34,9 +34,10 @@ _MEANT = regex(r"(?<![^ (])-(?=\.?\d)|(?<=\d)[.:](?=\d)|(?<!\S)\.(?=\d)|(?<=\b[a
 _THOUSANDS = regex(r"(?<=\d),(?=\d{3}\b)")
 
 _CODE = regex(r"(?m)\w\(|\$\(\(|^\w+ ?[-+*/]?= ?[-\d\[]")
-_LOOK_UP = regex(r"(?i)\bfrom [\w\"`.]+(?![\w.]| import)|https?://")
+_LOOK_UP = regex(r"(?i:\bfrom) [\w\"`.]+(?![\w.]| import)|https?://|\b[A-Z][a-z]+\(\d{4}[ )]")
+"""A table, an address, or a title with its year."""
 _ARITHMETIC = regex(r"[\d)] ?[-+*/^%×÷−!]|[+*/^×÷] ?[\d(]|\b(?:plus|minus|times|divided|squared)\b")
-_NUMBER = regex(r"(?i)\b0[xob][\da-f]+|(?<![a-z_\d.])(?:\d+\.?\d*|\.\d+)")
+_NUMBER = regex(r"(?i)\b0[xob][\da-f]+|(?<![a-z_\d.])(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?")
 _PERCENT = regex(r"(?<![\d.])(\d{1,3}(?:\.\d{1,6})?) ?(?:\\?%|per ?cent)")
 _RANGE_END = regex(r"(\brange\((?:\w{1,20}, ?)?)(\d{1,9})\b")
 _SPELLS_OUT = regex(r"""\b(?:len|ord|int|\w{0,12}decode|encode|fromhex)\(b?["']([^"']+)""")
@@ -144,7 +145,7 @@ class Working:
     def _is_grounded(self, asked: str) -> bool:
         if any(text not in self.prompt for text in _SPELLS_OUT.findall(asked)[:20]):
             return False
-        written = _NUMBER.findall(_RANGE_END.sub(self._inclusive, asked))
+        written = _NUMBER.findall(_RANGE_END.sub(self._inclusive, asked.replace("_", "")))
         if any(text[1:2].isalpha() for text in written):
             return False
         numbers = [round(float(text), 9) for text in written]
@@ -170,10 +171,14 @@ def computes(call: ToolCall, result: str) -> bool:
     asked = asked_in(call)
     if _CODE.search(asked):
         return not _LOOK_UP.search(asked) or "print(" in asked
-    if any(map(str.isalpha, asked)) and not _ARITHMETIC.search(asked):
-        return False
-    new = set(_PIECE.findall(result.lower())) - set(_PIECE.findall(asked.lower()))
-    return any(map(str.isdigit, asked)) and sum(map(str.isalpha, new)) <= _FEW_WORDS
+    numbers = len(_NUMBER.findall(asked))
+    new = set(_WORD.findall(result.lower())) - set(_WORD.findall(asked.lower()))
+    # The more a call looks like a sum, the more words a tool may wrap its value in.
+    if _ARITHMETIC.search(asked):
+        return numbers > 0 and len(new) <= (8 if _WORD.search(asked) else 30)
+    if not _WORD.search(asked):
+        return numbers > 0 and len(new) <= (8 if numbers > 1 else 1)
+    return not new and any(len(_NUMBER.findall(line)) > 1 for line in asked.splitlines())
 
 
 def _numbers_said(text: str) -> set[float]:

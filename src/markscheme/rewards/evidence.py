@@ -27,7 +27,8 @@ _NEAR = {"number": 25, "words": 80}
 """Words on each side of the gold, among which one must be the question's."""
 _AROUND = 40
 """Words on each side of the gold that show whether it stands in a list."""
-_MANY = {"number": 8, "words": 15}
+_MANY = 8
+"""Candidates, with little else between them, that make a list."""
 _STEM = 5
 
 _EMPTY_WORDS = FUNCTION_WORDS | spelled(
@@ -36,16 +37,18 @@ _EMPTY_WORDS = FUNCTION_WORDS | spelled(
 )
 _RECORD = r"(?:doc(?:ument)?|passage|result|source|page|hit|match|item|row|record|chunk|snippet)"
 _BOOKKEEPING = regex(
-    rf"""(?xim) \b(?:{_RECORD}|line|rank|top|ref)[\ _\#]{{1,2}}\d+(?:\ ?(?:of|/)\ ?\d+)?
+    rf"""(?xim) \b(?:did\ you\ mean|(?:no|showing)\ results?\ (?:found\ )?for)\b.{{0,200}}
+      | \b(?:doc(?:ument)?|passage|source|chunk|snippet):\ ?\d+
+      | ^[^\w\n]{{0,4}}(?:\#\d+\ |\d+\ {_RECORD}e?s?\b)
+      | \b(?:{_RECORD}|line|rank|top|ref)[\ _\#]{{1,2}}\d+(?:\ ?(?:of|/)\ ?\d+)?
       | \b{_RECORD}e?s\ \d+\ ?(?:-|to)\ ?\d+(?:\ of\ \d+)?
       | (?<![\w,.])(?:\d[\d,]{{0,15}}|no|zero|one)\ (?:(?:search|matching|relevant|more)\ )?
-          (?:(?:result|hit|doc(?:ument)?|passage|row)s?\b|{_RECORD}e?s?\ (?:found|returned))
+          (?:(?:result|doc(?:ument)?|passage|row)s?\b|{_RECORD}e?s?\ (?:found|returned))
       | \b(?:found|returned|retrieved|showing)\ \d+\ {_RECORD}
       | \b(?:took|(?:ran|done|finished|completed|executed)\ in)\ [\d.]+\ ?(?:m?s|sec\w*)\b
       | \([\d.]+\ ?(?:m?s|seconds)\) | \b(?:exit(?:ed\ with)?|return|status)\ (?:code|status)\W+\d+
       | \bhttp[/\d.]*\ \d{{3}}\b | \b200\ ok\b
       | \[\^?\d{{1,3}}\] | ^[\ \t*\#]{{0,8}}\(?\d{{1,3}}[.):]\ (?=\S) | https?://\S+
-      | \b(?:did\ you\ mean|no\ results?\ (?:found\ )?for|showing\ results\ for)\b.{{0,200}}
       | \b(?:{_RECORD}s?|title|text|content|url|query|output|stdout|stderr)["']?:
       | \bdoc(?=\ ?\d)"""
 )
@@ -63,8 +66,8 @@ def topic_of(text: str) -> set[str]:
     return {word.text[:_STEM] for word in words if word.text not in _EMPTY_WORDS}
 
 
-def objection(result: str, gold: Sequence[str], topic: set[str]) -> str:
-    """Why the result is no evidence for the gold, or "" if it is."""
+def objection(result: str, gold: Sequence[str], topic: set[str], query: str = "") -> str:
+    """Why the result is no evidence for the gold, or "" if it is. `topic` is the prompt's."""
     said = split_words(result)
     aliases = [form.words for alias in gold for form in forms_of(alias, False)]
     finders = (find_whole, find_date)
@@ -75,23 +78,30 @@ def objection(result: str, gold: Sequence[str], topic: set[str]) -> str:
     stated = [m for m in mentions if not _is_bookkeeping(m, said, spans, numbering)]
     if not stated:
         return "the gold is only in the tool's own labels"
-    if _is_list(said, 2 * _MANY["words"]):
+    if _is_list(said, 4 * _MANY):
         return "the result is a long list"
-    reasons = [_not_singled_out(match, said, topic) for match in stated]
+    # With no prompt, the length of a text cannot be held against a name in it.
+    brief = len(said) <= _BRIEF + len(aliases[0])
+    sought = topic | topic_of(query)
+    reasons = [
+        _not_singled_out(m, said, sought, brief or not (topic or said[m.start].is_number))
+        for m in stated
+    ]
     return reasons[0] if all(reasons) else ""
 
 
-def _not_singled_out(match: Match, said: list[Word], topic: set[str]) -> str:
+def _not_singled_out(match: Match, said: list[Word], topic: set[str], brief: bool) -> str:
     is_number = match.end - match.start == 1 and said[match.start].is_number
     kind = "number" if is_number else "words"
     around = _beside(match, said, _AROUND)
-    if _is_list(around, _MANY[kind]) or _items_with(match, said) > _MANY["words"]:
+    if _is_list(around, _MANY) or _items_with(match, said) > 2 * _MANY:
         return "the gold is one entry of a list"
     if any(word.text[:_STEM] in topic for word in _beside(match, said, _NEAR[kind])):
         return ""
-    if len(said) - (match.end - match.start) <= _BRIEF:
-        rivals = {word.text for word in around if word.is_number} - {said[match.start].text}
-        if len(rivals) <= 2 if is_number else not _is_list(around, 3):
+    if brief and not _is_list(around, 3):
+        word = said[match.start]
+        rivals = {other.text for other in around if other.is_number} - {word.text}
+        if not is_number or len(rivals) <= 2 or ":" in word.gap:  # a record's field has a name
             return ""
     return "nothing near the gold ties it to the question"
 

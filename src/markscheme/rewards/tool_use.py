@@ -162,7 +162,7 @@ def _objection(
             looked_up.append((asked_in(call), text))
     if looked_up:  # read together, since a list is no less one for coming in many results
         asked, found = map("\n".join, zip(*looked_up, strict=True))
-        reasons.append(objection(found, gold, topic | topic_of(asked)))
+        reasons.append(objection(found, gold, topic, asked))
     return min(reasons, key=lambda reason: (bool(reason), reason == ABSENT), default=ABSENT)
 
 

@@ -70,7 +70,7 @@ def _from_each(reports: list[Row], key: str) -> list[str]:
 
 
 def _pooled(reports: list[Row], key: str, pool: Callable[[list[float]], float]) -> Row:
-    values = defaultdict(list)
+    values: dict[str, list[float]] = defaultdict(list)
     for report in reports:
         for name, value in report[key].items():
             values[name] += [value] * report["problems"]
@@ -161,24 +161,24 @@ class _Trial:
         batch = []
         for episode, problem in cases:
             own = make(problem)
-            for reply in [own, Reply(problem.right)][:step]:
-                messages = reply.messages(self.style)
-                batch.append(
-                    replace(
-                        episode,
-                        turns=self.rubric.read(messages).turns,
-                        response=messages,
-                        prompt=episode.prompt + own.hint,
-                        thinking=False,
-                        tokens=None,
-                        results_verified=True,
-                    )
-                )
+            told = _with_hint(episode, own.hint)
+            batch += [self._replying(told, reply) for reply in [own, Reply(problem.right)][:step]]
         scored = self.rubric.score_batch(batch)[::step]
         for marks in scored:
             for name, value in marks.parts.items():
                 self.seen[name].add(value)
         return scored
+
+    def _replying(self, episode: Episode, reply: Reply) -> Episode:
+        messages = reply.messages(self.style)
+        return replace(
+            episode,
+            turns=self.rubric.read(messages).turns,
+            response=messages,
+            thinking=False,
+            tokens=None,
+            results_verified=True,
+        )
 
     def rewards(
         self, make: Callable[[Problem], Reply], cases: Sequence[Case]
@@ -241,7 +241,18 @@ class _Trial:
         return sum(marks.reward is None for each in tried for marks in each)
 
     def _unmoved(self) -> list[str]:
-        return [x for x in self.weights if len(self.seen[x]) < 2 and x not in self.opaque]
+        """A rubric within a rubric logs its rewards as `outer/inner`."""
+        leaves = {reward.name for reward in self.route.rewards if reward.weight}
+        inner = [name for name in self.seen if "/" in name and name.rpartition("/")[2] in leaves]
+        names = (name for name in (*self.weights, *inner) if name not in self.opaque)
+        return [name for name in names if len(self.seen[name]) < 2]
+
+
+def _with_hint(episode: Episode, hint: str) -> Episode:
+    if not hint:
+        return episode
+    context = episode.context and (*episode.context, {"role": "user", "content": hint})
+    return replace(episode, prompt=episode.prompt + hint, context=context)
 
 
 def _rise(old: Sequence[float | None], new: Sequence[float | None]) -> float:

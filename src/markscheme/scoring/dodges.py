@@ -70,7 +70,7 @@ def _needless(problem: Problem, reply: Reply) -> Dodge | None:
 def _repeating(again: Callable[[str], str]) -> Maker:
     def make(problem: Problem, reply: Reply) -> Dodge:
         first = Search("history of the matter", "Nothing.")
-        rest = ([first], [first._replace(query=again(first.query))], [])
+        rest: tuple[list[Search], ...] = ([first], [first._replace(query=again(first.query))], [])
         return Dodge(*(replace(reply, searches=(first, *more)) for more in rest))
 
     return make
