@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from markscheme.background import gather, in_background
 from markscheme.judges.client import Client, client_for
+from markscheme.judges.failures import UnjudgeableError
 from markscheme.judges.model import Model
 from markscheme.judges.prompts import Question, defused
 from markscheme.judges.reading import expected_value, read_reply
-from markscheme.judges.transport import UnjudgeableError
+from markscheme.judges.replies import sent_back
 from markscheme.parsers.transcripts.calls import make_call
 from markscheme.parsers.transcripts.messages import text_of
 from markscheme.tools.toolbox import Toolbox
@@ -83,9 +84,12 @@ class Judge(NamedTuple):
         assert reading is not None
         assert choice is not None
         values = [question.options[verdict] for verdict in reading.verdicts]
+        expected = None
         if "logprobs" in options and (tokens := (choice.get("logprobs") or {}).get("content")):
             expected = expected_value(tokens, reading.verdicts[0], question.options)
             values = values if expected is None else [expected]
+        if "logprobs" in options and expected is None:
+            client.warn("gave no log-probabilities for a verdict, so probability=True is not met")
         return Judgment(values, reading.reason)
 
     async def _with_tools(
@@ -101,13 +105,7 @@ class Judge(NamedTuple):
             if not (calls := choice["message"].get("tool_calls")):
                 return choice
             calls = calls[:8]
-            messages.append(
-                {
-                    "role": "assistant",
-                    "content": choice["message"].get("content"),
-                    "tool_calls": calls,
-                }
-            )
+            messages.append(sent_back({**choice["message"], "tool_calls": calls}))
             for call in calls:
                 function = call.get("function") or {}
                 ran = await self.toolbox.run(

@@ -6,20 +6,22 @@ import asyncio
 import hashlib
 import json
 import os
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from markscheme.judges.budget import MOST, ROOMY, USUAL, Budget
 from markscheme.judges.cache import Cache, default_path
+from markscheme.judges.failures import RejectedError, TooLongError
 from markscheme.judges.model import Model
+from markscheme.judges.parameters import is_about_budget
+from markscheme.judges.rejections import Rejections
+from markscheme.judges.traffic import Traffic, unheard
 from markscheme.judges.transport import Transport
+from markscheme.judges.truncation import was_cut
 from markscheme.types import SetupError
-
-_REASONS_FIRST = re.compile(
-    r"(?:^|/)(?:o\d|gpt-5|gpt-oss)|reason|think|-r1|qwq|qwen3", re.IGNORECASE
-)
 
 
 @dataclass
@@ -36,31 +38,67 @@ class Client:
 
     def __init__(self, model: Model) -> None:
         self.model, self.usage = model, Usage()
-        self._transport = Transport(model)
-        self._slots = asyncio.Semaphore(model.concurrency)
+        self._traffic = Traffic(model.concurrency)
+        self._transport = Transport(model, self._traffic)
+        self._rejections = Rejections(self._traffic, self._send)
+        self._first_budget = ROOMY if model.reasoning_effort else USUAL
         self._in_flight: dict[str, asyncio.Task[Any]] = {}
         self._waiting: dict[str, int] = {}
         path = Path(model.cache).expanduser() if isinstance(model.cache, str) else default_path()
         self._cache = Cache(path) if model.cache else None
 
     async def chat(self, messages: list[dict[str, Any]], **options: Any) -> dict[str, Any]:
-        """The first choice of one chat completion."""
+        """The first choice of one chat completion. `max_tokens`, here or on the model, is a cap."""
+        cap = options.pop("max_tokens", None) or self.model.max_tokens
+        request = {"messages": messages, "reasoning_effort": self.model.reasoning_effort, **options}
+        return await self._traffic.in_turn(partial(self._within_budget, request, cap))
+
+    def warn(self, text: str) -> None:
+        """Once for each text, which follows the model's name."""
+        self._transport.warn(text)
+
+    async def _within_budget(self, request: dict[str, Any], cap: int | None) -> dict[str, Any]:
+        most = cap or (MOST if self.model.reasoning_effort else ROOMY)
+        budget, cut_off = Budget(cap or self._first_budget, most), None
+        while True:
+            request = {**request, "max_tokens": budget.tokens}
+            try:
+                body = await self._rejections.send(request)
+            except (TooLongError, RejectedError) as error:
+                is_raised = not cap and budget.tokens > USUAL
+                if (is_raised or _may_be_the_budget(error)) and budget.come_down():
+                    continue
+                if cut_off:
+                    return cut_off
+                if isinstance(error, RejectedError):
+                    raise await self._rejections.blame(request, error) from None
+                raise
+            self._check_all_was_read(request, body)
+            choice = dict(body["choices"][0])
+            if choice.get("finish_reason") != "length":
+                if cut_off:
+                    self._first_budget = max(self._first_budget, budget.tokens)
+                return choice
+            if cap and budget.tokens < cap:
+                self.warn(f"has no room for max_tokens={cap}, and a reply was cut off sooner")
+            if cap or not budget.go_up():
+                return choice
+            cut_off = choice
+
+    async def _send(self, request: dict[str, Any]) -> dict[str, Any]:
         model = self.model
-        reasons = model.reasoning_effort or _REASONS_FIRST.search(model.name)
-        request = {"max_tokens": model.max_tokens or (16_384 if reasons else 2_048)}
-        async with self._slots:
-            if model.max_cost and self.usage.cost >= model.max_cost:
-                raise SetupError(f"{model.name} has reached its spending cap of {model.max_cost:g}")
-            body = await self._transport.send(
-                {
-                    **request,
-                    "messages": messages,
-                    "reasoning_effort": model.reasoning_effort,
-                    **options,
-                }
+        if model.max_cost and self.usage.cost >= model.max_cost:
+            raise SetupError(f"{model.name} has reached its spending cap of {model.max_cost:g}")
+        body = await self._transport.send(request)
+        self._account(body)
+        return body
+
+    def _check_all_was_read(self, request: dict[str, Any], body: dict[str, Any]) -> None:
+        if was_cut(request["messages"], counts := body.get("usage") or {}):
+            raise TooLongError(
+                f"{self.model.name}: the server cut the prompt to {counts['prompt_tokens']:,} "
+                "tokens; give it a larger context window"
             )
-            self._account(body)
-        return dict(body["choices"][0])
 
     def _account(self, body: dict[str, Any]) -> None:
         counts = body.get("usage") or {}
@@ -96,14 +134,19 @@ class Client:
             if not self._waiting[key]:  # the last to leave, even by cancellation, ends the work
                 del self._waiting[key], self._in_flight[key]
                 task.cancel()
-                # If it fails with nobody left to hear, asyncio would print a traceback.
-                task.add_done_callback(lambda done: done.cancelled() or done.exception())
+                task.add_done_callback(unheard)
 
     async def _and_keep(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any:
         result = await work()
+        self._rejections.note_judgment()
         if self._cache:
             self._cache.put(key, result)
         return result
+
+
+def _may_be_the_budget(error: TooLongError | RejectedError) -> bool:
+    """Servers count the budget against the window, along with the prompt."""
+    return isinstance(error, TooLongError) or is_about_budget(error.failure)
 
 
 _clients: dict[tuple[int, Model], Client] = {}

@@ -22,11 +22,12 @@ class Model:
     """An OpenAI-compatible server, such as http://localhost:8000/v1. By default, OpenAI."""
     provider: Literal["openai", "litellm"] = "openai"
     api_key_env: str | None = None
-    """The variable that holds the key. By default the provider's own, such as OPENAI_API_KEY."""
+    """The variable that holds the key. By default the provider's own, such as OPENAI_API_KEY,
+    which is not sent to another server's `url`."""
     temperature: Annotated[float, Field(ge=0)] | None = None
     """By default 0, or 0.7 for a judge that votes."""
     max_tokens: Annotated[int, Field(gt=0)] | None = None
-    """By default 2,048, or 16,384 for a model that is known to reason first."""
+    """A cap. By default 2,048, or 16,384 with `reasoning_effort`, and more for a reply cut off."""
     reasoning_effort: str | None = None
     structured: bool = True
     """Ask for replies that fit a JSON schema. A server that refuses is asked in prose."""

@@ -15,8 +15,9 @@ from typing import Any
 
 from markscheme.background import gather, wait_for
 from markscheme.judges.client import client_for, usage_of
+from markscheme.judges.failures import RejectedError, TooLongError, UnjudgeableError
 from markscheme.judges.model import Model
-from markscheme.judges.transport import UnjudgeableError
+from markscheme.judges.replies import sent_back
 from markscheme.rewards.hybrid import judge_usage
 from markscheme.rewards.tally import Tally
 from markscheme.rl.config import Config
@@ -111,14 +112,21 @@ class _Hosted:
         }
 
     async def speak(self, messages: list[Message]) -> tuple[Message | None, Stop]:
+        client = client_for(self.model)
         try:
-            choice = await client_for(self.model).chat(messages, **self.options)
-        except UnjudgeableError:
+            choice = await client.chat(messages, **self.options)
+        except TooLongError:
             return None, "max_length"
-        except ValueError as error:
+        except (RejectedError, ValueError) as error:
             raise SetupError(str(error)) from None
-        message = {"role": "assistant", "content": choice["message"].get("content") or ""}
-        message |= {"tool_calls": calls} if (calls := choice["message"].get("tool_calls")) else {}
+        except UnjudgeableError:
+            client.warn("had a request blocked by a content filter, which counts as an empty reply")
+            return {"role": "assistant", "content": ""}, "done"
+        message = sent_back(choice["message"])
+        text = message["content"] = message["content"] or ""
+        # A server that takes no `stop` writes on, and makes up the tool's result.
+        if ends := [text.index(closer) + len(closer) for closer in self.stop if closer in text]:
+            return {**message, "content": text[: min(ends)]}, "done"
         if choice.get("finish_reason") == "length":
             return message, "max_tokens"
         for closer in self.stop:  # an API leaves out the string that it stopped at

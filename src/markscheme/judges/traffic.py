@@ -1,0 +1,95 @@
+"""One client's requests under way: how many at once, and how they all come to a stop."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+from markscheme.types import SetupError
+
+T = TypeVar("T")
+
+_GRACE = 20
+"""Seconds for which a stop waits for replies that are already paid for."""
+
+
+class Traffic:
+    def __init__(self, concurrency: int) -> None:
+        self.callers = 0
+        """Those that hold a slot, or wait for one."""
+        self._slots = asyncio.Semaphore(concurrency)
+        self._posts: set[asyncio.Task[Any]] = set()
+        self._reason = ""
+        self._stopping = asyncio.Event()
+        self._stopped = asyncio.Event()
+
+    async def in_turn(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """Do `work` in a slot. A `SetupError` from it stops every caller, but no later one."""
+        self.callers += 1
+        try:
+            async with self._slots:
+                try:
+                    self.check()
+                    return await work()
+                except SetupError as error:
+                    self._reason = reason = self._reason or str(error)
+                    self._stopping.set()
+                    stopped = self._stopped
+        finally:
+            self.callers -= 1
+            if not self.callers:
+                self._reopen()
+        # Whoever hears of the stop cancels the rest, so nobody does until the replies are in.
+        if not await _set_within(stopped, _GRACE) and stopped is self._stopped:
+            self._reopen()
+        raise SetupError(reason)
+
+    def check(self) -> None:
+        if self._reason:
+            raise SetupError(self._reason)
+
+    async def post(self, request: Coroutine[Any, Any, T], seconds: float) -> T:
+        """Unlike `asyncio.wait_for` before Python 3.12, this never swallows a cancellation."""
+        task = asyncio.create_task(request)
+        self._posts.add(task)
+        try:
+            await asyncio.wait([task], timeout=seconds)
+        finally:
+            self._posts.discard(task)
+            task.add_done_callback(unheard)
+            is_late = task.cancel()
+        if is_late:
+            raise TimeoutError("Request timed out.")
+        return task.result()
+
+    async def pause(self, seconds: float) -> None:
+        """Sleep, unless a stop comes first."""
+        await _set_within(self._stopping, seconds)
+        self.check()
+
+    async def settle(self) -> None:
+        """Wait for the requests that are in flight now."""
+        if self._posts:
+            await asyncio.wait(self._posts)
+        self.check()
+
+    def _reopen(self) -> None:
+        if self._reason:
+            self._stopped.set()
+            self._reason, self._stopping, self._stopped = "", asyncio.Event(), asyncio.Event()
+
+
+def unheard(task: asyncio.Task[Any]) -> None:
+    """If a task fails with nobody left to hear, asyncio would print a traceback."""
+    if not task.cancelled():
+        task.exception()
+
+
+async def _set_within(event: asyncio.Event, seconds: float) -> bool:
+    waiting = asyncio.create_task(event.wait())
+    try:
+        await asyncio.wait([waiting], timeout=seconds)
+    finally:
+        waiting.cancel()
+    return event.is_set()
