@@ -17,6 +17,11 @@ def error(status, message, **headers):
     return Raw(status, json.dumps({"error": {"message": message}}), tuple(headers.items()))
 
 
+def coded(status, message, **fields):
+    """An error with more than a message, such as a `code` or a `param`."""
+    return Raw(status, json.dumps({"error": {"message": message, **fields}}))
+
+
 def verdict(value, reason="As I see it."):
     return json.dumps({"reason": reason, "verdict": value})
 
@@ -29,6 +34,13 @@ def sections(request):
     }
 
 
+def usage_for(request):
+    """100 tokens for a short prompt. A long one gets a likely count, or it would seem cut."""
+    size = len(str(request["messages"]))
+    read = size // 3 if size > 4000 else 100
+    return {"prompt_tokens": read, "completion_tokens": 10, "total_tokens": read + 10}
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -36,12 +48,13 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
+        self.server.headers.append(self.headers)
         reply = self.server.script(request)
         if not isinstance(reply, Raw):
             given = {"message": {"content": reply}} if isinstance(reply, str) else reply
             choice = {"index": 0, "finish_reason": "stop", **given}
             choice["message"] = {"role": "assistant", **given["message"]}
-            usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+            usage = choice.pop("usage", usage_for(request))
             body = {"id": "1", "object": "chat.completion", "created": 0, "model": request["model"]}
             reply = Raw(200, json.dumps({**body, "choices": [choice], "usage": usage}))
         self.send_response(reply.status)
@@ -57,13 +70,13 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class ScriptedServer(ThreadingHTTPServer):
-    """`script` maps a request to a reply's text, a choice, or a `Raw` response."""
+    """`script` maps a request to a reply's text, a choice (and `usage`), or a `Raw` response."""
 
     request_queue_size = 256
 
     def __init__(self, script=lambda request: verdict("yes")):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.script, self.requests = script, []
+        self.script, self.requests, self.headers = script, [], []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 

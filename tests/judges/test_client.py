@@ -122,7 +122,8 @@ def test_parameters_that_a_reasoning_model_refuses_are_dropped(server, model):
         return "<think>Verdict: no? Hardly.</think>The same city.\nVerdict: yes"
 
     server.script = script
-    assert score(model(reasoning_effort="low"), probability=True).value == 1
+    with pytest.warns(UserWarning, match="probability=True"):
+        assert score(model(reasoning_effort="low"), probability=True).value == 1
     assert set(server.requests[-1]) == {
         "model",
         "messages",
