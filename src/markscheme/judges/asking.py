@@ -52,9 +52,10 @@ class Judge(NamedTuple):
         tools = self.toolbox and [self.toolbox.schemas, self.max_steps]
         messages = question.messages()
         work = partial(self._vote, client, question, messages, options)
-        return await gather(
-            client.once([messages, options, tools, n], work) for n in range(self.votes)
-        )
+        votes = [client.once([messages, options, tools, n], work) for n in range(self.votes)]
+        if len(votes) == 1:  # with thousands waiting, a task more for each slows the collector
+            return [await votes[0]]
+        return await gather(votes)
 
     async def _vote(
         self,

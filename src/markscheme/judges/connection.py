@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import re
+from functools import partial
+from itertools import cycle
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,6 +16,7 @@ from markscheme.settings import require
 from markscheme.types import SetupError
 
 _SECRET_NAME = re.compile(r"(?:API|ACCESS)_(?:KEY|TOKEN)$")
+_POOL_SIZE, _MOST_POOLS = 16, 16
 _ACCOUNT_HEADERS = {
     "OPENAI_ORG_ID": "OpenAI-Organization",
     "OPENAI_ORGANIZATION": "OpenAI-Organization",
@@ -42,13 +46,17 @@ class Connection:
         else:
             import openai
 
-            self._sdk = openai.AsyncOpenAI(
+            make = partial(
+                openai.AsyncOpenAI,
                 api_key=self._key or "none",
                 base_url=model.url,
                 timeout=model.timeout,
                 max_retries=0,
                 default_headers=self._overrides(openai.Omit()),
             )
+            # A pool looks through all its connections for each request, so several small ones win.
+            pools = min(math.ceil(model.concurrency / _POOL_SIZE), _MOST_POOLS)
+            self._sdks = cycle([make() for _ in range(pools)])
 
     async def post(self, request: dict[str, Any]) -> str:
         """The body of a successful response."""
@@ -56,7 +64,7 @@ class Connection:
         if model.provider == "openai":
             # `chat.completions.create` would walk the request and the reply against their types.
             body = {"model": model.name, **request}
-            return await self._sdk.post("/chat/completions", body=body, cast_to=str)
+            return await next(self._sdks).post("/chat/completions", body=body, cast_to=str)
         reply = await self._litellm.acompletion(
             model=model.name,
             api_base=model.url,

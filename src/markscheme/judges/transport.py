@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import random
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import tenacity
 
 from markscheme.judges.connection import Connection
 from markscheme.judges.failures import (
@@ -21,9 +23,6 @@ from markscheme.judges.model import Model
 from markscheme.judges.parameters import WARNINGS, adapted, refusal_in
 from markscheme.judges.traffic import Traffic
 from markscheme.types import OutageError, SetupError
-
-if TYPE_CHECKING:
-    from tenacity import RetryCallState
 
 __all__ = ["RERUN", "Transport", "UnjudgeableError"]
 
@@ -73,12 +72,18 @@ class Transport:
             warnings.warn(f"{self.model.name} {text}", stacklevel=1)
 
     async def _with_retries(self, sent: dict[str, Any]) -> dict[str, Any] | Failure:
-        import tenacity
-
         def may_pass(result: dict[str, Any] | Failure) -> bool:
             if not isinstance(result, Failure) or (result.retry_after or 0) > _LONGEST_WAIT:
                 return False
             return meaning_of(result, sent["messages"]) == "outage"
+
+        # tenacity's bookkeeping is a tenth of a call's processor time, so it starts on a failure.
+        unseen = [await self._attempt(sent)]
+        if not may_pass(unseen[0]):
+            return unseen[0]
+
+        async def attempt() -> dict[str, Any] | Failure:
+            return unseen.pop() if unseen else await self._attempt(sent)
 
         # One for each call, since it keeps its state by thread and not by task.
         retrying = tenacity.AsyncRetrying(
@@ -88,7 +93,7 @@ class Transport:
             sleep=self._traffic.pause,
             retry_error_callback=_last_result,
         )
-        return await retrying(self._attempt, sent)
+        return await retrying(attempt)
 
     async def _attempt(self, sent: dict[str, Any]) -> dict[str, Any] | Failure:
         self._traffic.check()
@@ -113,12 +118,12 @@ class Transport:
         return RejectedError(message, failure)
 
 
-def _delay(state: RetryCallState) -> float:
+def _delay(state: tenacity.RetryCallState) -> float:
     backoff = 0.5 * 2.0 ** min(state.attempt_number - 1, 4) * random.uniform(0.75, 1)
     return _last_result(state).retry_after or backoff
 
 
-def _last_result(state: RetryCallState) -> Failure:
+def _last_result(state: tenacity.RetryCallState) -> Failure:
     assert state.outcome is not None
     failure: Failure = state.outcome.result()
     return failure
