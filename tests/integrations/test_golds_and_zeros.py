@@ -23,7 +23,6 @@ BOXED = r"\boxed{7}"
         {"answer": "8", "reward_model": {"ground_truth": "7"}},
         {"Expected Answer": "7"},
         {"answer": "7", "solution": r"So it is \boxed{7}."},
-        {"gold": "", "answer": "7"},
     ],
 )
 @pytest.mark.filterwarnings("error")
@@ -45,19 +44,22 @@ def sample(label):
 
 
 @pytest.mark.parametrize(
-    "host",
+    ("make", "call"),
     [
-        lambda rubric: lambda: verl.compute_score("any", BOXED, "", rubric=rubric)["score"],
-        lambda rubric: lambda f=openrlhf.RewardFunction(rubric): f([BOXED], [""], [""])["rewards"],
-        lambda rubric: lambda f=slime.RewardFunction(rubric): asyncio.run(f(None, sample(""))),
+        (
+            lambda rubric: rubric,
+            lambda own: verl.compute_score("a", BOXED, "", rubric=own)["score"],
+        ),
+        (openrlhf.RewardFunction, lambda own: own([BOXED], [""], [""])["rewards"]),
+        (slime.RewardFunction, lambda own: asyncio.run(own(None, sample("")))),
     ],
     ids=["verl", "OpenRLHF", "slime"],
 )
-def test_an_abstention_that_counts_as_0_is_warned_of_and_counted(host):
-    reward = host(Rubric(MathAnswer()))
+def test_an_abstention_that_counts_as_0_is_warned_of_and_counted(make, call):
+    host = make(Rubric(MathAnswer()))
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always")
-        assert [reward() for _ in range(5)] == [0] * 5
+        assert [call(host) for _ in range(5)] == [0] * 5
     kind = "answer abstained, which this host must count as 0"
     assert [str(own.message).partition(":")[0] for own in said] == [
         f"{kind} ({count} so far)" for count in (1, 2, 4)

@@ -143,6 +143,14 @@ def test_the_name_of_a_tool_can_supply_the_gold():
     assert paid(FRANCE, "Paris", ("Paris", "x", "There is no tool called Paris.")) == 0
 
 
+@pytest.mark.parametrize("role", ["system", "user", "assistant"])
+def test_a_gold_from_anywhere_in_the_conversation_was_not_found(role):
+    search = ("search", "wall", "The Berlin Wall fell in 1989.")
+    for said, expected in (("It was in 1989.", 0), ("It was long ago.", 1)):
+        prompt = [{"role": role, "content": said}, {"role": "user", "content": WALL}]
+        assert paid(prompt, "1989", search) == expected
+
+
 def test_the_papers_reward_pays_for_any_mention():
     assert paid("Is it 7?", "7", ("run", "range(99), 7", count(99)), allow_supplied=True) == 1
 

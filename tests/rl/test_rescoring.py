@@ -48,7 +48,8 @@ class Says:
 
 
 def play(speaker, rubric=RUBRIC, truncated="score", **environment):
-    settings = Environment(**{"tools": [search], "system": "Be brief.", **environment})
+    usual = {} if "custom" in environment else {"tools": [search], "system": "Be brief."}
+    settings = Environment(**usual, **environment)
     learning = Learning(truncated=truncated)
     config = Config(model="", data=Data(), rubric=rubric, environment=settings, learning=learning)
     return asyncio.run(Task(config).play_group(PROBLEM, [lambda _: speaker], "g", step=3))[0]
@@ -105,9 +106,9 @@ class Game:
     "reward", [lambda won: won, lambda won=None: won, r.BudgetTarget(budget="won")]
 )
 def test_never_reaching_the_step_that_sets_a_column_is_no_escape(tmp_path, reward):
-    finished = play(Says("a"), Rubric(reward), custom=Game, tools=[])
+    finished = play(Says("a"), Rubric(reward), custom=Game)
     with pytest.warns(UserWarning, match="never set 'won'"):
-        endless = play(Says("a", stop="max_tokens"), Rubric(reward), custom=Game, tools=[])
+        endless = play(Says("a", stop="max_tokens"), Rubric(reward), custom=Game)
     assert endless.marks.reward < finished.marks.reward
     with pytest.warns(UserWarning, match="never set 'won'"):
         assert rescored(endless.as_row(), tmp_path, reward)["reward"] == endless.marks.reward

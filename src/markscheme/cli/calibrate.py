@@ -26,6 +26,7 @@ def calibrate(
     group: o.Group = None,
     judge: o.Judge = None,
     judge_url: o.JudgeUrl = None,
+    judge_key_env: o.KeyEnv = None,
     judge_price: o.JudgePrice = None,
     max_cost: o.MaxCost = None,
     as_json: o.AsJson = False,
@@ -40,7 +41,9 @@ def calibrate(
     from markscheme.scoring.writing import protect
 
     loaded = load_rubric(rubric).replace(**o.rubric_options(strict))
-    if model := o.judge_model(judge, judge_url, price=judge_price, max_cost=max_cost):
+    if model := o.judge_model(
+        judge, judge_url, api_key_env=judge_key_env, price=judge_price, max_cost=max_cost
+    ):
         loaded = with_judge(loaded, model)
     if save:
         protect(find_sources(name for name in files if name != "-"), save)

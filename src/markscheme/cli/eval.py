@@ -19,6 +19,7 @@ def eval_model(
         str | None, typer.Option(help="Ask this OpenAI-compatible server, and load nothing.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Write the scored episodes.")] = None,
+    key_env: o.KeyEnv = None,
     overrides: o.Overrides = None,
     as_json: o.AsJson = False,
 ) -> None:
@@ -33,7 +34,11 @@ def eval_model(
             loaded, model=str(Path(model).resolve()) if Path(model).is_dir() else model
         )
     hosted = (
-        build(Model, {"name": model or loaded.model, "url": url, "cache": False}, "--url")
+        build(
+            Model,
+            {"name": model or loaded.model, "url": url, "cache": False, "api_key_env": key_env},
+            "--url",
+        )
         if url
         else None
     )

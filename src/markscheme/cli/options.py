@@ -49,6 +49,9 @@ Judge = Annotated[
 JudgeUrl = Annotated[
     str | None, typer.Option(help="The judge's OpenAI-compatible server.", metavar="URL")
 ]
+KeyEnv = Annotated[
+    str | None, typer.Option(help="The variable that holds the server's key.", metavar="NAME")
+]
 JudgePrice = Annotated[
     tuple[float, float] | None,
     typer.Option(help="Per million input and output tokens.", metavar="IN OUT"),

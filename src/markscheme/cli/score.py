@@ -37,6 +37,7 @@ def score(
     ] = None,
     judge: o.Judge = None,
     judge_url: o.JudgeUrl = None,
+    judge_key_env: o.KeyEnv = None,
     judge_price: o.JudgePrice = None,
     max_cost: o.MaxCost = None,
     workers: Annotated[
@@ -65,7 +66,9 @@ def score(
             columns=Columns(response, gold, prompt, group),
             golds=golds,
             id_column=id_column,
-            judge=o.judge_model(judge, judge_url, price=judge_price, max_cost=max_cost),
+            judge=o.judge_model(
+                judge, judge_url, api_key_env=judge_key_env, price=judge_price, max_cost=max_cost
+            ),
             by=by or (),
             workers=workers or usable_cores(),
             ray=ray,

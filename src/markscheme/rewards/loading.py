@@ -109,14 +109,15 @@ def _users_own(maker: Any, values: dict[str, Any], where: str) -> Reward:
     if not callable(maker):
         raise SetupError(f"{where}: a `type` must be a class, not {maker!r:.60}")
     is_reward = isinstance(maker, type) and issubclass(maker, Reward)
-    parameters = inspect.signature(maker).parameters
+    # A subclass inherits `__signature__`, so only its constructor shows what it takes.
+    parameters = inspect.signature(maker.__init__ if is_reward else maker).parameters
     shared = {field.name for field in fields(Reward if is_reward else Function)}
     common = {key: values.pop(key) for key in shared - parameters.keys() if key in values}
     if is_reward:  # its own constructor may not check what every reward takes
         build(Reward, {key: values[key] for key in shared & values.keys()}, where)
     if not any(own.kind is own.VAR_KEYWORD for own in parameters.values()):
         for key in values:
-            check_known(key, [*parameters, *shared], f"{where}: unknown key")
+            check_known(key, sorted({*parameters, *shared} - {"self"}), f"{where}: unknown key")
     try:
         made = maker(**values)
     except Exception as error:

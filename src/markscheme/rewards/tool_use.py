@@ -10,6 +10,7 @@ from pydantic import Field
 from markscheme.checkers.text.aliases import aliases_of
 from markscheme.checkers.text.verify import mentions_gold
 from markscheme.parsers.answers.gold import BadGoldError
+from markscheme.parsers.transcripts.conversation import asked_chat
 from markscheme.rewards.arguments import Working, asked_in, computes, gist, supplies
 from markscheme.rewards.base import Reward
 from markscheme.rewards.evidence import ABSENT, MAX_READ, objection, topic_of
@@ -128,16 +129,13 @@ def _absences(episode: Episode, gold: list[str]) -> Iterator[str]:
             yield "" if found else ABSENT
 
 
-def _given(episode: Episode) -> str:
-    """What the model had been told before it made any call."""
-    return episode.prompt
-
-
 def _objections(episode: Episode, gold: list[str]) -> Iterator[str]:
     """For each turn with calls, why it found nothing, or "" if it found the gold."""
-    given = _given(episode)
-    spent = "the prompt already holds the gold" if mentions_gold(given, gold) else ""
-    working, topic = Working(given), topic_of(given)
+    chat = asked_chat(episode)
+    known = any(mentions_gold(message["content"], gold) for message in chat)
+    spent = "the prompt already holds the gold" if known else ""
+    problem = "\n".join(message["content"] for message in chat if message["role"] != "system")
+    working, topic = Working(problem), topic_of(problem)
     for turn in episode.turns:
         if not turn.calls:
             continue

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from markscheme.parsers.columns import USUAL
-from markscheme.parsers.json_numbers import from_json, to_json
+from markscheme.parsers.json_numbers import to_json
 from markscheme.parsers.transcripts.conversation import turns_chat
 from markscheme.parsers.transcripts.stored import read_turn, with_setting, write_setting, write_turn
 from markscheme.scoring.reading.flat import KEY
@@ -55,5 +55,10 @@ def as_played(episode: Episode, row: Row) -> Episode:
     return replace(episode, turns=turns, thinking=saved["thinking"], response=None)
 
 
-def _comparable(messages: Any) -> str:
-    return json.dumps(from_json(to_json(messages)), sort_keys=True)
+def _comparable(messages: Any) -> Any:
+    """Parquet gives every message every key, with nulls."""
+    return json.loads(to_json(messages), object_hook=_without_nulls)
+
+
+def _without_nulls(fields: Row) -> Row:
+    return {name: value for name, value in fields.items() if value is not None}
