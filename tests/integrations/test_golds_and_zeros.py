@@ -77,3 +77,13 @@ def test_slimes_fan_out():
 def test_completions_given_first_are_refused():
     with pytest.raises(ValueError, match="completions= by name"):
         trl.math_reward([BOXED], solution=["7"])
+
+
+def test_two_in_one_trainer_log_under_different_names():
+    logged, state = {}, SimpleNamespace(global_step=1)
+    first, second = trl.RewardFunction("math"), trl.RewardFunction("qa")
+    given = {"answer": ["14/2"], "log_metric": logged.__setitem__, "trainer_state": state}
+    first(completions=[BOXED], **given)
+    with pytest.warns(UserWarning, match="its own name="):
+        second(completions=[BOXED], **given)
+    assert (logged["markscheme/answer"], logged["markscheme_2/answer"]) == (1, 0)

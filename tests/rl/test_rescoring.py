@@ -5,11 +5,14 @@ import json
 from dataclasses import replace
 
 import pytest
+from transformers import AutoTokenizer
 
 from markscheme import OutageError, Rubric, SetupError
 from markscheme import rewards as r
 from markscheme.rl import Config, Data, Environment, Learning
 from markscheme.rl.task import Task
+from markscheme.rl.template import Template
+from markscheme.rl.warm_up import _example
 from markscheme.scoring import score_files
 from markscheme.scoring.writing import convert
 
@@ -119,3 +122,15 @@ def test_a_column_that_the_data_lacks_stops_the_run_before_it_starts():
     with pytest.raises(SetupError, match="needs 'level'"):
         Task(config).problems([PROBLEM])
     assert Task(replace(config, rubric=lambda step, output: 1)).problems([PROBLEM])
+
+
+def test_warm_up_imitates_a_rollout_with_its_system_prompt_once(tiny):
+    settings = Environment(tools=[search], system="Be brief.", tool_format="tags")
+    task = Task(Config(model="", data=Data(), rubric="qa", environment=settings))
+    template = Template(AutoTokenizer.from_pretrained(tiny))
+    saved = play(Says("<search>sky</search>", "blue"), "qa", tool_format="tags").as_row()
+    said = [("system", "Be kind."), ("user", "Why?"), ("assistant", "<think>Hm.</think>So.")]
+    own = {"messages": [{"role": role, "content": text} for role, text in said]}
+    texts = [template.decode(_example(row, task, template).ids) for row in (saved, own)]
+    assert [text.count("Be brief.") for text in texts] == [1, 1]
+    assert all(text in texts[1] for _, text in said)

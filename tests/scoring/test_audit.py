@@ -249,3 +249,13 @@ def test_passed_stands_alone_only_if_all_was_audited(save, reward, rows, flags, 
     result = CliRunner().invoke(app, ["audit", str(rubric), str(data), *flags])
     assert (result.exit_code, shown in result.output) == (0, True)
     assert (result.output.splitlines()[-1] == "passed") == (not shown)
+
+
+def test_a_reward_that_needs_a_trainer_is_audited_as_at_its_first_step():
+    def long(completion_ids, step):
+        return [len(ids) / 1000 for ids in completion_ids]
+
+    rubric = Rubric(r.MathAnswer(), long)
+    report = audit_rubric(rubric, [rubric.read("", prompt="Six plus one?", gold="7")])
+    assert "adding padding raises the reward" in report["faults"]
+    assert "steps of training after the first" in report["untested"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any
@@ -60,13 +61,27 @@ class RewardFunction:
                 self.host.read(completion, prompt, gold=gold, columns=row, tokens=tokens)
             )
         marks = self.host.score(episodes)
+        own_name = self._logged_as(others.get(STATE))
         if log_metric and marks:
             for name, value in self._means(marks).items():
-                log_metric(f"{self.__name__}/{name}", value)
+                log_metric(f"{own_name}/{name}", value)
         if log_extra:
             reasons = [each.answer_score.reason if each.answer_score else "" for each in marks]
-            log_extra(f"{self.__name__}/reason", reasons)
+            log_extra(f"{own_name}/reason", reasons)
         return [each.reward for each in marks]
+
+    def _logged_as(self, state: Any) -> str:
+        """Of two in one trainer that have the same name, the second is `NAME_2`."""
+        if not hasattr(state, "__dict__"):
+            return self.__name__
+        namesakes = vars(state).setdefault("markscheme", {}).setdefault(self.__name__, [])
+        if id(self) not in namesakes:
+            namesakes.append(id(self))
+        if not (place := namesakes.index(id(self))):
+            return self.__name__
+        advice = "TRL merges their means, so give each its own name="
+        warnings.warn(f"two reward functions are called {self.__name__}; {advice}", stacklevel=1)
+        return f"{self.__name__}_{place + 1}"
 
     def _asked_for(self, ids: Sequence[int] | None, state: Any) -> dict[str, Any]:
         added = {IDS: ids, STATE: state, STEP: getattr(state, "global_step", None)}

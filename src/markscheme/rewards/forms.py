@@ -139,10 +139,10 @@ def _text(episode: Episode) -> str:
 
 
 def _is_chat(episode: Episode) -> bool:
-    """In the trainer, as in TRL, completions are messages if the row's prompt is, or with tools."""
+    """In the trainer, as in TRL, completions are messages if the row's prompt is or it has tools."""
     if episode.response is not None:
         return not isinstance(episode.response, str)
-    return isinstance(episode.columns.get("prompt"), list) or len(episode.turns) > 1
+    return isinstance(episode.columns.get("prompt"), list) or bool(episode.tools)
 
 
 def _chat(episode: Episode) -> list[Any]:

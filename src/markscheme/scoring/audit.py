@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import TypeVar
+from zlib import crc32
 
+from markscheme.rewards.columns import IDS, STEP
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
 from markscheme.scoring import lazy
@@ -78,6 +80,8 @@ def _pooled(reports: list[Row], key: str, pool: Callable[[list[float]], float]) 
 
 
 def _unreached(rubric: Rubric, routes: list[Route]) -> Iterator[str]:
+    if any(STEP in reward.columns for reward in rubric.walk()):
+        yield "steps of training after the first"
     reached = {id(reward) for route in routes for reward in route.rewards}
     for outer in rubric.rewards:
         for reward in outer.walk():
@@ -170,15 +174,12 @@ class _Trial:
         return scored
 
     def _replying(self, episode: Episode, reply: Reply) -> Episode:
-        messages = reply.messages(self.style)
-        return replace(
-            episode,
-            turns=self.rubric.read(messages).turns,
-            response=messages,
-            thinking=False,
-            tokens=None,
-            results_verified=True,
-        )
+        turns = self.rubric.read(reply.messages(self.style)).turns
+        made = replace(episode, turns=turns, response=None, thinking=False, tokens=None)
+        added: Row = {STEP: 0} if STEP in self.rubric.reads else {}
+        if IDS in self.rubric.reads:  # a word stands in for a token
+            added[IDS] = [crc32(word.encode(errors="replace")) for word in made.text.split()]
+        return replace(made, columns={**added, **episode.columns}, results_verified=True)
 
     def rewards(
         self, make: Callable[[Problem], Reply], cases: Sequence[Case]
