@@ -8,13 +8,18 @@ import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+Errand = Callable[[], None]
 
 _THREAD = "markscheme-loop"
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _abandoned = contextvars.ContextVar[threading.Event | None]("abandoned", default=None)
+_to_main = contextvars.ContextVar[Callable[[Errand], object] | None]("to_main", default=None)
+_errands: SimpleQueue[Errand] = SimpleQueue()
 
 
 def _loop() -> asyncio.AbstractEventLoop:
@@ -29,8 +34,20 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 
 def start(work: Coroutine[Any, Any, T]) -> Future[T]:
-    """Begin `work` on the shared loop. Cancelling the future ends it."""
-    return asyncio.run_coroutine_threadsafe(work, _loop())
+    """Begin `work` on the shared loop. Await it with `result_of`, or cancel it to end it."""
+    context = contextvars.copy_context()
+    if _is_main():
+        context.run(_to_main.set, _errands.put)
+    return context.run(asyncio.run_coroutine_threadsafe, work, _loop())
+
+
+def result_of(future: Future[T]) -> T:
+    """While the main thread waits, it runs what `on_main` sends it."""
+    if _is_main():
+        future.add_done_callback(lambda _: _errands.put(lambda: None))
+        while not future.done():
+            _errands.get()()
+    return future.result()
 
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
@@ -40,7 +57,7 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
         raise RuntimeError("an async reward must await `ascore`; `score` would wait for itself")
     future = start(work)
     try:
-        return future.result()
+        return result_of(future)
     finally:
         future.cancel()
 
@@ -49,7 +66,7 @@ async def in_background(work: Coroutine[Any, Any, T]) -> T:
     """Await `work` on the shared loop, which owns whatever connections and locks it uses."""
     if asyncio.get_running_loop() is _loop():
         return await work
-    return await asyncio.wrap_future(start(work))
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _loop()))
 
 
 async def in_thread(work: Callable[[], T]) -> T:
@@ -58,26 +75,47 @@ async def in_thread(work: Callable[[], T]) -> T:
     No thread can be killed, so when the wait is cancelled it runs on to its next `checkpoint`.
     """
     future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
-    abandoned = threading.Event()
-
-    def run() -> None:
-        _abandoned.set(abandoned)
-        try:
-            future.set_result(work())
-        except (
-            StopIteration,
-            SystemExit,
-        ) as error:  # these would hang the loop, or end it
-            future.set_exception(RuntimeError(repr(error)))
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
+    context, abandoned = contextvars.copy_context(), threading.Event()
+    context.run(_abandoned.set, abandoned)
+    if _is_main():
+        context.run(_to_main.set, asyncio.get_running_loop().call_soon_threadsafe)
+    threading.Thread(target=context.run, args=[_settle, future, work], daemon=True).start()
     try:
         return await asyncio.wrap_future(future)
     finally:
         abandoned.set()
+
+
+def _settle(future: Future[T], work: Callable[[], T]) -> None:
+    if not future.set_running_or_notify_cancel():
+        return
+    try:
+        future.set_result(work())
+    except (StopIteration, SystemExit) as error:  # these would hang a loop, or end it
+        future.set_exception(RuntimeError(repr(error)))
+    except BaseException as error:
+        if isinstance(error, KeyboardInterrupt) and _is_main():
+            future.set_exception(asyncio.CancelledError())
+            raise
+        future.set_exception(error)
+
+
+def _is_main() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+def reaches_main() -> bool:
+    """Whether this is the main thread, or work that the main thread waits for."""
+    return _is_main() or _to_main.get() is not None
+
+
+def on_main(work: Callable[[], T]) -> T:
+    """Run `work` where signals can be used, if `reaches_main`. Not for the shared loop's thread."""
+    if _is_main() or (send := _to_main.get()) is None:
+        return work()
+    future: Future[T] = Future()
+    send(partial(_settle, future, work))
+    return future.result()
 
 
 def checkpoint() -> None:

@@ -83,3 +83,16 @@ def test_a_column_that_no_row_has_stops_it_before_any_call(rows):
 def test_a_function_counts_in_accuracy(rows):
     summary = score_files(rows, rubric=lambda response, gold: response.endswith("0</answer>"))
     assert summary["accuracy"] == 0.1
+
+
+def test_a_function_names_no_answer_to_vote_for(rows):
+    rows.write_text("".join(f'{{"response": {n}, "gold": 7, "group": 1}}\n' for n in "7888"))
+    summary = score_files(rows, rubric=lambda response, gold: response == str(gold))
+    assert (summary["accuracy"], "majority" in summary) == (0.25, False)
+
+
+def test_ctrl_c_does_not_wait_for_worker_processes(rows):
+    (rows.parent / "hanging.py").write_text(HANGS)
+    rows.write_text(rows.read_text() * 25)
+    arguments = ["--rubric", "hanging:hangs", "--workers", "2"]
+    assert interrupted(arguments, rows.parent, (rows.parent / "started").exists) == 130

@@ -4,6 +4,7 @@ but for a new field in a result, in its `details`, in a part, or at the top of `
 import json
 from dataclasses import make_dataclass, replace
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
@@ -148,3 +149,17 @@ def test_what_the_client_reads(remote, description, result, found):
     assert client.reading["tool_format"] == local.reading["tool_format"]
     for score in (marks.scores["whole"], *marks.turn_scores["each"]):
         assert (score.verdict.span, score.verdict.rule) == found
+
+
+def test_an_earlier_server_cannot_bring_back_what_is_left_out(remote):
+    client, sent = remote(DESCRIPTION, RESULT)
+    episode = replace(episode_of(), left_out="an outage", columns={"trainer_state": object()})
+    assert client.score(episode).outcome is None
+    assert sent == [{"episodes": [EPISODE | {"columns": {}}]}]
+
+
+def test_numpy_numbers_in_a_score():
+    client = TestClient(create_app(lambda: Score(np.float32(-0.5), failed=np.bool_(False))))
+    assert (
+        client.post("/score", json={"episodes": [EPISODE]}).json()["results"][0]["reward"] == -0.5
+    )

@@ -2,9 +2,10 @@
 
 import asyncio
 import pickle
+import sys
 import threading
 import time
-from functools import partial
+from functools import partial, wraps
 from types import SimpleNamespace
 
 import pytest
@@ -223,8 +224,10 @@ def test_an_outage_in_a_batch_abstains_without_a_call_for_each():
 
 
 def test_a_failure_that_pays_more_than_the_functions_own_values_is_warned_of():
+    rubric = Rubric(lambda response: -1 / len(response))
+    rubric.score("a")
     with pytest.warns(UserWarning, match="Set if_failed"):
-        rewards_of(lambda response: -1 / len(response), ["a", ""])
+        rubric.score("")
 
 
 @pytest.mark.parametrize(
@@ -245,3 +248,76 @@ def test_a_function_that_checks_the_answer_gives_a_verdict(reward, counts):
 def test_a_built_in_verdict_goes_before_a_functions():
     marks = Rubric(lambda response, gold: response == gold, MathAnswer()).score("7.0", gold="7")
     assert marks.answer_score is marks.scores["answer"]
+
+
+def test_one_abstention_among_the_earlier_scores_stays_its_own():
+    rubric = Rubric(MathAnswer(), lambda completions, scores: [own["answer"] for own in scores])
+    marks = rubric.score_batch(rubric.read("7", gold=gold) for gold in ("7", "8", ""))
+    assert [each.reward for each in marks] == [2, 0, None]
+
+
+def test_a_part_that_a_failed_reward_never_gave_does_not_stop_the_run():
+    parts = Function(lambda response: {"score": 1, "n": 1 / len(response)}, name="a")
+    rubric = Rubric(parts, lambda scores: scores["a/n"])
+    assert [each.reward for each in rubric.score_group(["ab", ""])] == [1.5, 0]
+
+
+def test_a_batch_never_mixes_steps_or_shapes():
+    rubric = Rubric(from_state, lambda completions: [isinstance(c, str) for c in completions])
+    batch = [rubric.read("a", step=1), rubric.read("a", step=2), rubric.read(CHATS[0], step=1)]
+    assert [[*marks.parts.values()] for marks in rubric.score_batch(batch)] == [
+        [1, 1],
+        [2, 1],
+        [1, 0],
+    ]
+
+
+def test_a_step_with_a_default_of_its_own_is_a_setting():
+    state = SimpleNamespace(global_step=12)
+    for function, expected in ((lambda step=100: step, 100), (lambda step=0: step, 12)):
+        assert trl.RewardFunction(function)(completions=["a"], trainer_state=state) == [expected]
+
+
+async def exits():
+    sys.exit()
+
+
+@pytest.mark.parametrize(
+    "reward",
+    [
+        lambda: sys.exit(),
+        lambda completions: sys.exit(),
+        Function(lambda: sys.exit(), timeout=9),
+        exits,
+    ],
+)
+def test_code_that_exits_is_a_failure(reward):
+    assert rewards_of(reward, "ab") == [0, 0]
+
+
+def test_an_async_function_under_a_plain_decorator():
+    decorated = wraps(awaited)(lambda **arguments: awaited(**arguments))
+    assert rewards_of(decorated, ["ab"], level=2) == [4]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda completions, **kwargs: [
+            c == own for c, own in zip(completions, kwargs["solution"], strict=True)
+        ],
+        lambda predict_str, ground_truth: predict_str == ground_truth,
+        lambda model_output, ground_truth: model_output == ground_truth,
+    ],
+)
+def test_other_spellings(function):
+    assert rewards_of(function, "78", gold="7") == [1, 0]
+
+
+def test_a_scaled_or_shaped_right_answer_is_still_right():
+    scaled = Function(lambda response, gold: response == gold, scale_by="half")
+    for rubric in (
+        Rubric(Function(lambda: 0.5, name="half"), scaled),
+        Rubric(lambda solution_str, ground_truth: 0.9 if solution_str == ground_truth else 0.1),
+    ):
+        assert [m.answer_score.passed for m in rubric.score_group("78", gold="7")] == [True, False]

@@ -8,6 +8,7 @@ from scripted import verdict
 from markscheme import Reward, Rubric, SetupError, load_rubric
 from markscheme import rewards as r
 from markscheme.rewards.tally import Tally
+from markscheme.scoring.fingerprint import digest
 
 CLASSES = """
 from dataclasses import dataclass
@@ -89,7 +90,11 @@ def test_a_reward_is_asked_what_it_needs():
 
 @pytest.mark.parametrize(
     ("members", "message"),
-    [({}, "must define score"), ({"columns": "tests", "score": id}, "tuple of names")],
+    [
+        ({}, "must define score"),
+        ({"columns": "tests", "score": id}, "tuple of names"),
+        ({"weight": -1.0, "score": id}, "pass weight= to it"),
+    ],
 )
 def test_mistakes_in_a_subclass(members, message):
     with pytest.raises(SetupError, match=message):
@@ -144,3 +149,16 @@ def test_a_judge_that_never_gives_a_verdict_stops_the_run(server, model):
     tally.add(rubric.score("one more"))
     tally.check()
     Tally(rubric.score_group([""] * 32)).check()
+
+
+@pytest.mark.parametrize("name", ["Short", "ByHand", "Plain", "factory"])
+def test_a_run_would_not_resume_under_other_settings(from_toml, name):
+    tables = (f'type = "own_classes:{name}"\nlimit = {limit}' for limit in (3, 3, 4))
+    first, same, other = (digest([from_toml(table)]) for table in tables)
+    assert first == same != other
+
+
+def test_a_gate_on_mixed_cases_reads_the_level_that_the_row_has():
+    mixed = r.ByColumn("source", {"calls": r.CallRan(), "sum": r.MathAnswer()}, name="work")
+    rubric = Rubric(mixed, r.Function(lambda: 5, only_if="work"))
+    assert rubric.score(SEARCHED, source="calls").outcome == 5

@@ -14,6 +14,8 @@ from markscheme.rl.task import Task
 from markscheme.rl.template import Template
 from markscheme.rl.warm_up import _example
 from markscheme.scoring import score_files
+from markscheme.scoring.difficulty import Band
+from markscheme.scoring.reading.sources import find_sources
 from markscheme.scoring.writing import convert
 
 PROBLEM = {"prompt": "What colour?", "gold": "blue", "output": 0.125, "stop": "bus", "context": "c"}
@@ -134,3 +136,35 @@ def test_warm_up_imitates_a_rollout_with_its_system_prompt_once(tiny):
     texts = [template.decode(_example(row, task, template).ids) for row in (saved, own)]
     assert [text.count("Be brief.") for text in texts] == [1, 1]
     assert all(text in texts[1] for _, text in said)
+
+
+def test_an_outage_still_abstains_in_an_environment():
+    def service(timeout=None):
+        raise OutageError("timeout")
+
+    assert play(Says("a"), Rubric(service), custom=Game).marks.reward is None
+
+
+@pytest.mark.filterwarnings("ignore:.*never set")
+def test_a_column_that_an_environment_never_sets_stops_the_run():
+    config = Config(
+        model="", data=Data(), rubric=lambda wonn: 1, environment=Environment(custom=Game)
+    )
+    with pytest.raises(SetupError, match="Did you mean 'won'"):
+        asyncio.run(Task(config).play_group(PROBLEM, [lambda _: Says("a")] * 32, "g"))
+
+
+def test_the_problems_own_columns_do_not_mislead_score_or_the_next_run(tmp_path, monkeypatch):
+    for name in ("code", "gt", "reference"):
+        monkeypatch.setitem(PROBLEM, name, name)
+    row = play(Says("<answer>blue</answer>")).as_row(step=3)
+    assert rescored(row, tmp_path)["reward"] == row["markscheme"]["reward"]
+    (problem,) = Band(find_sources([tmp_path / "twice.jsonl"]), 0, 1).rows()
+    assert PROBLEM.items() <= problem.items()
+    assert not {"step", "completion_ids"} & problem.keys()
+
+
+def test_a_hosted_model_has_no_ids_to_give():
+    config = Config(model="", data=Data(), rubric=lambda completion_ids: [1])
+    with pytest.raises(SetupError, match="needs 'completion_ids'"):
+        Task(config, has_ids=False).problems([PROBLEM])

@@ -23,6 +23,10 @@ Level: TypeAlias = Literal["episode", "turn", "both"]
 Scores: TypeAlias = tuple[Score, ...]
 """By the reward's level: one for the episode, one for each turn, or the first and then those."""
 
+FAILURES = (Exception, SystemExit)
+"""A reward that runs the model's code may well meet a `sys.exit()`."""
+NOT_SCORED = Score(0.0, "this row's reward is of another level")
+
 
 @settings
 class Reward:
@@ -60,7 +64,7 @@ class Reward:
         return re.sub(r"(?<=.)(?=[A-Z])", "_", cls.__name__).lower()
 
     def default_name(self) -> str:
-        return self.kind()
+        return type(self).name or self.kind()
 
     # What it needs.
 
@@ -158,7 +162,7 @@ class Reward:
         async def guarded(episode: Episode, index: int) -> Score:
             try:
                 return as_score(await score(episode, index))
-            except Exception as error:
+            except FAILURES as error:
                 return self.failure(error)
 
         counts = list(map(self.score_count, episodes))
@@ -178,11 +182,11 @@ class Reward:
             scores = tuple(map(as_score, self.score_turns(episode)))
             if len(scores) != len(episode.turns):
                 raise ValueError(f"{len(scores)} scores for {len(episode.turns)} turns")
-        except Exception as error:
+        except FAILURES as error:
             return self.throughout(episode, self.failure(error))
         return scores
 
-    def failure(self, error: Exception) -> Score:
+    def failure(self, error: BaseException) -> Score:
         """An outage abstains. The response may have caused anything else, so that must not pay."""
         if isinstance(error, SetupError):
             raise error
@@ -202,8 +206,10 @@ class Reward:
 def as_score(result: Any) -> Score:
     """From a Score, a Verdict, a number, a bool, None, or a dict of parts with a `score`."""
     if isinstance(result, Score):
+        if result.value is None or (type(result.value) is float and math.isfinite(result.value)):
+            return result
         _check_number(result.value)
-        return result
+        return replace(result, value=float(result.value))
     if isinstance(result, Verdict):
         return Score(result.reward, result.reason, verdict=result)
     if isinstance(result, Mapping):

@@ -6,7 +6,7 @@ import difflib
 import warnings
 from collections.abc import Sequence
 
-from markscheme.rewards.base import Reward, Scores
+from markscheme.rewards.base import Reward, Scores, as_score
 from markscheme.types import Episode, Score, SetupError
 
 ADDED = SCORES, STEP, IDS, STATE = "scores", "step", "completion_ids", "trainer_state"
@@ -44,14 +44,18 @@ async def scored(reward: Reward, episodes: Sequence[Episode], in_loop: bool) -> 
         else:
             scores = next(results)
         if episode.interactive and (unset := names or missing(optional, episode)):
-            scores = tuple(_blamed(score, reward, unset[0]) for score in scores)
+            scores = tuple(_blamed(score, reward, unset) for score in scores)
         all_scores.append(scores)
     return all_scores
 
 
-def _blamed(score: Score, reward: Reward, column: str) -> Score:
-    """The model may have kept the environment from setting the column, so this cannot abstain."""
-    if score.value is not None or score.verdict is not None:  # the gold is at fault
+def _blamed(score: Score, reward: Reward, unset: list[str]) -> Score:
+    """The model may have kept the environment from setting a column, so that cannot abstain.
+
+    An outage still does: it gives a reason of its own, which quotes no column.
+    """
+    causes = (name for name in unset if repr(name) in score.reason or score == as_score(None))
+    if score.value is not None or (column := next(causes, None)) is None:
         return score
     reason = f"the environment never set {column!r}"
     warnings.warn(f"{reward.name} gives its lowest score where {reason}", stacklevel=1)

@@ -8,14 +8,12 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, InstanceOf
 
-from markscheme.rewards.base import Level, Reward, Scores
+from markscheme.rewards.base import NOT_SCORED, Level, Reward, Scores
 from markscheme.rewards.columns import scored
 from markscheme.rewards.groups import in_sets
 from markscheme.rewards.rubric import Rubric, as_reward
 from markscheme.settings import check_known, settings
 from markscheme.types import Episode, Marks, Score, Status
-
-_NOT_SCORED = Score(0.0, "this row's reward is of another level")
 
 
 @settings
@@ -229,9 +227,9 @@ class ByColumn(Combination):
             if reward.level == self.level:
                 return results
             if reward.level == "turn":
-                return [(_NOT_SCORED, *scores) for scores in results]
+                return [(NOT_SCORED, *scores) for scores in results]
             pairs = zip(own, results, strict=True)
-            return [scores + (_NOT_SCORED,) * len(episode.turns) for episode, scores in pairs]
+            return [scores + (NOT_SCORED,) * len(episode.turns) for episode, scores in pairs]
 
         return await in_sets(episodes, self._value, score_case, in_loop)
 

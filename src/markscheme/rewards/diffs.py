@@ -40,7 +40,8 @@ class MinimalDiff(Reward):
         )
         globs = [allowed] if isinstance(allowed, str) else list(() if allowed is None else allowed)
         if not reference.files and not globs:
-            raise OutageError("the row has neither a reference patch nor allowed files")
+            where = repr(self.reference_column)
+            raise OutageError(f"the row has neither a reference patch in {where} nor allowed files")
         try:
             patch = read_patch(_submitted(episode))
         except NoAnswerError as error:

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import inspect
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
-from markscheme.parsers.transcripts.conversation import turns_chat
+from markscheme.parsers.transcripts.conversation import turns_chat, with_parsed_arguments
 from markscheme.rewards.columns import ADDED, IDS, SCORES, STATE, STEP
 from markscheme.types import Episode
 
 Arguments = dict[str, Any]
 
 _OURS = frozenset(["response", "episode", "turn"])
+_VERL_RESPONSES = ("solution_str", "predict_str", "model_output")
 
 
 class Form:
     """Ours: one episode or turn a call."""
 
+    pass_mark: float | None = None
+    """Other trainers' functions often shape the score of a right answer, so it is short of 1."""
     always: tuple[str, ...] = ("response", "prompt", "episode", SCORES)
     """What every episode supplies."""
     golds: tuple[str, ...] = ("gold",)
@@ -48,8 +50,13 @@ class Form:
         """An argument with any other default than None is more likely a setting."""
         given = {*self.required, *self.always, *self.golds}
         unset = (name for name, own in self.named.items() if own.default is None)
-        added = (name for name in ADDED if name in self.named)
-        return tuple(dict.fromkeys([*(name for name in unset if name not in given), *added]))
+        return tuple(dict.fromkeys([*(name for name in unset if name not in given), *self.added]))
+
+    @property
+    def added(self) -> list[str]:
+        """What a rubric or a trainer is asked for. `step=100` is a setting, and `step=0` is not."""
+        named = (own for name, own in self.named.items() if name in ADDED)
+        return [own.name for own in named if own.default is own.empty or not own.default]
 
     def arguments(self, episode: Episode, index: int) -> Arguments:
         offered = {**episode.columns, "episode": episode, "response": episode.reply}
@@ -67,18 +74,19 @@ class Form:
 class VerlForm(Form):
     """`compute_score(data_source, solution_str, ground_truth, extra_info)`."""
 
-    always = ("solution_str", "extra_info", SCORES)
+    pass_mark = 0.5
+    always = (*_VERL_RESPONSES, "extra_info", SCORES)
     golds = ("ground_truth",)
 
     @property
     def optional_columns(self) -> tuple[str, ...]:
         """Other defaults are settings, and verl's own `score=1.0` is not the row's `score`."""
-        return tuple(name for name in ("data_source", STEP, SCORES) if name in self.named)
+        return ("data_source", *self.added) if "data_source" in self.named else (*self.added,)
 
     def arguments(self, episode: Episode, index: int) -> Arguments:
         row, names = episode.columns, ("data_source", *self.columns, *self.optional_columns)
         offered = {name: row[name] for name in names if name in row and name != "gold"}
-        offered["solution_str"] = _text(episode)
+        offered |= {name: _text(episode) for name in _VERL_RESPONSES if name in self.named}
         offered["ground_truth"] = row.get("ground_truth") if episode.gold is None else episode.gold
         offered["extra_info"] = row["extra_info"] if "extra_info" in row else dict(row)
         return self.taken(offered)
@@ -87,6 +95,7 @@ class VerlForm(Form):
 class TrlForm(Form):
     """`f(prompts, completions, **columns)`: each is a list, and so is the result."""
 
+    pass_mark = 0.5
     always = ("prompts", "completions", STATE, "log_extra", "log_metric", SCORES)
     golds = ("solution", "answer", "ground_truth", "gold")
 
@@ -96,17 +105,21 @@ class TrlForm(Form):
         unnamed = own if self.takes_all or STATE in self.named else ()
         return tuple(dict.fromkeys([*super().optional_columns, *unnamed]))
 
+    def batch_key(self, episode: Episode) -> Hashable:
+        """What one call has once for all its episodes."""
+        return _is_chat(episode), STEP in self.optional_columns and repr(episode.columns.get(STEP))
+
     def batch(self, episodes: Sequence[Episode], as_chat: bool = False) -> Arguments:
         """An annotation says whether completions are text or messages. Else they are as given."""
         hint = str(self.named["completions"].annotation) if "completions" in self.named else ""
         if "dict" in hint.lower() and "|" not in hint and "Union" not in hint:
             as_chat = True
         elif not hint.endswith(("ist[str]", "Sequence[str]")) or "dict" in hint.lower():
-            as_chat = as_chat or any(map(_is_chat, episodes))
+            as_chat = as_chat or _is_chat(episodes[0])
         names = dict.fromkeys(name for episode in episodes for name in episode.columns)
         offered: Arguments = {name: [e.columns.get(name) for e in episodes] for name in names}
         for name in self.golds:
-            if name in self.named:
+            if name in self.named or any(episode.gold is not None for episode in episodes):
                 offered[name] = [episode.columns.get(name, episode.gold) for episode in episodes]
         offered["prompts"] = [_prompt(episode, as_chat) for episode in episodes]
         offered["completions"] = list(map(_chat if as_chat else _text, episodes))
@@ -127,7 +140,8 @@ def form_of(function: Callable[..., Any]) -> Form:
         if own.kind is own.POSITIONAL_ONLY and own.default is own.empty:
             raise ValueError(f"arguments are given by name, and {name!r} can only go by position")
     if not _OURS & parameters.keys():
-        if "solution_str" in parameters:
+        names = _VERL_RESPONSES if "ground_truth" in parameters else _VERL_RESPONSES[:1]
+        if not parameters.keys().isdisjoint(names):
             return VerlForm(parameters)
         if "completions" in parameters or IDS in parameters:
             return TrlForm(parameters)
@@ -139,7 +153,7 @@ def _text(episode: Episode) -> str:
 
 
 def _is_chat(episode: Episode) -> bool:
-    """In the trainer, as in TRL, completions are messages if the row's prompt is or it has tools."""
+    """In the trainer, as in TRL, completions are messages for a chat prompt or with tools."""
     if episode.response is not None:
         return not isinstance(episode.response, str)
     return isinstance(episode.columns.get("prompt"), list) or bool(episode.tools)
@@ -151,11 +165,7 @@ def _chat(episode: Episode) -> list[Any]:
         return [{"role": "assistant", "content": _text(episode)}]
     if episode.response and all("role" in own and "content" in own for own in episode.response):
         return [dict(message) for message in episode.response]
-    chat = turns_chat(episode.turns)
-    made = (call for message in chat for call in message.get("tool_calls", ()))
-    for call, own in zip(made, (c for turn in episode.turns for c in turn.calls), strict=True):
-        call["function"]["arguments"] = json.loads(json.dumps(own.arguments, default=str))
-    return chat
+    return with_parsed_arguments(turns_chat(episode.turns))
 
 
 def _prompt(episode: Episode, as_chat: bool) -> Any:

@@ -5,17 +5,28 @@ from __future__ import annotations
 import asyncio
 import inspect
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import field, replace
 from functools import cached_property, partial
 from typing import Annotated, Any
 from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
-from markscheme.background import Slots, checkpoint, compute, gather, in_thread
-from markscheme.rewards.base import Level, Reward, Scores, as_score
+from markscheme.background import (
+    Slots,
+    checkpoint,
+    compute,
+    gather,
+    in_thread,
+    on_main,
+    reaches_main,
+)
+from markscheme.rewards.base import FAILURES, Level, Reward, Scores, as_score
+from markscheme.rewards.columns import SCORES
 from markscheme.rewards.forms import Arguments, Form, TrlForm, form_of
+from markscheme.rewards.groups import in_sets
+from markscheme.rewards.signals import uses_signals
 from markscheme.settings import settings
 from markscheme.types import Episode, OutageError, Score, SetupError
 
@@ -92,63 +103,87 @@ class Function(Reward):
 
     @cached_property
     def _is_async(self) -> bool:
-        inner = getattr(self.function, "func", self.function)
-        return any(map(inspect.iscoroutinefunction, (self.function, type(inner).__call__)))
+        """Also under a decorator that is not."""
+        return _awaits(self.function) or _awaits(inspect.unwrap(self.function))
+
+    @cached_property
+    def _uses_signals(self) -> bool:
+        return uses_signals(self.function)
 
     @cached_property
     def _slots(self) -> Slots:
         return Slots(self.concurrency or (_ASYNC_AT_ONCE if self._is_async else 1))
 
+    @cached_property
+    def _has_given(self) -> set[str]:
+        return set()
+
     def score(self, episode: Episode) -> Any:
-        return self.function(**self.form.arguments(episode, 0))
+        return self._plainly(self.form.arguments(episode, 0))
 
     def score_turns(self, episode: Episode) -> Iterator[Score]:
         for index in range(len(episode.turns)):
             try:
-                yield as_score(self.function(**self.form.arguments(episode, index)))
-            except Exception as error:
+                yield as_score(self._plainly(self.form.arguments(episode, index)))
+            except FAILURES as error:
                 yield self.failure(error)
 
     async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
         if isinstance(form := self.form, TrlForm):
-            results = await self._batch(form, episodes, in_loop) if episodes else []
+            results = await in_sets(
+                episodes, form.batch_key, lambda _, own: self._batch(form, own, in_loop), in_loop
+            )
         elif self.waits:
             results = await self.await_each(
-                episodes, lambda episode, n: self._call(form.arguments(episode, n), in_loop)
+                episodes, lambda episode, n: self._limited(form.arguments(episode, n))
             )
         else:
             results = await super().score_all(episodes, in_loop)
-        self._check_worst([score for scores in results for score in scores])
-        return results
+        self._check_worst(score for scores in results for score in scores)
+        if form.pass_mark is None:
+            return results
+        return [(replace(s, pass_mark=s.pass_mark or form.pass_mark),) for (s,) in results]
 
     async def _batch(
         self, form: TrlForm, episodes: Sequence[Episode], in_loop: bool
     ) -> list[Scores]:
         """When a call fails, each episode is tried alone, so that one cannot sink the others."""
+
+        async def call(arguments: Arguments) -> Any:
+            if self.waits:
+                return await self._limited(arguments)
+            plainly = partial(self._plainly, arguments)
+            return await compute(plainly) if in_loop else plainly()
+
         try:
             try:
-                values = await self._call(form.batch(episodes), in_loop)
+                values = await call(form.batch(episodes))
             except TypeError as error:
                 if "string indices" not in str(error):  # from `completion[0]["content"]`
                     raise
-                values = await self._call(form.batch(episodes, as_chat=True), in_loop)
+                values = await call(form.batch(episodes, as_chat=True))
             if len(values) != len(episodes):
                 raise ValueError(f"it returned {len(values)} values for {len(episodes)} episodes")
             return [(as_score(value),) for value in values]
-        except Exception as error:
-            if len(episodes) == 1 or isinstance(error, SetupError | OutageError):
+        except FAILURES as error:
+            is_down = isinstance(error, OutageError) and SCORES not in self.optional_columns
+            if len(episodes) == 1 or is_down or isinstance(error, SetupError):
                 return [(self.failure(error),)] * len(episodes)
         alone = (self._batch(form, [episode], in_loop) for episode in episodes)
         done = await gather(alone) if self.waits else [await item for item in alone]
         return [scores for (scores,) in done]
 
-    async def _call(self, arguments: Arguments, in_loop: bool) -> Any:
-        call = partial(self.function, **arguments)
-        if not self.waits:
-            checkpoint()
-            return await compute(call) if in_loop else call()
+    def _plainly(self, arguments: Arguments) -> Any:
+        checkpoint()
+        if not self._uses_signals:
+            return self.function(**arguments)
+        if not reaches_main():
+            self._warn_of_signals()
+        return on_main(partial(self.function, **arguments))
+
+    async def _limited(self, arguments: Arguments) -> Any:
         async with self._slots.one():
-            task = asyncio.ensure_future(call() if self._is_async else in_thread(call))
+            task = asyncio.ensure_future(self._awaited(partial(self.function, **arguments)))
             try:
                 # Unlike `wait_for`, this leaves a function that ignores its cancellation.
                 await asyncio.wait([task], timeout=self.timeout)
@@ -158,11 +193,37 @@ class Function(Reward):
                 raise TimeoutError(f"no result within {self.timeout:g} s")
             return task.result()
 
-    def _check_worst(self, scores: list[Score]) -> None:
-        if self.if_failed is None and any(score.failed for score in scores):
-            if any(self.weight * ((score.value or 0) - self.worst) < 0 for score in scores):
-                warnings.warn(
-                    f"{self.name} failed and was given {self.worst:g}, which pays more than some "
-                    "of its own values. Set if_failed to its worst.",
-                    stacklevel=1,
-                )
+    async def _awaited(self, call: Callable[[], Any]) -> Any:
+        if self._uses_signals:
+            self._warn_of_signals()
+        try:
+            result = call() if _awaits(self.function) else await in_thread(call)
+            return await result if inspect.isawaitable(result) else result
+        except SystemExit as error:  # in a task, it would end the loop
+            raise RuntimeError(repr(error)) from error
+
+    def _warn_of_signals(self) -> None:
+        warnings.warn(
+            f"{self.name} may run off the main thread, where signals and math-verify's time limits "
+            "raise. If it catches that, its values are wrong. Import parse and verify from "
+            "markscheme.integrations.math_verify, which works in any thread.",
+            stacklevel=1,
+        )
+
+    def _check_worst(self, scores: Iterable[Score]) -> None:
+        for score in scores if self.if_failed is None else ():
+            if score.failed:
+                self._has_given.add("a failure")
+            elif score.value is not None and self.weight * (score.value - self.worst) < 0:
+                self._has_given.add("worse")
+        if len(self._has_given) == 2:
+            warnings.warn(
+                f"{self.name} failed and was given {self.worst:g}, which pays more than some of "
+                "its own values. Set if_failed to its worst.",
+                stacklevel=1,
+            )
+
+
+def _awaits(function: Callable[..., Any]) -> bool:
+    inner = getattr(function, "func", function)
+    return any(map(inspect.iscoroutinefunction, (function, type(inner).__call__)))

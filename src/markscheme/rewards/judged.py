@@ -70,7 +70,7 @@ class Judged(Reward):
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "judge"}
 
-    def failure(self, error: Exception) -> Score:
+    def failure(self, error: BaseException) -> Score:
         if isinstance(error, UnjudgeableError):
             return Score(self.worst, str(error), failed=True, by="judge")
         if isinstance(error, NoAnswerError | LimitError):
@@ -200,7 +200,8 @@ class ChecklistJudge(Judged):
         except (TypeError, ValueError, AttributeError):
             raise OutageError(f"the row's {self.criteria_column} are not criteria") from None
         if not criteria:
-            raise OutageError(f"the row has no {self.criteria_column or 'weighted criteria'}")
+            where = f" in {self.criteria_column!r}" if self.criteria_column else ""
+            raise OutageError(f"the row has no weighted criteria{where}")
         return criteria
 
 

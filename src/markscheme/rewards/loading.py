@@ -122,9 +122,12 @@ def _users_own(maker: Any, values: dict[str, Any], where: str) -> Reward:
         made = maker(**values)
     except Exception as error:
         raise SetupError(f"{where}: {type(error).__name__}: {error}") from error
-    if not isinstance(made, Reward):
-        return build(Function, {"function": made, **common}, where)
-    checked = build(Reward, common, where)
-    for key in common:
-        object.__setattr__(made, key, getattr(checked, key))
-    return made
+    if isinstance(made, Reward):
+        checked = build(Reward, common, where)
+        for key in common:
+            object.__setattr__(made, key, getattr(checked, key))
+        return made
+    function = build(Function, {"function": made, **common}, where)
+    # Nothing else shows a closure's settings, and a run must not resume under others.
+    object.__setattr__(function, "made_with", repr(values))
+    return function

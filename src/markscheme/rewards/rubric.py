@@ -164,8 +164,9 @@ async def _dependent(
     all_scores = []
     for gate, sheet in zip(gates, sheets, strict=True):
         own = next(results) if None in gate else gate
-        scores = [shut or score for shut, score in zip(gate, own, strict=True)]
-        all_scores.append(tuple(sheet.scaled(score, reward.scale_by) for score in scores if score))
+        scores = tuple(filter(None, (shut or score for shut, score in zip(gate, own, strict=True))))
+        sheet.unscaled[reward.name] = scores
+        all_scores.append(tuple(sheet.scaled(score, reward.scale_by) for score in scores))
     return all_scores
 
 
@@ -194,6 +195,10 @@ def _check_subclass(reward: Reward) -> None:
         Reward.__post_init__(reward)
     if isinstance(reward.columns, str) or isinstance(reward.optional_columns, str):
         raise SetupError(f'{kind.__name__}: columns are a tuple of names, such as ("tests",)')
+    for setting in ("weight", "only_if", "scale_by"):
+        if getattr(reward, setting) == getattr(Reward, setting) != getattr(kind, setting):
+            if kind.__dataclass_fields__[setting].default != getattr(kind, setting):
+                raise SetupError(f"{kind.__name__}.{setting} has no effect; pass {setting}= to it")
     ways = ("score", "score_turns", "score_all")
     if all(getattr(kind, way) is getattr(Reward, way) for way in ways):
         raise SetupError(f"{kind.__name__} must define score(episode) or score_turns(episode)")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from markscheme.rewards.base import Level, Reward, Scores
+from markscheme.rewards.base import NOT_SCORED, Level, Reward, Scores
 from markscheme.rewards.columns import SCORES
 from markscheme.settings import check_known
 from markscheme.types import (
@@ -24,18 +24,22 @@ class EarlierScores(dict[str, "float | None"]):
     """What a function gets as `scores`. Reading one that abstained makes it abstain too."""
 
     def __getitem__(self, name: str) -> float:
-        check_known(name, self, "`scores` has no earlier reward")
+        reward = name if name in self else name.partition("/")[0]
+        check_known(reward, self, "`scores` has no earlier reward")
+        if name not in self and self.get(reward) is not None:
+            raise KeyError(name)  # the response may be why that reward gave no such part
         if (value := self.get(name)) is None:
             raise OutageError(f"{name} abstained")
         return value
 
 
 class Sheet:
-    __slots__ = ("episode", "levels", "scores")
+    __slots__ = ("episode", "levels", "scores", "unscaled")
 
     def __init__(self, episode: Episode, levels: Mapping[str, Level]) -> None:
         self.episode, self.levels = episode, levels
         self.scores: dict[str, Scores] = {}
+        self.unscaled: dict[str, Scores] = {}
 
     def with_scores(self) -> Episode:
         """The episode, with the scores so far as a column."""
@@ -54,7 +58,9 @@ class Sheet:
         if not name:
             return [None] * count
         scores = self.scores[name]
-        if self.levels[name] != "turn":
+        if scores and scores[0] is NOT_SCORED:
+            scores = scores[1:]
+        elif self.levels[name] != "turn":
             return [_gate(name, scores[:1])] * count
         by_turn = [_gate(name, (score,)) for score in scores]
         whole = _gate(name, scores)
@@ -96,7 +102,9 @@ class Sheet:
             ):
                 score, *turns = self.scores[reward.name]
                 if score.value is not None:
-                    verdict = Verdict(_status(score), None, score.reason)
+                    verdict = Verdict(
+                        _status(self.unscaled.get(reward.name, [score])[0]), None, score.reason
+                    )
                     self.scores[reward.name] = (replace(score, verdict=verdict), *turns)
                 return
 

@@ -45,7 +45,7 @@ def evaluate(
             and (config.folder / config.data.eval).resolve() == Path(out).resolve()
         ):
             raise SetupError(f"{out} is also an input, and would be overwritten")
-    task, samples = Task(config), config.logging.eval_samples
+    task, samples = Task(config, has_ids=model is None), config.logging.eval_samples
     problems = task.problems(config.data.eval)[: config.logging.eval_problems]
     if model is None:
         groups = _play_locally(task, problems)

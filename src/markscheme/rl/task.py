@@ -12,6 +12,7 @@ from markscheme.parsers.replies import open_thought
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.rewards.columns import IDS, STEP
 from markscheme.rewards.loading import load_rubric, rubric_from_table
+from markscheme.rewards.tally import ENOUGH
 from markscheme.rl.config import Config, Rows
 from markscheme.rl.environments import Message, ToolLoop, begin, replies_to
 from markscheme.scoring.reading.columns import KNOWN_NAMES, Columns, find_columns
@@ -47,11 +48,14 @@ class Rollout:
     speaker: Speaker | None
     marks: Marks
     strict: bool
+    added: list[str]
+    """The columns that are the loop's, and not the problem's."""
     advantages: list[float] | None = None
 
     def as_row(self, **facts: Any) -> Row:
         """In the form that `score` and `report` read."""
-        row, saved = write_rollout(self.episode, {"stop": self.stop, **facts}, self.strict)
+        row, saved = write_rollout(self.episode, {"stop": self.stop, **facts})
+        saved |= {"strict": self.strict, "added": self.added}
         result = result_of(self.marks, str(self.episode.group), detailed=True)
         if self.advantages:
             result["advantages"] = self.advantages
@@ -59,7 +63,8 @@ class Rollout:
 
 
 class Task:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, has_ids: bool = True) -> None:
+        self.has_ids, self._finished = has_ids, 0
         self.config, settings, folder = config, config.environment, config.folder
         if isinstance(config.rubric, dict):
             self.rubric = rubric_from_table(config.rubric, "rubric", folder).for_training()
@@ -104,7 +109,11 @@ class Task:
         ):
             raise SetupError(f"{where}: row {empty[0]} has no prompt")
         if not custom:
-            added = self._added(budget=self.config.environment.thinking_budget, step=0, ids=[])
+            added = self._added(
+                budget=self.config.environment.thinking_budget,
+                step=0,
+                ids=[] if self.has_ids else None,
+            )
             self.rubric.check_columns(Episode((), columns=added | row) for row in problems)
         return problems
 
@@ -119,8 +128,18 @@ class Task:
         """Groups run concurrently, so one is scored while others are still being sampled."""
         played = await gather(self._play(problem, speaker, group, step) for speaker in speakers)
         marked = await self.rubric.ascore_batch([episode for episode, *_ in played])
+        self._check_set([episode for episode, stop, _ in played if stop in ("done", "max_turns")])
         strict = bool(self.rubric.strict)
-        return [Rollout(*own, marks, strict) for own, marks in zip(played, marked, strict=True)]
+        added = [name for name in (STEP, IDS) if name not in problem]
+        return [
+            Rollout(*own, marks, strict, added) for own, marks in zip(played, marked, strict=True)
+        ]
+
+    def _check_set(self, finished: list[Episode]) -> None:
+        """A column that an environment has not set in so many whole episodes is a mistake."""
+        self._finished += len(finished)
+        if self._finished >= ENOUGH:
+            self.rubric.check_columns(replace(own, interactive=False) for own in finished)
 
     async def _play(
         self, problem: Row, make_speaker: Callable[[Any], Speaker], group: str, step: int

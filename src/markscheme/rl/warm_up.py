@@ -7,7 +7,7 @@ import random
 from dataclasses import replace
 from typing import Any
 
-from markscheme.parsers.transcripts.conversation import asked_chat
+from markscheme.parsers.transcripts.conversation import plain_chat, with_parsed_arguments
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.rl.config import WarmUp
 from markscheme.rl.learning.learner import Learner
@@ -49,7 +49,9 @@ def _example(row: Any, task: Task, template: Template) -> Example:
         raise SetupError(f"each row of warm_up.data needs `messages`: {error}") from None
     if not episode.turns:
         raise SetupError("a row of warm_up.data has no message from the assistant")
-    messages = asked_chat(episode) or [{"role": "user", "content": ""}]
+    messages = with_parsed_arguments(plain_chat(episode.context))
+    if not any(message["role"] == "user" for message in messages):
+        messages.append({"role": "user", "content": episode.prompt})
     if not saved_episode(row):  # a rollout's opening is the environment's already
         messages = loop.reset({"prompt": messages})
     recorder = Recorder(template, None, task.config.environment, "", loop)  # type: ignore[arg-type]

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.scoring.reading.records import Row, get
 from markscheme.scoring.reading.sources import Source
+from markscheme.scoring.rollouts import problem_in
 from markscheme.scoring.scored import KEY, read_scored
 from markscheme.scoring.statistics import Statistics, observe
 from markscheme.types import SetupError
@@ -40,7 +41,7 @@ def _problem(row: Row, columns: dict[str, str]) -> Row:
     """The field that holds the response goes, and whatever else is needed from it stays."""
     response = columns["response"]
     holder = response if response in row else response.partition(".")[0]
-    kept = {name: value for name, value in row.items() if name not in (KEY, holder)}
+    kept = {name: value for name, value in problem_in(row).items() if name not in (KEY, holder)}
     for role in ("prompt", "gold"):
         if role in columns and columns[role] not in kept:
             kept[role] = get(row, columns[role])

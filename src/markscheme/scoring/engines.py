@@ -8,14 +8,16 @@ import multiprocessing
 import os
 import pickle
 import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import chain, islice
+from multiprocessing.connection import Connection
 from typing import Any
 
-from markscheme.background import end_with_parent, start
+from markscheme.background import end_with_parent, result_of, start
 from markscheme.scoring.job import Done, Job
 from markscheme.settings import require
 from markscheme.types import SetupError
@@ -24,6 +26,7 @@ _WORTH_A_POOL = 8
 """Jobs. Fewer are done before worker processes could start."""
 _AWAITED_AT_ONCE = 32
 _RAY_WINDOW = 256
+_between_jobs = threading.Lock()
 
 Results = Generator[Done, None, None]
 
@@ -49,13 +52,16 @@ def run_embedded(jobs: Iterator[Job], workers: int) -> Results:
 
 
 def _in_processes(jobs: Iterator[Job], workers: int) -> Results:
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+    context = multiprocessing.get_context("spawn")
+    listening, wanted = context.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(workers, context, _follow_parent, (listening,))
     try:
-        yield from _in_order(jobs, lambda job: pool.submit(job.run), 2 * workers + 2)
+        yield from _in_order(jobs, lambda job: pool.submit(_in_worker, job), 2 * workers + 2)
     except BrokenProcessPool:
         raise SetupError("a worker process died, perhaps for lack of memory") from None
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+        wanted.close()
 
 
 def _in_order(jobs: Iterator[Job], submit: Callable[[Job], Future[Done]], ahead: int) -> Results:
@@ -65,10 +71,10 @@ def _in_order(jobs: Iterator[Job], submit: Callable[[Job], Future[Done]], ahead:
         for job in jobs:
             pending.append(submit(job))
             if len(pending) >= ahead:
-                yield pending[0].result()
+                yield result_of(pending[0])
                 pending.popleft()
         while pending:
-            yield pending[0].result()
+            yield result_of(pending[0])
             pending.popleft()
     finally:
         for future in pending:
@@ -83,11 +89,27 @@ def _pickles(job: Job) -> bool:
     return True
 
 
-def _follow_parent() -> None:
-    """A worker leaves Ctrl-C to its parent."""
+def _follow_parent(wanted: Connection) -> None:
+    """A worker leaves Ctrl-C to its parent, and drops its job when that has no more use for it."""
+
+    def watch() -> None:
+        wanted.poll(None)
+        _between_jobs.acquire()  # half a result in the pipe would hang the parent
+        os._exit(1)
+
     collect_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     end_with_parent()
+    _between_jobs.acquire()
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _in_worker(job: Job) -> Done:
+    _between_jobs.release()
+    try:
+        return job.run()
+    finally:
+        _between_jobs.acquire()
 
 
 def run_on_ray(jobs: Iterator[Job], address: str) -> Results:

@@ -82,8 +82,20 @@ def digest(rubrics: Iterable[Rubric]) -> str:
                 with suppress(OSError, TypeError):
                     texts.append(inspect.getsource(reward.function))
             else:
-                texts.append("")
+                texts.append(_own_class(reward))
+            texts[-1] += getattr(reward, "made_with", "")
     return hashlib.sha256("\n".join(texts).encode()).hexdigest()
+
+
+def _own_class(reward: Reward) -> str:
+    """The source of a user's direct subclass of `Reward`, and what its own constructor keeps."""
+    kind = type(reward)
+    if _is_ours(kind) or next(filter(_is_ours, kind.__mro__)) is not Reward:
+        return ""
+    text = stored_text({key: value for key, value in vars(reward).items() if key != "supplied"})
+    with suppress(OSError, TypeError):
+        text += inspect.getsource(kind)
+    return text
 
 
 def stored_text(value: object) -> str:
@@ -102,6 +114,8 @@ def _text(value: Any) -> str:
         return f"[{', '.join(map(_text, value))}]"
     if kind is tuple:
         return f"({_text(value[0])},)" if len(value) == 1 else _call("", value, {})
+    if kind in (set, frozenset) and value and all(type(item) is str for item in value):
+        return f"{{{', '.join(sorted(map(repr, value)))}}}"  # their order differs by process
     if kind is dict:
         return "{" + ", ".join(f"{key!r}: {_text(item)}" for key, item in value.items()) + "}"
     if kind is partial:

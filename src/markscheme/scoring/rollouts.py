@@ -19,7 +19,7 @@ COLUMNS = {"response": "messages", "gold": "gold", "prompt": "prompt"}
 _RESPONSE_NAMES = frozenset(" ".join(USUAL["response"]).split())
 
 
-def write_rollout(episode: Episode, facts: Row, strict: bool) -> tuple[Row, Row]:
+def write_rollout(episode: Episode, facts: Row) -> tuple[Row, Row]:
     """The row, and its `markscheme.episode`: all that a reward may read and the row cannot hold."""
     own = {"prompt": episode.prompt, "gold": episode.gold, "group": episode.group}
     own |= {"messages": turns_chat(episode.turns), "tokens": episode.tokens, **facts}
@@ -31,13 +31,20 @@ def write_rollout(episode: Episode, facts: Row, strict: bool) -> tuple[Row, Row]
         if name != KEY and (name not in row or row[name] is not value)
     }
     saved = {"turns": list(map(write_turn, episode.turns)), "thinking": episode.thinking}
-    return row, {**saved, **write_setting(episode), "strict": strict, "columns": displaced}
+    return row, {**saved, **write_setting(episode), "columns": displaced}
 
 
 def saved_episode(row: Row) -> Row | None:
     result = row.get(KEY)
     saved = result.get("episode") if isinstance(result, dict) else None
     return saved if isinstance(saved, dict) else None
+
+
+def problem_in(row: Row) -> Row:
+    """A row without what its run added, which would hide that of the next run."""
+    saved = saved_episode(row) or {}
+    own = {**row, **saved.get("columns", {})}
+    return {name: value for name, value in own.items() if name not in saved.get("added", ())}
 
 
 def as_played(episode: Episode, row: Row) -> Episode:

@@ -42,6 +42,8 @@ def observe(row: Row, result: Row, breakdown: Sequence[str] = ()) -> Observation
     correct = result["status"] == "correct" if counts_in_accuracy(result) else None
     group, status, answer = result["group"], result["status"], result["answer"]
     wrong = _storable(answer[:_MAX_ANSWER]) if answer and not correct else None
+    if status == "incorrect" and answer is None:
+        wrong = ""
     values = [_storable(label(get(row, column))) for column in breakdown]
     return group, status, result["by"], correct, result["reward"], wrong, *values
 
@@ -87,7 +89,10 @@ class Statistics:
         summary["statuses"] = dict(self.statuses)
         summary["decided_by"] = {name: count for name, count in self.deciders.items() if name}
         if any(size > 1 for size, _ in shapes):
-            summary |= {"pass_at_k": _pass_at_k(shapes), "majority": self._majority(shapes)}
+            summary["pass_at_k"] = _pass_at_k(shapes)
+            # A function says that an answer is wrong, but not what it was, so it cannot vote.
+            if not self.db.execute("SELECT 1 FROM rows WHERE answer = '' LIMIT 1").fetchone():
+                summary["majority"] = self._majority(shapes)
         if self.breakdown:
             summary["by"] = {name: self._by(f"by{n}") for n, name in enumerate(self.breakdown)}
         return summary

@@ -110,6 +110,8 @@ class RemoteRubric(Rubric):
         places = places_by(e.group if self.compares else n for n, e in enumerate(batch))
         groups = [{place: batch[place] for place in own} for own in places.values()]
         marks = self._score_groups(groups) if groups else {}
+        for place in (n for n, episode in enumerate(batch) if episode.left_out):
+            marks[place] = replace(marks[place], outcome=None)  # an earlier server is not told
         return [marks[place] for place in sorted(marks)]
 
     async def marks(self, episodes: Sequence[Episode], in_loop: bool) -> list[Marks]:
@@ -141,7 +143,9 @@ class RemoteRubric(Rubric):
         """Marks in which every part has failed with its worst value, or else abstains."""
         sheet = Sheet(episode, self._levels)
         for part in self.rewards:
-            score = Score(part.worst if failed else None, reason, failed)
+            score = Score(
+                part.worst if failed else None, reason, failed, error=reason if failed else ""
+            )
             sheet.scores[part.name] = part.throughout(episode, score)
         return sheet.marks(self.rewards)
 

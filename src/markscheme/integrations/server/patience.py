@@ -13,6 +13,7 @@ from fastapi.responses import StreamingResponse
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from markscheme.integrations.server.wire import HEARTBEAT
+from markscheme.parsers.transcripts.stored import plain
 
 HEADER_SECONDS = 75.0
 _SHORTEST_BEAT = 0.05
@@ -20,7 +21,7 @@ _SHORTEST_BEAT = 0.05
 
 def as_json(content: object, status: int = 200) -> Response:
     """In ASCII, since UTF-8 cannot carry a lone surrogate."""
-    return Response(json.dumps(content), status, media_type="application/json")
+    return Response(json.dumps(content, default=plain), status, media_type="application/json")
 
 
 async def reply_with(request: Request, work: Coroutine[Any, Any, object]) -> Response:
@@ -48,7 +49,7 @@ async def _beating(task: asyncio.Future[object], beat: float | None) -> AsyncIte
             yield " "
             await asyncio.wait([task], timeout=beat)
         if not task.cancelled():
-            yield json.dumps(task.result())
+            yield json.dumps(task.result(), default=plain)
     except HTTPException as error:
         yield json.dumps({"status": error.status_code, "detail": error.detail})
     finally:

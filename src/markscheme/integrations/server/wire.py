@@ -13,6 +13,7 @@ from typing import Any
 
 from markscheme.parsers.transcripts.formats import ToolTags
 from markscheme.parsers.transcripts.stored import Json, write_setting, write_turn
+from markscheme.rewards.columns import STATE
 from markscheme.types import Episode, Marks, Score, Status, Verdict
 
 HEARTBEAT = "X-Heartbeat-Seconds"
@@ -50,7 +51,8 @@ def write_episode(episode: Episode, whole: bool) -> Json:
         "turns": [write_turn(turn, ids=whole) for turn in episode.turns],
         "prompt": episode.prompt,
         "gold": episode.gold,
-        "columns": episode.columns,
+        # TRL's state holds the run's whole history, and its step travels as a column of its own.
+        "columns": {name: value for name, value in episode.columns.items() if name != STATE},
         "tokens": episode.tokens,
         "thinking": episode.thinking,
         "results_verified": episode.results_verified,

@@ -51,8 +51,8 @@ def schemas_in(given: Any, body: Any, columns: Mapping[str, Any]) -> tuple[Messa
 def asked_chat(episode: Episode) -> list[dict[str, Any]]:
     """The context and the prompt as OpenAI's chat messages, with text alone."""
     chat = plain_chat(episode.context)
-    said = [message["content"].strip() for message in chat if message["role"] == "user"]
-    if episode.prompt and episode.prompt.strip() not in said:
+    said = [message["content"] for message in chat if message["role"] == "user"]
+    if episode.prompt and not any(episode.prompt.strip() in text for text in said):
         chat.append({"role": "user", "content": episode.prompt})
     return chat
 
@@ -84,6 +84,14 @@ def turns_chat(turns: Iterable[Turn]) -> list[dict[str, Any]]:
         chat += [_result(call.result, call.id) for call in turn.calls if call.result is not None]
         if turn.feedback:
             chat.append({"role": "user", "content": turn.feedback})
+    return chat
+
+
+def with_parsed_arguments(chat: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """TRL and chat templates take a call's arguments as a dict. This changes `chat` in place."""
+    for call in (call for message in chat for call in message.get("tool_calls", ())):
+        with suppress(ValueError):
+            call["function"]["arguments"] = json.loads(call["function"]["arguments"])
     return chat
 
 

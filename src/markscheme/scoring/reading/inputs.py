@@ -45,6 +45,8 @@ class Input:
                 raise SetupError(f"{source.name}:1: {error}") from None
             self.sample = first_rows(self.records(), source.name)
             given = replace(given, gold="gold")
+        if self.sample and rollouts.saved_episode(self.sample[0]):
+            given = Columns(**{**rollouts.COLUMNS, "group": "group", **given.given})
         try:
             self.columns, self.harness = find_columns(self.sample, given, needs)
         except SetupError as error:

@@ -1,0 +1,56 @@
+"""Whether a function needs the main thread, the only one in which signals can be used.
+
+Off it, math-verify's time limits raise. Reward functions often catch every error, and would then
+give 0 without a word.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator
+from functools import partial
+from types import CodeType, FunctionType
+
+_MAIN_ONLY = ("math_verify", "signal")
+
+
+def uses_signals(function: object) -> bool:
+    """By what it names, and what is named by the functions and classes of its own module."""
+    while isinstance(function, partial):
+        function = function.func
+    start = inspect.unwrap(getattr(function, "__self__", function))  # type: ignore[arg-type]
+    home, pending, seen = _home(start), [start], set()
+    while pending:
+        if id(thing := pending.pop()) not in seen:
+            seen.add(id(thing))
+            if _home(thing).partition(".")[0] in _MAIN_ONLY:
+                return True
+            if _home(thing) == home:
+                pending += _named_by(thing)
+    return False
+
+
+def _home(thing: object) -> str:
+    if isinstance(thing, str):  # a name that is not a global, such as a module imported inside
+        return thing if thing in _MAIN_ONLY else ""
+    if inspect.ismodule(thing):
+        return thing.__name__
+    return (thing if isinstance(thing, FunctionType | type) else type(thing)).__module__ or ""
+
+
+def _named_by(thing: object) -> Iterator[object]:
+    yield from filter(None, [inspect.getattr_static(thing, "__wrapped__", None)])
+    if isinstance(thing, FunctionType):
+        yield from (thing.__globals__.get(name, name) for name in _names(thing.__code__))
+    elif isinstance(thing, type):
+        yield from (getattr(own, "__func__", own) for own in vars(thing).values())
+        yield from thing.__bases__
+    else:
+        yield type(thing)
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _names(inner)
