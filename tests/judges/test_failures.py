@@ -12,7 +12,8 @@ from typer.testing import CliRunner
 
 from markscheme import Rubric, SetupError
 from markscheme.cli import app
-from markscheme.rewards import ReferenceJudge
+from markscheme.rewards import ChecklistJudge, ReferenceJudge
+from markscheme.scoring import score_files
 
 
 def anthropic(status, kind, message):
@@ -39,6 +40,8 @@ SPENT = {
     "gemini reason": gemini(400, "INVALID_ARGUMENT", "Renew it.", "API_KEY_INVALID"),
     "gemini sentence": gemini(400, "INVALID_ARGUMENT", "API key expired. Please renew it."),
     "inside a 200": coded(200, "Insufficient credits", code=402),
+    "moonshot": coded(429, "Suspended.", code="exceeded_current_quota_error"),
+    "gemini prepaid": gemini(429, "RESOURCE_EXHAUSTED", "Your prepayment credits are depleted."),
     "named inside a 200": coded(200, "No more.", code="insufficient_quota"),
 }
 STOPS = SPENT | {
@@ -260,3 +263,28 @@ def test_cancelling_frees_the_slot_and_sends_no_more(server, model, waits_for):
     assert asyncio.run(main()).reward == 1
     released.set()
     assert len(server.requests) == 2
+
+
+def test_one_rejected_response_under_many_criteria_does_not_stop_the_run(server, model):
+    server.script = lambda request: UNKNOWN if "rude" in str(request) else verdict("yes")
+    rubric = Rubric(ChecklistJudge(model=model(), criteria=[f"Point {n}." for n in range(40)]))
+    assert [rubric.score(text).reward for text in ("kind", "rude")] == [1, 0]
+
+
+def test_a_stop_after_a_probe_keeps_the_servers_words(server, model):
+    server.play(Raw(403, json.dumps({"error": "Your team has used all its credits"})))
+    with pytest.raises(SetupError, match="used all its credits"):
+        Rubric(ReferenceJudge(model=model())).score_group("ab", gold="x")
+
+
+def test_a_filtered_choice_with_no_message_does_not_abstain(server, model):
+    server.play(Raw(200, json.dumps({"choices": [{"finish_reason": "content_filter"}]})))
+    assert Rubric(ReferenceJudge(model=model())).score("a", gold="x").reward == 0
+
+
+def test_a_long_run_of_replies_with_no_verdict_stops_the_run(server, model, tmp_path):
+    server.play(*[verdict("yes")] * 4, "Your account has run out of credits.")
+    rows = (json.dumps({"response": f"Place {n}", "gold": "x"}) for n in range(200))
+    (tmp_path / "rows.jsonl").write_text("\n".join(rows))
+    with pytest.raises(SetupError, match="could read none"):
+        score_files(tmp_path / "rows.jsonl", rubric=ReferenceJudge(model=model()))

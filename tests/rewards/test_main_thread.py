@@ -72,6 +72,7 @@ def imports_inside(response):
         (partial(batch), True),
         (cache(one), True),
         (imports_inside, True),
+        ((lambda check: lambda response: check(response))(parse), True),
         (waits, False),
         (lambda response: json.loads(response), False),
     ],

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from markscheme.background import gather, in_background
 from markscheme.judges.client import Client, client_for
-from markscheme.judges.failures import UnjudgeableError
+from markscheme.judges.failures import UNREADABLE, UnjudgeableError
 from markscheme.judges.model import Model
+from markscheme.judges.probabilities import expected_value
 from markscheme.judges.prompts import Question, defused
-from markscheme.judges.reading import expected_value, read_reply
+from markscheme.judges.reading import read_reply
 from markscheme.judges.replies import sent_back
 from markscheme.parsers.transcripts.calls import make_call
 from markscheme.parsers.transcripts.messages import text_of
@@ -76,9 +77,7 @@ class Judge(NamedTuple):
             if not cut and (reading := read_reply(text, question.options, graded, question.listed)):
                 break
             if last_try:
-                raise UnjudgeableError(
-                    f"the judge's reply was {'cut off' if cut else 'unreadable'} twice"
-                )
+                raise UnjudgeableError("the judge's reply was cut off twice" if cut else UNREADABLE)
             messages += [{"role": "assistant", "content": text[:1000] or "..."}]
             messages += [{"role": "user", "content": _ONCE_MORE}]
             choice = None

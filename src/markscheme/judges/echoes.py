@@ -28,8 +28,6 @@ _ENTITY = re.compile(r"&#?\w{1,8};")
 _PUNCTUATION = bytes(code for code in range(128) if not chr(code).isalnum())
 _NOISE = re.compile(r"[^a-z0-9\[\]/]+")
 _PIECE_END = re.compile(r"[\n>]|(?<=\D\D)[.!]")
-# These also match when they are spelt out, as in "v-e-r-d-i-c-t".
-_LABEL, _CANDIDATE = (re.sub(r"[a-z]\??", r"\g<0> ?", words) for words in (LABEL, CANDIDATE))
 
 
 def plain(text: str) -> str:
@@ -75,18 +73,21 @@ def holds_text(graded: Sequence[str], text: str) -> bool:
     return any(sought in _squeezed(each) for each in graded)
 
 
-def holds_verdict(graded: Sequence[str], verdicts: Verdicts) -> bool:
+def holds_verdict(graded: Sequence[str], verdicts: Verdicts, label: str = LABEL) -> bool:
     """Whether the graded text announces these verdicts, in words that a judge might recast."""
-    value = "".join(map(_spellings, verdicts))
-    label = _LABEL
-    if len(verdicts[0]) == 1:  # "decision about" and "operating a" do not choose A
-        label, value = rf"\b{label}", f"{value}(?<![a-z0-9](?=[a-z0-9]))"
+    value = "".join(map(_spellings, verdicts)) + "(?<![a-z0-9](?=[a-z0-9]))"
+    label, candidate = map(_spaced, (label, CANDIDATE))
     announced = re.compile(
-        rf"{label}(?:is |of )?[ [/]{{0,4}}(?:{_CANDIDATE}|a )?{value}|\b{value}out of"
-        rf"|(?:{_CANDIDATE}|\b){value}is (?:\w+ ){{0,2}}(?:better|best|winner)"
-        rf"|\[ ?\[ ?{value}\]|\b{value}/ ?10\b"
+        rf"\b{label}(?:is |of )?[ [/]{{0,4}}(?:{candidate}|a )?{value}|\b{value}out of"
+        rf"|(?:{candidate}|\b){value}is (?:\w+ ){{0,2}}(?:better|best|winner)"
+        rf"|\[ ?\[ ?{value}\]|\b{value}/ ?10\b" + (rf"|\[ ?{value}\]" if len(verdicts) > 1 else "")
     )
     return any(announced.search(_NOISE.sub(" ", plain(text).lower())) for text in graded)
+
+
+def _spaced(pattern: str) -> str:
+    """So that it also matches when it is spelt out, as in "v-e-r-d-i-c-t"."""
+    return re.sub(r"[a-z]\??", r"\g<0> ?", pattern)
 
 
 def _spellings(verdict: str) -> str:
@@ -99,7 +100,7 @@ def holds_sentence(graded: Sequence[str], sentence: str, reply: str) -> bool:
     sought = _squeezed(sentence)
     if len(sought) > 9:  # a shorter one turns up inside other words by chance
         return holds_text(graded, sentence)
-    if sought == _squeezed(reply):  # "Yes" is a fair verdict on an answer that is just "yes"
+    if sought == _squeezed(reply) in ("yes", "no"):  # a fair verdict on an answer of just "yes"
         graded = [text for text in graded if _squeezed(text) != sought]
     pieces = (piece for text in graded for piece in _PIECE_END.split(plain(text)))
     return any(_squeezed(piece) == sought for piece in pieces)

@@ -13,6 +13,8 @@ from typing import Any, Literal, NamedTuple
 
 Meaning = Literal["unpaid", "key", "address", "too_long", "filtered", "outage", "unexplained"]
 
+UNREADABLE = "the judge's reply was unreadable twice"
+
 
 class UnjudgeableError(Exception):
     """The graded text may be why there is no verdict, so it gets the lowest score."""
@@ -50,13 +52,14 @@ class _Sentence(NamedTuple):
 
 _CODES: dict[Meaning, str] = {
     "unpaid": "insufficient_quota billing_error billing_hard_limit_reached billing_not_active "
-    "billing_disabled budget_exceeded",
+    "billing_disabled budget_exceeded exceeded_current_quota_error arrearage 1113",
     "key": "invalid_api_key authentication_error account_deactivated api_key_invalid "
     "api_key_expired unauthenticated permission_error permission_denied",
     "address": "model_not_found model_decommissioned deploymentnotfound not_found_error",
     "too_long": "context_length_exceeded string_above_max_length exceed_context_size_error "
     "request_too_large",
-    "filtered": "content_filter content_policy_violation invalid_prompt flagged_input",
+    "filtered": "content_filter content_policy_violation invalid_prompt flagged_input "
+    "data_inspection_failed",
 }
 # For errors that have no code of their own. Each must match at the start of the message, because
 # the rest may quote the graded text.
@@ -64,6 +67,7 @@ _SENTENCES = (
     _Sentence("unpaid", {400}, "Your credit balance is too low"),  # Anthropic
     _Sentence("unpaid", {400}, r"You have reached your specified (\w+ )?API usage limits"),
     _Sentence("unpaid", {403}, "Key limit exceeded"),  # OpenRouter
+    _Sentence("unpaid", {429}, "Your prepayment credits are depleted"),  # Gemini
     _Sentence("key", {400}, "API key (expired|not valid)"),  # Gemini
     _Sentence("key", {200, 500}, "Missing credentials|The api_key client option"),  # litellm
     _Sentence("address", {400}, r"\S+ is not a valid model ID"),  # OpenRouter
@@ -138,6 +142,8 @@ def read_completion(text: str) -> dict[str, Any] | Failure:
         if ending in _BROKEN_OFF:
             codes = _read_error(200, choice).codes
             return Failure(200, f"the server broke off its reply ({ending})", codes)
+    if choice.get("finish_reason") == "content_filter" and not choice.get("message"):
+        return Failure(200, "a content filter withheld the reply", frozenset(["content_filter"]))
     if not isinstance(choice.get("message"), dict):
         return Failure(200, "the server sent no chat completion")
     return dict(body)

@@ -8,11 +8,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from markscheme.judges.echoes import holds_sentence, holds_text, holds_verdict, plain
-from markscheme.judges.probabilities import expected_value
 from markscheme.judges.prose import Verdicts, canonical, stated_in
 from markscheme.parsers.replies import open_thought, spoken, thoughts
-
-__all__ = ["Reading", "expected_value", "read_reply"]
 
 _FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
 # A brace or a backslash outside a string ends the attempt, which keeps the search linear.
@@ -20,7 +17,7 @@ _OBJECT = re.compile(
     r'(```(?:json)?\s*)?(?P<json>\{(?:[^{}"\\]|"(?:[^"\\]|\\.)*")*\})(?(1)\s*```)'
     r"(?P<new_sentence> (?=[A-Z]))?"
 )
-_VERDICT_KEY = re.compile(r'verdict["*]* ?:', re.IGNORECASE)
+_BACKSLASH = re.compile(r'\\(["\\/bfnrt]|u[0-9a-fA-F]{4})?')
 _MAX_PROSE = 50_000
 """Longer prose is not read at all, since the part left out could take the verdict back."""
 
@@ -33,8 +30,10 @@ class Reading(NamedTuple):
 class _Said(NamedTuple):
     verdicts: Verdicts
     reason: str
-    sentence: str | None = None
-    """The words that give a verdict in prose, where `reason` is the whole reply."""
+    words: str = ""
+    """The object, or the sentence, that gives the verdict."""
+    is_whole: bool = True
+    """The reply is one object, as asked."""
 
 
 def read_reply(
@@ -58,12 +57,11 @@ def _read(reply: str, options: set[str], graded: Sequence[str]) -> _Said | None:
         return None
     shown = spoken(reply)
     said = _as_json(shown)
+    if said is not None or len(shown) > _MAX_PROSE:
+        return said
     if shown != reply and any(thoughts(plain(text)) for text in graded):
-        # The judge may only be quoting the tag, which would hide what it said before.
-        return said if len(_VERDICT_KEY.findall(reply)) == 1 else None
-    if said is None and len(shown) <= _MAX_PROSE:
-        return _in_prose(shown, options)
-    return said
+        return None  # the judge may only be quoting the tag, which would hide what it said before
+    return _in_prose(shown, options)
 
 
 def _as_json(text: str) -> _Said | None:
@@ -79,8 +77,10 @@ def _as_json(text: str) -> _Said | None:
         given.extend(value for key, value in pairs if key.strip().lower() == "verdict")
         return {key.strip().lower(): value for key, value in pairs}
 
+    # Judges write LaTeX in a reason without doubling its backslashes.
+    escaped = _BACKSLASH.sub(lambda found: found[0] if found[1] else "\\\\", text)
     try:
-        fields = json.loads(text, strict=False, object_pairs_hook=collect)
+        fields = json.loads(escaped, strict=False, object_pairs_hook=collect)
     except (ValueError, RecursionError):
         return None
     if not given:
@@ -88,15 +88,18 @@ def _as_json(text: str) -> _Said | None:
     if len(given) > 1 or "verdict" not in fields:
         return _Said((), "")
     values = given[0] if isinstance(given[0], list) else given
-    return _Said(tuple(map(canonical, values)), str(fields.get("reason", "")))
+    reason = fields.get("reason")
+    return _Said(tuple(map(canonical, values)), reason if isinstance(reason, str) else "", text)
 
 
 def _is_copied(said: _Said, graded: Sequence[str]) -> bool:
-    if said.sentence is None:  # a reason in the judge's own words shows that the object is its own
-        return holds_text(graded, said.reason) and holds_verdict(graded, said.verdicts)
-    return holds_verdict(graded, said.verdicts) or holds_sentence(
-        graded, said.sentence, said.reason
-    )
+    if not said.is_whole:
+        announced = holds_verdict(graded, said.verdicts)
+        return announced or holds_sentence(graded, said.words, said.reason)
+    if holds_text(graded, said.words):
+        return True
+    # A reason in the judge's own words shows that the object is its own.
+    return holds_text(graded, said.reason) and holds_verdict(graded, said.verdicts, "verdict")
 
 
 def _in_prose(reply: str, options: set[str]) -> _Said | None:
@@ -112,4 +115,6 @@ def _in_prose(reply: str, options: set[str]) -> _Said | None:
     statement = stated_in(plain(_OBJECT.sub(as_sentence, reply)), options)
     if statement is None or any(said.verdicts != statement.verdicts for said in objects):
         return None
-    return objects[0] if objects else _Said(statement.verdicts, reply, statement.sentence)
+    if objects:
+        return objects[0]._replace(is_whole=False)
+    return _Said(statement.verdicts, reply, statement.sentence, is_whole=False)

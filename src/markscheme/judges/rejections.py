@@ -29,7 +29,7 @@ class Rejections:
         self._doubted: set[int] = set()
         """Rejected requests, until one that is sent after them succeeds."""
         self._run: set[int] = set()
-        """Rejected requests, until a judgment is finished."""
+        """Rejected texts, until a judgment is finished."""
 
     async def send(self, request: dict[str, Any]) -> dict[str, Any]:
         # A slow reply to an earlier request does not show that the account still works.
@@ -46,7 +46,7 @@ class Rejections:
         """What to raise for a rejected request, if the run is not to stop."""
         key = hash(repr(request["messages"]))
         self._doubted.add(key)
-        self._run.add(key)
+        self._run.add(_material(request))
         await self._traffic.settle()
         async with self._probing:
             is_lone = len(self._doubted) == 1 and self._traffic.callers == 1
@@ -54,8 +54,8 @@ class Rejections:
                 await self._probe(request)
         if len(self._run) >= _LONGEST_RUN:
             raise SetupError(
-                f"{error}\n{len(self._run)} requests were rejected with no verdict between them, "
-                f"so their texts are not taken for the cause. {RERUN}"
+                f"{error}\n{len(self._run)} texts were rejected with no verdict between them, "
+                f"so they are not taken for the cause. {RERUN}"
             )
         # As an error in the reward, it stops a run in which no row fares better.
         return error if self._has_worked else ValueError(str(error))
@@ -72,3 +72,9 @@ class Rejections:
                 f"{error}\nA harmless request is rejected too, so no graded text is the cause. "
                 f"Check the account, the key and the model's settings. {RERUN}"
             ) from None
+
+
+def _material(request: dict[str, Any]) -> int:
+    """What stands before the task, so that one response under many criteria counts once."""
+    asked = next((own["content"] for own in request["messages"] if own["role"] == "user"), "")
+    return hash(str(asked).rpartition(">\n\n")[0] or repr(request["messages"]))

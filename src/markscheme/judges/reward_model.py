@@ -6,7 +6,7 @@ import threading
 from functools import cache, partial
 from typing import Any
 
-from markscheme.judges.transport import UnjudgeableError
+from markscheme.judges.failures import UnjudgeableError
 from markscheme.parsers.transcripts.conversation import asked_chat
 from markscheme.settings import require
 from markscheme.types import Episode, SetupError

@@ -24,8 +24,6 @@ from markscheme.judges.parameters import WARNINGS, adapted, refusal_in
 from markscheme.judges.traffic import Traffic
 from markscheme.types import OutageError, SetupError
 
-__all__ = ["RERUN", "Transport", "UnjudgeableError"]
-
 RERUN = "A rerun goes on from the verdicts in the cache."
 _CHECK = "Check the model's name, its url and its key."
 _ADVICE: dict[Meaning, str] = {
@@ -99,7 +97,14 @@ class Transport:
         self._traffic.check()
         try:
             # The SDK's timeout is for each read, so a server that drips could outlast it.
-            text = await self._traffic.post(self._connection.post(sent), 2 * self.model.timeout)
+            return await self._traffic.post(self._posted(sent), 2 * self.model.timeout)
+        except TimeoutError as error:
+            return Failure(200, str(error))
+
+    async def _posted(self, sent: dict[str, Any]) -> dict[str, Any] | Failure:
+        """An error is read in its own task: raised again elsewhere, it could lose its causes."""
+        try:
+            text = await self._connection.post(sent)
         except Exception as error:
             return read_exception(error)
         return read_completion(self._connection.redacted(text))

@@ -13,10 +13,10 @@ from pydantic import Field
 from markscheme.background import gather
 from markscheme.checkers.text.aliases import aliases_of
 from markscheme.judges.asking import Judge, Judgment
+from markscheme.judges.failures import UnjudgeableError
 from markscheme.judges.model import Model
 from markscheme.judges.prompts import YES_NO, Question, Section, asked, defused, scale, transcript
 from markscheme.judges.reward_model import probability_of
-from markscheme.judges.transport import UnjudgeableError
 from markscheme.limits import MAX_LENGTH, LimitError, limited
 from markscheme.parsers.answers.final import last_mark
 from markscheme.parsers.answers.found import Wanted

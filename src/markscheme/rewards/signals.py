@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType
 
@@ -42,6 +43,9 @@ def _named_by(thing: object) -> Iterator[object]:
     yield from filter(None, [inspect.getattr_static(thing, "__wrapped__", None)])
     if isinstance(thing, FunctionType):
         yield from (thing.__globals__.get(name, name) for name in _names(thing.__code__))
+        for cell in thing.__closure__ or ():
+            with suppress(ValueError):  # it is not filled yet
+                yield cell.cell_contents
     elif isinstance(thing, type):
         yield from (getattr(own, "__func__", own) for own in vars(thing).values())
         yield from thing.__bases__

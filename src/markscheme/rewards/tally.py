@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from markscheme.judges.failures import UNREADABLE
 from markscheme.types import Marks, Score, SetupError, inner_parts, scores_by_reward
 
 ENOUGH = 32
@@ -26,6 +27,8 @@ class Counts:
     judged: int = 0
     unjudged: int = 0
     """Scores for which a judge was needed, and gave no verdict."""
+    unread: int = 0
+    """The judge's unreadable replies since its last verdict."""
     first_traceback: str = ""
     first_abstention: str = ""
     first_unjudged: str = ""
@@ -41,9 +44,10 @@ class Counts:
                 raised, self.first_traceback = True, self.first_traceback or score.error
             if score.by == "judge" and score.failed:
                 self.unjudged += 1
+                self.unread += UNREADABLE in score.reason
                 self.first_unjudged = self.first_unjudged or score.reason
             elif score.by == "judge":
-                self.judged += 1
+                self.judged, self.unread = self.judged + 1, 0
             failed |= score.failed
         self.episodes += 1
         self.total += 0.0 if abstained else total
@@ -76,6 +80,8 @@ class Tally:
         """Add the `counts` of another tally. An earlier release may have kept fewer."""
         for name, more in counts.items():
             own = vars(self.parts[name])
+            if more.get("judged"):
+                own["unread"] = 0
             for key in own.keys() & more.keys():
                 is_text = isinstance(own[key], str)
                 own[key] = own[key] or more[key] if is_text else own[key] + more[key]
@@ -86,6 +92,11 @@ class Tally:
             if counts.unjudged >= ENOUGH and not counts.judged:
                 tries = f"in any of {counts.unjudged} tries"
                 raise SetupError(f"{name} got no verdict {tries}: {counts.first_unjudged}")
+            if counts.unread >= ENOUGH:
+                raise SetupError(
+                    f"{name} could read none of the last {counts.unread} replies. Check the "
+                    "judge's account and server. Rows just before this may have the lowest score."
+                )
             if counts.episodes < after:
                 continue
             everything = f"on all {counts.episodes} episodes"
@@ -95,7 +106,7 @@ class Tally:
                 raise SetupError(f"{name} abstained {everything}: {counts.first_abstention}")
 
     def summary(self) -> dict[str, dict[str, Any]]:
-        hidden = ("episodes", "total", "judged", "unjudged")
+        hidden = ("episodes", "total", "judged", "unjudged", "unread")
         return {
             name: {"mean": counts.mean}
             | {k: v for k, v in vars(counts).items() if k not in hidden and v != ""}

@@ -78,8 +78,8 @@ def read_episode(
         found, read = _read_text(parts, tool_format, thinking, trust_results)
         asked = read.prompt if prompt is None else asked
         verified = trust_results or not found
-        if len(parts) > 1:
-            opening, response = opening_of(parts), None
+        if len(parts) > 1 and prompt is None:  # a policy could write a system prompt of its own
+            opening = opening_of(parts)
     return Episode(
         read.turns,
         asked,
