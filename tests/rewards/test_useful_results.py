@@ -109,6 +109,30 @@ def test_what_a_result_shows(prompt, gold, result, expected):
             ],
             1,
         ),
+        (EGGS, "18", [("print(f'{(16-3-4)*2:.2f}')", "18.00")], 1),
+        (EGGS, "18", [("# Step 5, of Ann's 8\nprint((16-3-4)*2)  # in all", "18")], 1),
+        ("He earns $37 each weekday. And in a week?", "185", [("37*5", "185")], 1),
+        ("A cat eats 9 treats a day. How many in June?", "270", [("9*30", "270")], 1),
+        ("Who won?", "Leeds", [("1991-92 League winner", "Leeds won the 1991-92 League.")], 1),
+        ("How many?", "1052", [("2013-14 League goals", "1052 goals came in 2013-14.")], 1),
+        ("Its temperature?", "21", [({"lat": 48.85, "lon": 2.35}, '{"temp": 21}')], 1),
+        ("Its closing price?", "75", [({"day": "2020-11-12"}, '{"close": 75}')], 1),
+        ("How many lakes?", "5", [({"query": "lakes", "top_k": 5}, "There are 5 lakes.")], 1),
+        (FRANCE, "Paris", [("print(read('france.csv')['seat'])", "Paris")], 1),
+        ("How many lakes?", "5", [("lakes\ntop_k\n5", "There are 5 lakes.")], 0),
+        (WALL, "1989", [("abs(1988+1) # from memory", "1989")], 0),
+        (WALL, "1989", [("abs(1988+1) or 'from memory http://x'", "1989")], 0),
+        (WALL, "1989", [({"sum": "1988+1", "note": "f(x) from memory"}, "1989")], 0),
+        (WALL, "1989", [({"a": 1990, "b": -1, "note": "number"}, "A new number: 1989")], 0),
+        (WALL, "1989", [("print(' #' and 1988+1)", "1989")], 0),
+        (WALL, "1989", [("/* # */ log(1988+1)", "1989")], 0),
+        (WALL, "1989", [("SELECT 1988+1 FROM walls", "1989")], 0),
+        (EGGS, "18", [("print(16*0+10+7+1)" + "\n" * 9, "18")], 0),
+        (EGGS, "18", [("print('1x8'.replace('x', ''))", "18")], 0),
+        (FRANCE, "Paris", [("print('xParisx'[1:-1])", "Paris")], 0),
+        (FRANCE, "Paris", [("s = 'xParisx'", "ok"), ("s[1:-1]", "Paris")], 0),
+        (FRANCE, "Paris", [("print('Pxris'.replace('x', 'a'))", "Paris")], 0),
+        (FRANCE, "Paris", [(r"print('\x50\141ris')", "Paris")], 0),
         (EGGS, "18", [("17+1", "18")], 0),
         (EGGS, "18", [("16*0+10+7+1", "18")], 0),
         (EGGS, "13", [("print(*range(16))", count(16))], 0),
@@ -137,6 +161,16 @@ def test_what_a_result_shows(prompt, gold, result, expected):
 )
 def test_where_a_value_came_from(prompt, gold, steps, expected):
     assert paid(prompt, gold, *(("run", *step) for step in steps)) == expected
+
+
+def test_hundreds_of_numbers_single_nothing_out():
+    def filler(n):
+        return " ".join(
+            f"{n}{end}".translate(str.maketrans("0123456789", "bcdfghjklm")) for end in "aou"
+        )
+
+    dump = " ".join(f"eggs {n} {filler(n)}" for n in range(5, 500))
+    assert paid(EGGS, "18", ("read", "the file", dump)) == 0
 
 
 def test_the_name_of_a_tool_can_supply_the_gold():
@@ -170,15 +204,30 @@ def test_the_search_preset_prefers_no_needless_search():
             for again in (
                 "silk, city",
                 '"Silk" city!!!',
-                "silk-city",
-                "(silk city) ...",
-                "silk + city ~",
+                "silk | city",
+                "silk\ncity ?",
                 "ｓｉｌｋ ｃｉｔｙ",
                 "si\u200blk\u2060 city\u3164",
-                "sílk city。",
+                "silk city。",
             )
         ),
         ("apollo 11 crew", "apollo, 11, crew", -1),
+        ("2013-14 League winner", "2013-14, League, winner", -1),
+        ("capital | of France", "capital of France", -1),
+        ("config.py", "../config.py", 0),
+        (".env", "env", 0),
+        ("*.py", "**/*.py", 0),
+        ("width*height", "width+height", 0),
+        ("width * height", "width + height", 0),
+        ("(a or b) and c", "a or b and c", 0),
+        ("import os", "# import os", 0),
+        ("x = 1,", "x = 1", 0),
+        ("git add", "git add .", 0),
+        ("print(a)", "print(A)", 0),
+        ("if a:\n  b\n  c", "if a:\n  b\nc", 0),
+        ("price in $", "price in €", 0),
+        ("má", "ma", 0),
+        ("now here", "nowhere", 0),
         ("1+2", "1 + 2", -1),
         ("1+2", "1+2,", -1),
         ("1+2", "1-2", 0),

@@ -29,6 +29,8 @@ _AROUND = 40
 """Words on each side of the gold that show whether it stands in a list."""
 _MANY = 8
 """Candidates, with little else between them, that make a list."""
+_MAX_NUMBERS = 200
+"""Distinct numbers in a result. More hold a given one by chance, whatever stands between."""
 _STEM = 5
 
 _EMPTY_WORDS = FUNCTION_WORDS | spelled(
@@ -78,7 +80,9 @@ def objection(result: str, gold: Sequence[str], topic: set[str], query: str = ""
     stated = [m for m in mentions if not _is_bookkeeping(m, said, spans, numbering)]
     if not stated:
         return "the gold is only in the tool's own labels"
-    if _is_list(said, 4 * _MANY):
+    numbers = {word.text for word in said if word.is_number}
+    is_number = all(m.end - m.start == 1 and said[m.start].is_number for m in stated)
+    if _is_list(said, 4 * _MANY) or (is_number and len(numbers) > _MAX_NUMBERS):
         return "the result is a long list"
     # With no prompt, the length of a text cannot be held against a name in it.
     brief = len(said) <= _BRIEF + len(aliases[0])

@@ -11,9 +11,10 @@ from markscheme.checkers.text.aliases import aliases_of
 from markscheme.checkers.text.verify import mentions_gold
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.transcripts.conversation import asked_chat
-from markscheme.rewards.arguments import Working, asked_in, computes, gist, supplies
 from markscheme.rewards.base import Reward
-from markscheme.rewards.evidence import ABSENT, MAX_READ, objection, topic_of
+from markscheme.rewards.evidence import ABSENT, MAX_READ, objection
+from markscheme.rewards.sameness import gists, leaves
+from markscheme.rewards.working import Working
 from markscheme.settings import settings
 from markscheme.types import Episode, Score, ToolCall, Turn
 
@@ -135,32 +136,31 @@ def _objections(episode: Episode, gold: list[str]) -> Iterator[str]:
     known = any(mentions_gold(message["content"], gold) for message in chat)
     spent = "the prompt already holds the gold" if known else ""
     problem = "\n".join(message["content"] for message in chat if message["role"] != "system")
-    working, topic = Working(problem), topic_of(problem)
+    working = Working(problem)
     for turn in episode.turns:
         if not turn.calls:
             continue
         # A query stays spent: a tool with memory could echo it in a later turn.
-        if not spent and any(supplies(call, gold) for call in turn.calls):
+        if not spent and any(working.supplies(call, gold) for call in turn.calls):
             spent = "a query itself supplied the gold"
-        yield spent or _objection(_results(turn), gold, working, topic)
+        yield spent or _objection(_results(turn), gold, working)
 
 
-def _objection(
-    results: list[tuple[ToolCall, str]], gold: list[str], working: Working, topic: set[str]
-) -> str:
+def _objection(results: list[tuple[ToolCall, str]], gold: list[str], working: Working) -> str:
     if sum(len(text) for _, text in results) > MAX_READ:
         return f"more than {MAX_READ:,} characters of results single nothing out"
     reasons, looked_up = [], []
     for call, text in results:
-        if doubt := working.objection(call, text):
-            reasons.append(doubt)
-        elif computes(call, text):  # here [3] is a list of one value, and no citation
-            reasons.append(objection(text.strip("[]\n "), gold, topic))
+        if working.computes(call, text):  # here [3] is a list of one value, and no citation
+            doubt = working.objection(call, text)
+            reasons.append(doubt or objection(text.strip("[]\n "), gold, working.topic))
         else:
-            looked_up.append((asked_in(call), text))
+            asked = "\n".join(leaves(call.arguments, names=False))
+            looked_up.append((asked, text))
+            working.unread.append((text, asked))
     if looked_up:  # read together, since a list is no less one for coming in many results
         asked, found = map("\n".join, zip(*looked_up, strict=True))
-        reasons.append(objection(found, gold, topic, asked))
+        reasons.append(objection(found, gold, working.topic, asked))
     return min(reasons, key=lambda reason: (bool(reason), reason == ABSENT), default=ABSENT)
 
 
@@ -172,19 +172,22 @@ def _require_real_results(episode: Episode) -> None:
 
 @settings
 class RepeatedCall(Reward):
-    """-1 for a turn that repeats a call that had worked, however it is spelt or punctuated."""
+    """-1 for a turn that repeats a call that had worked, however its prose is punctuated."""
 
     bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
 
     def score_turns(self, episode: Episode) -> Iterator[Score]:
         made: set[tuple[str, ...]] = set()
+        made_bare: set[tuple[str, ...]] = set()
         for turn in episode.turns:
             repeated = False
             for call in turn.calls:
-                key = gist(call)
-                repeated |= key in made
+                # Adding or dropping a lone sign asks nothing new. Changing one does: a + b, a * b.
+                whole, bare = gists(call)
+                repeated |= whole in made or bare in made or whole in made_bare
                 if not call.failed:
-                    made.add(key)
+                    made.add(whole)
+                    made_bare.add(bare)
             yield (
                 Score(-1.0, "repeats an earlier call")
                 if repeated

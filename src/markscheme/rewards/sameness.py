@@ -1,0 +1,61 @@
+"""Whether two calls ask for the same thing. In doubt they differ, so that no real work is fined."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from markscheme.lazy import regex
+from markscheme.parsers.visible import visible
+from markscheme.types import ToolCall
+
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
+_EDGE = regex(
+    r"""(?<!\S)["'“‘«¿¡]+|(?:(?<=[^\W\d]{2})!|[,;:.?。、"'”’»])[,;:.?!"'”’»]{0,40}(?!\S)"""
+)
+_PLAIN = regex(r"\(?w+(?:[-'’/.,:]w+)*[)!]?")
+"""A word of prose, with w for each letter or digit."""
+_LONE_SIGN = regex(r"(?<=\w) [^\w\s]+(?= \w)")
+_LETTER = regex(r"[^\W\d_]")
+_SPACE_AT_A_SIGN = regex(r"(?<!\d) | (?!\d)")
+
+
+def leaves(value: Any, names: bool = True) -> Iterator[str]:
+    """Each value as text, and with `names` each key before it, in one order."""
+    pending = [value]
+    while pending:
+        if isinstance(item := pending.pop(), Mapping):
+            for key in sorted(item, key=str, reverse=True):
+                pending += [item[key], key] if names else [item[key]]
+        elif isinstance(item, list | tuple):
+            pending += reversed(item)
+        else:
+            yield str(item)
+
+
+def gists(call: ToolCall) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """What the call asks for, and the same without the signs that stand alone in its prose."""
+    texts = [visible(text).translate(_NARROW) for text in leaves(call.arguments)]
+    whole = [_gist(text) for text in texts]
+    bare = [_prose(_LONE_SIGN.sub("", text)) or text for text in whole]
+    return (call.name, *whole), (call.name, *bare)
+
+
+def _gist(text: str) -> str:
+    lines = [line.rstrip() for line in text.splitlines() if line.strip()]
+    if len(lines) > 1 and any(line[0].isspace() for line in lines):
+        return "\n".join(lines)
+    text = " ".join(text.split())
+    if not _LETTER.search(text):
+        return _SPACE_AT_A_SIGN.sub("", text).rstrip(",?") or text
+    return _prose(text) or text
+
+
+def _prose(text: str) -> str:
+    """Without case or sentence punctuation, or "" if it is anything but plain words."""
+    text = _EDGE.sub("", text.removesuffix(" ?"))
+    shapes = {ord(c): "w" for c in set(text) if unicodedata.category(c)[0] in "LMN"}
+    if all(map(_PLAIN.fullmatch, text.translate(shapes).split(" "))):
+        return text.casefold()
+    return ""
