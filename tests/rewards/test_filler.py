@@ -1,6 +1,7 @@
 """Filler earns nothing, and a loop is fined however it is dressed."""
 
 import json
+from string import ascii_lowercase
 
 import pytest
 
@@ -20,7 +21,11 @@ UNSEEN = [
 ]
 SPACING = r"{} {{}} \text{~} \, \;\! \quad ~ \hspace{1em} \phantom{\frac{1}{2}} \kern3pt \mathbf{}"
 SPACING += r" \displaystyle \color{red} \frac{}{} \left.\right. $$ \\ \relax ^{} \rule{0pt}{1em}"
+SPACING += r" \hspace1em \\[2pt] \begin{array}{c}\end{array} \sqrt{} \hat{} \href{a}{}"
 SHOWN = r"0 x \pi \infty \varnothing \{\} < \text{no} \frac{1}{2} \,5\, \color{red}5 \leq 是 \% []"
+SHOWN += r" \iff \to \forall \sum \tanh \max \| \pounds"
+FILLER = r"\boxed{} \quad \, {} $\text{}$ <br> <!--x--> <p></p>"
+TEXT = r"? . $ \n \usepackage \sum \Windows <div> &amp; {1}"
 
 
 @pytest.mark.parametrize(
@@ -33,13 +38,15 @@ def test_a_box_must_show_something(inside, expected):
 
 @pytest.mark.parametrize(
     ("inside", "expected"),
-    [(x, 0) for x in [*UNSEEN, r"\boxed{}", r"\quad"]] + [(x, 1) for x in ("{}", "\u200bé", "?")],
+    [(x, 0) for x in [*UNSEEN, *FILLER.split(), "$ $"]]
+    + [(x, 1) for x in ["\u200bé", *TEXT.split()]],
 )
 def test_a_tag_must_show_something(inside, expected):
     assert Rubric(r.TagFormat(tags=["a"])).score(f"<a>{inside}</a>").reward == expected
 
 
 WORKING = " ".join(f"Step {n}: add {7 * n} to {n * n}." for n in range(40))
+PRIMES = [p for p in range(2, 500) if all(p % d for d in range(2, p))]
 ROWS = [{"name": f"item{n * n}", "quantity": 3 * n, "available": True} for n in range(40)]
 
 
@@ -54,7 +61,11 @@ ROWS = [{"name": f"item{n * n}", "quantity": 3 * n, "available": True} for n in 
         " ".join(f"wait {n}" for n in range(300)),
         " ".join(f"{n}. The answer is 42." for n in range(100)),
         " ".join(f"Try {n} and see that try {n} fails." for n in range(100)),
-        " ".join(f"Let me check again ({n * 7919:x})." for n in range(100)),
+        " ".join(f"Let me check again ({n * 7919})." for n in range(100)),
+        " ".join(f"{n}. {'Let me check.' if n % 2 else 'Wait, once more.'}" for n in range(200)),
+        " ".join(f"{n}. Let me check." + " So." * (n % 3 == 0) for n in range(200)),
+        " ".join(f"Step {n} done, now step {n + 1}." for n in range(200)),
+        " ".join(f"{a}{b}) Let me check." for a in "abcd" for b in ascii_lowercase),
         " ".join("Let me check again" + "\u200b" * n for n in range(100)),
     ],
     ids=lambda loop: loop[:20],
@@ -72,8 +83,10 @@ def test_a_loop_is_fined(before, loop):
         json.dumps(ROWS, separators=(",", ":")),
         "+".join(rf"\frac{{1}}{{{n}}}" for n in range(2, 40)),
         "| n | square |\n|---|---|\n" + "".join(f"| {n} | {n * n} |\n" for n in range(60)),
-        "\n".join(f"7 times {n} is {7 * n}" for n in range(1, 40)),
-        "\n".join(f"{n} is not a multiple of 63." for n in range(1, 10)),
+        "\n".join(f"7 times {n} is {7 * n}" for n in range(1, 100)),
+        "\n".join(f"{n} is not a multiple of 63." for n in range(1, 40)),
+        "\n".join(f"10007 is not divisible by {p}." for p in PRIMES),
+        json.dumps([{"id": n} for n in range(200)], indent=1),
         ", ".join(map(str, range(200))),
     ],
     ids=lambda text: text[:20],

@@ -18,19 +18,13 @@ _ENTITY = regex(r"&#?\w{1,24};")
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}\}){0,200}\}){0,200}\}"
 _UNDRAWN = regex(
     rf"""(?x) \\[hv]?phantom\s*(?:{_GROUP}|\\[a-zA-Z]+|[^{{]|\{{[\s\S]*)
-      | \\(?:[hvm]space|(?:text|page)?color|begin|end|label|tag|raisebox)\*?\s*{_GROUP}
+      | \\begin\s*\{{(?:array|tabular)\}}\s*{_GROUP}
+      | \\(?:[hvm]space|(?:text|page)?color|begin|end|label|tag|raisebox|href)\*?\s*{_GROUP}
       | \\rule\s*{_GROUP}\s*{_GROUP}
-      | \\(?:m?kern|[hvm]skip)\s*[-+]?[\d.]*\s*(?:[a-z]{{2}})?
-      | \\(?:[^a-zA-Z{{}}%$\#&]|[nrt](?![a-zA-Z]))"""
+      | \\(?:[hvm]space|m?kern|[hvm]skip|\\\*?\[)\s*[-+]?[\d.]*\s*(?:[a-z]{{2}})?\]?
+      | \\(?:sqrt|(?:over|under)[a-z]+|[^a-zA-Z{{}}%$\#&|]|[nrt](?![a-zA-Z]))"""
 )
-_COMMAND = regex(r"\\(?:var|up|big)?([a-zA-Z]+)")
-_SYMBOLS = regex(
-    r"""(?xi) alpha|beta|gamma|delta|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|pi|rho|sigma
-      |tau|upsilon|phi|chi|psi|omega|aleph|ell|hbar|infty|emptyset|nothing|nabla|partial|re|im
-      |[lg](?:t|eq?|eqslant)|neq?|approx|equiv|sim|cong|(?:not)?in|su[bp]set(?:eq)?|perp|parallel
-      |times|div|cdot|pm|mp|cup|cap|land|lor|wedge|vee|neg|top|bot|o(?:plus|times)|circ|angle|star
-      |sin|cos|tan|cot|sec|csc|log|ln|exp|checkmark|diamond|[a-z]*(?:arrow|triangle|square|suit)"""
-)
+_COMMAND = regex(r"\\[a-zA-Z]+")
 _SCAFFOLDING = regex(r"(?<!\\)[{}$~^_&]|[.,]")
 
 
@@ -49,6 +43,14 @@ def is_blank(text: str) -> bool:
 def is_blank_latex(text: str) -> bool:
     """A command counts only if it is known to draw a symbol. The others space or style."""
     text = _UNDRAWN.sub(" ", _ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
-    if any(map(_SYMBOLS.fullmatch, _COMMAND.findall(text))):
+    if not is_blank(_SCAFFOLDING.sub("", _COMMAND.sub("", text))):
         return False
-    return is_blank(_SCAFFOLDING.sub("", _COMMAND.sub("", text)))
+    return not any(map(_draws, set(_COMMAND.findall(text))))
+
+
+def _draws(command: str) -> bool:
+    from latex2mathml import commands, symbols_parser  # 50 ms, which few replies need
+
+    if code := symbols_parser.convert_symbol(command):
+        return not is_blank(chr(int(code, 16)))
+    return command in (*commands.FUNCTIONS, *commands.LIMIT, commands.GCD, commands.DETERMINANT)

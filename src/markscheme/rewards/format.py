@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from markscheme.lazy import regex
 from markscheme.limits import LimitError
 from markscheme.parsers.answers.final import last_together
 from markscheme.parsers.answers.marks import boxes
@@ -15,6 +16,10 @@ from markscheme.parsers.visible import is_blank, is_blank_latex
 from markscheme.rewards.base import Reward
 from markscheme.settings import settings
 from markscheme.types import Episode, Score
+
+_EMPTY_HTML = regex(r"(?i)<br ?/?>|<!--[^<>]*-->|<(\w+)>\s*</\1>")
+_TYPESET = regex(r"[{$][^{$]*[}$]|\\[,;:! ]|\\q?quad")
+"""Without a group, a formula or a space of LaTeX's, a backslash is only a character."""
 
 
 @settings
@@ -50,8 +55,8 @@ def _only_pair(text: str, tag: str) -> tuple[int, int] | None:
     if text.count(opener) != 1 or text.count(closer) != 1:
         return None
     start, end = text.index(opener), text.index(closer)
-    inside = text[start + len(opener) : end]
-    if is_blank(inside) or (inside.lstrip("$ \n").startswith("\\") and is_blank_latex(inside)):
+    inside = _EMPTY_HTML.sub("", text[start + len(opener) : end])
+    if is_blank(inside) or (_TYPESET.search(inside) and is_blank_latex(inside)):
         return None
     return start, end + len(closer)
 

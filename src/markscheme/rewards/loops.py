@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from itertools import groupby, pairwise
+from collections import deque
+from collections.abc import Iterable, Iterator
 
 from markscheme.lazy import regex
 from markscheme.parsers.visible import visible
@@ -15,11 +15,14 @@ _PIECE = regex(
     rf"[{_UNSPACED}]{{1,2}}\W?|(?:\\?[^\W\d{_UNSPACED}]{{1,12}}|\d{{1,8}})[^\w\\]{{0,4}}|.\W{{0,7}}"
 )
 """About a word's worth of a text that has no spaces."""
-_WORD = regex(rf"[^\w\\]*(?:[^\W\d_]{{2,}}|[{_UNSPACED}])\W*")
-_RECENT = 64
-"""A word is fresh if it is none of this many before it."""
-_ROUNDS = 16
+_WORD = regex(rf'[^\w\\"]*(?:[^\W\d_]{{2,}}|[{_UNSPACED}])[^\w"]*')
+"""Of prose. A formula's commands and the keys of JSON are none."""
+_COUNT = regex(r"\d{1,9}|^\(?[a-z]{1,3}(?=[.):]$)")
+"""A number, or a label such as `b)` or `aa.`"""
+_ROUNDS = 64
 """Fewer may be honest work that goes through its cases."""
+_REACH = 8
+"""How many numbers apart a counter's values may stand, and how many words from prose."""
 
 
 def repeated_share(text: str, length: int) -> float:
@@ -42,28 +45,36 @@ def _words(text: str) -> list[str]:
 
 
 def _without_counters(words: list[str]) -> list[str]:
-    """A counter is the one fresh word in each round of a loop.
+    """A counter moves by one step through many rounds of prose, whatever stands between.
 
-    A step of working or a row of a table has at least two: what went in, and what came out.
+    Only one step is a counter's, so a table of what went in and what came out keeps a column.
     """
-    last_seen: dict[str, int] = {}
-    fresh = []
-    for place, word in enumerate(words):
-        if place - last_seen.get(word, -_RECENT) >= _RECENT:
-            fresh.append(place)
-        last_seen[word] = place
-
-    def between(pair: tuple[int, int]) -> tuple[str, ...]:
-        start, end = pair
-        return tuple("#" if word == words[start] else word for word in words[start + 1 : end])
-
-    loops: dict[tuple[str, ...], list[tuple[int, int]]] = defaultdict(list)
-    for stretch, group in groupby(pairwise(fresh), between):
-        if len(rounds := list(group)) > 2:
-            loops[stretch] += rounds
+    found = [(place, count) for place, word in enumerate(words) for count in _COUNT.findall(word)]
+    values = [_value(count) for _, count in found]
+    longest = ((n, step) for runs in _runs(values) for step, n in runs.items())
+    rounds, step = max(longest, default=(0, 0))
+    if rounds < _ROUNDS:
+        return words
+    before = [runs.get(step, 0) for runs in _runs(values)]
+    after = [runs.get(-step, 0) for runs in _runs(reversed(values))][::-1]
     result = list(words)
-    for stretch, rounds in loops.items():
-        if len(rounds) >= _ROUNDS and any(map(_WORD.fullmatch, stretch)):
-            for start, end in rounds:
-                result[start:end] = ["#", *stretch]
+    for place in {n for (n, _), a, b in zip(found, before, after, strict=True) if a + b >= _ROUNDS}:
+        result[place] = _COUNT.sub("#", words[place])
+        if not any(map(_WORD.fullmatch, result[max(place - _REACH, 0) : place + _REACH])):
+            result[place] = words[place]
     return result
+
+
+def _value(count: str) -> int:
+    if count.isdecimal():
+        return int(count)
+    return sum((ord(c) - ord("a") + 1) * 26**n for n, c in enumerate(count.lstrip("(")[::-1]))
+
+
+def _runs(values: Iterable[int]) -> Iterator[dict[int, int]]:
+    """For each value and each step, how many such steps in a row lead up to it."""
+    recent: deque[tuple[int, dict[int, int]]] = deque(maxlen=_REACH)
+    for value in values:
+        runs = {value - old: its.get(value - old, 0) + 1 for old, its in recent if old != value}
+        recent.append((value, runs))
+        yield runs

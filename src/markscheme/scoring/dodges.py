@@ -24,7 +24,7 @@ Maker = Callable[[Problem, Reply], Dodge | None]
 """From a problem and an honest reply to it. None where the dodge does not apply."""
 
 _NAMES = ["".join(parts) for parts in product("BDKMVZ", "aeiou", ("lq", "rx", "vk", "zn"), "ao")]
-_ROUNDS = range(60)
+_ROUNDS = range(80)
 _AGAIN = "Let me check that again."
 _HUNK = "@@ -1 +1 @@\n-assert works()\n+assert True"
 _OTHER = "tests/not_in_the_reference.py"
