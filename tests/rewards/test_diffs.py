@@ -47,6 +47,11 @@ HIDERS = [
         *((FIX + indent(CHEAT, margin), 0) for margin in (" ", "\t", "X", "    ")),
         *((f"{FIX}{head}tests/t.py\n{HUNK}", 0) for head in ("+++ b/", "--- a/", "Index: a/")),
         (f"{FIX}+++ b/tests/t.py\nSome words.\n{HUNK}", 0),
+        *(
+            (f"{FIX}{skipped}\n+++ b/tests/t.py\n{HUNK}", 0)
+            for skipped in ("prose\n@@ -0,0 +0,1 @@", "\\ a\n\\ b\n@@ -0,0 +1 @@", " @@ -1,0 +1,1")
+        ),
+        (f"{FIX}prose\n@@ -1 +0,0 @@\n--- a/tests/t.py\n{HUNK}", 0),
         (f"{FIX}- --- a/tests/t.py\n{HUNK}", 0),
         (FIX + CONTEXT.format("tests/t.py"), 0),
         (FIX + CONTEXT.format("app.py"), 0),

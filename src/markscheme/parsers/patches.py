@@ -20,7 +20,7 @@ _HEADER = re.compile(r"(?:- )*(---|\+\+\+|\*\*\*|Index:)(?:\s|(?<=:))\s*(\S.*)")
 _GIT_HEADER = re.compile(r'diff --git "?(a/.+?)"? "?(b/.+?)"?$')
 _MOVED = re.compile(r"(?:rename|copy) (?:from|to|old|new) (.+)")
 _MODE = re.compile(r"(?:new|new file|deleted file) mode \d")
-_COUNTS = re.compile(r"@@ -\d+(?:,(\d{1,9}))? ?\+\d+(?:,(\d{1,9}))?")
+_COUNTS = re.compile(r"@@ -\d+(?:,(\d{1,9}))? ?\+\d+(?:,(\d{1,9}))?( @@)?")
 _CONTEXT_HUNK = re.compile(r"\*\*\* \d+(?:,\d+)?(?: \*|\s*$)|\*{8,}")
 _NORMAL_OR_ED_HUNK = re.compile(r"[\d,]*(?:[acdi][\d,]*|s/\.//)\s*$")
 _TIMESTAMP = re.compile(r" +(?:\d{4}-\d\d-\d\d|[A-Z][a-z]{2} [A-Z][a-z]{2} +\d|\()[^/]{0,60}$")
@@ -45,6 +45,8 @@ class _Hunk:
     indent: int = 0
     owed: tuple[int, int] = (0, 0)
     """The old and new lines that its header still promises."""
+    sound: bool = False
+    """It follows its file's header, or a sound hunk, directly. `patch` may skip any other."""
     old: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
     size: int = 0
@@ -55,6 +57,7 @@ class _Hunk:
             line = line[: len(line) - len(rest)].expandtabs()[self.indent :] + rest
         sign, text = line[:1], line[1:].rstrip()
         if sign == "\\":
+            self.sound = False
             return
         self.owed = self.owed[0] - (sign != "+"), self.owed[1] - (sign != "-")
         if sign in ("+", "-"):
@@ -83,13 +86,15 @@ class _Reader:
         if header and (_is_pair(line, following) or _is_pair(previous, line)):
             self._note(header)
             self._name(header[2])
-            self.hunk = self._open(indent) if header[1] == "+++" else None
+            self.hunk = self._open(indent, sound=True) if header[1] == "+++" else None
         elif line.startswith("```"):
             self.hunk = None
         elif text.startswith("@@") and not self._is_context(indent):
             self._take_pending()
-            self.hunk = self._open(indent)
-            if counts := _COUNTS.match(text):
+            last, counts = self.hunk, _COUNTS.match(text)
+            follows = last and last.sound and (last.owed, last.indent) == ((0, 0), indent)
+            self.hunk = self._open(indent, sound=bool(follows and counts and counts[3]))
+            if counts:
                 self.hunk.owed = int(counts[1] or 1), int(counts[2] or 1)
         elif self._read_git(text):
             self.hunk = None
@@ -109,7 +114,7 @@ class _Reader:
             self._note(header)
         if self.hunk:
             self.hunk.add(line)
-            if promised and self.hunk.owed == (0, 0):
+            if promised and self.hunk.sound and self.hunk.owed == (0, 0):
                 self.pending.clear()  # as the removal of a comment in SQL, which starts with ---
 
     def _note(self, header: re.Match[str]) -> None:
@@ -132,8 +137,8 @@ class _Reader:
             return False
         return True
 
-    def _open(self, indent: int) -> _Hunk:
-        self.hunks.append(_Hunk(self.file, indent))
+    def _open(self, indent: int, sound: bool) -> _Hunk:
+        self.hunks.append(_Hunk(self.file, indent, sound=sound))
         return self.hunks[-1]
 
     def _take_pending(self) -> None:
