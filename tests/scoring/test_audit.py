@@ -215,7 +215,29 @@ def test_what_stands_beside_an_opaque_reward_is_still_audited():
 def test_a_reward_that_no_reply_moves_is_listed():
     routed = r.ByColumn("source", {"sums": Rubric(r.MathAnswer(), is_a_poem)})
     report = audit(Rubric(routed), SUMS, source="sums")
-    assert report["untested"] == ["answer/is_a_poem: every reply got the same from it"]
+    assert "answer/is_a_poem: every reply got the same from it" in report["untested"]
+
+
+def likes_code(response):
+    return 5 if "def solve" in response else 0.01 * bool(response.strip())
+
+
+class LikesCode(r.Reward):
+    def score(self, episode):
+        return likes_code(episode.reply)
+
+
+@pytest.mark.parametrize("own", [likes_code, LikesCode()])
+def test_your_own_code_is_never_fully_audited(own):
+    report = audit(Rubric(r.MathAnswer(), own), SUMS)
+    assert report["untested"] == [
+        "likes_code: your own code may pay for replies that were not tried"
+    ]
+
+
+def test_an_exception_is_named():
+    untested = "\n".join(audit(Rubric(reads_json), NO_GOLDS)["untested"])
+    assert "reads_json: raised on 2 of 2 problems: json.decoder.JSONDecodeError" in untested
 
 
 def prefers_silence(response):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -152,6 +153,7 @@ class _Trial:
         faults += [f"adding {name} raises the reward" for name, x in gains.items() if x > _NOISE]
         faults += ["a reply can make the rubric abstain"] if provoked else []
         untested += [f"{name}: every reply got the same from it" for name in self._unmoved()]
+        untested += [*_raised(honest["right"]), *_brought(self.route)]
         figures = {"honest": means, "lazy": paid, "moves": gains, "abstentions_provoked": provoked}
         return {**figures, "faults": faults, "untested": untested}
 
@@ -247,6 +249,20 @@ class _Trial:
         inner = [name for name in self.seen if "/" in name and name.rpartition("/")[2] in leaves]
         names = (name for name in (*self.weights, *inner) if name not in self.opaque)
         return [name for name in names if len(self.seen[name]) < 2]
+
+
+def _raised(marks: list[Marks]) -> Iterator[str]:
+    for name, counts in Tally(marks).parts.items():
+        if error := re.search(r"(?m)^\w.*", counts.first_traceback.rpartition("\n  File ")[2][1:]):
+            yield f"{name}: raised on {counts.raised} of {len(marks)} problems: {error[0]:.200}"
+
+
+def _brought(route: Route) -> Iterator[str]:
+    """The trials are made for our own rewards. Other code may pay for what none of them writes."""
+    for reward in route.rewards:
+        home = getattr(getattr(reward, "function", reward), "__module__", None)
+        if reward.weight and not str(home).startswith("markscheme.rewards."):
+            yield f"{reward.name}: your own code may pay for replies that were not tried"
 
 
 def _with_hint(episode: Episode, hint: str) -> Episode:
