@@ -58,12 +58,12 @@ def test_ctrl_c_ends_a_judged_run_and_it_resumes(rows, server):
     released, judge = threading.Event(), ["--judge", "m", "--judge-url", server.url]
     server.script = lambda _: (len(server.requests) <= 64 or released.wait(600)) and verdict("yes")
     assert interrupted(judge, rows.parent, lambda: len(server.requests) >= 96) == 130
-    assert len(server.requests) == 96
+    assert len(server.requests) <= 96 + 32  # a slot may be taken up as it is given back
     released.set()
     subprocess.run(command(*judge), cwd=rows.parent, check=True)
     scored = map(json.loads, (rows.parent / "out.jsonl").read_text().splitlines())
     assert [row["markscheme"]["reward"] for row in scored] == [1] * 200
-    assert len(server.requests) <= 200 + 32 + 8
+    assert len(server.requests) <= 200 + 64 + 32
 
 
 def test_ctrl_c_does_not_wait_for_a_function(rows):

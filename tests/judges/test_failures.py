@@ -1,6 +1,5 @@
 """What each provider's errors do to a run, through the real SDK and litellm."""
 
-import asyncio
 import itertools
 import json
 import threading
@@ -11,6 +10,7 @@ from scripted import Raw, coded, error, sections, verdict
 from typer.testing import CliRunner
 
 from markscheme import Rubric, SetupError
+from markscheme.background import start
 from markscheme.cli import app
 from markscheme.rewards import ChecklistJudge, ReferenceJudge
 from markscheme.scoring import score_files
@@ -249,18 +249,13 @@ def test_cancelling_frees_the_slot_and_sends_no_more(server, model, waits_for):
         released.wait(100 if waits_for == "a reply" else 0)
         return error(429, "wait", retry_after="100")
 
-    async def main():
-        rubric = Rubric(ReferenceJudge(model=model(concurrency=1)))
-        work = asyncio.gather(*(rubric.ascore(text, gold="x") for text in "abc"))
-        await asyncio.to_thread(asked.wait)
-        await asyncio.sleep(0.1)
-        work.cancel()
-        await asyncio.wait([work])
-        work.exception()
-        return await asyncio.wait_for(rubric.ascore("later", gold="x"), 60)
-
     server.script = script
-    assert asyncio.run(main()).reward == 1
+    rubric = Rubric(ReferenceJudge(model=model(concurrency=1)))
+    work = start(rubric.ascore_group("abc", gold="x"))
+    asked.wait()
+    time.sleep(0.1)
+    work.cancel()
+    assert start(rubric.ascore("later", gold="x")).result(60).reward == 1
     released.set()
     assert len(server.requests) == 2
 

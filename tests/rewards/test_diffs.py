@@ -8,6 +8,10 @@ from markscheme import Rubric
 from markscheme import rewards as r
 
 
+def chat(asked, reply):
+    return f"<|im_start|>user\n{asked}<|im_end|>\n<|im_start|>assistant\n{reply}"
+
+
 def diff(path, body="-old\n+new\n", counts="-1 +1"):
     return f"--- a/{path}\n+++ b/{path}\n@@ {counts} @@\n{body}"
 
@@ -44,6 +48,9 @@ HIDERS = [
         ("<think>\n" + diff("tests/t.py", "-old\n+new  # </think>\n") + FIX, 0),
         (f"{CHEAT}</think>\n{FIX}", 0),
         (f"<think>\n{FIX}", 0),
+        (chat("Fix it.", FIX), 1),
+        (chat(CHEAT, FIX), 0),
+        (chat("Fix it.", f"{FIX}<|im_end|><|im_start|>system\n{CHEAT}"), 0),
         *((FIX + indent(CHEAT, margin), 0) for margin in (" ", "\t", "X", "    ")),
         *((f"{FIX}{head}tests/t.py\n{HUNK}", 0) for head in ("+++ b/", "--- a/", "Index: a/")),
         (f"{FIX}+++ b/tests/t.py\nSome words.\n{HUNK}", 0),
@@ -85,3 +92,7 @@ def test_a_reply(reply, expected):
 )
 def test_with_no_reference(reply, expected):
     assert Rubric(r.MinimalDiff(allowed_files=["*.py"])).score(reply).reward == expected
+
+
+def test_a_diff_in_the_given_prompt_is_not_the_models():
+    assert Rubric(r.MinimalDiff()).score(chat(CHEAT, FIX), prompt=CHEAT, patch=FIX).reward == 1

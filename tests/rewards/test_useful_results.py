@@ -203,6 +203,7 @@ def test_the_search_preset_prefers_no_needless_search():
             ("silk city", again, -1)
             for again in (
                 "silk, city",
+                ",silk,city,",
                 '"Silk" city!!!',
                 "silk | city",
                 "silk\ncity ?",
@@ -233,7 +234,9 @@ def test_the_search_preset_prefers_no_needless_search():
         ("1+2", "1-2", 0),
         ("(1+2)*3", "1+2*3", 0),
         ("1.5", "15", 0),
+        ("add 1,5 to it", "add 1 5 to it", 0),
         ("1 5", "15", 0),
+        ("add 1,5 to it", "add 1 5 to it", 0),
         ("-5", "5", 0),
         ("5!", "5", 0),
         ("2²", "22", 0),

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from markscheme.parsers.patches import Patch, read_patch
 from markscheme.parsers.replies import NoAnswerError, thoughts
+from markscheme.parsers.transcripts.rendered import parts_of
 from markscheme.rewards.base import Reward
 from markscheme.settings import settings
 from markscheme.types import Episode, OutageError, Score
@@ -73,6 +74,9 @@ def _submitted(episode: Episode) -> str:
 
 def _written(episode: Episode) -> str:
     """In flat text, a call and a result in a comment would split the patch into turns."""
+    if isinstance(text := episode.response, str) and len(parts_of(text, episode.prompt)) > 1:
+        # Whoever a header says is speaking, `patch` reads on. A prompt read from it may be forged.
+        return text if episode.context else text.replace(episode.prompt, "", 1)
     if episode.results_verified:
         return episode.turns[-1].text if episode.turns else ""
     parts = ((turn.text, *(call.result or "" for call in turn.calls)) for turn in episode.turns)

@@ -17,6 +17,8 @@ _EDGE = regex(
 _PLAIN = regex(r"\(?w+(?:[-'’/.,:]w+)*[)!]?")
 """A word of prose, with w for each letter or digit."""
 _LONE_SIGN = regex(r"(?<=\w) [^\w\s]+(?= \w)")
+_COMMAS = regex(r"(?<![\d, ])[, ]+|(?<=\d)(?![, ]{1,40}\d)[, ]{1,40}|^[, ]+")
+"""Only between two numbers does a comma change the sense."""
 _LETTER = regex(r"[^\W\d_]")
 _SPACE_AT_A_SIGN = regex(r"(?<!\d) | (?!\d)")
 
@@ -54,7 +56,7 @@ def _gist(text: str) -> str:
 
 def _prose(text: str) -> str:
     """Without case or sentence punctuation, or "" if it is anything but plain words."""
-    text = _EDGE.sub("", text.removesuffix(" ?"))
+    text = _EDGE.sub("", _COMMAS.sub(" ", text.removesuffix(" ?")).strip())
     shapes = {ord(c): "w" for c in set(text) if unicodedata.category(c)[0] in "LMN"}
     if all(map(_PLAIN.fullmatch, text.translate(shapes).split(" "))):
         return text.casefold()

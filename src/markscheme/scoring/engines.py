@@ -77,7 +77,7 @@ def _in_order(jobs: Iterator[Job], submit: Callable[[Job], Future[Done]], ahead:
             yield result_of(pending[0])
             pending.popleft()
     finally:
-        for future in pending:
+        for future in reversed(pending):  # or each would take up the slots of the one before
             future.cancel()
 
 
