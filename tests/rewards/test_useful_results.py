@@ -236,7 +236,6 @@ def test_the_search_preset_prefers_no_needless_search():
         ("1.5", "15", 0),
         ("add 1,5 to it", "add 1 5 to it", 0),
         ("1 5", "15", 0),
-        ("add 1,5 to it", "add 1 5 to it", 0),
         ("-5", "5", 0),
         ("5!", "5", 0),
         ("2²", "22", 0),
