@@ -20,6 +20,10 @@ _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _abandoned = contextvars.ContextVar[threading.Event | None]("abandoned", default=None)
 _to_main = contextvars.ContextVar[Callable[[Errand], object] | None]("to_main", default=None)
 _errands: SimpleQueue[Errand] = SimpleQueue()
+_idle: list[SimpleQueue[Errand]] = []
+_MOST_IDLE = 32
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 def _loop() -> asyncio.AbstractEventLoop:
@@ -70,7 +74,7 @@ async def in_background(work: Coroutine[Any, Any, T]) -> T:
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """Await `work` in a thread of its own: one that hangs neither fills a pool nor blocks the exit.
+    """Await `work` in another thread. One that hangs neither fills a pool nor blocks the exit.
 
     No thread can be killed, so when the wait is cancelled it runs on to its next `checkpoint`.
     """
@@ -79,11 +83,29 @@ async def in_thread(work: Callable[[], T]) -> T:
     context.run(_abandoned.set, abandoned)
     if _is_main():
         context.run(_to_main.set, asyncio.get_running_loop().call_soon_threadsafe)
-    threading.Thread(target=context.run, args=[_settle, future, work], daemon=True).start()
+    _idle_thread().put(partial(context.run, _settle, future, work))
     try:
         return await asyncio.wrap_future(future)
     finally:
         abandoned.set()
+
+
+def _idle_thread() -> SimpleQueue[Errand]:
+    """Its inbox. Starting a thread for each errand would halve the server's speed."""
+
+    def serve(inbox: SimpleQueue[Errand]) -> None:
+        while True:
+            inbox.get()()
+            if len(_idle) >= _MOST_IDLE:
+                return
+            _idle.append(inbox)
+
+    try:
+        return _idle.pop()
+    except IndexError:
+        fresh: SimpleQueue[Errand] = SimpleQueue()
+        threading.Thread(target=serve, args=[fresh], daemon=True).start()
+        return fresh
 
 
 def _settle(future: Future[T], work: Callable[[], T]) -> None:
