@@ -11,19 +11,19 @@ from concurrent.futures import Future
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from markscheme.crew import Crew, Errand
 
 T = TypeVar("T")
-Errand = Callable[[], None]
 
 _THREAD = "markscheme-loop"
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _abandoned = contextvars.ContextVar[threading.Event | None]("abandoned", default=None)
 _to_main = contextvars.ContextVar[Callable[[Errand], object] | None]("to_main", default=None)
 _errands: SimpleQueue[Errand] = SimpleQueue()
-_idle: list[SimpleQueue[Errand]] = []
-_MOST_IDLE = 32
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)
+_crews: WeakKeyDictionary[asyncio.AbstractEventLoop, Crew] = WeakKeyDictionary()
+_COMPUTING = min(32, (os.cpu_count() or 1) + 4)  # as many threads as `asyncio.to_thread` has
 
 
 def _loop() -> asyncio.AbstractEventLoop:
@@ -74,38 +74,34 @@ async def in_background(work: Coroutine[Any, Any, T]) -> T:
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """Await `work` in another thread. One that hangs neither fills a pool nor blocks the exit.
+    """Await `work` in another thread, at once. One that hangs does not block the exit.
 
     No thread can be killed, so when the wait is cancelled it runs on to its next `checkpoint`.
     """
+    return await _awaited(work, Crew(1))
+
+
+async def compute(work: Callable[[], T]) -> T:
+    """`in_thread`, for work that keeps a core busy, so that only a few run at once."""
+    if (loop := asyncio.get_running_loop()) not in _crews:
+        _crews[loop] = Crew(_COMPUTING, linger=2)  # new threads would slow the server by a third
+    return await _awaited(work, _crews[loop])
+
+
+async def _awaited(work: Callable[[], T], crew: Crew) -> T:
     future: Future[T] = Future()
     context, abandoned = contextvars.copy_context(), threading.Event()
     context.run(_abandoned.set, abandoned)
     if _is_main():
         context.run(_to_main.set, asyncio.get_running_loop().call_soon_threadsafe)
-    _idle_thread().put(partial(context.run, _settle, future, work))
+    errand = partial(context.run, _settle, future, work)
+    crew.take(errand)
     try:
         return await asyncio.wrap_future(future)
     finally:
         abandoned.set()
-
-
-def _idle_thread() -> SimpleQueue[Errand]:
-    """Its inbox. Starting a thread for each errand would halve the server's speed."""
-
-    def serve(inbox: SimpleQueue[Errand]) -> None:
-        while True:
-            inbox.get()()
-            if len(_idle) >= _MOST_IDLE:
-                return
-            _idle.append(inbox)
-
-    try:
-        return _idle.pop()
-    except IndexError:
-        fresh: SimpleQueue[Errand] = SimpleQueue()
-        threading.Thread(target=serve, args=[fresh], daemon=True).start()
-        return fresh
+        if not future.done():
+            crew.give_up_on(errand)
 
 
 def _settle(future: Future[T], work: Callable[[], T]) -> None:
@@ -163,15 +159,6 @@ class Slots:
                     self._by_loop.pop(known, None)
             self._by_loop[loop] = asyncio.Semaphore(self.count)
         return self._by_loop[loop]
-
-
-_COMPUTING = Slots(min(32, (os.cpu_count() or 1) + 4))  # as many as `asyncio.to_thread` has
-
-
-async def compute(work: Callable[[], T]) -> T:
-    """`in_thread`, for work that keeps a core busy, so that only a few run at once."""
-    async with _COMPUTING.one():
-        return await in_thread(work)
 
 
 def run_inline(work: Coroutine[Any, Any, T]) -> T:
