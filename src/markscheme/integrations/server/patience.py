@@ -17,6 +17,8 @@ from markscheme.parsers.transcripts.stored import plain
 
 HEADER_SECONDS = 75.0
 _SHORTEST_BEAT = 0.05
+_QUICK = 0.25
+"""Seconds within which most requests are done, with no need to listen for the client leaving."""
 
 
 def as_json(content: object, status: int = 200) -> Response:
@@ -33,10 +35,13 @@ async def reply_with(request: Request, work: Coroutine[Any, Any, object]) -> Res
     beat = None
     with suppress(KeyError, ValueError):
         beat = max(_SHORTEST_BEAT, min(float(request.headers[HEARTBEAT]), 3600))
-    task, left = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
-    left.add_done_callback(lambda _: task.cancel())
-    task.add_done_callback(lambda _: left.cancel())
-    await asyncio.wait([task], timeout=beat)
+    task = asyncio.ensure_future(work)
+    await asyncio.wait([task], timeout=min(_QUICK, beat or _QUICK))
+    if not task.done():
+        left = asyncio.ensure_future(request.receive())
+        left.add_done_callback(lambda _: task.cancel())
+        task.add_done_callback(lambda _: left.cancel())
+        await asyncio.wait([task], timeout=beat)
     if not task.done():
         return StreamingResponse(_beating(task, beat), media_type="application/json")
     return Response(status_code=499) if task.cancelled() else as_json(task.result())
