@@ -182,6 +182,31 @@ async def gather(work: Iterable[Awaitable[T]]) -> list[T]:
             task.cancel()
 
 
+async def each_of(work: Iterable[Awaitable[T]], at_once: bool) -> list[T]:
+    """In turn, it needs no loop, and so can be run inline."""
+    return await gather(work) if at_once else [await item for item in work]
+
+
+async def done_within(task: asyncio.Task[Any], seconds: float | None) -> bool:
+    """Wait for `task`, and cancel it if it is late or the wait is cancelled.
+
+    Unlike `asyncio.wait_for`, this never swallows a cancellation, nor stays for a task that
+    ignores its own.
+    """
+    try:
+        await asyncio.wait([task], timeout=seconds)
+    finally:
+        task.add_done_callback(unheard)
+        is_late = task.cancel()
+    return not is_late
+
+
+def unheard(task: asyncio.Task[Any]) -> None:
+    """If a task fails with nobody left to hear, asyncio would print a traceback."""
+    if not task.cancelled():
+        task.exception()
+
+
 def end_with_parent() -> None:
     """In a worker process: end when the parent does, even by `kill -9`."""
     import multiprocessing

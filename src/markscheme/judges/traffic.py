@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
+from markscheme.background import done_within
 from markscheme.types import SetupError
 
 T = TypeVar("T")
@@ -50,17 +51,13 @@ class Traffic:
             raise SetupError(self._reason)
 
     async def post(self, request: Coroutine[Any, Any, T], seconds: float) -> T:
-        """Unlike `asyncio.wait_for` before Python 3.12, this never swallows a cancellation."""
         task = asyncio.create_task(request)
         self._posts.add(task)
         try:
-            await asyncio.wait([task], timeout=seconds)
+            if not await done_within(task, seconds):
+                raise TimeoutError("Request timed out.")
         finally:
             self._posts.discard(task)
-            task.add_done_callback(unheard)
-            is_late = task.cancel()
-        if is_late:
-            raise TimeoutError("Request timed out.")
         return task.result()
 
     async def pause(self, seconds: float) -> None:
@@ -80,16 +77,6 @@ class Traffic:
             self._reason, self._stopping, self._stopped = "", asyncio.Event(), asyncio.Event()
 
 
-def unheard(task: asyncio.Task[Any]) -> None:
-    """If a task fails with nobody left to hear, asyncio would print a traceback."""
-    if not task.cancelled():
-        task.exception()
-
-
 async def _set_within(event: asyncio.Event, seconds: float) -> bool:
-    waiting = asyncio.create_task(event.wait())
-    try:
-        await asyncio.wait([waiting], timeout=seconds)
-    finally:
-        waiting.cancel()
+    await done_within(asyncio.create_task(event.wait()), seconds)
     return event.is_set()

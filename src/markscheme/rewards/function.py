@@ -17,7 +17,8 @@ from markscheme.background import (
     Slots,
     checkpoint,
     compute,
-    gather,
+    done_within,
+    each_of,
     in_thread,
     on_main,
     reaches_main,
@@ -170,8 +171,7 @@ class Function(Reward):
             if len(episodes) == 1 or is_down or isinstance(error, SetupError):
                 return [(self.failure(error),)] * len(episodes)
         alone = (self._batch(form, [episode], in_loop) for episode in episodes)
-        done = await gather(alone) if self.waits else [await item for item in alone]
-        return [scores for (scores,) in done]
+        return [scores for (scores,) in await each_of(alone, self.waits)]
 
     def _plainly(self, arguments: Arguments) -> Any:
         checkpoint()
@@ -183,13 +183,8 @@ class Function(Reward):
 
     async def _limited(self, arguments: Arguments) -> Any:
         async with self._slots.one():
-            task = asyncio.ensure_future(self._awaited(partial(self.function, **arguments)))
-            try:
-                # Unlike `wait_for`, this leaves a function that ignores its cancellation.
-                await asyncio.wait([task], timeout=self.timeout)
-            finally:
-                finished = not task.cancel()
-            if not finished:
+            task = asyncio.create_task(self._awaited(partial(self.function, **arguments)))
+            if not await done_within(task, self.timeout):
                 raise TimeoutError(f"no result within {self.timeout:g} s")
             return task.result()
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from markscheme.background import gather
+from markscheme.background import each_of
 from markscheme.types import Episode
 
 K = TypeVar("K", bound=Hashable)
@@ -47,7 +47,7 @@ async def in_sets(
     """Run `work` on each set of episodes that share a key, and give the results in order."""
     places = places_by(map(key, episodes))
     started = (work(own, [episodes[n] for n in each]) for own, each in places.items())
-    done = await gather(started) if in_loop else [await item for item in started]
+    done = await each_of(started, in_loop)
     results: dict[int, T] = {}
     for each, own in zip(places.values(), done, strict=True):
         results.update(zip(each, own, strict=True))
