@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from markscheme.integrations.host import Host
-from markscheme.rewards.columns import IDS, STATE, STEP
+from markscheme.rewards.columns import IDS, STATE, STEP, asked_for
 from markscheme.rewards.loading import RubricSource
 from markscheme.types import Marks
 
@@ -47,11 +47,12 @@ class RewardFunction:
                 "The prompts come first, as in TRL; pass completions= by name"
             )
         columns = {k: list(v) for k, v in others.items() if _is_column(v, len(completions))}
-        episodes = []
+        state, episodes = others.get(STATE), []
+        step = getattr(state, "global_step", None)
         for n, completion in enumerate(completions):
             row = {name: values[n] for name, values in columns.items()}
             ids = None if completion_ids is None else completion_ids[n]
-            row = self._asked_for(ids, others.get(STATE)) | row
+            row = asked_for(self.host.rubric.reads, {IDS: ids, STATE: state, STEP: step}) | row
             prompt = None if prompts is None else prompts[n]
             gold = self.host.gold_in(row, self.gold_column)
             # After a tool call, TRL's ids include the results, which the model did not write.
@@ -61,7 +62,7 @@ class RewardFunction:
                 self.host.read(completion, prompt, gold=gold, columns=row, tokens=tokens)
             )
         marks = self.host.score(episodes)
-        own_name = self._logged_as(others.get(STATE))
+        own_name = self._logged_as(state)
         if log_metric and marks:
             for name, value in self._means(marks).items():
                 log_metric(f"{own_name}/{name}", value)
@@ -82,11 +83,6 @@ class RewardFunction:
         advice = "TRL merges their means, so give each its own name="
         warnings.warn(f"two reward functions are called {self.__name__}; {advice}", stacklevel=1)
         return f"{self.__name__}_{place + 1}"
-
-    def _asked_for(self, ids: Sequence[int] | None, state: Any) -> dict[str, Any]:
-        added = {IDS: ids, STATE: state, STEP: getattr(state, "global_step", None)}
-        reads = self.host.rubric.reads
-        return {name: value for name, value in added.items() if name in reads and value is not None}
 
     def _means(self, marks: Sequence[Marks]) -> dict[str, float]:
         """Every process must log the same names, so a part that only abstained shows as 0.

@@ -4,13 +4,24 @@ from __future__ import annotations
 
 import difflib
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
+from typing import Any
 
 from markscheme.rewards.base import Reward, Scores, as_score
 from markscheme.types import Episode, Score, SetupError
 
 ADDED = SCORES, STEP, IDS, STATE = "scores", "step", "completion_ids", "trainer_state"
 """Columns that a rubric or a trainer adds if a reward reads them, and the row has no such one."""
+
+
+def read_by(reward: Reward) -> tuple[str, ...]:
+    """Its own columns, and not those of the rewards inside it."""
+    return *reward.columns, *reward.optional_columns
+
+
+def asked_for(reads: Set[str], offered: Mapping[str, Any]) -> dict[str, Any]:
+    """Of the columns that could be added, those that are read and have a value."""
+    return {name: value for name, value in offered.items() if name in reads and value is not None}
 
 
 def missing(names: Sequence[str], episode: Episode) -> list[str]:

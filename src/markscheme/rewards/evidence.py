@@ -81,7 +81,7 @@ def objection(result: str, gold: Sequence[str], topic: set[str], query: str = ""
     if not stated:
         return "the gold is only in the tool's own labels"
     numbers = {word.text for word in said if word.is_number}
-    is_number = all(m.end - m.start == 1 and said[m.start].is_number for m in stated)
+    is_number = all(_is_one_number(m, said) for m in stated)
     if _is_list(said, 4 * _MANY) or (is_number and len(numbers) > _MAX_NUMBERS):
         return "the result is a long list"
     # With no prompt, the length of a text cannot be held against a name in it.
@@ -95,7 +95,7 @@ def objection(result: str, gold: Sequence[str], topic: set[str], query: str = ""
 
 
 def _not_singled_out(match: Match, said: list[Word], topic: set[str], brief: bool) -> str:
-    is_number = match.end - match.start == 1 and said[match.start].is_number
+    is_number = _is_one_number(match, said)
     kind = "number" if is_number else "words"
     around = _beside(match, said, _AROUND)
     if _is_list(around, _MANY) or _items_with(match, said) > 2 * _MANY:
@@ -108,6 +108,10 @@ def _not_singled_out(match: Match, said: list[Word], topic: set[str], brief: boo
         if not is_number or len(rivals) <= 2 or ":" in word.gap:  # a record's field has a name
             return ""
     return "nothing near the gold ties it to the question"
+
+
+def _is_one_number(match: Match, said: list[Word]) -> bool:
+    return match.end - match.start == 1 and said[match.start].is_number
 
 
 def _beside(match: Match, said: list[Word], reach: int) -> list[Word]:

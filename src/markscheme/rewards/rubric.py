@@ -11,7 +11,7 @@ from markscheme.background import compute, run_inline, wait_for
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.parsers.transcripts.formats import ToolTags
 from markscheme.rewards.base import Level, Reward, Scores
-from markscheme.rewards.columns import SCORES, missing, scored, unsupplied
+from markscheme.rewards.columns import SCORES, missing, read_by, scored, unsupplied
 from markscheme.rewards.function import Function
 from markscheme.rewards.sheet import Sheet
 from markscheme.settings import check_known
@@ -51,7 +51,7 @@ class Rubric:
         self.checks_answer = any(reward.checks_answer for reward in every)
         self.needs_gold = any("gold" in reward.columns for reward in every)
         self.models = {model for reward in every for model in reward.models}
-        self.reads = {name for reward in self.rewards for name in _read_by(reward)}
+        self.reads = {name for reward in self.rewards for name in _read_within(reward)}
         """Every column that a reward may read. Callers supply the costly ones only if asked."""
         self.read("")  # a mistake in the reading options shows now
 
@@ -139,7 +139,7 @@ class Rubric:
         sheets = [Sheet(episode, self._levels) for episode in episodes]
         for reward in self.rewards:
             shown = episodes
-            if SCORES in self.reads and SCORES in _read_by(reward):
+            if SCORES in self.reads and SCORES in _read_within(reward):
                 shown = [sheet.with_scores() for sheet in sheets]
             if reward.only_if or reward.scale_by:
                 results = await _dependent(reward, shown, sheets, in_loop)
@@ -170,8 +170,8 @@ async def _dependent(
     return all_scores
 
 
-def _read_by(reward: Reward) -> set[str]:
-    return {name for own in reward.walk() for name in (*own.columns, *own.optional_columns)}
+def _read_within(reward: Reward) -> set[str]:
+    return {name for own in reward.walk() for name in read_by(own)}
 
 
 _EPISODE_DETAILS = {"prompt", "gold", "columns", "group", "tokens", "tool_spans"}

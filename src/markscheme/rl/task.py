@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 from markscheme.background import gather
 from markscheme.parsers.replies import open_thought
 from markscheme.parsers.transcripts.episode import read_episode
-from markscheme.rewards.columns import IDS, STEP
+from markscheme.rewards.columns import IDS, STEP, asked_for
 from markscheme.rewards.loading import load_rubric, rubric_from_table
 from markscheme.rewards.tally import ENOUGH
 from markscheme.rl.config import Config, Rows
@@ -109,18 +109,16 @@ class Task:
         ):
             raise SetupError(f"{where}: row {empty[0]} has no prompt")
         if not custom:
-            added = self._added(
-                budget=self.config.environment.thinking_budget,
-                step=0,
-                ids=[] if self.has_ids else None,
-            )
+            added = self._added(step=0, ids=[] if self.has_ids else None)
             self.rubric.check_columns(Episode((), columns=added | row) for row in problems)
         return problems
 
-    def _added(self, budget: int | None, step: int, ids: list[int] | None) -> Row:
+    def _added(self, step: int, ids: list[int] | None) -> Row:
         """The columns that the loop gives, where the row has none of the name."""
-        asked = {name: x for name, x in ((STEP, step), (IDS, ids)) if name in self.rubric.reads}
-        return {name: x for name, x in {**asked, "budget": budget or None}.items() if x is not None}
+        added = asked_for(self.rubric.reads, {STEP: step, IDS: ids})
+        if budget := self.config.environment.thinking_budget:
+            added["budget"] = budget
+        return added
 
     async def play_group(
         self, problem: Row, speakers: Sequence[Callable[[Any], Speaker]], group: str, step: int = 0
@@ -167,9 +165,7 @@ class Task:
         if stop != "done" and self.config.learning.truncated == "abstain":
             left_out = left_out or f"cut short by {stop}"
         ids = speaker.sampled_ids
-        columns = (
-            self._added(budget, step, ids) | problem | dict(getattr(environment, "columns", {}))
-        )
+        columns = self._added(step, ids) | problem | dict(getattr(environment, "columns", {}))
         episode = read_episode(
             messages[len(opening) :],
             prompt=opening,

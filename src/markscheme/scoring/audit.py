@@ -11,6 +11,7 @@ from statistics import fmean
 from typing import TypeVar
 from zlib import crc32
 
+from markscheme.rewards.base import as_score
 from markscheme.rewards.columns import IDS, STEP
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
@@ -62,7 +63,7 @@ def _check_usable(rubric: Rubric, marks: list[Marks]) -> None:
     """With no answer to check, a function may raise or return None only as our reply is made up."""
     tally = Tally(marks)
     reasons = {counts.first_abstention for counts in tally.parts.values()}
-    if rubric.needs_gold or reasons - {"", "returned None"}:
+    if rubric.needs_gold or reasons - {"", as_score(None).reason}:
         tally.check(after=1, abstentions=True)
 
 

@@ -11,6 +11,7 @@ from markscheme.checkers.text.aliases import aliases_of
 from markscheme.parsers.answers.gold import gold_answer, gold_text
 from markscheme.parsers.patches import read_patch
 from markscheme.rewards.base import Reward
+from markscheme.rewards.columns import read_by
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring.lazy import Problem
 from markscheme.types import Episode
@@ -46,22 +47,18 @@ def _name(rubric: Rubric, rewards: list[Reward], rows: list[Episode]) -> str:
     """By the values of the columns that route, or else by the rewards."""
     routers = (reward for reward in rubric.walk() if len(list(reward.walk())) > 1)
     parts = []
-    for column in dict.fromkeys(name for router in routers for name in _read_by(router)):
+    for column in dict.fromkeys(name for router in routers for name in read_by(router)):
         values = {f"{row.columns[column]!s:.40}" for row in rows if column in row.columns}
         if 0 < len(values) <= 3:
             parts.append(f"{column} = {', '.join(sorted(values))}")
     return "; ".join(parts) or ", ".join(reward.name for reward in rewards)
 
 
-def _read_by(reward: Reward) -> tuple[str, ...]:
-    return *reward.columns, *reward.optional_columns
-
-
 def _cases(rewards: list[Reward], episodes: list[Episode]) -> list[Case]:
     """One for each problem, however many samples of it there are."""
     distinct = {(e.group, e.prompt, repr(e.gold), _patch(rewards, e)): e for e in episodes}
     rows = list(distinct.values())
-    if not any(reward.checks_answer and "gold" in _read_by(reward) for reward in rewards):
+    if not any(reward.checks_answer and "gold" in read_by(reward) for reward in rewards):
         if any(patches := [_patch(rewards, row) for row in rows]):
             pairs = zip(rows, patches, strict=True)
             return [(row, Problem(row.prompt, x, (), _DECOYS, "patch")) for row, x in pairs]
@@ -77,7 +74,7 @@ def _cases(rewards: list[Reward], episodes: list[Episode]) -> list[Case]:
 
 def _patch(rewards: list[Reward], episode: Episode) -> str:
     """The first patch among the columns that the rewards read."""
-    values = (episode.columns.get(name) for reward in rewards for name in _read_by(reward))
+    values = (episode.columns.get(name) for reward in rewards for name in read_by(reward))
     patches = (x for x in values if isinstance(x, str) and read_patch(x).files)
     return next(patches, "").rstrip("\n")
 

@@ -57,13 +57,11 @@ def read_episode(
     """
     _check_name(tool_format)
     body, columns = response, columns or {}
-    if not isinstance(response, str):
-        response = list(unwrapped(response))
-    if not (prompt is None or isinstance(prompt, str)):
-        prompt = list(unwrapped(prompt))
     opening: list[Message] = []
     if not isinstance(response, str):
-        opening, response = split_opening(response)
+        opening, response = split_opening(list(unwrapped(response)))
+    if not (prompt is None or isinstance(prompt, str)):
+        prompt = list(unwrapped(prompt))
     asked = prompt_text(opening if prompt is None else prompt)
     thinking = thinking or bool(left_open(asked))
     verified = True
