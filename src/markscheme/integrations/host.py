@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,8 +12,10 @@ from markscheme.parsers.columns import is_blank, usual_values
 from markscheme.parsers.replies import open_thought
 from markscheme.parsers.transcripts.messages import text_of
 from markscheme.rewards.loading import RubricSource, load_rubric
-from markscheme.rewards.tally import ENOUGH, Watch
+from markscheme.rewards.tally import ENOUGH, Tally, Watch
 from markscheme.types import Episode, Marks, SetupError
+
+_LOCK = threading.Lock()  # one for all, since a Host must pickle
 
 
 class Host:
@@ -33,7 +36,7 @@ class Host:
     ) -> None:
         loaded = load_rubric(rubric)
         self.rubric = loaded.for_training() if training else loaded
-        self.watch, self.abstains = Watch(warnings.warn), abstains
+        self.tally, self.watch, self.abstains = Tally(), Watch(warnings.warn), abstains
         self._golds_compared = 0
         if not whole_groups:
             self.refuse_comparing("this host scores one episode at a time")
@@ -92,7 +95,10 @@ class Host:
 
     def _watched(self, marks: list[Marks]) -> list[Marks]:
         self.watch.add(marks, as_zero=not self.abstains)
-        self.watch.tally.check()
+        with _LOCK:
+            for each in marks:
+                self.tally.add(each)
+            self.tally.check()
         return marks
 
 

@@ -38,15 +38,12 @@ class Form:
         self.required = [name for name, own in self.named.items() if own.default is own.empty]
         self.by_turn = "turn" in self.named
         self.asks_for_gold = any(name in self.named for name in self.golds)
-
-    @property
-    def columns(self) -> tuple[str, ...]:
         given = (*self.always, "turn", "index") if self.by_turn else self.always
         names = ("gold" if name in self.golds else name for name in self.required)
-        return tuple(dict.fromkeys(name for name in names if name not in given))
+        self.columns = tuple(dict.fromkeys(name for name in names if name not in given))
+        self.optional_columns = self.optional()
 
-    @property
-    def optional_columns(self) -> tuple[str, ...]:
+    def optional(self) -> tuple[str, ...]:
         """An argument with any other default than None is more likely a setting."""
         given = {*self.required, *self.always, *self.golds}
         unset = (name for name, own in self.named.items() if own.default is None)
@@ -78,8 +75,7 @@ class VerlForm(Form):
     always = (*_VERL_RESPONSES, "extra_info", SCORES)
     golds = ("ground_truth",)
 
-    @property
-    def optional_columns(self) -> tuple[str, ...]:
+    def optional(self) -> tuple[str, ...]:
         """Other defaults are settings, and verl's own `score=1.0` is not the row's `score`."""
         return ("data_source", *self.added) if "data_source" in self.named else (*self.added,)
 
@@ -99,11 +95,10 @@ class TrlForm(Form):
     always = ("prompts", "completions", STATE, "log_extra", "log_metric", SCORES)
     golds = ("solution", "answer", "ground_truth", "gold")
 
-    @property
-    def optional_columns(self) -> tuple[str, ...]:
+    def optional(self) -> tuple[str, ...]:
         own = (IDS, STATE, STEP)
         unnamed = own if self.takes_all or STATE in self.named else ()
-        return tuple(dict.fromkeys([*super().optional_columns, *unnamed]))
+        return tuple(dict.fromkeys([*super().optional(), *unnamed]))
 
     def batch_key(self, episode: Episode) -> Hashable:
         """What one call has once for all its episodes."""

@@ -97,9 +97,8 @@ class Sheet:
         if any(own[0].verdict is not None for own in self.scores.values() if own):
             return
         for reward in rewards:
-            if reward.level != "turn" and any(
-                r.checks_answer for r in reward.used_for(self.episode)
-            ):
+            checks = (own.checks_answer for own in reward.used_for(self.episode))
+            if self.levels[reward.name] != "turn" and any(checks):
                 score, *turns = self.scores[reward.name]
                 if score.value is not None:
                     verdict = Verdict(

@@ -115,25 +115,23 @@ class Tally:
 
 
 class Watch:
-    """A tally for a process that has no summary to print, and so reports failures as they come.
+    """Reports failures as they come, for a process that has no summary to print.
 
     Each kind is reported as its count passes 1, 2, 4, 8 and so on, so that none floods.
     """
 
     def __init__(self, report: Callable[[str], object]) -> None:
-        self.report, self.tally = report, Tally()
+        self.report = report
         self.seen: Counter[str] = Counter()
 
     def add(self, marks: Iterable[Marks], as_zero: bool = False) -> None:
         """With `as_zero`, the caller has no way to pass an abstention on."""
         found: dict[str, list[str]] = defaultdict(list)
-        with _LOCK:
-            for each in marks:
-                self.tally.add(each)
-                for name, scores in scores_by_reward(each):
-                    for score in scores:
-                        if kind := _trouble(score, as_zero and each.reward is None):
-                            found[f"{name} {kind}"].append(score.error or score.reason)
+        for each in marks:
+            for name, scores in scores_by_reward(each):
+                for score in scores:
+                    if kind := _trouble(score, as_zero and each.reward is None):
+                        found[f"{name} {kind}"].append(score.error or score.reason)
         for kind, details in found.items():
             self.note(kind, details[0], len(details))
 
