@@ -9,6 +9,9 @@ MAX_LENGTH = 4_000
 MAX_STRICT_LENGTH = 200
 """Characters in an answer under strict marking, beyond twice the gold's length."""
 
+MAX_CODE = 200_000
+"""Characters in a program or a query."""
+
 MAX_BOXES = 64
 """Different boxes that stand together as one answer."""
 

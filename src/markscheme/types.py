@@ -40,7 +40,7 @@ class Verdict:
     span: tuple[int, int] | None = field(default=None, compare=False)
     """Where the answer stands: `response[start:end]`, or that part of an episode's `reply`."""
     rule: str = field(default="", compare=False)
-    """What found it: "box", "tag", "field", "label", "phrase", "statement" or "whole"."""
+    """What found it: "box", "tag", "field", "label", "phrase", "statement", "fence" or "whole"."""
 
     def __bool__(self) -> bool:
         return self.status is Status.CORRECT

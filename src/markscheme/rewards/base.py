@@ -118,6 +118,10 @@ class Reward:
         lowest, highest = self.bounds
         return highest if self.weight < 0 else lowest
 
+    def check_setup(self) -> str:
+        """Raise `SetupError` if it cannot work here. What it returns is told to the user."""
+        return ""
+
     # What it is made of.
 
     def walk(self) -> Iterator[Reward]:

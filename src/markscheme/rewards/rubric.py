@@ -78,6 +78,10 @@ class Rubric:
         for reward in self.rewards:
             yield from reward.used_for(episode)
 
+    def check_setup(self) -> list[str]:
+        """Raise if a reward cannot work on this machine, or give what they have to say."""
+        return list(dict.fromkeys(filter(None, (reward.check_setup() for reward in self.walk()))))
+
     def check_columns(self, episodes: Iterable[Episode]) -> None:
         """Raise if a reward needs a column that no row has, here or before. It reads lazily."""
         waiting = [r for r in self.walk() if set(r.columns) - r.supplied - {"gold"}]

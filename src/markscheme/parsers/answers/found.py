@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 Kind = Literal["number", "quantity", "formula", "parts", "choice", "words", "text"]
 """What sort of thing the gold is. "words" answer a math question, and "text" any other."""
 
-Rule = Literal["box", "tag", "field", "label", "phrase", "statement", "whole"]
+Rule = Literal["box", "tag", "field", "label", "phrase", "statement", "fence", "whole"]
 Span = tuple[int, int]
 Stance = Literal["asserted", "rivalled", "denied", "not understood"]
 

@@ -1,0 +1,94 @@
+"""Find the one program or query that a reply offers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from textwrap import dedent
+from typing import NamedTuple
+
+from markscheme.limits import MAX_CODE, LimitError
+from markscheme.parsers.answers.found import Found, Rule, Span
+from markscheme.parsers.replies import NoAnswerError, reply_bounds
+
+_FENCE = re.compile(r"(?<!`)(`{3,})(?!`)[ \t]{0,4}([\w+#-]{0,20})")
+_REST_OF_LINE = re.compile(r"[ \t\r]{0,200}(?:\n|\Z)")
+_TAG_END = re.compile(r"</answer>[ \t\r]{0,200}(?:\n|\Z)")
+
+
+class _Block(NamedTuple):
+    span: Span
+    language: str
+    indented: bool = False
+    """The fence is indented, as in a list, and the code with it."""
+
+
+def read_code(
+    response: str, languages: Collection[str], fits: re.Pattern[str] | None, thinking: bool = False
+) -> Found:
+    """The last block that `fits`, or else the last in the language, or else all of the reply.
+
+    Only one block is ever run, so offering several gains nothing.
+
+    Args:
+        languages: What a fence may call the language, in lower case.
+        fits: What tells a solution from an example of its use.
+
+    Raises:
+        NoAnswerError, LimitError: There is no code, or too much.
+    """
+    start, end = reply_bounds(response, thinking)
+    rule: Rule = "whole"
+    if (opened := response.rfind("<answer>", start, end)) >= 0:
+        if closed := _TAG_END.search(response, opened, end):
+            start, end, rule = opened + len("<answer>"), closed.start(), "tag"
+    block = _Block((start, end), "")
+    if blocks := list(_blocks(response, start, end, languages)):
+        named = [own for own in blocks if own.language in languages]
+        usable = [own for own in blocks if own.language in languages or not own.language]
+        fitting = [own for own in usable if fits and fits.search(response[slice(*own.span)])]
+        if not usable:
+            raise NoAnswerError(f"the reply's code is marked as {blocks[-1].language}")
+        block, rule = (fitting or named or usable)[-1], "fence"
+    code = response[slice(*block.span)]
+    if not code.strip():
+        raise NoAnswerError("the reply holds no code")
+    if len(code) > MAX_CODE:
+        raise LimitError(f"longer than the limit of {MAX_CODE:,} characters")
+    return Found(dedent(code) if block.indented else code, block.span, rule)
+
+
+def _blocks(text: str, start: int, end: int, languages: Collection[str]) -> Iterator[_Block]:
+    """Models open a fence at the end of a sentence, close it after code, or leave it open."""
+    opener, inside, depth, is_first = None, start, 0, True
+    for fence in _FENCE.finditer(text, start, end):
+        before = text[max(start, fence.start() - 80) : fence.start()].rpartition("\n")[2]
+        starts_line, language = not before.strip(), fence[2].lower()
+        ends_line = _REST_OF_LINE.match(text, fence.end(), end)
+        if opener:
+            is_quoted = len(fence[1]) < len(opener[1]) or (starts_line and len(before) >= depth + 4)
+            if is_quoted or not (starts_line or ends_line):
+                continue
+            yield _Block((inside, fence.start()), opener[2].lower(), depth > 0)
+            opener = None
+            if not (language in languages and ends_line):
+                continue
+        elif is_first and not language and _closes_the_prompts(text, start, fence, end):
+            yield _Block((start, fence.start()), "")
+            is_first = False
+            continue
+        if ends_line or language in languages or (starts_line and language):
+            opener, is_first, depth = fence, False, len(before) if starts_line else 0
+            inside = ends_line.end() if ends_line else fence.end()
+            if not ends_line and not text.startswith(" ", inside):  # as in ```python:main.py
+                inside = text.find("\n", inside, end) + 1 or end
+    if opener and text[inside:end].strip():
+        yield _Block((inside, end), opener[2].lower(), depth > 0)
+
+
+def _closes_the_prompts(text: str, start: int, fence: re.Match[str], end: int) -> bool:
+    """A base model goes on from a prompt that has opened a block."""
+    before = text[start : fence.start()].rstrip()
+    if not before or before.endswith(":"):
+        return False
+    return before.lstrip("\r\n").startswith(("  ", "\t")) or text.find("```", fence.end(), end) < 0
