@@ -17,12 +17,15 @@ from markscheme.crew import Crew, Errand
 
 T = TypeVar("T")
 
+WORKERS = contextvars.ContextVar[int | None]("workers", default=None)
+"""How many cores a run has been given, for a reward that spreads its own work."""
+
 _THREAD = "markscheme-loop"
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _abandoned = contextvars.ContextVar[threading.Event | None]("abandoned", default=None)
 _to_main = contextvars.ContextVar[Callable[[Errand], object] | None]("to_main", default=None)
 _errands: SimpleQueue[Errand] = SimpleQueue()
-_crews: WeakKeyDictionary[asyncio.AbstractEventLoop, Crew] = WeakKeyDictionary()
+_crews: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[int | None, Crew]] = WeakKeyDictionary()
 _COMPUTING = min(32, (os.cpu_count() or 1) + 4)  # as many threads as `asyncio.to_thread` has
 
 
@@ -81,11 +84,20 @@ async def in_thread(work: Callable[[], T]) -> T:
     return await _awaited(work, Crew(1))
 
 
-async def compute(work: Callable[[], T]) -> T:
+async def compute(work: Callable[[], T], at_once: int | None = None) -> T:
     """`in_thread`, for work that keeps a core busy, so that only a few run at once."""
-    if (loop := asyncio.get_running_loop()) not in _crews:
-        _crews[loop] = Crew(_COMPUTING, linger=2)  # new threads would slow the server by a third
-    return await _awaited(work, _crews[loop])
+    crews = _crews.setdefault(asyncio.get_running_loop(), {})
+    if at_once not in crews:  # new threads would slow the server by a third
+        crews[at_once] = Crew(at_once or _COMPUTING, linger=2)
+    return await _awaited(work, crews[at_once])
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def workers_wanted() -> int:
+    return WORKERS.get() or usable_cores()
 
 
 async def _awaited(work: Callable[[], T], crew: Crew) -> T:

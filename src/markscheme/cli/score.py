@@ -54,8 +54,9 @@ def score(
 
     Exits with 1 if a row could not be read or a reward had an outage, and 2 if the run stopped.
     """
+    from markscheme.background import usable_cores
     from markscheme.scoring import Columns, score_files
-    from markscheme.scoring.engines import collect_rarely, usable_cores
+    from markscheme.scoring.engines import collect_rarely
 
     collect_rarely()
     with counting("rows") as advance:

@@ -11,6 +11,7 @@ from markscheme.rewards.answers import (
 )
 from markscheme.rewards.base import Reward
 from markscheme.rewards.calibrated import Calibrated
+from markscheme.rewards.code import CodeAnswer
 from markscheme.rewards.combine import ByColumn, FirstOf
 from markscheme.rewards.compared import GroupJudge, PairwiseJudge
 from markscheme.rewards.diffs import MinimalDiff
@@ -39,6 +40,7 @@ from markscheme.rewards.tool_use import (
     RepeatedCall,
     ResultUseful,
 )
+from markscheme.sandbox.box import Sandbox
 
 __all__ = [
     "BadCall",
@@ -51,6 +53,7 @@ __all__ = [
     "CallWellFormed",
     "ChecklistJudge",
     "ChoiceAnswer",
+    "CodeAnswer",
     "Criterion",
     "ExactMatch",
     "FirstOf",
@@ -69,6 +72,7 @@ __all__ = [
     "ResultUseful",
     "Reward",
     "RewardModel",
+    "Sandbox",
     "SubstringMatch",
     "TagFormat",
     "TextAnswer",

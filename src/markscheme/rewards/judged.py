@@ -47,7 +47,7 @@ class Judged(Reward):
     probability: bool = False
     """Weigh each verdict by its log-probability, where the server gives those."""
     tools: tuple[Callable[..., Any] | str, ...] = ()
-    """Typed functions that the judge may call, or "calculator" and "math_equal"."""
+    """Typed functions that the judge may call, or "calculator", "math_equal" and "python"."""
     max_steps: Annotated[int, Field(gt=0)] = 3
     """Rounds of tool calls before the judge must decide."""
     show_thinking: bool = False

@@ -81,6 +81,8 @@ def _reward(table: Any, where: str, folder: Path) -> Reward:
         match key, value:
             case "function", str():
                 values[key] = import_object(value, folder)
+            case "checker", str() if kind == "code_answer":
+                values[key] = import_object(value, folder)
             case "tools", list():
                 values[key] = [import_object(x, folder) if ":" in str(x) else x for x in value]
             case "calibration", str():

@@ -35,7 +35,7 @@ class Environment:
     examples: tuple[dict[str, str], ...] = ()
     """Messages to show before each prompt."""
     tools: tuple[Callable[..., Any] | str, ...] = ()
-    """Typed functions, as themselves or as `module:function`, or "calculator"."""
+    """Typed functions, as themselves or as `module:function`, or "calculator" and "python"."""
     passages: Rows | None = None
     """Adds a `search` tool, with BM25 over these."""
     search_results: Count = 3

@@ -17,7 +17,7 @@ from itertools import chain, islice
 from multiprocessing.connection import Connection
 from typing import Any
 
-from markscheme.background import end_with_parent, result_of, start
+from markscheme.background import WORKERS, end_with_parent, result_of, start
 from markscheme.scoring.job import Done, Job
 from markscheme.settings import require
 from markscheme.types import SetupError
@@ -31,10 +31,6 @@ _between_jobs = threading.Lock()
 Results = Generator[Done, None, None]
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def collect_rarely() -> None:
     """For a process of our own. Rows form no cycles, so searching them for any is wasted."""
     gc.freeze()
@@ -45,10 +41,15 @@ def run_embedded(jobs: Iterator[Job], workers: int) -> Results:
     head = list(islice(jobs, _WORTH_A_POOL))
     jobs = chain(head, jobs)
     if head and head[0].rubric.waits:  # one process, so that one client's limits and cap hold
-        return _in_order(jobs, lambda job: start(job.arun()), _AWAITED_AT_ONCE)
+        return _in_order(jobs, lambda job: start(_awaited(job, workers)), _AWAITED_AT_ONCE)
     if workers == 1 or len(head) < _WORTH_A_POOL or not _pickles(head[0]):
         return (job.run() for job in jobs)
     return _in_processes(jobs, workers)
+
+
+async def _awaited(job: Job, workers: int) -> Done:
+    WORKERS.set(workers)
+    return await job.arun()
 
 
 def _in_processes(jobs: Iterator[Job], workers: int) -> Results:

@@ -97,6 +97,8 @@ def score_files(
             own = own.for_training()
         own = with_judge(own, judge) if judge else own
         own.check_columns(given.episodes(own))
+        for note in own.check_setup():
+            on_message(note)
         plan.append((given, own))
     if ray and any(_caps_cost(own) for _, own in plan):
         raise SetupError("a judge's max_cost cannot be kept across Ray's workers; drop one of them")

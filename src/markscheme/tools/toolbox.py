@@ -15,9 +15,14 @@ from markscheme.background import in_thread
 from markscheme.parsers.transcripts.calls import with_result
 from markscheme.settings import check_known
 from markscheme.tools.calculator import calculator, math_equal
+from markscheme.tools.python import Python
 from markscheme.types import OutageError, SetupError, ToolCall
 
-BUILT_IN: dict[str, Callable[..., Any]] = {"calculator": calculator, "math_equal": math_equal}
+BUILT_IN: dict[str, Callable[[], Callable[..., Any]]] = {
+    "calculator": lambda: calculator,
+    "math_equal": lambda: math_equal,
+    "python": Python,
+}
 
 
 class Toolbox:
@@ -31,7 +36,7 @@ class Toolbox:
         for tool in tools:
             if isinstance(tool, str):
                 check_known(tool, BUILT_IN, "expected module:function or a built-in tool, not")
-            function = BUILT_IN[tool] if isinstance(tool, str) else tool
+            function = BUILT_IN[tool]() if isinstance(tool, str) else tool
             inner = _inner(function)
             name = getattr(inner, "__name__", type(inner).__name__.lower())
             if name in self.functions:

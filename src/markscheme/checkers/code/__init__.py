@@ -1,0 +1,1 @@
+"""Whether a program passes its tests. `solution` and `tester` run inside the sandbox."""

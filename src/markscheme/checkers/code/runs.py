@@ -1,0 +1,219 @@
+"""Run a solution on each kind of test. Only inputs go in, and the comparing is done outside.
+
+Each function yields an `Outcome` a test, and so runs no further than its caller reads.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Generator
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from markscheme.checkers.code import contest, solution, tester
+from markscheme.checkers.code.plain import decode, encode
+from markscheme.checkers.code.rows import Case, Cases
+from markscheme.checkers.code.scripts import SMALL, Script
+from markscheme.parsers.answers.gold import BadGoldError
+from markscheme.sandbox import programs
+from markscheme.sandbox.box import Sandbox, start
+
+if TYPE_CHECKING:
+    from markscheme.sandbox.process import Process
+
+_UNREADABLE = (ValueError, TypeError, LookupError, ArithmeticError, RecursionError)
+_TO_BUILD = 30
+"""Seconds of processor time for a compiler, at the least."""
+
+
+class Outcome(NamedTuple):
+    test: int
+    fault: str = ""
+    is_final: bool = False
+    """No further test can be run."""
+
+
+Outcomes = Generator[Outcome, None, None]
+Compare = Callable[[Case, Any], str]
+"""How an output differs from what a case expects. Empty if it does not."""
+
+
+class Command(NamedTuple):
+    """How a language other than Python is run."""
+
+    file: str
+    build: tuple[str, ...]
+    run: tuple[str, ...]
+
+
+def run_on_input(
+    box: Sandbox, code: str, cases: Cases, compare: Compare, command: Command | None
+) -> Outcomes:
+    job: tuple[Any, ...] = contest.run, code
+    if command:
+        roomy = replace(box, seconds=max(box.seconds, _TO_BUILD), wall_seconds=None, processes=64)
+        source = code.encode(errors="replace")
+        with start(
+            roomy, programs.build, command.build, command.file, source, stdin=b""
+        ) as builder:
+            built = builder.wait()
+        if built.fault:
+            yield Outcome(0, f"the build {built.fault}", is_final=True)
+            return
+        job = programs.run_built, command.run, built.output
+    for number, case in enumerate(cases.tests):
+        given = case.given.encode(errors="replace")
+        own = _with_room(box, len(case.expected))
+        with start(own, *job, stdin=given, imports=_imports(code)) as program:
+            ending = program.wait()
+        fault = ending.fault and f"it {ending.fault}"
+        output = ending.output.decode(errors="replace")
+        yield Outcome(number, fault or compare(case, output), ending.past_limit)
+
+
+def call_on_json(box: Sandbox, code: str, cases: Cases, compare: Compare) -> Outcomes:
+    requests = [["json", cases.entry, *case.given] for case in cases.tests]
+    box = _with_room(box, max(len(json.dumps(case.expected)) for case in cases.tests))
+    with start(box, contest.serve, code, laps=len(requests), imports=_imports(code)) as program:
+        yield from _calls(program, requests, lambda n, value, _: compare(cases.tests[n], value))
+
+
+def call_on_literals(box: Sandbox, code: str, script: Script) -> Outcomes:
+    def compare(number: int, data: Any, size: int) -> str:
+        expected = script.literals[number].expected
+        if size > 32 * SMALL:  # a large set can be made slow to build
+            return "it returned far too much"
+        try:
+            value = decode(
+                data, lambda kind, content: _Opaque(content if kind == "array" else None)
+            )
+            return "" if value == expected else f"it returned {value!r:.120}"
+        except _UNREADABLE:
+            return "its reply is not data"
+
+    given = (encode([own.arguments, {}], lambda _: {}) for own in script.literals)
+    requests = [["call", script.entry, *own] for own in given]
+    with _serving(box, code, script) as program:
+        yield from _calls(program, requests, compare)
+
+
+class _Opaque(NamedTuple):
+    """What is not plain data equals nothing, but for an array of one item."""
+
+    items: Any
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(self.items, list)
+            and len(self.items) == 1
+            and other in (self.items, *self.items)
+        )
+
+    def __hash__(self) -> int:
+        return 0
+
+    def __repr__(self) -> str:
+        return "an object" if self.items is None else f"array({self.items})"
+
+
+def _calls(
+    program: Process, requests: list[list[Any]], compare: Callable[[int, Any, int], str]
+) -> Outcomes:
+    program.send("".join(f"{json.dumps(request)}\n" for request in requests).encode())
+    for number in range(len(requests)):
+        line = program.line()
+        program.lap()
+        # The last result stands only if the program has kept to its limits up to then.
+        if line is None or (number == len(requests) - 1 and program.stop().past_limit):
+            yield _ended(program, number)
+            return
+        reply = _reply(line)
+        if "value" in reply:
+            yield Outcome(number, compare(number, reply["value"], len(line)))
+        else:
+            yield Outcome(number, _raised(reply))
+
+
+def _reply(line: bytes) -> dict[str, Any]:
+    try:
+        reply = json.loads(line)
+    except _UNREADABLE:
+        return {}
+    return reply if isinstance(reply, dict) else {}
+
+
+def _raised(reply: dict[str, Any]) -> str:
+    match reply:
+        case {"raised": [str(kind), *_], "message": str(message)}:
+            return f"it raised {kind:.60}: {message:.160}".removesuffix(": ")
+    return "its reply is not data"
+
+
+def _ended(program: Process, test: int) -> Outcome:
+    return Outcome(test, f"it {program.stop().fault or 'exited with no result'}", is_final=True)
+
+
+def run_script(box: Sandbox, code: str, script: Script) -> Outcomes:
+    """Pass messages between the tests and the solution, which cannot reach each other.
+
+    Until the first request the solution has no part in what happens, so a fault is the row's.
+    """
+    roomy = replace(box, seconds=box.seconds + 10, wall_seconds=None)
+    if box.wall_seconds:
+        roomy = replace(roomy, wall_seconds=box.wall_seconds + 50)
+    job = tester.run_tests, script.code, script.given, script.entry, script.records
+    imports = ("numpy",) if script.uses_numpy else ()
+    waiting, program, last = list(range(len(script.tests))), None, b""
+    with start(roomy, *job, laps=len(waiting), imports=imports) as tests, ExitStack() as stack:
+        while (line := tests.line()) and not line.startswith(b"."):
+            if line.startswith(b"?"):
+                program = program or stack.enter_context(_serving(box, code, script))
+                program.send(line[1:] + b"\n")
+                if (reply := program.line()) is None:
+                    yield _ended(program, min(waiting, default=0))
+                    return
+                last = reply
+                tests.send(reply + b"\n")
+                continue
+            number, fault = json.loads(line[1:])
+            if fault and not program:
+                raise BadGoldError(f"test {number + 1} fails with no solution: {fault}")
+            if program and (fault or number in waiting):
+                yield Outcome(number, fault and f"{fault}{_last_result(last)}")
+            if number in waiting:  # code that calls `check` in a loop gets no more time by it
+                waiting.remove(number)
+                for process in filter(None, (tests, program)):
+                    process.lap()
+        fault = "" if line else f"the tests {tests.stop().fault or 'exited early'}"
+        if not program:
+            raise BadGoldError(fault or "the tests never call the solution")
+        if program.stop().past_limit:
+            yield _ended(program, min(waiting, default=len(script.tests) - 1))
+        elif fault or waiting:
+            yield Outcome(min(waiting, default=0), fault or "it was never run", is_final=True)
+
+
+def _last_result(line: bytes) -> str:
+    reply = _reply(line) if len(line) < SMALL else {}
+    try:
+        value = decode(reply["value"], lambda kind, content: _Opaque(None))
+    except _UNREADABLE:
+        return ""
+    return f"; its last result was {value!r:.120}"
+
+
+def _serving(box: Sandbox, code: str, script: Script) -> Process:
+    job = solution.serve, code, script.given, script.records
+    return start(box, *job, laps=len(script.tests), imports=_imports(code))
+
+
+def _imports(code: str) -> tuple[str, ...]:
+    """NumPy takes thirty times as long to import as a solution takes to check."""
+    return ("numpy",) if "numpy" in code else ()
+
+
+def _with_room(box: Sandbox, expected: int) -> Sandbox:
+    """No right output is past the limit."""
+    needed = 2 * expected / 2**20
+    return replace(box, output_mb=needed) if needed > box.output_mb else box
