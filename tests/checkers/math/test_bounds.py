@@ -32,7 +32,7 @@ def status_of(case):
 def workers(parent=None):
     children = psutil.Process(parent).children()
     alive = [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
-    return [child for child in alive if "symbolic.worker" in " ".join(child.cmdline())]
+    return [child for child in alive if "workers.worker" in " ".join(child.cmdline())]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from markscheme.checkers.math.symbolic.pool import run
+from markscheme.checkers.workers.pool import run
 from markscheme.limits import PEER_SECONDS, WORKER_SECONDS
 from markscheme.parsers.math.tree import Node
 from markscheme.types import Verdict

@@ -1,4 +1,4 @@
-"""Whose fault it is when a SymPy worker dies, or does not start."""
+"""Whose fault it is when a worker dies, or does not start."""
 
 import os
 import signal
@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from markscheme import OutageError, load_rubric, verify_math
-from markscheme.checkers.math.symbolic import pool
+from markscheme.checkers.workers import pool
 from markscheme.limits import LimitError
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")

@@ -22,7 +22,7 @@ _MAX_WORKERS = min(os.cpu_count() or 1, 4)
 _START_SECONDS = 120
 _BOOT = (
     "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
-    "from markscheme.checkers.math.symbolic.worker import serve; serve()"
+    "from markscheme.checkers.workers.worker import serve; serve()"
 )
 _KILLED = ("died", "exit status -9")
 
@@ -118,11 +118,11 @@ class _Pool:
         try:
             worker = _Worker()
         except OSError as error:
-            raise OutageError(f"the SymPy worker did not start: {error}") from None
+            raise OutageError(f"the worker process did not start: {error}") from None
         self.alive.add(worker)
         outcome, detail = self._prepare(worker, task)
         if outcome != "done":
-            raise OutageError(f"the SymPy worker did not start: {detail or outcome}")
+            raise OutageError(f"the worker process did not start: {detail or outcome}")
         return worker
 
     def _prepare(self, worker: _Worker, task: str) -> tuple[str, Any]:

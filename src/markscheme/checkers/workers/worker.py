@@ -13,8 +13,12 @@ from typing import Any
 
 from markscheme.limits import WORKER_BYTES
 
-TASKS = {"closed_form": "calculus", "to_sympy": "translate", "math_verify": "peer"}
-"""Each task's function, and the module beside this one that holds it."""
+TASKS = {
+    "closed_form": "markscheme.checkers.math.symbolic.calculus",
+    "to_sympy": "markscheme.checkers.math.symbolic.translate",
+    "math_verify": "markscheme.checkers.math.symbolic.peer",
+}
+"""Each task's function, and the module that holds it. A worker imports only what it is asked."""
 
 
 def serve() -> None:
@@ -38,7 +42,7 @@ def serve() -> None:
 def _attempt(task: str, arguments: tuple[Any, ...] | None, seconds: float) -> bytes:
     """Run a task, or with no arguments only import it."""
     try:
-        function: Callable[..., Any] = getattr(import_module(f"{__package__}.{TASKS[task]}"), task)
+        function: Callable[..., Any] = getattr(import_module(TASKS[task]), task)
         _end_process_after(seconds)
         return pickle.dumps(("done", None if arguments is None else function(*arguments)))
     except MemoryError:
