@@ -30,6 +30,9 @@ MAX_TERMS = 10_000
 MAX_STEPS = 200_000
 """Arithmetic steps in one comparison; a step on a large number counts as many."""
 
+MAX_ARRANGEMENTS = 10_000
+"""Steps in the search for the order in which a query's columns match the gold's."""
+
 MAX_WORKER_TASKS = 3
 """Different expressions that one comparison may send to SymPy."""
 

@@ -18,6 +18,9 @@ def serve(
     workers: Annotated[int, typer.Option(min=1, help="Processes.")] = 1,
     max_bytes: Annotated[int, typer.Option(min=1, help="The largest body.")] = 16 << 20,
     max_requests: Annotated[int, typer.Option(min=1, help="In flight, for each worker.")] = 256,
+    databases: Annotated[
+        str | None, typer.Option(metavar="DIR", help="The folder that holds the SQL databases.")
+    ] = None,
     strict: o.Strict = None,
     thinking: o.Thinking = False,
     trust_results: o.TrustResults = False,
@@ -33,10 +36,12 @@ def serve(
     from markscheme.integrations.server.patience import TimedHeaders
 
     options = o.rubric_options(strict, thinking=thinking, trust_results=trust_results)
-    limits = {"max_bytes": max_bytes, "max_requests": max_requests}
+    limits = {"max_bytes": max_bytes, "max_requests": max_requests, "databases": databases}
     os.environ[app.SETTINGS_VARIABLE] = json.dumps({"rubric": rubric, "options": options, **limits})
     _check_address(host, port)
     loaded = app.app_from_environment()  # a mistake in the rubric shows now, and not in each worker
+    for note in loaded.state.notes:
+        say(note)
     has_token = bool(os.environ.get(app.TOKEN_VARIABLE, "").strip())
     if host not in ("127.0.0.1", "localhost", "::1") and not has_token:
         say(f"warning: with no {app.TOKEN_VARIABLE} set, anyone who can reach {host} can use this")

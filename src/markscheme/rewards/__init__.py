@@ -31,6 +31,7 @@ from markscheme.rewards.restraint import (
     Repetition,
     TokenCost,
 )
+from markscheme.rewards.sql import SqlAnswer
 from markscheme.rewards.tool_use import (
     BadCall,
     CallCost,
@@ -69,6 +70,7 @@ __all__ = [
     "ResultUseful",
     "Reward",
     "RewardModel",
+    "SqlAnswer",
     "SubstringMatch",
     "TagFormat",
     "TextAnswer",

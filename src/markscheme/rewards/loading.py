@@ -83,7 +83,7 @@ def _reward(table: Any, where: str, folder: Path) -> Reward:
                 values[key] = import_object(value, folder)
             case "tools", list():
                 values[key] = [import_object(x, folder) if ":" in str(x) else x for x in value]
-            case "calibration", str():
+            case "calibration" | "folder", str():
                 values[key] = str(folder / value)
             case "rewards", list():
                 values[key] = [_member(member, place, folder) for member in value]

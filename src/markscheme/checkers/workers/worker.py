@@ -17,6 +17,8 @@ TASKS = {
     "closed_form": "markscheme.checkers.math.symbolic.calculus",
     "to_sympy": "markscheme.checkers.math.symbolic.translate",
     "math_verify": "markscheme.checkers.math.symbolic.peer",
+    "run_query": "markscheme.checkers.sql.queries",
+    "difference": "markscheme.checkers.sql.queries",
 }
 """Each task's function, and the module that holds it. A worker imports only what it is asked."""
 

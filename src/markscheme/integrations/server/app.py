@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
@@ -16,6 +17,7 @@ from markscheme.integrations.server import requests, wire
 from markscheme.integrations.server.guard import Guard
 from markscheme.integrations.server.patience import as_json, reply_with
 from markscheme.rewards.loading import RubricSource, load_rubric
+from markscheme.rewards.sql import serving
 from markscheme.rewards.tally import Watch
 from markscheme.types import Episode, Marks, SetupError
 
@@ -28,10 +30,14 @@ def create_app(
     token: str | None = None,
     max_bytes: int = 16 << 20,
     max_requests: int = 256,
+    databases: str | Path | None = None,
 ) -> FastAPI:
+    """`databases` is the folder of SQL databases, for the rewards that name none themselves."""
     host = Host(rubric, whole_groups=True)
     watch = Watch(logging.getLogger("markscheme.server").warning)
     app = FastAPI(title="markscheme", openapi_url=None)
+    with serving(databases):
+        app.state.notes = host.rubric.check_setup()
     app.add_middleware(Guard, token=token, max_bytes=max_bytes, max_requests=max_requests)
 
     async def marked(
@@ -59,7 +65,8 @@ def create_app(
                 watch.add([each], as_zero=not abstains)
             return write(marks)
 
-        return await reply_with(request, work())
+        with serving(databases):
+            return await reply_with(request, work())
 
     @app.exception_handler(HTTPException)
     async def refuse(_: Request, error: HTTPException) -> Response:

@@ -1,0 +1,137 @@
+"""The reward for a SQL query, and how a row names its database and its gold."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from markscheme.checkers.finding import failure
+from markscheme.checkers.sql.verify import verify_sql
+from markscheme.parsers.answers.gold import BadGoldError
+from markscheme.parsers.columns import is_blank, plain_name
+from markscheme.rewards.answers import AnswerReward
+from markscheme.rewards.base import Reward
+from markscheme.settings import settings
+from markscheme.types import Episode, SetupError, Verdict
+
+_GOLDS = ("query", "sql", "gt_sql")  # as in Spider, BIRD and NeMo Gym
+_served = ContextVar[tuple[bool, str | Path | None]]("served", default=(False, None))
+
+
+@contextmanager
+def serving(databases: str | Path | None) -> Iterator[None]:
+    """Inside, rows are a client's, so a reward with no folder has `databases`, or opens nothing."""
+    token = _served.set((True, databases))
+    try:
+        yield
+    finally:
+        _served.reset(token)
+
+
+@settings
+class SqlAnswer(AnswerReward):
+    """1 if the reply's query gives the same result as the gold's, on the row's SQLite database."""
+
+    folder: str | Path | None = None
+    """Where the databases are. If it is set, no file outside it is opened."""
+    seconds: Annotated[float, Field(gt=0, le=3600)] = 10.0
+    """Processor time for each query."""
+    max_rows: Annotated[int, Field(gt=0, le=10**9)] = 100_000
+    """In the gold's result. The reply's query is stopped once it has more rows than the gold."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return ()  # each goes by several names
+
+    @property
+    def optional_columns(self) -> tuple[str, ...]:
+        return ("gold", "database", "db_id", *_GOLDS)
+
+    def backed_up(self, back: Callable[[Reward], Reward]) -> Reward:
+        return self
+
+    def check_setup(self) -> str:
+        folder = self._folder()
+        return f"SQL databases are opened only under {folder}" if folder else ""
+
+    def verify(self, episode: Episode) -> Verdict:
+        folder, row = self._folder(), _cells(episode.columns)
+        try:
+            label = _label(episode.gold)
+            gold, database = _gold(label or row), _database(row | label, folder)
+        except BadGoldError as error:
+            return failure(error, None)
+        return verify_sql(
+            episode.reply,
+            gold=gold,
+            database=database,
+            seconds=self.seconds,
+            max_rows=self.max_rows,
+            strict=bool(self.strict),
+            thinking=episode.thinking,
+        )
+
+    def _folder(self) -> Path | None:
+        is_served, databases = _served.get()
+        if folder := self.folder or databases:
+            if not Path(folder).is_dir():
+                raise SetupError(f"{self.name}: there is no folder {folder} to hold the databases")
+            return Path(folder).resolve()
+        if is_served:
+            raise SetupError(
+                "a server opens SQL databases only under a folder that you name: "
+                "give --databases DIR, or set the reward's `folder`"
+            )
+        return None
+
+
+def _cells(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {plain_name(str(name)): value for name, value in row.items() if not is_blank(value)}
+
+
+def _label(gold: Any) -> dict[str, Any]:
+    """Some hosts pass only a label, so it may be a whole row: a dict, or its JSON."""
+    if isinstance(gold, str) and gold.lstrip().startswith("{"):
+        try:
+            gold = json.loads(gold)
+        except (ValueError, RecursionError):
+            raise BadGoldError("the gold is neither a query nor valid JSON") from None
+    return _cells(gold if isinstance(gold, Mapping) else {"gold": gold})
+
+
+def _gold(row: Mapping[str, Any]) -> str:
+    # Only text counts: beside `query`, Spider has its parse tree as `sql`.
+    names = ["gold"] if "gold" in row else _GOLDS
+    queries: set[str] = {row[name] for name in names if isinstance(row.get(name), str)}
+    if len(queries) != 1:
+        raise BadGoldError(
+            "the row needs one query as its gold: `gold`, `query`, `SQL` or `gt_sql`"
+        )
+    return queries.pop()
+
+
+def _database(row: Mapping[str, Any], folder: Path | None) -> Path:
+    if "database" in row:
+        names = [name := str(row["database"])]
+    elif "db_id" not in row:
+        raise BadGoldError("the row names no database: it needs 'database' or 'db_id'")
+    elif folder:
+        name = str(row["db_id"])
+        names = [f"{name}/{name}.sqlite", f"{name}.sqlite"]
+    else:
+        raise SetupError("rows with a `db_id` need the sql_answer reward's `folder` to be set")
+    for own in names:
+        with suppress(OSError, ValueError, RuntimeError):  # missing, no valid name, a loop of links
+            # In a folder `..` goes first, or a detour would show which folders exist outside.
+            path = Path(os.path.normpath(folder / own) if folder else own).resolve(strict=True)
+            if path.is_file() and (folder is None or path.is_relative_to(folder)):
+                return path
+    # The same words for a file outside the folder as for none at all.
+    raise BadGoldError(f"there is no database {name!r:.200}" + (" in the folder" if folder else ""))
