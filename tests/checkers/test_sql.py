@@ -156,14 +156,15 @@ def test_the_search_for_an_arrangement_of_the_columns_is_bounded(check):
 @pytest.mark.parametrize(
     ("response", "status"),
     [
-        (f"Here:\n```sql\n{NAMES};\n```\nIt gives:\n```\nRex\n```", "correct"),
+        (f"Here:\n```sql\n{NAMES};\n```\nIt gives:\n```\nWith Rex\n```", "correct"),
+        (f"```sql\nSELECT 1\n```\n```sql\nWITH p AS ({NAMES}) SELECT * FROM p\n```", "correct"),
         (f"<think>```sql\nSELECT 1\n```</think><answer>{NAMES}</answer>", "correct"),
         (f"```sql\n{NAMES}\n```\nor\n```sql\nSELECT 1\n```", "incorrect"),
         (f"<think>```sql\n{NAMES}\n```", "no_answer"),
         ("", "no_answer"),
         (NAMES + " " * 200_000 + ";", "undecided"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_finding_the_query(check, response, status):
     assert check(response, gold=NAMES).status == status

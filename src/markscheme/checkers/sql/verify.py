@@ -14,7 +14,7 @@ from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.types import Verdict
 
 _LANGUAGES = ("sql", "sqlite", "sqlite3", "mysql", "postgresql", "postgres")
-_QUERY = re.compile(r"^[ \t]*(?:select|with)\b", re.IGNORECASE | re.MULTILINE)
+_QUERY = re.compile(r"(?im)^[ \t]*(?:select\b|with\s+(?:recursive\b|\S{1,80}\s*(?:\(|as\b)))")
 _EMPTY = "the gold returns no rows, so any empty result would match"
 
 
