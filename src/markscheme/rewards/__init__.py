@@ -32,6 +32,7 @@ from markscheme.rewards.restraint import (
     Repetition,
     TokenCost,
 )
+from markscheme.rewards.sql import SqlAnswer
 from markscheme.rewards.tool_use import (
     BadCall,
     CallCost,
@@ -73,6 +74,7 @@ __all__ = [
     "Reward",
     "RewardModel",
     "Sandbox",
+    "SqlAnswer",
     "SubstringMatch",
     "TagFormat",
     "TextAnswer",
