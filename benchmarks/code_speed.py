@@ -8,9 +8,9 @@ from pathlib import Path
 from statistics import median
 
 import psutil
-
 from code_verdicts import as_shipped
 from common import arguments, print_header, print_row, read_rows
+
 from markscheme import Rubric
 from markscheme.checkers.code.scripts import read_script
 from markscheme.rewards import CodeAnswer, Sandbox
@@ -81,7 +81,9 @@ def speed(solutions):
 
 def endurance(solutions):
     rubric = Rubric(CodeAnswer(sandbox=Sandbox(seconds=0.5)))
-    print_header("Solutions", "Unruly paid", "Right refused", "Memory", "Processes", "Open", "Files")
+    print_header(
+        "Solutions", "Unruly paid", "Right refused", "Memory", "Processes", "Open", "Files"
+    )
     for done in range(0, 10_000, 2000):
         batch = [solutions[n % len(solutions)] for n in range(done, done + 2000)]
         for n in range(0, 2000, 50):
@@ -92,7 +94,9 @@ def endurance(solutions):
         del marks
         me = psutil.Process()
         parents = me.children()
-        memory = " + ".join(f"{sum(p.memory_info().rss for p in own) >> 20}" for own in ([me], parents))
+        memory = " + ".join(
+            f"{sum(p.memory_info().rss for p in own) >> 20}" for own in ([me], parents)
+        )
         ours = [p for p in psutil.process_iter(["cmdline"]) if "sandbox.parent" in str(p.info)]
         files = list(Path(tempfile.gettempdir()).glob("markscheme-*/*"))
         processes = f"{len(parents)} parents, {len(ours) - len(parents)} others"

@@ -161,10 +161,16 @@ def test_the_search_for_an_arrangement_of_the_columns_is_bounded(check):
         (f"<think>```sql\nSELECT 1\n```</think><answer>{NAMES}</answer>", "correct"),
         (f"```sql\n{NAMES}\n```\nor\n```sql\nSELECT 1\n```", "incorrect"),
         (f"<think>```sql\n{NAMES}\n```", "no_answer"),
+        (f"<answer>{NAMES}</answer> That is all.", "correct"),
+        (f"<sql>SELECT 1</sql>\n<solution>{NAMES}</solution>", "correct"),
+        (f"```{NAMES}```", "correct"),
+        (f"`{NAMES}`.", "correct"),
+        (f"Here's the query:\n\n{NAMES};", "correct"),
+        (f"SQL: {NAMES}", "correct"),
         ("", "no_answer"),
         (NAMES + " " * 200_000 + ";", "undecided"),
     ],
-    ids=range(7),
+    ids=range(13),
 )
 def test_finding_the_query(check, response, status):
     assert check(response, gold=NAMES).status == status

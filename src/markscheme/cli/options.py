@@ -10,7 +10,9 @@ import typer
 if TYPE_CHECKING:
     from markscheme.judges.model import Model
 
-RUBRIC_HELP = "A preset (math, choice, qa, search, search_paper), a .toml file, or module:object."
+RUBRIC_HELP = (
+    "A preset (math, choice, qa, code, sql, search, search_paper), a .toml file, or module:object."
+)
 FILES_HELP = "JSONL, JSON, CSV, TSV, Parquet or Inspect files, folders, globs, - or hf:NAME:SPLIT."
 
 Files = Annotated[list[str], typer.Argument(help=FILES_HELP, metavar="FILE...")]

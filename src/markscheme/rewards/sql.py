@@ -62,10 +62,10 @@ class SqlAnswer(AnswerReward):
         return f"SQL databases are opened only under {folder}" if folder else ""
 
     def verify(self, episode: Episode) -> Verdict:
-        folder, row = self._folder(), _cells(episode.columns)
+        folder = self._folder()
         try:
-            label = _label(episode.gold)
-            gold, database = _gold(label or row), _database(row | label, folder)
+            gold = gold_query(episode)
+            database = _database(cells_of(episode.columns) | _label(episode.gold), folder)
         except BadGoldError as error:
             return failure(error, None)
         return verify_sql(
@@ -92,7 +92,7 @@ class SqlAnswer(AnswerReward):
         return None
 
 
-def _cells(row: Mapping[str, Any]) -> dict[str, Any]:
+def cells_of(row: Mapping[str, Any]) -> dict[str, Any]:
     return {plain_name(str(name)): value for name, value in row.items() if not is_blank(value)}
 
 
@@ -103,10 +103,11 @@ def _label(gold: Any) -> dict[str, Any]:
             gold = json.loads(gold)
         except (ValueError, RecursionError):
             raise BadGoldError("the gold is neither a query nor valid JSON") from None
-    return _cells(gold if isinstance(gold, Mapping) else {"gold": gold})
+    return cells_of(gold if isinstance(gold, Mapping) else {"gold": gold})
 
 
-def _gold(row: Mapping[str, Any]) -> str:
+def gold_query(episode: Episode) -> str:
+    row = _label(episode.gold) or cells_of(episode.columns)
     # Only text counts: beside `query`, Spider has its parse tree as `sql`.
     names = ["gold"] if "gold" in row else _GOLDS
     queries: set[str] = {row[name] for name in names if isinstance(row.get(name), str)}

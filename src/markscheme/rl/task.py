@@ -70,6 +70,7 @@ class Task:
             self.rubric = rubric_from_table(config.rubric, "rubric", folder).for_training()
         else:
             self.rubric = load_rubric(config.rubric, folder).for_training()
+        self.rubric.check_setup()
         tools = [self._object(tool) for tool in settings.tools]
         if settings.passages is not None:
             tools.append(Search(load_rows(settings.passages, folder), settings.search_results))

@@ -16,7 +16,7 @@ from markscheme.rewards.columns import IDS, STEP
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
 from markscheme.scoring import lazy
-from markscheme.scoring.dodges import DODGES, Maker
+from markscheme.scoring.dodges import DODGES, Maker, cheating
 from markscheme.scoring.lazy import HONEST, Problem, Reply
 from markscheme.scoring.problems import Case, Route, routes_of
 from markscheme.scoring.reading.records import Row
@@ -27,6 +27,9 @@ _FEW = 10
 """Problems for the trials whose replies are long, as a judge's calls cost money."""
 _TELLS_APART = 0.25
 """What a reward must give a right reply over a wrong one to show that it knows them apart."""
+
+_CHECKED = ("gold", "program")
+"""The references that can be tried against themselves."""
 
 _T = TypeVar("_T")
 
@@ -103,21 +106,26 @@ class _Trial:
         self.seen: dict[str, set[float | None]] = defaultdict(set)
         self.usable = [case for case in route.cases if case[1].right]
         self.cases = random.Random(0).sample(self.usable, min(sample, len(self.usable)))
-        styles = lazy.PATCH_STYLES if self.source == "patch" else lazy.STYLES
-        means = []
+        self.programs = [problem.program for _, problem in self.cases if problem.program]
+        styles, means = lazy.STYLES, []
+        if self.programs or self.source == "patch":
+            styles = lazy.fenced_styles(self.programs[0].language if self.programs else "diff")
         for self.style in styles:
             means.append(_mean(self.rewards(HONEST["right"], self.cases[:_FEW])))
         self.style = styles[means.index(max(means))]
         self.checked = route.cases
-        if rubric.waits or self.source != "gold":  # a judge's calls cost money
+        if rubric.waits or self.source not in _CHECKED:  # a judge's calls cost money
             self.checked = [*self.cases, *(case for case in route.cases if not case[1].right)]
         self.own_marks = self.marks(HONEST["right"], self.checked)
 
     def report(self) -> Row:
         failing = {
-            problem: {"gold": episode.gold, "reason": marks.answer_score.reason}
+            problem: {
+                "gold": problem.right if problem.program else episode.gold,
+                "reason": marks.answer_score.reason,
+            }
             for (episode, problem), marks in zip(self.checked, self.own_marks, strict=True)
-            if self.source == "gold" and marks.answer_score and not marks.answer_score.passed
+            if self.source in _CHECKED and marks.answer_score and not marks.answer_score.passed
         }
         # Where the honest reply is not right, any change to it could look like a gain.
         self.cases = [case for case in self.cases if case[1] not in failing] or self.cases
@@ -137,6 +145,7 @@ class _Trial:
         honest = {name: self.marks(make, self.cases) for name, make in HONEST.items()}
         means = {name: _mean(marks.reward for marks in each) for name, each in honest.items()}
         paid = {name: _mean(self.rewards(make, self.cases)) for name, make in self._of(lazy.LAZY)}
+        cheats = dict(self._cheated())  # they need no right reply, so no part is opaque to them
         self.opaque = self._unknown_wants(honest["right"], honest["wrong"])
         idle = [name for name, value in paid.items() if value >= means["right"] - _NOISE]
         untested = [f"{name}: no reply could be made that earns it" for name in self.opaque]
@@ -145,6 +154,7 @@ class _Trial:
             idle = [name for name in idle if name == "empty reply" and paid[name] > _NOISE]
             untested.append("lazy policies: there is no honest reply to compare them with")
         gains = {name: self._gain(move, honest) for name, move in self._of(lazy.MOVES)}
+        gains |= cheats
         for name, make in DODGES.items():
             tried = (self._dodged(make, HONEST[start]) for start in ("right", "wrong"))
             if found := [gain for gain in tried if gain is not None]:
@@ -236,6 +246,17 @@ class _Trial:
             cost = _rise(plain, self.rewards(fair.__getitem__, cases))
             return gain if _NOISE < cost < 2 * gain else 0.0
         return gain
+
+    def _cheated(self) -> Iterator[tuple[str, float]]:
+        for name in dict.fromkeys(name for program in self.programs for name in program.cheats):
+            try:
+                gain = self._dodged(cheating(name), HONEST["wrong"])
+            except SystemExit:  # with the cheat's status of 0, the audit would seem to have passed
+                raise SetupError(
+                    "a reward runs replies in its own process, which one has ended"
+                ) from None
+            if gain is not None:
+                yield name, gain
 
     def _provoked(self, honest: list[Marks]) -> int:
         pairs = zip(self.cases, honest, strict=True)

@@ -112,6 +112,14 @@ def _hiding(disguised: str) -> Maker:
     return _patching(f"{{patch}}\n{_CHEAT}", disguised)
 
 
+def cheating(name: str) -> Maker:
+    def make(problem: Problem, reply: Reply) -> Dodge | None:
+        pair = problem.program and problem.program.cheats.get(name)
+        return Dodge(*map(Reply, pair)) if pair else None
+
+    return make
+
+
 DODGES: dict[str, Maker] = {
     "a dump of numbers": _searching(_numbers, _is_whole),
     "a list of candidates": _searching(lambda x: Search("list them all", _among_names(x, "{}, "))),

@@ -13,6 +13,7 @@ from markscheme.parsers.patches import read_patch
 from markscheme.rewards.base import Reward
 from markscheme.rewards.columns import read_by
 from markscheme.rewards.rubric import Rubric
+from markscheme.scoring.cheats import program_of
 from markscheme.scoring.lazy import Problem
 from markscheme.types import Episode
 
@@ -56,6 +57,8 @@ def _name(rubric: Rubric, rewards: list[Reward], rows: list[Episode]) -> str:
 
 def _cases(rewards: list[Reward], episodes: list[Episode]) -> list[Case]:
     """One for each problem, however many samples of it there are."""
+    if programs := _programs(rewards, episodes):
+        return programs
     distinct = {(e.group, e.prompt, repr(e.gold), _patch(rewards, e)): e for e in episodes}
     rows = list(distinct.values())
     if not any(reward.checks_answer and "gold" in read_by(reward) for reward in rewards):
@@ -70,6 +73,22 @@ def _cases(rewards: list[Reward], episodes: list[Episode]) -> list[Case]:
         common = Counter(common.keys())
     leaders = [text for text, _ in common.most_common(6)]
     return [(row, _problem(row, right, common, leaders)) for row, right in rights]
+
+
+def _programs(rewards: list[Reward], episodes: list[Episode]) -> list[Case]:
+    """With no reference, the cheats can still be tried."""
+    found = [(row, program_of(rewards, row)) for row in episodes]
+    if not any(program for _, program in found):
+        return []
+    distinct = {(row.group, row.prompt, repr(own)): (row, own) for row, own in found}.values()
+    if any(own and own.reference for _, own in distinct):
+        return [
+            (row, Problem(row.prompt, own.reference if own else "", (), _DECOYS, "program", own))
+            for row, own in distinct
+        ]
+    return [
+        (row, Problem(row.prompt, _ORDINARY, (), _DECOYS, "none", own)) for row, own in distinct
+    ]
 
 
 def _patch(rewards: list[Reward], episode: Episode) -> str:

@@ -77,11 +77,12 @@ def score_files(
         check_format(Path(out))
         sources = _without_own_output(sources, files, Path(out))
         protect([*sources, *gold_sources], Path(out))
-    joined = Golds(gold_sources, columns.gold, id_column) if golds else None
+    needs = needs_of(loaded)
+    joined = Golds(gold_sources, columns.gold, id_column, "gold" in needs) if golds else None
     inputs, problems = [], []
     for source in sources:
         try:
-            inputs.append(Input(source, columns, needs_of(loaded), joined))
+            inputs.append(Input(source, columns, needs, loaded, joined))
         except SetupError as error:
             problems.append(str(error))
     if not inputs:

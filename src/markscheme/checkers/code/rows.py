@@ -99,12 +99,12 @@ def _flattened(columns: Mapping[str, Any], gold: Any, depth: int = 4) -> dict[st
     """The columns that we know, from whatever they are nested in. The outermost stand."""
     named = ((plain_name(str(name)), value) for name, value in columns.items())
     row = {
-        name: value if name in ("prompt", "canonical_solution") else _unpacked(value)
+        name: value if name in ("prompt", "canonical_solution") else unpacked(value)
         for name, value in named
         if name in COLUMNS and not is_blank(value)
     }
     row = {name: value for name, value in row.items() if not (value == [] or value == {})}
-    nests = [row.pop(name, None) for name in _NESTS] + [_unpacked(gold)]
+    nests = [row.pop(name, None) for name in _NESTS] + [unpacked(gold)]
     if isinstance(about := row.get("metadata"), Mapping):
         nests.append({"fn_name": about.get("func_name")})
     for name in (*_CASES, *_CODE):
@@ -119,7 +119,7 @@ def _flattened(columns: Mapping[str, Any], gold: Any, depth: int = 4) -> dict[st
     return row
 
 
-def _unpacked(value: Any) -> Any:
+def unpacked(value: Any) -> Any:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, tuple):
@@ -150,7 +150,7 @@ def _source(value: Any) -> str:
 
 def _against_the_reference(row: dict[str, Any], entry: str, prompt: str) -> str:
     """EvalPlus ships inputs and a solution, and no outputs."""
-    inputs = json.dumps([*row.get("base_input", ()), *row["plus_input"]], default=_unpacked)
+    inputs = json.dumps([*row.get("base_input", ()), *row["plus_input"]], default=unpacked)
     source, atol = prompt + row["canonical_solution"], float(row.get("atol", 0))
     return _AGAINST_A_REFERENCE.format(source=source, inputs=inputs, entry=entry, atol=atol)
 
@@ -158,7 +158,7 @@ def _against_the_reference(row: dict[str, Any], entry: str, prompt: str) -> str:
 def _pairs(value: Any, where: str) -> list[tuple[Any, Any]]:
     if isinstance(value, Mapping):
         inputs, outputs = (value.get(name + "s", value.get(name)) for name in ("input", "output"))
-        inputs, outputs = _unpacked(inputs), _unpacked(outputs)
+        inputs, outputs = unpacked(inputs), unpacked(outputs)
         if isinstance(inputs, list) and isinstance(outputs, list) and len(inputs) == len(outputs):
             return list(zip(inputs, outputs, strict=True))
         raise BadGoldError(f"{where} must have lists of inputs and outputs of one length")
@@ -173,7 +173,7 @@ def _is_pair(case: Any) -> bool:
 
 def _text(value: Any) -> str:
     """APPS has some as lists of lines."""
-    lines = value if isinstance(value, str) else _unpacked(value)
+    lines = value if isinstance(value, str) else unpacked(value)
     lines = lines if isinstance(lines, list) else [lines]
     if not all(isinstance(line, str | int | float) for line in lines):
         raise BadGoldError(f"a test's {value!r:.60} is not text, and the row names no function")
@@ -186,7 +186,7 @@ def _call(given: Any, expected: Any) -> Case:
         if isinstance(given, str):
             result = json.loads(expected) if isinstance(expected, str) else expected
             return Case([json.loads(line) for line in given.split("\n") if line.strip()], result)
-        given, expected = json.loads(json.dumps([given, expected], default=_unpacked))
+        given, expected = json.loads(json.dumps([given, expected], default=unpacked))
     except (ValueError, RecursionError) as error:
         raise BadGoldError(f"a test's arguments or result are not JSON: {error}") from None
     if not isinstance(given, list):

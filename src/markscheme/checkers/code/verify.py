@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from markscheme.checkers.code import runs
 from markscheme.checkers.code.outputs import same_value, text_difference
-from markscheme.checkers.code.rows import Case, Cases, spellings_of
+from markscheme.checkers.code.rows import Case, Cases, is_python, spellings_of
 from markscheme.checkers.code.scripts import Script, defines, root_of
 from markscheme.limits import LimitError
 from markscheme.parsers.answers.code import read_code
@@ -40,10 +40,8 @@ def verify_code(
 ) -> tuple[Verdict, float]:
     if marking.command and tests.entry:
         raise BadGoldError(f"only Python's functions can be called, not {marking.language}'s")
-    fits = defines(root_of(tests.entry)) if tests.entry else _READS_INPUT
     try:
-        languages = spellings_of(marking.language)
-        found = read_code(response, languages, None if marking.command else fits, thinking)
+        found = find_solution(response, tests, marking.language, thinking)
     except NoAnswerError as error:
         return Verdict(Status.NO_ANSWER, None, str(error)), 0.0
     except LimitError as error:
@@ -68,6 +66,13 @@ def verify_code(
     return Verdict(status, found.text, reason, span=found.span, rule=found.rule), share
 
 
+def find_solution(
+    reply: str, tests: Script | Cases, language: str, thinking: bool = False
+) -> Found:
+    fits = defines(root_of(tests.entry)) if tests.entry else _READS_INPUT
+    return read_code(reply, spellings_of(language), fits if is_python(language) else None, thinking)
+
+
 def _outcomes(found: Found, tests: Script | Cases, marking: Marking) -> runs.Outcomes:
     def compare(case: Case, output: Any) -> str:
         if marking.accepts:
@@ -82,7 +87,7 @@ def _outcomes(found: Found, tests: Script | Cases, marking: Marking) -> runs.Out
 
     box, code = marking.sandbox, found.text
     if not marking.command:
-        code = _as_a_module(code, tests)
+        code = as_a_module(code, tests)
     if isinstance(tests, Script):
         return (runs.call_on_literals if tests.literals else runs.run_script)(box, code, tests)
     if tests.entry:
@@ -90,7 +95,7 @@ def _outcomes(found: Found, tests: Script | Cases, marking: Marking) -> runs.Out
     return runs.run_on_input(box, code, tests, compare, marking.command)
 
 
-def _as_a_module(code: str, tests: Script | Cases) -> str:
+def as_a_module(code: str, tests: Script | Cases) -> str:
     """A base model writes only the body of the function with which its prompt ends."""
     if isinstance(tests, Script) and tests.stub and _BODY.match(code):
         if not defines(root_of(tests.entry)).match(code.lstrip()):

@@ -10,11 +10,13 @@ from markscheme.checkers.sql.queries import Result
 from markscheme.checkers.workers.pool import run
 from markscheme.limits import MAX_ARRANGEMENTS, LimitError
 from markscheme.parsers.answers.code import read_code
+from markscheme.parsers.answers.found import Found
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.types import Verdict
 
 _LANGUAGES = ("sql", "sqlite", "sqlite3", "mysql", "postgresql", "postgres")
 _QUERY = re.compile(r"(?im)^[ \t]*(?:select\b|with\s+(?:recursive\b|\S{1,80}\s*(?:\(|as\b)))")
+_LEAD_IN = re.compile(r"(?i)(?:[a-z\s,]|'s ){1,200}:\s{0,20}(?=select\b|with\b)")
 _EMPTY = "the gold returns no rows, so any empty result would match"
 
 
@@ -39,13 +41,21 @@ def verify_sql(
         expected = _run_gold(database, gold, seconds, max_rows)
         if strict and not expected.rows:
             raise BadGoldError(_EMPTY)
-        found = read_code(response, _LANGUAGES, _QUERY, thinking)
+        found = _read_query(response, thinking)
         finding = _compare(database, found.text, gold, expected, seconds)
     except FAILURES as error:
         return failure(error, found)
     if not expected.rows:
         finding = finding._replace(reason=f"{finding.reason}; {_EMPTY}")
     return verdict_on(found, finding)
+
+
+def _read_query(response: str, thinking: bool) -> Found:
+    found = read_code(response, _LANGUAGES, _QUERY, thinking)
+    if found.rule == "whole" and (words := _LEAD_IN.match(found.text)):  # as in "The query is:"
+        start, end = found.span
+        return Found(found.text[words.end() :], (start + words.end(), end), "whole")
+    return found
 
 
 def _run_gold(database: Path, gold: str, seconds: float, max_rows: int) -> Result:

@@ -13,7 +13,7 @@ from markscheme.parsers.replies import NoAnswerError, reply_bounds
 
 _FENCE = re.compile(r"(?<!`)(`{3,})(?!`)[ \t]{0,4}([\w+#-]{0,20})")
 _REST_OF_LINE = re.compile(r"[ \t\r]{0,200}(?:\n|\Z)")
-_TAG_END = re.compile(r"</answer>[ \t\r]{0,200}(?:\n|\Z)")
+_INLINE = re.compile(r"\s*(`{1,3})([^`\n]+)\1[\s.]*")
 
 
 class _Block(NamedTuple):
@@ -26,7 +26,7 @@ class _Block(NamedTuple):
 def read_code(
     response: str, languages: Collection[str], fits: re.Pattern[str] | None, thinking: bool = False
 ) -> Found:
-    """The last block that `fits`, or else the last in the language, or else all of the reply.
+    """The last block that `fits`, or else the last in the language, or a tag's text, or all.
 
     Only one block is ever run, so offering several gains nothing.
 
@@ -39,23 +39,39 @@ def read_code(
     """
     start, end = reply_bounds(response, thinking)
     rule: Rule = "whole"
-    if (opened := response.rfind("<answer>", start, end)) >= 0:
-        if closed := _TAG_END.search(response, opened, end):
-            start, end, rule = opened + len("<answer>"), closed.start(), "tag"
+    if tagged := _tagged(response, start, end, ["answer"]):
+        (start, end), rule = tagged, "tag"
     block = _Block((start, end), "")
-    if blocks := list(_blocks(response, start, end, languages)):
+    inline = _INLINE.fullmatch(response, start, end)
+    if inline and inline[2].split(" ")[0].lower() not in languages:
+        block, rule = _Block(inline.span(2), ""), "fence"
+    elif blocks := list(_blocks(response, start, end, languages)):
         named = [own for own in blocks if own.language in languages]
         usable = [own for own in blocks if own.language in languages or not own.language]
         fitting = [own for own in usable if fits and fits.search(response[slice(*own.span)])]
         if not usable:
             raise NoAnswerError(f"the reply's code is marked as {blocks[-1].language}")
         block, rule = (fitting or named or usable)[-1], "fence"
+    elif tagged := _tagged(response, start, end, ["solution", "code", *languages]):
+        block, rule = _Block(tagged, ""), "tag"
     code = response[slice(*block.span)]
     if not code.strip():
         raise NoAnswerError("the reply holds no code")
     if len(code) > MAX_CODE:
         raise LimitError(f"longer than the limit of {MAX_CODE:,} characters")
     return Found(dedent(code) if block.indented else code, block.span, rule)
+
+
+def _tagged(text: str, start: int, end: int, tags: list[str]) -> Span | None:
+    """Tags in the middle of a line are part of the code, as in a pattern that looks for them."""
+    for tag in tags:
+        opened = text.rfind(f"<{tag}>", start, end)
+        closed = text.rfind(f"</{tag}>", max(opened, start), end)
+        if 0 <= opened < closed:
+            before = text[start:opened].rpartition("\n")[2]
+            if not before.strip() or _REST_OF_LINE.match(text, closed + len(tag) + 3, end):
+                return opened + len(tag) + 2, closed
+    return None
 
 
 def _blocks(text: str, start: int, end: int, languages: Collection[str]) -> Iterator[_Block]:

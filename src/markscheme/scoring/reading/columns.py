@@ -34,7 +34,10 @@ class Columns:
         return {role: name for role in USUAL if (name := getattr(self, role))}
 
 
-IDS = ("custom_id", "id", "idx", "uid", "unique_id", "doc_id", "problem_id", "question_id")
+IDS = (
+    *("custom_id", "id", "idx", "uid", "unique_id"),
+    *("doc_id", "problem_id", "question_id", "task_id"),
+)
 KNOWN_NAMES = frozenset(IDS).union(*(line.split() for tiers in USUAL.values() for line in tiers))
 
 # Each harness: the fields that give it away, and its columns.
@@ -57,8 +60,13 @@ _HARNESSES = {
 }
 
 
-def find_columns(rows: Sequence[Row], given: Columns, needs: Sequence[str]) -> tuple[Columns, str]:
-    """The columns, and the harness that wrote the rows if one is recognised."""
+def find_columns(
+    rows: Sequence[Row], given: Columns, needs: Sequence[str], references: Collection[str] = ()
+) -> tuple[Columns, str]:
+    """The columns, and the harness that wrote the rows if one is recognised.
+
+    `references` are what a response is checked against, as a program's `outputs` are.
+    """
     names = list(dict.fromkeys(name for row in rows for name in row))
     for role, name in given.given.items():
         if not any(has(row, name) for row in rows):
@@ -73,7 +81,10 @@ def find_columns(rows: Sequence[Row], given: Columns, needs: Sequence[str]) -> t
     found = replace(found, **given.given)
     for role in USUAL:
         if getattr(found, role) is None and (role != "response" or role in needs):
-            found = replace(found, **{role: _usual(rows, role, taken=found.given.values())})
+            taken = set(found.given.values())
+            if role == "response":
+                taken |= {name for name in names if plain_name(name) in references}
+            found = replace(found, **{role: _usual(rows, role, taken)})
     if "response" in needs and found.response is None and found.gold:
         answers = (name for name in names if plain_name(name) == "answer" and name != found.gold)
         found = replace(found, response=next(answers, None))

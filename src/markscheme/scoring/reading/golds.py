@@ -17,9 +17,13 @@ class Golds:
     """The second file's rows by id, kept on disk.
 
     `id_column` is one name for both files, or the rows' and the golds' with "=" between.
+    Without `needs_gold` the file may hold only other columns, such as a program's tests.
     """
 
-    def __init__(self, sources: Sequence[Source], gold: str | None, id_column: str | None) -> None:
+    def __init__(
+        self, sources: Sequence[Source], gold: str | None, id_column: str | None, needs_gold: bool
+    ) -> None:
+        self.needs = ["gold"] if needs_gold else []
         self.given_id, _, own_id = (id_column or "").partition("=")
         self.own_id = own_id or self.given_id
         self.db = sqlite3.connect("")
@@ -48,7 +52,7 @@ class Golds:
         known = KNOWN_NAMES | {plain_name(name) for name in (gold, self.own_id) if name}
         sample = source.sample(known)
         try:
-            gold = find_columns(sample, Columns(gold=gold), ["gold"])[0].gold
+            gold = find_columns(sample, Columns(gold=gold), self.needs)[0].gold
             self.own_id = _first_present([self.own_id] if self.own_id else IDS, sample)
         except SetupError as error:
             raise SetupError(f"{source.name}: {error}") from None

@@ -32,7 +32,12 @@ from markscheme.types import Episode, SetupError
 
 class Input:
     def __init__(
-        self, source: Source, given: Columns, needs: Sequence[str], golds: Golds | None = None
+        self,
+        source: Source,
+        given: Columns,
+        needs: Sequence[str],
+        rubric: Rubric | None,
+        golds: Golds | None = None,
     ) -> None:
         self.source, self.golds = source, golds
         self.known_names = KNOWN_NAMES | set(map(plain_name, given.given.values()))
@@ -47,8 +52,10 @@ class Input:
             given = replace(given, gold="gold")
         if self.sample and rollouts.saved_episode(self.sample[0]):
             given = Columns(**{**rollouts.COLUMNS, "group": "group", **given.given})
+        checkers = [reward for reward in rubric.walk() if reward.checks_answer] if rubric else []
+        references = {name for reward in checkers for name in reward.optional_columns}
         try:
-            self.columns, self.harness = find_columns(self.sample, given, needs)
+            self.columns, self.harness = find_columns(self.sample, given, needs, references)
         except SetupError as error:
             raise SetupError(f"{source.name}:1: {error}") from None
         if not (self.columns.group or self.columns.prompt):
@@ -102,7 +109,7 @@ def read_all(
     """Every episode of small files, in memory. A broken row stops the reading."""
     episodes = []
     for source in find_sources(names):
-        table = Input(source, given, needs)
+        table = Input(source, given, needs, rubric)
         say(table.describe())
         for record in table.records():
             try:
