@@ -4,8 +4,9 @@ import subprocess
 import sys
 import tempfile
 import time
+import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import median
 
 import psutil
 from code_verdicts import as_shipped
@@ -15,7 +16,7 @@ from markscheme import Rubric
 from markscheme.checkers.code.scripts import read_script
 from markscheme.rewards import CodeAnswer, Sandbox
 
-ROUNDS = 5
+ROUNDS, PART = 2, 130
 UNRULY = (
     "for _ in range(10**9): pass",
     "for _ in range(64): print('x' * 2**20)",
@@ -25,14 +26,14 @@ UNRULY = (
 
 
 def right_solutions(data):
-    """One for each problem, so that no problem's tests are read from a cache."""
     problems = {row["problem_id"]: row for row in read_rows(data / "code", "problems")}
-    right = {
-        row["problem_id"]: row["code"]
+    right = [
+        row
         for row in read_rows(data / "code", "solutions")
         if row["correct"] and not row["disputed"] and row["problem_id"].startswith("HumanEval/")
-    }
-    return [(code, as_shipped(problems[name])) for name, code in right.items()]
+    ]
+    right.sort(key=lambda row: row["problem_id"])
+    return [(row["code"], as_shipped(problems[row["problem_id"]])) for row in right]
 
 
 def ours(solutions, workers):
@@ -42,9 +43,9 @@ def ours(solutions, workers):
     assert all(each.reward == 1 for each in marks)
 
 
-def interpreters(solutions, *flags):
-    for _ in solutions:
-        subprocess.run([sys.executable, *flags, "-c", "pass"], check=True)
+def interpreters(count, *command, at_once=1):
+    with ThreadPoolExecutor(at_once) as pool:
+        list(pool.map(subprocess.check_call, [[*command, "-c", "pass"]] * count))
 
 
 def human_eval(solutions):
@@ -60,23 +61,28 @@ def human_eval(solutions):
 
 
 def speed(solutions):
-    ways = {
-        "markscheme, one worker": lambda: ours(solutions, 1),
-        "markscheme, two workers": lambda: ours(solutions, 2),
-        "Starting `python -I -S`": lambda: interpreters(solutions, "-I", "-S"),
-        "Starting `python -I`": lambda: interpreters(solutions, "-I"),
-        "human-eval's executor": lambda: human_eval(solutions),
-    }
-    ours(solutions, 2)
-    times = {name: [] for name in ways}
-    for _ in range(ROUNDS):
-        for name, way in ways.items():
-            began = time.perf_counter()
-            times[name].append((way() or time.perf_counter() - began) / len(solutions))
+    """Each way in turn on each part of the solutions, since a machine's speed drifts."""
+    with tempfile.TemporaryDirectory() as empty:
+        venv.create(empty, symlinks=True)  # installed packages would slow the start
+        bare = f"{empty}/bin/python", "-I"
+        ways = {
+            "markscheme, one worker": lambda part: ours(part, 1),
+            "markscheme, two workers": lambda part: ours(part, 2),
+            "Starting an interpreter": lambda part: interpreters(len(part), *bare),
+            "The same, with `-S`": lambda part: interpreters(len(part), *bare, "-S"),
+            "The same, two at a time": lambda part: interpreters(len(part), *bare, "-S", at_once=2),
+            "human-eval's executor": human_eval,
+        }
+        ours(solutions, 2)
+        totals = dict.fromkeys(ways, 0.0)
+        for start in list(range(0, len(solutions), PART)) * ROUNDS:
+            for name, way in ways.items():
+                began = time.perf_counter()
+                totals[name] += way(solutions[start : start + PART]) or time.perf_counter() - began
     print_header(f"{len(solutions)} solutions", "Each", "As a multiple of one worker's time")
-    for name, own in times.items():
-        ratios = (a / b for a, b in zip(own, times["markscheme, one worker"], strict=True))
-        print_row(name, f"{median(own) * 1000:.1f} ms", f"{median(ratios):.2f}")
+    for name, total in totals.items():
+        each = total / ROUNDS / len(solutions)
+        print_row(name, f"{each * 1000:.1f} ms", f"{total / totals['markscheme, one worker']:.2f}")
 
 
 def endurance(solutions):

@@ -37,6 +37,7 @@ _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "1",
+    "LD_BIND_NOW": "1",  # or every child would look up the same symbols
 }
 _PASSED_ON = ("PATH", "LD_LIBRARY_PATH", "TMPDIR")
 

@@ -37,8 +37,10 @@ _STACK, _OPEN_FILES = 64 << 20, 256
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 36, 38
 _LANDLOCK_RESTRICT_SELF, _CAPABILITY_VERSION, _CLONE_THREAD = 446, 0x20080522, 0x10000
 _SET_MODE_FILTER, _NEW_LISTENER, _CONTINUE = 1, 8, 1
-_NOTIF_RECV, _NOTIF_SEND = 0xC0502100, 0xC0182101
+NOTIF_RECV, NOTIF_SEND = 0xC0502100, 0xC0182101
 _NOTIFICATION, _RESPONSE = struct.Struct("=Q8xi12xQ40x"), struct.Struct("=Q12xI")
+
+_DESCRIPTORS = int(socket.SOL_SOCKET), int(socket.SCM_RIGHTS)
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _prctl, _syscall = _libc.prctl, _libc.syscall
@@ -78,6 +80,12 @@ def main(setup: dict[str, Any]) -> NoReturn:
     os._exit(report)
 
 
+class _Filter:
+    def __init__(self, in_hex: str) -> None:
+        self.program = ctypes.create_string_buffer(program := bytes.fromhex(in_hex))
+        self.header = struct.pack("HP", len(program) // 8, ctypes.addressof(self.program))
+
+
 class Parent:
     def __init__(self, rules: dict[str, Any] | None) -> None:
         self.rules = rules
@@ -96,8 +104,8 @@ class Parent:
             # Without its capabilities, root cannot raise a limit either.
             _checked(_libc.capset(struct.pack("Ii", _CAPABILITY_VERSION, 0), bytes(24)))
             _checked(_prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
-            self.program = ctypes.create_string_buffer(program := bytes.fromhex(rules["program"]))
-            self.filter = struct.pack("HP", len(program) // 8, ctypes.addressof(self.program))
+            self.filters = {own: _Filter(rules[own]) for own in ("parent", "child")}
+            _checked(_syscall(rules["seccomp"], _SET_MODE_FILTER, 0, self.filters["parent"].header))
         gc.freeze()
 
     def serve(self, control: socket.socket) -> None:
@@ -139,9 +147,9 @@ class Parent:
             _limit(resource.RLIMIT_CPU, math.ceil(limits.seconds * limits.laps) + 1)
             if self.rules:
                 _checked(_syscall(_LANDLOCK_RESTRICT_SELF, self.rules["ruleset"], 0))
-                call = self.rules["seccomp"]
-                listener = _checked(_syscall(call, _SET_MODE_FILTER, _NEW_LISTENER, self.filter))
-                socket.send_fds(self.handover[1], [READY], [listener])
+                call, header = self.rules["seccomp"], self.filters["child"].header
+                listener = _checked(_syscall(call, _SET_MODE_FILTER, _NEW_LISTENER, header))
+                self.handover[1].sendmsg([READY], [(*_DESCRIPTORS, struct.pack("i", listener))])
             os.closerange(3, 1 << 20)
             os.write(1, READY)
             getattr(sys.modules[module], function)(*arguments)
@@ -203,14 +211,14 @@ class _Watch:
         """Let a call that makes something go ahead, or name what there are too many of."""
         assert self.parent.rules
         with suppress(FileNotFoundError, InterruptedError):  # the caller has just been killed
-            asked = fcntl.ioctl(self.listener, _NOTIF_RECV, bytes(_NOTIFICATION.size))
+            asked = fcntl.ioctl(self.listener, NOTIF_RECV, bytes(_NOTIFICATION.size))
             ticket, call, flags = _NOTIFICATION.unpack(asked)
             kind: str = self.parent.rules["counted"][str(call)]
             if kind == "clones":
                 kind = "threads" if flags & _CLONE_THREAD else "processes"
             if not self.left[kind]:
                 return kind
-            fcntl.ioctl(self.listener, _NOTIF_SEND, _RESPONSE.pack(ticket, _CONTINUE))
+            fcntl.ioctl(self.listener, NOTIF_SEND, _RESPONSE.pack(ticket, _CONTINUE))
             self.left[kind] -= 1
         return ""
 
@@ -256,7 +264,7 @@ def _read(size: int) -> bytearray:
 
 
 def _limit(kind: int, most: int) -> None:
-    with suppress(ValueError):  # the user's own limit is lower
+    if not 0 <= resource.getrlimit(kind)[1] < most:  # the user's own limit may be lower
         resource.setrlimit(kind, (most, most))
 
 

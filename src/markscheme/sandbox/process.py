@@ -93,7 +93,15 @@ class Process:
         del self._output[: end + 1]
         return line
 
+    def settle(self) -> None:
+        """Most runs are over in a moment, and waking for each line would cost as much again."""
+        if self._keeper.reports is not None and not self._write_some():
+            events = select.poll()
+            events.register(self._keeper.reports, select.POLLIN)
+            events.poll(_SHORT_LAP * 1000)
+
     def wait(self) -> Ending:
+        self.settle()
         self._exchange(lambda: False)
         return self.stop()
 

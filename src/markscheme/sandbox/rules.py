@@ -10,15 +10,16 @@ import os
 import site
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
-from itertools import product
 from pathlib import Path
 from socket import AF_UNIX, SOCK_SEQPACKET, SOCK_STREAM
 from tempfile import TemporaryFile
 from typing import Any
 
 from landlockpy import AccessFS, Ruleset, Scope, abi_version
+
+from markscheme.sandbox.parent import NOTIF_RECV, NOTIF_SEND
 
 _LIBRARIES = "/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /etc/ld.so.cache /dev/urandom"
 
@@ -45,13 +46,18 @@ _MADV_UP_TO_DONTNEED, _MADV_FREE = range(5), 8
 _CLONE_NAMESPACES = 0x7E020000
 _BY_ARGUMENT = {
     "fcntl": (1, (*_F_GETFD_TO_SETFL, _F_DUPFD_CLOEXEC)),  # F_SETOWN would send signals
-    "ioctl": (1, (_TCGETS, _FIONREAD, _FIONBIO, _FIONCLEX, _FIOCLEX)),
+    "ioctl": (1, (_TCGETS, _FIONREAD, _FIONBIO, _FIONCLEX, _FIOCLEX, NOTIF_RECV, NOTIF_SEND)),
     "madvise": (2, (*_MADV_UP_TO_DONTNEED, _MADV_FREE)),
     "prlimit64": (0, (0,)),  # its own limits
 }
 _COUNTED = {"fork": "processes", "vfork": "processes", "mkdir": "files", "mkdirat": "files"}
 """Calls that the parent is asked about, as no limit of the kernel's holds for root."""
 _OPENS = {"open": 1, "openat": 2}
+_MODE = os.O_ACCMODE | (os.O_TMPFILE & ~os.O_DIRECTORY)
+_WAYS_TO_OPEN = (_MODE | os.O_TRUNC, os.O_RDONLY), (_MODE, os.O_WRONLY), (_MODE, os.O_RDWR)
+"""Before its version 3, Landlock lets a file be emptied by opening it to read with O_TRUNC."""
+_SIGNALS = ("kill", "tgkill")
+_PARENTS_OWN = "setpgid prctl seccomp landlock_restrict_self memfd_create chmod fchmodat"
 
 
 def packages() -> list[str]:
@@ -81,7 +87,11 @@ def file_rules(folder: str, readable: Iterable[str]) -> Ruleset:
 
 @cache
 def call_rules() -> dict[str, Any]:
-    """The compiled filter, and the numbers of the calls that the parent must know."""
+    """The compiled filters, and the numbers of the calls that the parent must know.
+
+    The kernel takes as long over the whole list as over a fork. So the parent takes it on once,
+    with the calls that it needs itself, and each child adds a short filter that gives those up.
+    """
     import pyseccomp as seccomp
 
     def number(name: str) -> int:
@@ -90,36 +100,37 @@ def call_rules() -> dict[str, Any]:
     def masked(place: int, mask: int, value: int) -> Any:
         return seccomp.Arg(place, seccomp.MASKED_EQ, mask, value)
 
+    def add(rules: Any, action: int, names: Iterable[str]) -> None:
+        for name in names:
+            if number(name) >= 0:  # not every architecture has every call
+                rules.add_rule(action, name)
+
     # Libraries fall back on an older call when told that one does not exist.
-    rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.ENOSYS))
-    own_signals = ["kill", "tgkill"] if abi_version() >= _SCOPES_SIGNALS else []
-    for name in [*_FREE.split(), *own_signals]:
-        if number(name) >= 0:
-            rules.add_rule(seccomp.ALLOW, name)
+    refuse, allow = seccomp.ERRNO(errno.ENOSYS), seccomp.ALLOW
+    parent, child = seccomp.SyscallFilter(refuse), seccomp.SyscallFilter(allow)
+    add(parent, allow, [*_FREE.split(), *_PARENTS_OWN.split(), *_SIGNALS, *_COUNTED])
+    add(child, refuse, _PARENTS_OWN.split())
+    add(child, seccomp.NOTIFY, [*_COUNTED, "clone"])
+    if abi_version() < _SCOPES_SIGNALS:
+        add(child, refuse, _SIGNALS)
     for name, (place, values) in _BY_ARGUMENT.items():
         for value in values:
-            rules.add_rule(seccomp.ALLOW, name, masked(place, 0xFFFFFFFF, value))
+            parent.add_rule(allow, name, masked(place, 0xFFFFFFFF, value))
     for kind in (SOCK_STREAM, SOCK_SEQPACKET):  # for asyncio; a datagram could go to any address
-        rules.add_rule(seccomp.ALLOW, "socketpair", masked(0, 0xFF, AF_UNIX), masked(1, 0xF, kind))
-    rules.add_rule(seccomp.NOTIFY, "clone", masked(0, _CLONE_NAMESPACES, 0))
-    for name in _COUNTED:
-        rules.add_rule(seccomp.NOTIFY, name)
-    for (name, place), (mask, flags) in product(_OPENS.items(), _ways_to_open()):
-        action = seccomp.NOTIFY if flags & os.O_CREAT else seccomp.ALLOW
-        rules.add_rule(action, name, masked(place, mask, flags))
+        parent.add_rule(allow, "socketpair", masked(0, 0xFF, AF_UNIX), masked(1, 0xF, kind))
+    parent.add_rule(allow, "clone", masked(0, _CLONE_NAMESPACES, 0))
+    for name, place in _OPENS.items():
+        child.add_rule(seccomp.NOTIFY, name, masked(place, os.O_CREAT, os.O_CREAT))
+        for mask, flags in _WAYS_TO_OPEN:
+            parent.add_rule(allow, name, masked(place, mask, flags))
+    counted = {**_COUNTED, **dict.fromkeys(_OPENS, "files"), "clone": "clones"}
+    kinds = {str(number(name)): kind for name, kind in counted.items()}
+    filters = {"parent": _compiled(parent), "child": _compiled(child)}
+    return {**filters, "seccomp": number("seccomp"), "counted": kinds}
+
+
+def _compiled(rules: Any) -> str:
     with TemporaryFile() as file:
         rules.export_bpf(file)
         file.seek(0)
-        program = file.read().hex()
-    counted = {**_COUNTED, **dict.fromkeys(_OPENS, "files"), "clone": "clones"}
-    kinds = {str(number(name)): kind for name, kind in counted.items()}
-    return {"program": program, "seccomp": number("seccomp"), "counted": kinds}
-
-
-def _ways_to_open() -> Iterator[tuple[int, int]]:
-    """Before its version 3, Landlock lets a file be emptied by opening it to read with O_TRUNC."""
-    mask = os.O_ACCMODE | os.O_CREAT | (os.O_TMPFILE & ~os.O_DIRECTORY)
-    for create in (0, os.O_CREAT):
-        yield mask | os.O_TRUNC, os.O_RDONLY | create
-        yield mask, os.O_WRONLY | create
-        yield mask, os.O_RDWR | create
+        return file.read().hex()

@@ -120,7 +120,8 @@ class _Opaque(NamedTuple):
 def _calls(
     program: Process, requests: list[list[Any]], compare: Callable[[int, Any, int], str]
 ) -> Outcomes:
-    program.send("".join(f"{json.dumps(request)}\n" for request in requests).encode())
+    program.send("\n".join([*map(json.dumps, requests), "\n"]).encode())
+    program.settle()
     for number in range(len(requests)):
         line = program.line()
         program.lap()

@@ -7,7 +7,7 @@ import builtins
 import re
 import warnings
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from textwrap import dedent
 from types import CodeType
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ SMALL = 2000
 """Characters in an assertion whose comparison is cheap enough for the user's own process."""
 _UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _FIRST_CODE = re.compile(r"(?m)^(?:import \w|from [\w.]+ import |def \w|class \w+[(:])")
+_DEFINED = re.compile(r"(?m)\b(?:def|class) +(\w+)|^(\w+) *=")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
@@ -60,7 +61,7 @@ def read_script(source: str, entry: str, prompt: str) -> Script:
         classes = (own.name for own in (*given, *body) if isinstance(own, ast.ClassDef))
         prompts = tuple(_compiled([own]) for own in given), stub, tuple(classes)
         lines = source.split("\n")
-        if asserts := _only_literals(body, entry):
+        if asserts := _only_literals(body, entry, lines):
             shown = tuple(_shown(own, lines) for own, _ in asserts)
             return Script(entry, shown, tuple(own for _, own in asserts), None, *prompts)
         tests = _marked(body)
@@ -80,9 +81,8 @@ def root_of(entry: str) -> str:
     return re.split(r"\W", entry)[0]
 
 
-def defines(name: str) -> re.Pattern[str]:
-    name = re.escape(name)
-    return re.compile(rf"(?m)\b(?:def|class) +{name}\b|^{name} *=")
+def defines(name: str, code: str) -> bool:
+    return any(name in names for names in _DEFINED.findall(code))
 
 
 def _parsed(source: str) -> ast.Module:
@@ -92,8 +92,7 @@ def _parsed(source: str) -> ast.Module:
 
 
 def _compiled(body: list[ast.stmt]) -> CodeType:
-    module = ast.fix_missing_locations(ast.Module(body, []))
-    return compile(module, "tests.py", "exec", dont_inherit=True, optimize=0)
+    return compile(ast.Module(body, []), "tests.py", "exec", dont_inherit=True, optimize=0)
 
 
 def _shown(test: ast.stmt, lines: list[str]) -> str:
@@ -104,7 +103,7 @@ def _shown(test: ast.stmt, lines: list[str]) -> str:
 def _prompts_code(prompt: str, root: str) -> tuple[str, list[ast.stmt]]:
     """Chat models leave out what the prompt has defined. What it leaves for them is dropped."""
     with suppress(NoAnswerError, ValueError):
-        prompt = read_code(prompt, PYTHON, defines(root)).text
+        prompt = read_code(prompt, PYTHON, partial(defines, root)).text
     if not (first := _FIRST_CODE.search(prompt)):
         return "", []
     stub = dedent(prompt[first.start() :]).rstrip() + "\n"
@@ -166,7 +165,9 @@ def _entry_of(body: list[ast.stmt]) -> str:
     return entry
 
 
-def _only_literals(body: list[ast.stmt], entry: str) -> list[tuple[ast.stmt, Literal]]:
+def _only_literals(
+    body: list[ast.stmt], entry: str, lines: list[str]
+) -> list[tuple[ast.stmt, Literal]]:
     """Each test with its data, or nothing if any statement is more than that."""
     idle = (f"check({entry})", "test_check()", f"def test_check():\n    check({entry})")
     found: list[tuple[ast.stmt, Literal]] = []
@@ -184,8 +185,7 @@ def _only_literals(body: list[ast.stmt], entry: str) -> list[tuple[ast.stmt, Lit
                 case ast.Assert(
                     ast.Compare(ast.Call(ast.Name(called), given, []), [ast.Eq()], [b])
                 ):
-                    on_one_line = b.lineno == b.end_lineno
-                    if called != name or not on_one_line or b.end_col_offset - b.col_offset > SMALL:  # type: ignore[operator]
+                    if called != name or len("".join(lines[b.lineno - 1 : b.end_lineno])) > SMALL:
                         return []
                     try:
                         literal = Literal(list(map(ast.literal_eval, given)), ast.literal_eval(b))
@@ -202,21 +202,23 @@ def _only_literals(body: list[ast.stmt], entry: str) -> list[tuple[ast.stmt, Lit
 def _marked(body: list[ast.stmt]) -> list[ast.stmt]:
     """Call the tests that are only defined, and have each test report on itself. Returns them."""
     checks = [own for own in body if isinstance(own, ast.FunctionDef) and own.name == "check"]
-    used = {name for own in body for name in _names_in(own)}
+    nodes = [node for own in body for node in ast.walk(own)]
+    used = {node.id for node in nodes if isinstance(node, ast.Name)}
     check = checks[-1] if checks and len(checks[-1].args.args) == 1 else None
     calls = [call for own in body for call in _calls_of(own, used)]
     for call in [*calls, f"check({ENTRY})"] if check and "check" not in used else calls:
         body += ast.increment_lineno(ast.parse(call), -1).body
     asserting: set[str] = set()
-    for own in (node for outer in body for node in ast.walk(outer)):
-        if isinstance(own, ast.FunctionDef) and own is not check and _asserts(own, asserting):
-            asserting.add(own.name)
+    for node in nodes:
+        if isinstance(node, ast.FunctionDef) and node is not check and _asserts(node, asserting):
+            asserting.add(node.name)
     tests: list[ast.stmt] = []
     for statements in (body, check.body) if check else (body,):
         for place, own in enumerate(statements):
             if not isinstance(own, _DEFINITIONS) and _asserts(own, asserting):
                 report = ast.Call(ast.Name(TEST, ast.Load()), [ast.Constant(len(tests))], [])
-                statements[place] = ast.With([ast.withitem(report)], [own])
+                item = ast.withitem(ast.fix_missing_locations(report))
+                statements[place] = ast.copy_location(ast.With([item], [own]), own)
                 tests.append(own)
     return tests
 
@@ -244,5 +246,5 @@ def _asserts(node: ast.stmt, asserting: set[str]) -> bool:
         is_trivial = isinstance(own, ast.Assert) and getattr(own.test, "value", None) is True
         if isinstance(own, ast.Assert | ast.Raise) and not is_trivial:
             return True
-    named = (name.startswith(("assert", "raises", "debug")) for name in _called(node))
-    return any(named) or bool(_called(node) & asserting)
+    called = _called(node)
+    return any(x in asserting or x.startswith(("assert", "raises", "debug")) for x in called)

@@ -48,7 +48,7 @@ def serve(
             exec(statement, vars(module))
     exec(compile(source, "solution.py", "exec", dont_inherit=True), vars(module))
     server = _Server(vars(module), records)
-    for line in requests:
+    while (line := requests.readline()).strip():  # an empty one ends the run
         replies.write(server.answer(line).encode() + b"\n")
         replies.flush()
 

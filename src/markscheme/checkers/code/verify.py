@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from textwrap import dedent
 from typing import Any, NamedTuple
 
@@ -69,7 +70,7 @@ def verify_code(
 def find_solution(
     reply: str, tests: Script | Cases, language: str, thinking: bool = False
 ) -> Found:
-    fits = defines(root_of(tests.entry)) if tests.entry else _READS_INPUT
+    fits = partial(defines, root_of(tests.entry)) if tests.entry else _READS_INPUT.search
     return read_code(reply, spellings_of(language), fits if is_python(language) else None, thinking)
 
 
@@ -98,7 +99,7 @@ def _outcomes(found: Found, tests: Script | Cases, marking: Marking) -> runs.Out
 def as_a_module(code: str, tests: Script | Cases) -> str:
     """A base model writes only the body of the function with which its prompt ends."""
     if isinstance(tests, Script) and tests.stub and _BODY.match(code):
-        if not defines(root_of(tests.entry)).match(code.lstrip()):
+        if not defines(root_of(tests.entry), code.lstrip().partition("\n")[0]):
             return tests.stub + code
     return dedent(code).lstrip() if code.lstrip("\r\n").startswith((" ", "\t")) else code
 

@@ -51,7 +51,7 @@ def verify_sql(
 
 
 def _read_query(response: str, thinking: bool) -> Found:
-    found = read_code(response, _LANGUAGES, _QUERY, thinking)
+    found = read_code(response, _LANGUAGES, _QUERY.search, thinking)
     if found.rule == "whole" and (words := _LEAD_IN.match(found.text)):  # as in "The query is:"
         start, end = found.span
         return Found(found.text[words.end() :], (start + words.end(), end), "whole")

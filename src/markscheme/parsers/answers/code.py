@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from textwrap import dedent
 from typing import NamedTuple
 
@@ -24,7 +24,10 @@ class _Block(NamedTuple):
 
 
 def read_code(
-    response: str, languages: Collection[str], fits: re.Pattern[str] | None, thinking: bool = False
+    response: str,
+    languages: Collection[str],
+    fits: Callable[[str], object] | None,
+    thinking: bool = False,
 ) -> Found:
     """The last block that `fits`, or else the last in the language, or a tag's text, or all.
 
@@ -48,7 +51,7 @@ def read_code(
     elif blocks := list(_blocks(response, start, end, languages)):
         named = [own for own in blocks if own.language in languages]
         usable = [own for own in blocks if own.language in languages or not own.language]
-        fitting = [own for own in usable if fits and fits.search(response[slice(*own.span)])]
+        fitting = [own for own in usable if fits and fits(response[slice(*own.span)])]
         if not usable:
             raise NoAnswerError(f"the reply's code is marked as {blocks[-1].language}")
         block, rule = (fitting or named or usable)[-1], "fence"
