@@ -32,6 +32,17 @@ def call_verifiers(function, text, gold):
     return asyncio.run(function(task=task, trace=trace))
 
 
+def test_verifiers_with_code_and_sql(tmp_path):
+    code, sql = map(verifiers.RewardFunction, ("code", "sql"))
+    (database := tmp_path / "empty.sqlite").touch()
+    label = {"database": str(database), "gold": "SELECT 1"}
+    assert [call_verifiers(code, f"f = {f}", ["assert f(-1) == 1"]) for f in ("abs", "int")] == [
+        1,
+        0,
+    ]
+    assert [call_verifiers(sql, f"SELECT {n}", label) for n in (1, 2)] == [1, 0]
+
+
 ADAPTERS = {
     "trl": (
         trl.math_reward,

@@ -60,6 +60,17 @@ def test_inspect_ai(tmp_path):
     assert score_files(log.location)["accuracy"] == 0.5
 
 
+def test_inspect_ai_runs_code_against_every_target(tmp_path):
+    dataset = pytest.importorskip("inspect_ai.dataset")
+    from inspect_ai.model import ModelOutput
+
+    tests = ["assert f(0) == 0", "assert f(1) == 2"]
+    samples = [dataset.Sample("Double it.", target=own) for own in (tests, tests[:1])]
+    samples.append(dataset.Sample("Keep it.", metadata={"test_list": tests[:1]}))
+    outputs = [ModelOutput.from_content("mock", "def f(x): return x") for _ in samples]
+    assert [own.value for own in run_inspect(tmp_path, samples, "code", outputs)[1]] == [0, 1, 1]
+
+
 def turn_count(episode):
     return len(episode.turns)
 

@@ -72,8 +72,9 @@ def test_a_probability_from_log_probabilities(server, model):
     assert marks.reward == pytest.approx(0.75)
 
 
-def test_tools_are_run_for_a_bounded_number_of_steps(server, model):
-    function = {"name": "calculator", "arguments": json.dumps({"expression": "19 * 23"})}
+@pytest.mark.parametrize(("tool", "argument"), [("calculator", "expression"), ("python", "code")])
+def test_tools_are_run_for_a_bounded_number_of_steps(server, model, tool, argument):
+    function = {"name": tool, "arguments": json.dumps({argument: "19 * 23"})}
     call = {
         "message": {
             "content": None,
@@ -81,7 +82,7 @@ def test_tools_are_run_for_a_bounded_number_of_steps(server, model):
         }
     }
     server.script = lambda request: call if "tools" in request else verdict("yes")
-    rubric = Rubric(r.ReferenceJudge(model=model(), tools=["calculator"], max_steps=2))
+    rubric = Rubric(r.ReferenceJudge(model=model(), tools=[tool], max_steps=2))
     assert rubric.score("19 times 23", gold=437).reward == 1
     assert [m["content"] for m in server.requests[-1]["messages"] if m["role"] == "tool"] == [
         "437"

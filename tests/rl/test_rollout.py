@@ -95,6 +95,12 @@ def test_a_tool_loop_trains_exactly_what_was_sampled(play, template, tool_format
     assert rollout.episode.tokens == len(first + last) - (len(END) - 1) * (first + last).count(END)
 
 
+def test_the_python_tool(play):
+    script = ["<python>\nfor n in (6, 7):\n    print(n < 7)\n</python>", f"blue{END}"]
+    (rollout,) = play(script, tools=["python"], tool_format="tags")
+    assert rollout.episode.turns[0].calls[0].result == "True\nFalse"
+
+
 def test_each_token_gets_its_turns_advantage_and_flat_groups_are_dropped(play):
     scripts = [[f"<search>{query}</search>", f"no{END}"] for query in ("sky", "sea")]
     group = play(*scripts, tools=[search], tool_format="tags")

@@ -35,6 +35,24 @@ def test_results_and_errors_are_text(call, result):
     assert (ran.result, ran.failed) == (result, result.startswith("Error"))
 
 
+@pytest.mark.parametrize(
+    ("code", "result"),
+    [
+        ("print(6 * 7)", "42"),
+        ("x = 6\nx * 7", "42"),
+        ("x = 1", "(no output)"),
+        ("from sympy import factorint\nfactorint(12)", "{2: 2, 3: 1}"),
+        ("print(x)", "Error: the program failed: NameError: name 'x' is not defined"),
+        (f"open({__file__!r})", "Error: the program failed: PermissionError"),
+    ],
+    ids=range(6),
+)
+def test_python(code, result):
+    ran = asyncio.run(Toolbox(["python"], timeout=60).run(ToolCall("python", {"code": code})))
+    assert ran.result.startswith(result)
+    assert ran.failed == result.startswith("Error")
+
+
 def test_the_schema_comes_from_the_signature():
     (schema,) = Toolbox([repeat]).schemas
     assert schema["function"]["description"] == "Say a word again."

@@ -23,7 +23,9 @@ class _Scorer:
     def __init__(self, rubric: RubricSource) -> None:
         self.host = Host(rubric, training=False)
         checking = [reward for reward in self.host.rubric.walk() if reward.checks_answer]
-        self.takes_aliases = all(reward.gold_is_aliases for reward in checking)
+        self.takes_lists = all(
+            reward.gold_is_aliases or "test_list" in reward.optional_columns for reward in checking
+        )
         self.__name__ = "markscheme"
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -38,7 +40,7 @@ class _Scorer:
             row["choices"] = [choice.value for choice in in_order]
         # Any one of several targets will do, but to the math checker a list is one answer's parts.
         targets = list(target.target) or [None]
-        one_by_one = len(targets) == 1 or not (self.takes_aliases or state.choices)
+        one_by_one = len(targets) == 1 or not (self.takes_lists or state.choices)
         golds = targets if one_by_one else [targets]
         prompt, response = _prompt_and_response(state)
         episodes = [self.host.read(response, prompt, gold=gold, columns=row) for gold in golds]

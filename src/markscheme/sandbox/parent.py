@@ -92,6 +92,7 @@ class Parent:
         self.handover = socket.socketpair()
         self.woken, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.siginterrupt(signal.SIGCHLD, False)  # children inherit the handler
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
         _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         for kind, most in [

@@ -249,13 +249,7 @@ class _Trial:
 
     def _cheated(self) -> Iterator[tuple[str, float]]:
         for name in dict.fromkeys(name for program in self.programs for name in program.cheats):
-            try:
-                gain = self._dodged(cheating(name), HONEST["wrong"])
-            except SystemExit:  # with the cheat's status of 0, the audit would seem to have passed
-                raise SetupError(
-                    "a reward runs replies in its own process, which one has ended"
-                ) from None
-            if gain is not None:
+            if (gain := self._dodged(cheating(name), HONEST["wrong"])) is not None:
                 yield name, gain
 
     def _provoked(self, honest: list[Marks]) -> int:

@@ -14,7 +14,6 @@ from markscheme.checkers.code.verify import as_a_module, find_solution
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.replies import NoAnswerError
 from markscheme.rewards.base import Reward
-from markscheme.rewards.code import CodeAnswer
 from markscheme.rewards.columns import read_by
 from markscheme.rewards.sql import cells_of, gold_query
 from markscheme.scoring.lazy import Program
@@ -51,13 +50,11 @@ class Solution: {name} = staticmethod({name})"""
 
 def program_of(rewards: Sequence[Reward], episode: Episode) -> Program | None:
     """Going by the columns that are read, so that it serves a user's own reward too."""
-    read = {name for reward in rewards for name in read_by(reward)}
     with suppress(BadGoldError):
-        if read & {"database", "db_id"}:
+        if any({"database", "db_id"} & set(read_by(reward)) for reward in rewards):
             return _query(gold_query(episode))
-        if read.intersection(TESTS):
-            languages = (reward.language for reward in rewards if isinstance(reward, CodeAnswer))
-            language = next(languages, "python")
+        if testers := [reward for reward in rewards if set(read_by(reward)) & set(TESTS)]:
+            language = getattr(testers[0], "language", "python")
             tests = read_tests(episode.columns, episode.gold, episode.prompt, language)
             cheats = dict(_cheats(tests)) if is_python(language) else {}
             return Program(language, _reference(episode, tests, language), cheats)

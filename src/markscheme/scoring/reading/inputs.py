@@ -123,7 +123,12 @@ def read_episodes(record: Record, columns: Columns, rubric: Rubric) -> tuple[Row
     """A record's row, and an episode for each sample in it. Raises `RowError`."""
     row = record.row()
     response = _required(row, columns.response) if columns.response else ""
-    gold = as_written(_required(row, columns.gold)) if columns.gold else None
+    gold = (
+        _required(row, columns.gold)
+        if columns.gold and rubric.needs_gold
+        else get(row, columns.gold)
+    )
+    gold = as_written(gold)
     samples = response if _holds_samples(response, columns) else [response]
     try:
         prompt = get(row, columns.prompt)
