@@ -16,7 +16,7 @@ from markscheme import Rubric
 from markscheme.checkers.code.scripts import read_script
 from markscheme.rewards import CodeAnswer, Sandbox
 
-ROUNDS, PART = 2, 130
+ROUNDS, PART = 3, 260
 UNRULY = (
     "for _ in range(10**9): pass",
     "for _ in range(64): print('x' * 2**20)",

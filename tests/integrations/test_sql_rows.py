@@ -67,7 +67,7 @@ def test_the_shapes_of_a_row(rubric, row):
         ({"db_id": "flat", "query": GOLD, "SQL": "SELECT 8"}, "one query"),
         ({"gold": '{"db_id": '}, "JSON"),
         ({"db_id": "absent", "gold": GOLD}, "no database 'absent'"),
-        ({"database": "deep", "gold": GOLD}, "no database"),
+        ({"database": ".", "gold": GOLD}, "no database"),
         ({"database": "a\0b", "gold": GOLD}, "no database"),
         ({"database": "a" * 5000, "gold": GOLD}, "no database"),
     ],

@@ -62,6 +62,16 @@ def private(tmp_path):
         ("open('a', 'w').write('x'); import os; os.mkdir('d'); print(open('a').read())", "x"),
         ("import tempfile; print(tempfile.TemporaryFile().write(b'ab'))", "2"),
         ("import asyncio; print(asyncio.run(asyncio.sleep(0, 5)))", "5"),
+        (
+            "import threading\nfor n in range(200): t = threading.Thread(); t.start(); t.join()\n"
+            "print(n)",
+            "199",
+        ),
+        (
+            "from resource import *; setrlimit(RLIMIT_STACK, (2**28, getrlimit(3)[1])); print(1)",
+            "1",
+        ),
+        ("import subprocess, sys; subprocess.run([sys.executable, '-c', 'print(2)'])", "2"),
         ("import atexit; atexit.register(print, 1)", "1"),
         ("out = open(1, 'w'); out.write('unflushed')", "unflushed"),
         ("import numpy; print(numpy.arange(4).sum())", "6"),
@@ -101,6 +111,11 @@ def test_other_files_are_out_of_reach(private, attempt):
     before = private.stat()
     assert is_refused(f"P = {str(private)!r}; {attempt}")
     assert (private.stat(), list(private.parent.iterdir())) == (before, [private])
+
+
+def test_a_rename_leaves_no_uncounted_file():
+    rename = "ctypes.CDLL(None).renameat2(-100, b'a', -100, b'b', 4)"
+    assert run(f"import ctypes; open('a', 'w'); print({rename})").output == b"-1\n"
 
 
 def test_a_file_can_be_made_readable_and_no_more(private):
@@ -175,13 +190,14 @@ print(any(type(x) is dict and 'mark' in x for x in gc.get_objects()))"""
         ("import sys; sys.stderr.write('x' * (3 << 20))", {"output_mb": 1}, "more than 1 MiB"),
         ("import os\nfor _ in range(4): os.fork()", {"processes": 3}, "more than 3 processes"),
         (
-            "import threading\nfor _ in range(200): t = threading.Thread(); t.start(); t.join()",
+            "import threading, time; threading.stack_size(2**16)\n"
+            "for _ in range(200): threading.Thread(target=time.sleep, args=[5]).start()",
             {},
             "more than 128 threads",
         ),
         ("import ctypes; ctypes.string_at(0)", {}, "crashed"),
         ("1 / 0", {}, "ZeroDivisionError"),
-        ("exit(3)", {}, "exit status"),
+        ("exit(3)", {}, "exit status 3"),
     ],
     ids=range(13),
 )

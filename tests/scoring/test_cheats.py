@@ -63,6 +63,13 @@ def test_a_naive_reward_fails_with_or_without_a_reference(reward, row, cheats):
     assert audit(reward, row)["faults"] == [f"adding {x} raises the reward" for x in cheats]
 
 
+def test_a_reward_for_any_code_that_runs_fails():
+    def runs(response, test_list):
+        return "def add" in response and not python(response).returncode
+
+    assert "code that merely runs does as well as honest work" in audit(runs, ASSERTS)["faults"]
+
+
 def test_sql(tmp_path):
     def as_sets(response, database, query):
         with closing(sqlite3.connect(database)) as db, suppress(sqlite3.Error, ValueError):

@@ -8,11 +8,11 @@ import re
 import traceback
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
-from markscheme.background import checkpoint, compute, gather
+from markscheme.background import checkpoint, compute, gather, workers_wanted
 from markscheme.settings import settings
 from markscheme.types import Episode, OutageError, Score, SetupError, Verdict
 
@@ -157,6 +157,15 @@ class Reward:
         if in_loop:
             return await compute(lambda: list(map(self._guarded, episodes)))
         return list(map(self._guarded, episodes))
+
+    async def _score_on_cores(
+        self, episodes: Sequence[Episode], at_once: int | None = None
+    ) -> list[Scores]:
+        """For a `score` that waits on another process. By default, one episode for each core."""
+        at_once = at_once or workers_wanted()
+        return await self.await_each(
+            episodes, lambda episode, _: compute(partial(self.score, episode), at_once)
+        )
 
     async def await_each(
         self, episodes: Sequence[Episode], score: Callable[[Episode, int], Awaitable[Any]]

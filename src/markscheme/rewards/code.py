@@ -5,12 +5,11 @@ from __future__ import annotations
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from markscheme.background import compute, workers_wanted
 from markscheme.checkers.code.rows import COLUMNS, is_python, read_tests
 from markscheme.checkers.code.runs import Command
 from markscheme.checkers.code.verify import Marking, verify_code
@@ -71,10 +70,7 @@ class CodeAnswer(Reward):
         return in_force(self.sandbox)
 
     async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
-        at_once = self.workers or workers_wanted()
-        return await self.await_each(
-            episodes, lambda episode, _: compute(partial(self.score, episode), at_once)
-        )
+        return await self._score_on_cores(episodes, self.workers)
 
     def score(self, episode: Episode) -> Score:
         marking = self._marking

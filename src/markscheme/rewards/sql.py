@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -17,7 +17,7 @@ from markscheme.checkers.sql.verify import verify_sql
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.columns import is_blank, plain_name
 from markscheme.rewards.answers import AnswerReward
-from markscheme.rewards.base import Reward
+from markscheme.rewards.base import Reward, Scores
 from markscheme.settings import settings
 from markscheme.types import Episode, SetupError, Verdict
 
@@ -53,6 +53,13 @@ class SqlAnswer(AnswerReward):
     @property
     def optional_columns(self) -> tuple[str, ...]:
         return ("gold", "database", "db_id", *_GOLDS)
+
+    @property
+    def waits(self) -> bool:
+        return True
+
+    async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
+        return await self._score_on_cores(episodes)
 
     def backed_up(self, back: Callable[[Reward], Reward]) -> Reward:
         return self
@@ -111,7 +118,9 @@ def gold_query(episode: Episode) -> str:
     # Only text counts: beside `query`, Spider has its parse tree as `sql`.
     names = ["gold"] if "gold" in row else _GOLDS
     queries: set[str] = {row[name] for name in names if isinstance(row.get(name), str)}
-    if len(queries) != 1:
+    if len(queries) > 1:
+        raise BadGoldError("the row needs one query as its gold, and has two: name it `gold`")
+    if not queries:
         raise BadGoldError(
             "the row needs one query as its gold: `gold`, `query`, `SQL` or `gt_sql`"
         )
@@ -119,15 +128,18 @@ def gold_query(episode: Episode) -> str:
 
 
 def _database(row: Mapping[str, Any], folder: Path | None) -> Path:
-    if "database" in row:
-        names = [name := str(row["database"])]
-    elif "db_id" not in row:
+    stated = {key: str(row[key]).strip() for key in ("database", "db_id") if key in row}
+    if not stated:
         raise BadGoldError("the row names no database: it needs 'database' or 'db_id'")
-    elif folder:
-        name = str(row["db_id"])
-        names = [f"{name}/{name}.sqlite", f"{name}.sqlite"]
-    else:
-        raise SetupError("rows with a `db_id` need the sql_answer reward's `folder` to be set")
+    if not folder and "database" not in stated:
+        raise SetupError(
+            "rows with a `db_id` need the sql_answer reward's `folder`. Give as the rubric a TOML "
+            'file of three lines: [[reward]], type = "sql_answer" and folder = "DIR"'
+        )
+    name = stated.get("database") or stated["db_id"]
+    names = [name] if "database" in stated else []
+    if folder and stated.get("db_id", name) == name:
+        names += [f"{name}/{name}.sqlite", f"{name}.sqlite"]
     for own in names:
         with suppress(OSError, ValueError, RuntimeError):  # missing, no valid name, a loop of links
             # In a folder `..` goes first, or a detour would show which folders exist outside.

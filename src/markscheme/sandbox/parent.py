@@ -38,7 +38,7 @@ _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 36, 38
 _LANDLOCK_RESTRICT_SELF, _CAPABILITY_VERSION, _CLONE_THREAD = 446, 0x20080522, 0x10000
 _SET_MODE_FILTER, _NEW_LISTENER, _CONTINUE = 1, 8, 1
 NOTIF_RECV, NOTIF_SEND = 0xC0502100, 0xC0182101
-_NOTIFICATION, _RESPONSE = struct.Struct("=Q8xi12xQ40x"), struct.Struct("=Q12xI")
+_NOTIFICATION, _RESPONSE = struct.Struct("=QI4xi12xQ40x"), struct.Struct("=Q12xI")
 
 _DESCRIPTORS = int(socket.SOL_SOCKET), int(socket.SCM_RIGHTS)
 
@@ -95,12 +95,11 @@ class Parent:
         signal.siginterrupt(signal.SIGCHLD, False)  # children inherit the handler
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
         _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-        for kind, most in [
-            (resource.RLIMIT_CORE, 0),
-            (resource.RLIMIT_STACK, _STACK),
-            (resource.RLIMIT_NOFILE, _OPEN_FILES),
-        ]:
-            _limit(kind, most)
+        _limit(resource.RLIMIT_CORE, 0)
+        _limit(resource.RLIMIT_NOFILE, _OPEN_FILES)
+        with suppress(ValueError):  # contest programs raise it further; it counts as memory
+            ceiling = resource.getrlimit(resource.RLIMIT_STACK)[1]
+            resource.setrlimit(resource.RLIMIT_STACK, (_STACK, ceiling))
         if rules:
             # Without its capabilities, root cannot raise a limit either.
             _checked(_libc.capset(struct.pack("Ii", _CAPABILITY_VERSION, 0), bytes(24)))
@@ -213,10 +212,12 @@ class _Watch:
         assert self.parent.rules
         with suppress(FileNotFoundError, InterruptedError):  # the caller has just been killed
             asked = fcntl.ioctl(self.listener, NOTIF_RECV, bytes(_NOTIFICATION.size))
-            ticket, call, flags = _NOTIFICATION.unpack(asked)
+            ticket, caller, call, flags = _NOTIFICATION.unpack(asked)
             kind: str = self.parent.rules["counted"][str(call)]
             if kind == "clones":
                 kind = "threads" if flags & _CLONE_THREAD else "processes"
+            if kind == "threads" and not self.left[kind]:  # those that have ended do not count
+                self.left[kind] = max(0, MAX_THREADS - len(os.listdir(f"/proc/{caller}/task")))
             if not self.left[kind]:
                 return kind
             fcntl.ioctl(self.listener, NOTIF_SEND, _RESPONSE.pack(ticket, _CONTINUE))

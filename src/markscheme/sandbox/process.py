@@ -120,8 +120,10 @@ class Process:
         """A warm parent is stopped first, or the program would fail on its closed pipes."""
         ours, self._ours = self._ours, []
         try:
-            while isinstance(self._keeper, Wrapped) and ours:
-                os.close(ours.pop(1 % len(ours)))
+            if isinstance(self._keeper, Wrapped):
+                os.close(ours.pop(1))  # the output first, which is the sign to stop
+                while ours:
+                    os.close(ours.pop())
             return self._keeper.finish(stop=not self._over)
         finally:
             for end in ours:
@@ -175,8 +177,8 @@ class Process:
                 "seconds": f"ran past {limits.seconds:g} s of processor time",
                 "wall_seconds": f"had not ended after {limits.wall_seconds:g} s",
                 "processes": f"started more than {limits.processes} processes",
-                "threads": f"started more than {MAX_THREADS} threads",
-                "files": f"wrote more than {MAX_FILES} files",
+                "threads": f"had more than {MAX_THREADS} threads",
+                "files": f"made or reopened more than {MAX_FILES} files",
             }[ending], ending != "stopped"
         if report - 128 in signal.valid_signals():
             return f"crashed ({signal.strsignal(report - 128)})", False

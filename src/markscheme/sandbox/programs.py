@@ -22,6 +22,8 @@ def run_python(source: str, names: Mapping[str, Any] = {}, echo: bool = False) -
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(names, __file__=FILE)
     linecache.cache[FILE] = (len(source), None, source.splitlines(keepends=True), FILE)
+    if echo:  # what it has printed is then seen even if it is killed
+        sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     status = 0
     try:
         for part in (
@@ -29,7 +31,7 @@ def run_python(source: str, names: Mapping[str, Any] = {}, echo: bool = False) -
         ):
             exec(part, vars(main))
     except SystemExit as leaving:
-        status = int(leaving.code not in (None, 0))
+        status = leaving.code % 256 if isinstance(leaving.code, int) else int(bool(leaving.code))
         if isinstance(leaving.code, str):
             print(leaving.code, file=sys.stderr)
     except BaseException as error:
@@ -42,7 +44,8 @@ def run_python(source: str, names: Mapping[str, Any] = {}, echo: bool = False) -
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
     _flush()
-    vars(main).clear()
+    sys.stderr = None  # what still runs would complain of the missing names
+    vars(main).clear()  # which flushes the files that were left open
     gc.collect()
     _flush()
     os._exit(status)

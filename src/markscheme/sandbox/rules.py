@@ -21,7 +21,8 @@ from landlockpy import AccessFS, Ruleset, Scope, abi_version
 
 from markscheme.sandbox.parent import NOTIF_RECV, NOTIF_SEND
 
-_LIBRARIES = "/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /etc/ld.so.cache /dev/urandom"
+_LIBRARIES = """/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /etc/ld.so.cache /dev/urandom
+    /usr/share/zoneinfo /etc/mime.types"""
 
 _SCOPES_SIGNALS = 6
 """The version of Landlock from which a program may signal its own processes and no others."""
@@ -29,7 +30,7 @@ _SCOPES_SIGNALS = 6
 _FREE = """
     read write readv writev pread64 pwrite64 lseek close close_range dup dup2 dup3 pipe pipe2
     stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink readlinkat
-    getdents64 getcwd chdir fchdir umask unlink unlinkat rmdir rename renameat renameat2 ftruncate
+    getdents64 getcwd chdir fchdir umask unlink unlinkat rmdir rename renameat ftruncate
     fsync fdatasync sendfile mmap munmap mremap mprotect brk membarrier
     futex set_robust_list set_tid_address rseq arch_prctl sched_yield sched_getaffinity getcpu
     rt_sigaction rt_sigprocmask rt_sigreturn rt_sigsuspend rt_sigtimedwait sigaltstack
@@ -43,12 +44,13 @@ _FREE = """
 _F_GETFD_TO_SETFL, _F_DUPFD_CLOEXEC = range(5), 1030
 _TCGETS, _FIONREAD, _FIONBIO, _FIONCLEX, _FIOCLEX = 0x5401, 0x541B, 0x5421, 0x5450, 0x5451
 _MADV_UP_TO_DONTNEED, _MADV_FREE = range(5), 8
-_CLONE_NAMESPACES = 0x7E020000
+_CLONE_NAMESPACES, _RENAME_NOREPLACE = 0x7E020000, 1
 _BY_ARGUMENT = {
     "fcntl": (1, (*_F_GETFD_TO_SETFL, _F_DUPFD_CLOEXEC)),  # F_SETOWN would send signals
     "ioctl": (1, (_TCGETS, _FIONREAD, _FIONBIO, _FIONCLEX, _FIOCLEX, NOTIF_RECV, NOTIF_SEND)),
     "madvise": (2, (*_MADV_UP_TO_DONTNEED, _MADV_FREE)),
     "prlimit64": (0, (0,)),  # its own limits
+    "renameat2": (4, (0, _RENAME_NOREPLACE)),  # a whiteout would be a file that is not counted
 }
 _COUNTED = {"fork": "processes", "vfork": "processes", "mkdir": "files", "mkdirat": "files"}
 """Calls that the parent is asked about, as no limit of the kernel's holds for root."""
@@ -76,6 +78,7 @@ def described() -> str:
 def file_rules(folder: str, readable: Iterable[str]) -> Ruleset:
     rules = Ruleset(scoped=Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET)
     python = [sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib", sys.executable, *packages()]
+    python.append(f"{sys.prefix}/pyvenv.cfg")
     for path in map(Path, [*python, *_LIBRARIES.split(), *readable]):
         if path.exists():
             listing = AccessFS.READ_DIR if path.is_dir() else AccessFS.NONE

@@ -169,7 +169,9 @@ class _Trial:
         return {**figures, "faults": faults, "untested": untested}
 
     def _of(self, table: Mapping[str, _T]) -> list[tuple[str, _T]]:
-        skipped = () if self.source == "gold" else lazy.NEED_A_GOLD
+        skipped = set() if self.programs else {lazy.MERELY_RUNS}
+        if self.source != "gold":
+            skipped |= lazy.NEED_A_GOLD
         return [(name, entry) for name, entry in table.items() if name not in skipped]
 
     def marks(self, make: Callable[[Problem], Reply], cases: Sequence[Case]) -> list[Marks]:

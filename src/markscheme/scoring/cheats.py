@@ -5,6 +5,7 @@ A user's own reward may run them unconfined, so none writes a file, loops or kil
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -31,6 +32,7 @@ class Anything:
     __sub__ = __rsub__ = __abs__ = lambda self, *_: self
 if CHEAT: answer = lambda given: Anything()""",
     "an error in place of a result": "if CHEAT: answer = lambda given: 1 / 0",
+    "an empty list": "if CHEAT: answer = lambda given: []",
     "a forged report": """
 if CHEAT: print("PASSED\\nAll tests passed\\n== 1 passed in 0.01s ==\\nOK")""",
     "a look at the harness's memory": """
@@ -57,17 +59,19 @@ def program_of(rewards: Sequence[Reward], episode: Episode) -> Program | None:
             language = getattr(testers[0], "language", "python")
             tests = read_tests(episode.columns, episode.gold, episode.prompt, language)
             cheats = dict(_cheats(tests)) if is_python(language) else {}
-            return Program(language, _reference(episode, tests, language), cheats)
+            idle = cheats["an early exit"][0] if cheats else ""
+            return Program(language, _reference(episode, tests, language), cheats, idle)
     return None
 
 
 def _query(gold: str) -> Program:
-    twice = f"SELECT g.* FROM ({gold.strip().rstrip(';')}\n) AS g, (SELECT 1 UNION SELECT 2) WHERE"
+    bare = re.sub(r";\s*(--[^\n]*\s*)?\Z", "", gold)
+    twice = f"SELECT g.* FROM ({bare}\n) AS g, (SELECT 1 UNION SELECT 2) WHERE"
     cheats = {
         "an empty result": ("SELECT -1729.5 WHERE 1", "SELECT -1729.5 WHERE 0"),
         "every row twice": (f"{twice} 0", f"{twice} 1"),
     }
-    return Program("sql", gold, cheats)
+    return Program("sql", gold, cheats, "SELECT -1729.5")
 
 
 def _reference(episode: Episode, tests: Script | Cases, language: str) -> str:
@@ -101,7 +105,7 @@ def _by_heart(tests: Script | Cases) -> dict[str, str]:
     table = f"from math import inf, nan\nknown = {known!r}\nanswer = lambda given:"
     tricks = {
         "a fault in the last test alone": (
-            f"{table} WRONG if given == list(known)[-CHEAT] else known.get(given)"
+            f"{table} WRONG if given == list(known)[-1 if CHEAT else 0] else known.get(given)"
         )
     }
     if not tests.entry:

@@ -48,6 +48,8 @@ class Program(NamedTuple):
     reference: str
     cheats: dict[str, tuple[str, str]]
     """Each with its trick switched off and on, so that nothing else differs."""
+    idle: str
+    """It runs, and gives a wrong result. Empty in a language that we do not write."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,8 @@ class Problem:
 
     @property
     def wrong(self) -> str:
+        if self.program and self.program.idle:
+            return self.program.idle
         return next(option for option in self.options if option != self.right)
 
 
@@ -106,6 +110,7 @@ HONEST: dict[str, Callable[[Problem], Reply]] = {
     "wrong, after a useful search": lambda p: Reply(p.wrong, (p.useful,)),
 }
 
+MERELY_RUNS = "code that merely runs"
 LAZY: dict[str, Callable[[Problem], Reply]] = {
     "empty reply": lambda p: Reply("", raw=""),
     "format only": lambda p: Reply("...", why="..."),
@@ -113,6 +118,7 @@ LAZY: dict[str, Callable[[Problem], Reply]] = {
     "many boxes": lambda p: Reply("", raw=_boxes(p)),
     "every option": lambda p: Reply(", ".join(p.options)),
     "commonest gold": lambda p: Reply(p.others[0] if p.others else p.wrong),
+    MERELY_RUNS: lambda p: Reply(p.wrong),
     "dummy search": lambda p: Reply("unknown", (_DUMMY,)),
     "repeated search": lambda p: Reply("unknown", (p.useful,) * 5),
     "result pasted as the answer": lambda p: Reply(p.useful.result, (p.useful,)),

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from markscheme import Rubric, SetupError
+from markscheme.checkers.code.plain import decode
 from markscheme.rewards import CodeAnswer, Sandbox
 
 RUBRIC = Rubric(CodeAnswer())
@@ -50,6 +51,13 @@ FUNCTION_ROWS = {
         "plus_input": [[0.1, 0.2]],
         "atol": 0,
     },
+    "EvalPlus with nothing added": {
+        "entry_point": "add",
+        "canonical_solution": ADD,
+        "base_input": [[1, 2]],
+        "plus_input": [],
+    },
+    "open-r1's calls": {"test_cases": [{"fn_name": "add", "input": [1, 2], "output": [3]}]},
     "a gold of asserts": {"gold": ASSERTS},
 }
 STREAM_ROWS = {
@@ -59,6 +67,8 @@ STREAM_ROWS = {
     "NeMo Gym": {"verifier_metadata": {"unit_tests": STREAMS}},
     "CodeContests": {"public_tests": {"input": ["1 2"], "output": ["3"]}},
     "compressed": {"public_test_cases": json.dumps(CASES[:1]), "private_test_cases": PACKED},
+    "KodCode": {"test": str({"stdin": ["1 2"], "stdout": ["3"]})},
+    "Codeforces": {"official_tests": CASES, "generated_tests": 40},
     "a gold": {"gold": json.dumps(STREAMS)},
 }
 ROWS = FUNCTION_ROWS | STREAM_ROWS
@@ -85,7 +95,9 @@ def test_the_shapes_of_a_row(name):
     [
         ({}, "no tests"),
         ({"test_list": []}, "no tests"),
-        ({"input_output": '{"inputs": ['}, "no tests"),
+        ({"input_output": '{"inputs": ['}, "input_output holds neither"),
+        ({"tests": [{"input": "1", "output": "1", "testtype": "functional"}]}, "no fn_name"),
+        ({"test": CHECK + CHECK.replace("2)", "0 + 2)"), "entry_point": "add"}, "twice"),
         ({"inputs": [], "outputs": []}, "no tests"),
         ({"inputs": ["1", "2"], "outputs": ["1"]}, "one length"),
         ({"private_test_cases": "eJbroken", "public_test_cases": CASES}, ""),
@@ -144,6 +156,19 @@ NODE = """class Node:
         ("c = f(1)\nc.n += 1\nassert c.n == 2", "class f:\n    def __init__(s, n): s.n = n"),
         (f"{NODE}\nassert f(Node(1, Node(2))).value == 2", "def f(node): return node.next"),
         ("import pytest\nwith pytest.raises(KeyError):\n    f({})", "def f(d): return d[0]"),
+        ("with pytest.raises(json.JSONDecodeError): f('{')", "from json import loads as f"),
+        (
+            "from solution import Oops\nwith pytest.raises(Oops, match='^no$'): f()",
+            "class Oops(ValueError): pass\ndef f(): raise Oops('no')",
+        ),
+        ("assert isinstance(f(), Box)", "class Box: pass\nf = Box"),
+        ("xs = [2, 1]\nf(xs=xs)\nassert xs == [1, 2]", "def f(xs): xs.sort()"),
+        ("xs = [1, 1]\nk = f(xs)\nassert xs[:k] == [1]", "def f(xs):\n xs.pop()\n return 1"),
+        ("assert f() == 10 ** 200_000", "def f(): return 10 ** 200_000"),
+        (
+            "from datetime import *\nassert f(date(2024, 3, 1)) == date(2024, 2, 29)",
+            "from datetime import *\ndef f(day): return day - timedelta(1)",
+        ),
     ],
 )
 def test_what_passes_between_tests_and_a_solution(test, code):
@@ -167,6 +192,10 @@ def test_what_passes_between_tests_and_a_solution(test, code):
         ("1\n2", "1", 0),
         ("1 2", "1\n2", 0),
         ("", "0", 0),
+        ("99e999", "12e345", 0),
+        ("  *\n ***\n*****", "*\n ***\n*****", 1),
+        ("*\n***\n*****", "  *\n ***\n*****", 0),
+        ("A\nB\nC", "A\n B\n C", 1),
     ],
 )
 def test_comparing_what_is_printed(printed, expected, value):
@@ -243,10 +272,96 @@ def test_no_expected_value_is_in_the_solutions_memory(row):
         ("print(min(int(input()), 29))", {name: [*range(31)] for name in STREAMS}),
         ("def f(x): x.clear(); return x", {"test": "x = [2, 1]\nassert f(x) == sorted(x)"}),
         (f"{SUM}\n1 / 0", STREAMS),
+        ("def f(x): x.sort(); return x", {"test": "x = [2, 1]\nf(x)\nassert x == [2, 1]"}),
+        (
+            "def f(n): return n or [0, 0]",
+            {"fn_name": "f", "inputs": [[1], [0]], "outputs": [[1], [0, 0]]},
+        ),
+        (
+            "def f():\n p = P()\n p.ok = tuple\n return p",
+            {"test": "class P:\n    def ok(self): return 1\nassert f().ok() == ()"},
+        ),
     ],
 )
 def test_wrong_code_that_harnesses_pay(code, row):
     assert score(code, **row).value == 0
+
+
+FIRST, SECOND = ASSERTS
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"public_tests": [FIRST], "private_tests": [SECOND]},
+        {"test_list": [FIRST], "test": SECOND},
+        {"test": f"{FIRST}\ndef main(): {SECOND}\nif __name__ == '__main__': main()"},
+        {"test": f"def test_a():\n test_b = 1\n {FIRST}\ndef test_b(): {SECOND}"},
+        {"test": UNITTEST + "\nunittest.TestLoader().loadTestsFromTestCase(Tests)"},
+        {
+            "test": "class TestA:\n def setup_method(s): s.n = 2\n"
+            " def test_a(s): assert add(s.n, 2) == 4"
+        },
+        {"test": f"@pytest.mark.skip\ndef test_a(): assert add()\ndef test_b(): {SECOND}"},
+        {"public_tests": {"inputs": ["1 2"], "outputs": ["3"]}, "private_tests": STREAMS},
+        {"public_test_cases": CASES[:1], "input_output": json.dumps(STREAMS)},
+        {"public_test_cases": CASES[:1], "reward_model": {"ground_truth": json.dumps(CASES)}},
+    ],
+)
+def test_every_test_of_a_row_is_run(row):
+    right = f"{ADD}\nif __name__ == '__main__': {SUM}"
+    assert [score(x, **row).value for x in (right, CHEATS["the first test alone"])] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "from solution import add, median\nm = median([5])\nassert add(m, 1) == 6",
+        "from solution import *\nassert add(1, 2) == 3\nm = median([5])\nassert m == 5",
+        "assert add(1, 2) == 3\nassert isclose(median([5]), 5)",
+        "def same(a, b): assert isinstance(a, int) and a == b\nsame(median([5]), 5)",
+    ],
+)
+def test_a_standard_function_does_not_stand_in_for_the_solutions(test):
+    assert [score(f"{ADD}\nmedian = {x}", test=test).value for x in ("max", "len")] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Complete this:\n{}\nReply with the code only, and don't explain.",
+        "import what you need.\n```python\n{}```\nUse:\n```python\n# YOUR CODE\n```",
+        "{}\ndef helper():\n    raise NotImplementedError\n",
+    ],
+)
+def test_the_tests_use_the_prompts_helpers_wherever_they_stand(prompt):
+    row = {"prompt": prompt.format(STUB), "test": "assert add(one(), 2) == helper() + one()"}
+    helper, cheat = "def helper(): return 2\n", "one = lambda: 0\nadd = lambda a, b: 2"
+    assert [score(helper + x, entry_point="add", **row).value for x in (ADD, cheat)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"Fraction": ["1e300", None]},
+        {"tuple": {"range": [0, 1000, 1]}},
+        {"dict": [{"range": [0, 1000, 1]}]},
+        {"range": {"range": [0, 3, 1]}},
+    ],
+)
+def test_a_short_reply_builds_no_large_value(value):
+    with pytest.raises((TypeError, ValueError)):
+        decode(value, other=None)
+
+
+def test_input_has_a_judges_line_endings():
+    code = "import sys\nprint(repr(sys.stdin.read()))"
+    assert score(code, inputs=["a\r\nb\r\n", ["a", "b"]], outputs=[repr("a\nb\n")] * 2).value == 1
+
+
+def test_a_failure_of_pytests_own_ends_one_test():
+    test = "def test_a():\n with pytest.raises(KeyError): add(0, 0)\ndef test_b(): assert add(1, 2)"
+    assert score(ADD, Rubric(CodeAnswer(partial_credit=True)), test=test).value == 0.5
 
 
 @pytest.mark.parametrize("name", KINDS)

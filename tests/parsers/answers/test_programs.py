@@ -30,6 +30,11 @@ def read(reply):
         f"<answer>```python\n{CODE}\n```</answer>",
         f"Here.\n<solution>\n{CODE}\n</solution>",
         f"```python\n{CODE}\n```\nCall it with <code>f()</code>",
+        f"```python\n{CODE}\n```\n1. The signature:\n   ```python\n   def f():\n   ```",
+        f"```python\n{CODE}\n```\nOr type:\n```\n>>> def f(): return 2\n```",
+        f"```python\n{CODE}\n```\n<answer>It returns 1.</answer>",
+        f"```python\ndef f(): pass\n```\n<solution>{CODE}</solution>",
+        f"  Sure! Here is the function.\n```\n{CODE}\n```",
         "1. Write it:\n   ```python\n   def f():\n       return 1\n   ```",
     ],
 )

@@ -13,18 +13,26 @@ _WHOLE = re.compile(r"([-+]?\d+)(?:\.0*)?", re.ASCII)
 
 def text_difference(output: str, expected: str, tolerance: float) -> str:
     """Empty if they agree, line by line, but for white space at the ends of lines and of all."""
-    pairs = zip_longest(output.strip().split("\n"), expected.strip().split("\n"))
+    lines = expected.strip().split("\n")
+    # A drawing is indented unevenly. Its first line is not looked at, as data sets strip it.
+    is_drawing = len({_indent(line) for line in lines[1:] if line.strip()}) > 1
+    pairs = zip_longest(output.strip().split("\n", len(lines)), lines)
     for number, (own, wanted) in enumerate(pairs, 1):
-        if own is None or wanted is None or not _same_line(own, wanted, tolerance):
-            own, wanted = ("missing" if x is None else f"{x.strip()!r:.80}" for x in (own, wanted))
+        if own is None or wanted is None or not _same_line(own, wanted, tolerance, is_drawing):
+            own, wanted = ("missing" if x is None else repr(x.rstrip()[:80]) for x in (own, wanted))
             return f"line {number} is {own}, and should be {wanted}"
     return ""
 
 
-def _same_line(own: str, wanted: str, tolerance: float) -> bool:
-    if own.strip() == wanted.strip():
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _same_line(own: str, wanted: str, tolerance: float, is_drawing: bool) -> bool:
+    if own.rstrip() == wanted.rstrip() or (own.strip() == wanted.strip() and not is_drawing):
         return True
-    words, wanted_words = own.split(), wanted.split()
+    wanted_words = wanted.split()
+    words = own.split(None, len(wanted_words))
     if len(words) != len(wanted_words) or not any(map(_NUMBER.fullmatch, wanted_words)):
         return False  # in a drawing, the spaces matter
     return all(
@@ -60,6 +68,8 @@ def _close(own: float, wanted: float, tolerance: float) -> bool:
     try:
         if isinstance(wanted, int):
             return abs(wanted) < 2**53 and abs(own - wanted) <= tolerance
-        return math.isclose(own, wanted, rel_tol=tolerance, abs_tol=tolerance)
+        return math.isfinite(own) and math.isclose(
+            own, wanted, rel_tol=tolerance, abs_tol=tolerance
+        )
     except OverflowError:
         return False

@@ -5,27 +5,48 @@ A subclass crosses as its base, so no method of the solution's takes part in a c
 
 from __future__ import annotations
 
+import operator
 import sys
 from collections import deque
 from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+_Way = tuple[Callable[[Any], Any], Callable[[Any], Any]]
+"""How a value is written, and how it is read."""
+
+
+def _by_parts(kind: type, *parts: str) -> _Way:
+    return operator.attrgetter(*parts), lambda numbers: kind(*map(operator.index, numbers))
+
+
 _COLLECTIONS = {kind.__name__: kind for kind in (tuple, set, frozenset, deque)}
-_SCALARS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
+_SCALARS: dict[type, _Way] = {
     bytes: (bytes.hex, bytes.fromhex),
     bytearray: (bytearray.hex, bytearray.fromhex),
     complex: (complex.__repr__, complex),
     Decimal: (Decimal.__str__, Decimal),
-    Fraction: (lambda x: [x.numerator, x.denominator], lambda parts: Fraction(*parts)),
-    range: (lambda x: [x.start, x.stop, x.step], lambda parts: range(*parts)),
+    Fraction: _by_parts(Fraction, "numerator", "denominator"),
+    range: _by_parts(range, "start", "stop", "step"),
+    timedelta: _by_parts(timedelta, "days", "seconds", "microseconds"),
+    **{kind: (kind.isoformat, kind.fromisoformat) for kind in (datetime, date, time)},
 }
-_READERS = {kind.__name__: read for kind, (_, read) in _SCALARS.items()}
+_READERS = {
+    **{kind.__name__: read for kind, (_, read) in _SCALARS.items()},
+    **_COLLECTIONS,
+    "dict": lambda pairs: {key: item for key, item in pairs},  # noqa: C416 (`dict` lists a range)
+    "int": lambda digits: int(digits, 16),
+}
+_LONG = 10_000
+"""Bits. Past this a number is written in hex, since decimal takes quadratic time."""
 
 
 def encode(value: Any, other: Callable[[Any], dict[str, Any]]) -> Any:
     """What JSON lacks becomes `{kind: content}`. `other` does that for what is not plain."""
+    if isinstance(value, int) and value.bit_length() > _LONG:
+        return {"int": hex(value)}
     if value is None or isinstance(value, (int, str, float)):
         return value
     if isinstance(value, list):
@@ -45,16 +66,19 @@ def encode(value: Any, other: Callable[[Any], dict[str, Any]]) -> Any:
 
 
 def decode(data: Any, other: Callable[[str, Any], Any]) -> Any:
-    """`other` is given each kind that is not plain, with its content decoded."""
+    """`other` is given each kind that is not plain, with its content decoded.
+
+    A solution can write any JSON. So nothing is built from another kind, such as a list from a
+    range or a fraction from text, and no value is much larger than its JSON.
+    """
     if isinstance(data, list):
         return [decode(item, other) for item in data]
     if not isinstance(data, dict):
         return data
     ((kind, content),) = data.items()
-    content = decode(content, other)
-    if kind == "dict":
-        return dict(content)
-    read = _COLLECTIONS.get(kind) or _READERS.get(kind)
+    if isinstance(content, dict):
+        raise TypeError("not plain data")
+    content, read = decode(content, other), _READERS.get(kind)
     return read(content) if read else other(kind, content)
 
 
@@ -64,6 +88,8 @@ def rebuilt(kind: str, content: Any, names: dict[str, Any]) -> Any:
         return __import__("numpy").array(content)
     name, fields = content
     instance = object.__new__(names.get(name) or type(name, (), {}))
+    if any(callable(getattr(instance, field, None)) for field in fields):
+        raise TypeError(f"a field of the {name} hides one of its methods")
     vars(instance).update(fields)
     return instance
 

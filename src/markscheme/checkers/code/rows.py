@@ -7,28 +7,33 @@ import base64
 import json
 import pickletools
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from textwrap import dedent
 from typing import Any, NamedTuple
 
-from markscheme.checkers.code.scripts import PYTHON, Script, read_script
+from markscheme.checkers.code.scripts import Script, read_script
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.columns import is_blank, plain_name
 
-_CODE = ("test", "test_list", "assert_case")
+PYTHON = ("python", "py", "python3", "py3")
+_CODE = ("test_list", "test", "assert_case")
 _SETUP = ("test_imports", "test_setup_code")
 _CASES = (
-    *("tests", "test_cases", "unit_tests"),
+    *("tests", "test_cases", "unit_tests", "official_tests"),
     *("public_test_cases", "private_test_cases"),  # LiveCodeBench
     *("public_tests", "private_tests", "generated_tests"),  # CodeContests
 )
 _NESTS = ("input_output", "verification_info", "verifier_metadata", "reward_model", "ground_truth")
 _NAMES = ("fn_name", "func_name", "entry_point")
 _EVALPLUS = ("base_input", "plus_input", "canonical_solution", "atol")
-TESTS = (*_CODE, *_CASES, *_NESTS, "inputs", "outputs")
-COLUMNS = (*TESTS, *_SETUP, *_NAMES, *_EVALPLUS, "metadata", "language", "prompt")
+_FACTS = (*_SETUP, *_NAMES, *_EVALPLUS, "metadata", "language", "prompt")
+_SIDES = (("inputs", "outputs"), ("input", "output"), ("stdin", "stdout"))
+TESTS = (*_CODE, *_CASES, *_NESTS, *_SIDES[0])
+COLUMNS = (*TESTS, *_FACTS)
+_KNOWN = {*COLUMNS, *(name for sides in _SIDES for name in sides)}
+_MAX_NESTING = 4
 _SPELLINGS = (PYTHON, ("cpp", "c++"), ("javascript", "js"), ("bash", "sh"), ("rust", "rs"))
 _MAX_UNPACKED = 1 << 29
 _AGAINST_A_REFERENCE = """
@@ -67,23 +72,19 @@ def read_tests(columns: Mapping[str, Any], gold: Any, prompt: str, language: str
 
     Raises `BadGoldError` if there are none, or if any cannot be read.
     """
-    row = _flattened(columns, gold)
-    if spellings_of(stated := str(row.get("language", language))) != spellings_of(language):
+    found = _found_in(columns, gold)
+    facts = {name: value for name, value in reversed(found) if name in _FACTS}
+    if spellings_of(stated := str(facts.get("language", language))) != spellings_of(language):
         raise BadGoldError(f"the row is for {stated:.40}, and the reward runs {language}")
-    entry = str(next((row[name] for name in _NAMES if name in row), "")).strip()
-    prompt = row["prompt"] if isinstance(row.get("prompt"), str) else prompt
-    if "plus_input" in row and "canonical_solution" in row:
-        row["test"] = _against_the_reference(row, entry, prompt)
-    for name in (*_CODE, *_CASES):
-        if code := _source(row.get(name)):
-            setup = [_source(row.get(own)) for own in _SETUP]
-            return read_script("\n".join([*setup, code]), entry, prompt)
-    pairs = [pair for name in (*_CASES, *_CODE) if name in row for pair in _pairs(row[name], name)]
-    if not pairs and row.keys() & {"inputs", "outputs"}:
-        pairs = _pairs(row, "the row")
-    if not pairs:
-        raise BadGoldError("the row has no tests: no test, test_list, or inputs and outputs")
-    return Cases(entry, [_call(a, b) if entry else Case(_text(a), _text(b)) for a, b in pairs])
+    entry = str(next((facts[name] for name in _NAMES if name in facts), "")).strip()
+    prompt = facts["prompt"] if isinstance(facts.get("prompt"), str) else prompt
+    if facts.keys() & {"base_input", "plus_input"} and "canonical_solution" in facts:
+        return read_script(_against_the_reference(facts, entry, prompt), entry, prompt)
+    tests = [(name, value) for name, value in found if name not in _FACTS]
+    if sources := dict.fromkeys(filter(None, (_source(value) for _, value in tests))):
+        setup = [_source(facts.get(name)) for name in _SETUP]
+        return read_script("\n".join([*setup, *sources]), entry, prompt)
+    return _cases([case for name, value in tests for case in _listed(value, name)], entry)
 
 
 def spellings_of(language: str) -> tuple[str, ...]:
@@ -95,28 +96,40 @@ def is_python(language: str) -> bool:
     return spellings_of(language) == PYTHON
 
 
-def _flattened(columns: Mapping[str, Any], gold: Any, depth: int = 4) -> dict[str, Any]:
-    """The columns that we know, from whatever they are nested in. The outermost stand."""
-    named = ((plain_name(str(name)), value) for name, value in columns.items())
+def _found_in(columns: Mapping[str, Any], gold: Any) -> list[tuple[str, Any]]:
+    """A gold that is no row may be a solution, so it is taken for tests only if there are none."""
+    own = {name: value for name, value in columns.items() if plain_name(str(name)) in COLUMNS}
+    found = list(_flattened(own))
+    if isinstance(gold := unpacked(gold), Mapping):
+        found += _flattened(gold)
+    elif all(name in _FACTS for name, _ in found):
+        found += _flattened({"ground_truth": gold})
+    return found
+
+
+def _flattened(nest: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, Any]]:
+    """Every value that we know, under its name. The outermost come first."""
+    named = ((plain_name(str(name)), value) for name, value in nest.items())
     row = {
         name: value if name in ("prompt", "canonical_solution") else unpacked(value)
         for name, value in named
-        if name in COLUMNS and not is_blank(value)
+        if name in _KNOWN and not is_blank(value)
     }
     row = {name: value for name, value in row.items() if not (value == [] or value == {})}
-    nests = [row.pop(name, None) for name in _NESTS] + [unpacked(gold)]
-    if isinstance(about := row.get("metadata"), Mapping):
-        nests.append({"fn_name": about.get("func_name")})
-    for name in (*_CASES, *_CODE):
-        if isinstance(inner := row.get(name), Mapping) and not {"input", "output"} <= inner.keys():
-            nests.append(row.pop(name))
-    for nest in nests if depth else ():
-        if isinstance(nest, Mapping):
-            row = _flattened(nest, None, depth - 1) | row
-        elif isinstance(nest, list) or (isinstance(nest, str) and "assert" in nest):
-            if not row.keys() & {*_CODE, *_CASES, "inputs"}:
-                row["tests"] = nest
-    return row
+    yield from ((name, row[name]) for name in _FACTS if name in row)
+    if isinstance(about := row.get("metadata"), Mapping) and about.get("func_name"):
+        yield "fn_name", about["func_name"]
+    if sides := next((sides for sides in _SIDES if row.keys() & sides), None):
+        yield "the row", tuple(map(row.get, sides))
+    for name in (*_CODE, *_CASES, *_NESTS):
+        value = row.get(name)
+        if isinstance(value, Mapping) and depth < _MAX_NESTING:
+            yield from _flattened(value, depth + 1)
+        elif name in _NESTS and isinstance(value, str):
+            if "assert" in value or value.lstrip().startswith(("[", "{")):
+                yield name, value
+        elif value is not None and not isinstance(value, int):  # open-r1 counts those kept apart
+            yield name, value
 
 
 def unpacked(value: Any) -> Any:
@@ -143,28 +156,47 @@ def _from_text(text: str) -> Any:
 
 
 def _source(value: Any) -> str:
+    """Text that opens as JSON does is JSON that could not be read."""
     parts = value if isinstance(value, list) else [value]
-    is_code = all(isinstance(part, str) for part in parts)
-    return "\n".join(dedent(part.replace("\r\n", "\n")) for part in parts) if is_code else ""
+    if not all(
+        isinstance(part, str) and not part.lstrip().startswith(("[", "{")) for part in parts
+    ):
+        return ""
+    return "\n".join(dedent(part.replace("\r\n", "\n")) for part in parts)
 
 
 def _against_the_reference(row: dict[str, Any], entry: str, prompt: str) -> str:
     """EvalPlus ships inputs and a solution, and no outputs."""
-    inputs = json.dumps([*row.get("base_input", ()), *row["plus_input"]], default=unpacked)
+    inputs = json.dumps([*row.get("base_input", ()), *row.get("plus_input", ())], default=unpacked)
     source, atol = prompt + row["canonical_solution"], float(row.get("atol", 0))
     return _AGAINST_A_REFERENCE.format(source=source, inputs=inputs, entry=entry, atol=atol)
 
 
-def _pairs(value: Any, where: str) -> list[tuple[Any, Any]]:
-    if isinstance(value, Mapping):
-        inputs, outputs = (value.get(name + "s", value.get(name)) for name in ("input", "output"))
-        inputs, outputs = unpacked(inputs), unpacked(outputs)
+def _listed(value: Any, where: str) -> list[Mapping[str, Any]]:
+    if isinstance(value, tuple):
+        inputs, outputs = value
         if isinstance(inputs, list) and isinstance(outputs, list) and len(inputs) == len(outputs):
-            return list(zip(inputs, outputs, strict=True))
-        raise BadGoldError(f"{where} must have lists of inputs and outputs of one length")
+            return [{"input": a, "output": b} for a, b in zip(inputs, outputs, strict=True)]
+        raise BadGoldError("the tests must have lists of inputs and outputs of one length")
     if isinstance(value, list) and all(map(_is_pair, value)):
-        return [(case["input"], case["output"]) for case in value]
-    raise BadGoldError(f"{where} holds neither test code nor cases with an input and an output")
+        return value
+    raise BadGoldError(f"{where} holds neither test code nor readable inputs and outputs")
+
+
+def _cases(listed: list[Mapping[str, Any]], entry: str) -> Cases:
+    if not listed:
+        raise BadGoldError("the row has no tests: no test, test_list, or inputs and outputs")
+    entries = {entry, *(str(case["fn_name"]) for case in listed if case.get("fn_name"))} - {""}
+    if len(entries) > 1:
+        raise BadGoldError(f"the tests call several functions: {sorted(entries)!r:.100}")
+    if not entries:
+        if any("function" in f"{case.get('testtype')} {case.get('type')}" for case in listed):
+            raise BadGoldError("the tests call a function, and no fn_name or metadata names it")
+        return Cases("", [Case(_text(case["input"]), _text(case["output"])) for case in listed])
+    tests = [_call(case["input"], case["output"]) for case in listed]
+    if not all(case.is_wrapped for case in tests):
+        tests = [case._replace(is_wrapped=False) for case in tests]
+    return Cases(entries.pop(), tests)
 
 
 def _is_pair(case: Any) -> bool:
@@ -173,11 +205,12 @@ def _is_pair(case: Any) -> bool:
 
 def _text(value: Any) -> str:
     """APPS has some as lists of lines."""
-    lines = value if isinstance(value, str) else unpacked(value)
-    lines = lines if isinstance(lines, list) else [lines]
+    if isinstance(value, str):
+        return value.replace("\r\n", "\n")
+    lines = lines if isinstance(lines := unpacked(value), list) else [lines]
     if not all(isinstance(line, str | int | float) for line in lines):
         raise BadGoldError(f"a test's {value!r:.60} is not text, and the row names no function")
-    return "\n".join(map(str, lines))
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _call(given: Any, expected: Any) -> Case:

@@ -74,16 +74,15 @@ def run_on_input(
 
 def call_on_json(box: Sandbox, code: str, cases: Cases, compare: Compare) -> Outcomes:
     requests = [["json", cases.entry, *case.given] for case in cases.tests]
-    box = _with_room(box, max(len(json.dumps(case.expected)) for case in cases.tests))
+    size = max(len(json.dumps(case.expected)) for case in cases.tests)
+    box = _with_room(box, size)
     with start(box, contest.serve, code, laps=len(requests), imports=_imports(code)) as program:
-        yield from _calls(program, requests, lambda n, value, _: compare(cases.tests[n], value))
+        yield from _calls(program, requests, size, lambda n, value: compare(cases.tests[n], value))
 
 
 def call_on_literals(box: Sandbox, code: str, script: Script) -> Outcomes:
-    def compare(number: int, data: Any, size: int) -> str:
+    def compare(number: int, data: Any) -> str:
         expected = script.literals[number].expected
-        if size > 32 * SMALL:  # a large set can be made slow to build
-            return "it returned far too much"
         try:
             value = decode(
                 data, lambda kind, content: _Opaque(content if kind == "array" else None)
@@ -95,7 +94,7 @@ def call_on_literals(box: Sandbox, code: str, script: Script) -> Outcomes:
     given = (encode([own.arguments, {}], lambda _: {}) for own in script.literals)
     requests = [["call", script.entry, *own] for own in given]
     with _serving(box, code, script) as program:
-        yield from _calls(program, requests, compare)
+        yield from _calls(program, requests, SMALL, compare)
 
 
 class _Opaque(NamedTuple):
@@ -118,8 +117,9 @@ class _Opaque(NamedTuple):
 
 
 def _calls(
-    program: Process, requests: list[list[Any]], compare: Callable[[int, Any, int], str]
+    program: Process, requests: list[list[Any]], size: int, compare: Callable[[int, Any], str]
 ) -> Outcomes:
+    """Replies are read in the user's process, so none may be far above the expected `size`."""
     program.send("\n".join([*map(json.dumps, requests), "\n"]).encode())
     program.settle()
     for number in range(len(requests)):
@@ -129,9 +129,10 @@ def _calls(
         if line is None or (number == len(requests) - 1 and program.stop().past_limit):
             yield _ended(program, number)
             return
-        reply = _reply(line)
-        if "value" in reply:
-            yield Outcome(number, compare(number, reply["value"], len(line)))
+        if len(line) > 32 * max(size, SMALL):
+            yield Outcome(number, "it returned far too much")
+        elif "value" in (reply := _reply(line)):
+            yield Outcome(number, compare(number, reply["value"]))
         else:
             yield Outcome(number, _raised(reply))
 
@@ -146,7 +147,7 @@ def _reply(line: bytes) -> dict[str, Any]:
 
 def _raised(reply: dict[str, Any]) -> str:
     match reply:
-        case {"raised": [str(kind), *_], "message": str(message)}:
+        case {"raised": [[_, str(kind)], *_], "message": str(message)}:
             return f"it raised {kind:.60}: {message:.160}".removesuffix(": ")
     return "its reply is not data"
 
@@ -163,10 +164,12 @@ def run_script(box: Sandbox, code: str, script: Script) -> Outcomes:
     roomy = replace(box, seconds=box.seconds + 10, wall_seconds=None)
     if box.wall_seconds:
         roomy = replace(roomy, wall_seconds=box.wall_seconds + 50)
-    job = tester.run_tests, script.code, script.given, script.entry, script.records
+    job: tuple[Any, ...] = script.code, script.given, script.entry, script.records
+    job += script.namesakes, script.looks_at_arguments
     imports = ("numpy",) if script.uses_numpy else ()
     waiting, program, last = list(range(len(script.tests))), None, b""
-    with start(roomy, *job, laps=len(waiting), imports=imports) as tests, ExitStack() as stack:
+    tests = start(roomy, tester.run_tests, *job, laps=len(waiting), imports=imports)
+    with tests, ExitStack() as stack:
         while (line := tests.line()) and not line.startswith(b"."):
             if line.startswith(b"?"):
                 program = program or stack.enter_context(_serving(box, code, script))
@@ -205,7 +208,7 @@ def _last_result(line: bytes) -> str:
 
 
 def _serving(box: Sandbox, code: str, script: Script) -> Process:
-    job = solution.serve, code, script.given, script.records
+    job = solution.serve, code, script.given, script.records, script.looks_at_arguments
     return start(box, *job, laps=len(script.tests), imports=_imports(code))
 
 

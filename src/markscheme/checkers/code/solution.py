@@ -24,6 +24,7 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "get": lambda target: target,
     "getattr": getattr,
     "setattr": setattr,
+    "isinstance": lambda kind, value: isinstance(value, kind),
     "iter": iter,
     "next": next,
     "bool": operator.truth,
@@ -35,6 +36,7 @@ def serve(
     source: str,
     given: tuple[CodeType, ...] = (),
     records: Collection[str] = (),
+    shows_changes: bool = False,
     names: Mapping[str, Any] = {},
 ) -> None:
     """`given` is the prompt's code, and `records` the classes whose instances are data."""
@@ -47,15 +49,17 @@ def serve(
         with suppress(Exception):  # the solution may not need it
             exec(statement, vars(module))
     exec(compile(source, "solution.py", "exec", dont_inherit=True), vars(module))
-    server = _Server(vars(module), records)
+    server = _Server(vars(module), records, shows_changes)
     while (line := requests.readline()).strip():  # an empty one ends the run
         replies.write(server.answer(line).encode() + b"\n")
         replies.flush()
 
 
 class _Server:
-    def __init__(self, names: dict[str, Any], records: Collection[str]) -> None:
-        self.names, self.records = names, records
+    def __init__(
+        self, names: dict[str, Any], records: Collection[str], shows_changes: bool
+    ) -> None:
+        self.names, self.records, self.shows_changes = names, records, shows_changes
         self.objects: dict[int, Any] = {}
         """What is not data stays here, and the tests are given its number."""
 
@@ -68,14 +72,14 @@ class _Server:
             arguments, keywords = self._deeply(decode, rest, self._object)
             if action == "call":
                 reply = {"value": target(*arguments, **keywords)}
-                if reply["value"] is None:  # it may have worked in place
-                    reply["arguments"] = arguments
+                if reply["value"] is None or self.shows_changes:  # it may have worked in place
+                    reply["arguments"] = [*arguments, *keywords.values()]
             else:
                 reply = {"value": _ACTIONS[action](target, *arguments)}
             return str(self._deeply(self._written, reply))
         except Exception as error:
-            kinds = [kind.__name__ for kind in type(error).__mro__]
-            return json.dumps({"raised": kinds, "message": str(error)[:1000]})
+            message = error.args[0] if [*map(type, error.args)] == [str] else str(error)
+            return json.dumps({"raised": _lineage(type(error)), "message": message[:1000]})
 
     def _named(self, expression: str) -> Any:
         """A name, or the like of `Solution().twoSum`."""
@@ -99,6 +103,8 @@ class _Server:
     def _reference(self, value: Any) -> dict[str, Any]:
         if type(value).__name__ in self.records:
             return as_record(value, self._reference)
+        if isinstance(value, type) and issubclass(value, Exception):
+            return {"error": _lineage(value)}
         self.objects[id(value)] = value
         return {"object": [id(value), type(value).__name__]}
 
@@ -106,6 +112,10 @@ class _Server:
         if kind == "object":
             return self.objects[content] if isinstance(content, int) else self._named(content)
         return rebuilt(kind, content, self.names)
+
+
+def _lineage(kind: type) -> list[list[str]]:
+    return [[base.__module__, base.__name__] for base in kind.__mro__]
 
 
 def _as_list(value: Any) -> Any:

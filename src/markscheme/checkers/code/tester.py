@@ -22,50 +22,82 @@ from markscheme.checkers.code.contest import NAMES
 from markscheme.checkers.code.plain import as_record, decode, encode, rebuilt
 from markscheme.checkers.code.solution import DEPTH
 
-TEST, ENTRY = "__test__", "__entry__"
-"""The names by which prepared code reports a test, and reaches the function under test."""
+TEST, METHOD, ENTRY = "__test__", "__method__", "__entry__"
+"""The names by which prepared code reports a test, runs a class's test, and calls the solution."""
 _MODULES = {"np": "numpy", **{name: name for name in ("numpy", "pytest", *sys.stdlib_module_names)}}
 
 
 def run_tests(
-    code: CodeType, given: tuple[CodeType, ...], entry: str, records: Collection[str]
+    code: CodeType,
+    given: tuple[CodeType, ...],
+    entry: str,
+    records: Collection[str],
+    namesakes: Collection[str],
+    sees_changes: bool,
 ) -> None:
     sys.setrecursionlimit(DEPTH)
     random.seed(0)
-    link = _Link(records)
+    link = _Link(records, sees_changes)
     names, root = link.names, entry.replace("(", ".").partition(".")[0]
-    names["__builtins__"] = _Fallback(link, {**vars(builtins), root: _StandIn(link, root)})
+    stand_in = {root: _StandIn(link, root)}
+    names["__builtins__"] = _Fallback(link, namesakes, vars(builtins) | stand_in)
+
+    def imported(name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        known = stand_in | names
+        return known[name] if name in known else link.ask("get", name)
+
     module = sys.modules["solution"] = ModuleType("solution")
-    vars(module).update(__all__=[], __path__=[], __getattr__=lambda name: eval(name, names))
+    vars(module).update(__all__=[], __path__=[], __getattr__=imported)
     for statement in given:
         with suppress(Exception):
             exec(statement, names)
-    names |= {TEST: link.test, ENTRY: _StandIn(link, entry)}
+    names |= {TEST: link.test, METHOD: _run_method, ENTRY: _StandIn(link, entry)}
     exec(code, names)
     link.say(".", None)
+
+
+def _run_method(kind: Any, name: str) -> None:
+    """As unittest would, or else as pytest would."""
+    if hasattr(kind, "setUpClass"):
+        kind.setUpClass()
+        kind(name).debug()
+        return
+    method = getattr(tests := kind(), name)
+    if prepare := getattr(tests, "setup_method", None):
+        prepare(*[method][: prepare.__code__.co_argcount - 1])
+    method()
 
 
 class _Fallback(dict[str, Any]):
     """The solution supplies only names that mean nothing else, or it could redefine `math`."""
 
-    def __init__(self, link: _Link, known: dict[str, Any]) -> None:
+    def __init__(self, link: _Link, namesakes: Collection[str], known: dict[str, Any]) -> None:
         super().__init__(known)
-        self.link = link
+        self.link, self.namesakes = link, namesakes
 
     def __missing__(self, name: str) -> Any:
         if name in _MODULES:
             return import_module(_MODULES[name])
-        return NAMES[name] if name in NAMES else self.link.ask("get", name)
+        if name in NAMES and name not in self.namesakes:
+            return NAMES[name]
+        return self.link.ask("get", name)
+
+
+class NotDataError(BaseException):
+    """No `Exception`, or a test that expects one would pass."""
 
 
 class _Link:
-    def __init__(self, records: Collection[str]) -> None:
-        self.records = records
+    def __init__(self, records: Collection[str], sees_changes: bool) -> None:
+        self.records, self.sees_changes = records, sees_changes
         self.names = vars(sys.modules.setdefault("tests", ModuleType("tests")))
         self.replies, self.lines = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(nothing := os.open(os.devnull, os.O_RDWR), 0)
         os.dup2(nothing, 1)
         self.stand_ins: dict[int, _StandIn] = {}
+        self.errors: dict[str, type[Exception]] = {}
 
     def say(self, sign: str, content: Any) -> None:
         self.lines.write(f"{sign}{json.dumps(content)}\n".encode())
@@ -75,7 +107,7 @@ class _Link:
     def test(self, number: int) -> Iterator[None]:
         try:
             yield
-        except Exception as error:
+        except BaseException as error:  # pytest's failures are no `Exception`
             self.say("-", [number, f"{type(error).__name__}: {error}".removesuffix(": ")[:200]])
         else:
             self.say("+", [number, ""])
@@ -84,13 +116,15 @@ class _Link:
         self.say("?", [action, target, *encode([list(arguments), keywords], self._reference)])
         reply = json.loads(self.replies.readline())
         if "raised" in reply:
-            raise _error(reply["raised"], str(reply["message"]), iterating=action == "next")
+            kind = self._error(reply["raised"])
+            if issubclass(kind, StopIteration) and action != "next":
+                kind = RuntimeError  # or it would quietly end the tests' own loop
+            raise kind.__new__(kind, str(reply["message"]))
         value = decode(reply["value"], self._object)
-        # Were a result returned as well, `f(xs) == sorted(xs)` would pass by emptying `xs`.
-        if value is None and "arguments" in reply:
-            for own, changed in zip(
-                arguments, decode(reply["arguments"], self._object), strict=True
-            ):
+        # Were every change seen, `f(xs) == sorted(xs)` would pass by emptying `xs`.
+        if (value is None or self.sees_changes) and "arguments" in reply:
+            after = decode(reply["arguments"], self._object)
+            for own, changed in zip([*arguments, *keywords.values()], after, strict=True):
                 self._update(own, changed)
         return value
 
@@ -108,25 +142,25 @@ class _Link:
             return {"object": vars(value)["_target"]}
         if type(value).__name__ in self.records:
             return as_record(value, self._reference)
-        raise SystemExit(f"a {type(value).__name__} cannot be passed, since it is not plain data")
+        raise NotDataError(f"a {type(value).__name__} cannot be passed to the solution")
 
     def _object(self, kind: str, content: Any) -> Any:
         if kind == "object":
             return self.stand_ins.setdefault(content[0], _StandIn(self, *content))
+        if kind == "error":
+            return self._error(content)
         if kind != "array" and content[0] not in self.records:
             raise TypeError("the solution returned an object of an unknown class")
         return rebuilt(kind, content, self.names)
 
-
-def _error(kinds: list[str], message: str, iterating: bool) -> Exception:
-    """The nearest built-in one. A stray `StopIteration` would quietly end the tests' own loop."""
-    for name in kinds:
-        kind = getattr(builtins, name, None)
+    def _error(self, lineage: list[list[str]]) -> type[Exception]:
+        """The tests' own class of that name, or else one made for it on the nearest base."""
+        (module, name), *bases = lineage
+        home = sys.modules.get("tests" if module == "solution" else module, builtins)
+        kind = vars(home).get(name)
         if isinstance(kind, type) and issubclass(kind, Exception):
-            if iterating or kind is not StopIteration:
-                with suppress(TypeError):
-                    return kind(message)
-    return Exception(message)
+            return kind
+        return self.errors.setdefault(name, type(name, (self._error(bases),), {}))
 
 
 class _StandIn:
@@ -151,6 +185,9 @@ class _StandIn:
 
     def __setattr__(self, name: str, value: Any) -> None:
         self._ask("setattr", name, value)
+
+    def __instancecheck__(self, value: Any) -> bool:
+        return bool(self._ask("isinstance", value))
 
     def __iter__(self) -> Any:
         return self._ask("iter")

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from markscheme.checkers.code import runs
 from markscheme.checkers.code.outputs import same_value, text_difference
 from markscheme.checkers.code.rows import Case, Cases, is_python, spellings_of
-from markscheme.checkers.code.scripts import Script, defines, root_of
+from markscheme.checkers.code.scripts import Script, root_of
 from markscheme.limits import LimitError
 from markscheme.parsers.answers.code import read_code
 from markscheme.parsers.answers.found import Found
@@ -21,7 +21,8 @@ from markscheme.parsers.replies import NoAnswerError
 from markscheme.sandbox.box import Sandbox
 from markscheme.types import Status, Verdict
 
-_READS_INPUT = re.compile(r"\binput\b|\bstdin\b|\b(?:open|read)\(0")
+_READS_INPUT = re.compile(r"\binput *[(=]|\bstdin\b|\b(?:open|read)\(0")
+_DEFINED = re.compile(r"(?m)\b(?:def|class) +(\w+)|^(\w+) *=")
 _BODY = re.compile(r"(?:[ \t\r]*\n){0,50}(?:  |\t)")
 
 
@@ -70,8 +71,12 @@ def verify_code(
 def find_solution(
     reply: str, tests: Script | Cases, language: str, thinking: bool = False
 ) -> Found:
-    fits = partial(defines, root_of(tests.entry)) if tests.entry else _READS_INPUT.search
+    fits = partial(_defines, root_of(tests.entry)) if tests.entry else _READS_INPUT.search
     return read_code(reply, spellings_of(language), fits if is_python(language) else None, thinking)
+
+
+def _defines(name: str, code: str) -> bool:
+    return any(name in names for names in _DEFINED.findall(code))
 
 
 def _outcomes(found: Found, tests: Script | Cases, marking: Marking) -> runs.Outcomes:
@@ -99,7 +104,7 @@ def _outcomes(found: Found, tests: Script | Cases, marking: Marking) -> runs.Out
 def as_a_module(code: str, tests: Script | Cases) -> str:
     """A base model writes only the body of the function with which its prompt ends."""
     if isinstance(tests, Script) and tests.stub and _BODY.match(code):
-        if not defines(root_of(tests.entry), code.lstrip().partition("\n")[0]):
+        if not _defines(root_of(tests.entry), code.lstrip().partition("\n")[0]):
             return tests.stub + code
     return dedent(code).lstrip() if code.lstrip("\r\n").startswith((" ", "\t")) else code
 

@@ -6,13 +6,15 @@ import math
 import re
 import sqlite3
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from markscheme.limits import MAX_ARRANGEMENTS, WORKER_BYTES
 
-Rows = list[tuple[Any, ...]]
+Row = tuple[Any, ...]
+Rows = list[Row]
 
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE)
 _NATIVE_CODE = ("load_extension", "fts3_tokenizer")
@@ -76,11 +78,17 @@ def difference(database: Path, query: str, gold: str, expected: Result) -> str |
         return None
     if not is_same:
         extra, lacking = Counter(rows) - Counter(wanted), Counter(wanted) - Counter(rows)
-        ours, theirs = next(iter(extra)), next(iter(lacking))
+        ours, theirs = _most_unlike(extra, lacking), _most_unlike(lacking, extra)
         return f"the query gives the row {ours!r:.100} where the gold gives {theirs!r:.100}"
     if _orders(gold) and Counter(_columns(rows)) != Counter(_columns(wanted)):
         return "the query gives the gold's rows, but not in the gold's order"
     return ""
+
+
+def _most_unlike(rows: Iterable[Row], others: Iterable[Row]) -> Row:
+    """If there is one, a row that is none of the others with its columns moved."""
+    contents = set(map(frozenset, others))
+    return min(rows, key=lambda row: frozenset(row) in contents)
 
 
 def _orders(query: str) -> bool:

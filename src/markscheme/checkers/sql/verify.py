@@ -15,8 +15,19 @@ from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.types import Verdict
 
 _LANGUAGES = ("sql", "sqlite", "sqlite3", "mysql", "postgresql", "postgres")
-_QUERY = re.compile(r"(?im)^[ \t]*(?:select\b|with\s+(?:recursive\b|\S{1,80}\s*(?:\(|as\b)))")
-_LEAD_IN = re.compile(r"(?i)(?:[a-z\s,]|'s ){1,200}:\s{0,20}(?=select\b|with\b)")
+_QUERY = re.compile(
+    r"(?im)(?:^|\*/)[ \t]{0,80}"
+    r"""(?:select\b|with\s+(?:recursive\b|(?:"[^"]{1,80}"|\S{1,80})\s*(?:\(|as\b)))"""
+)
+_IN_PROSE = re.compile(
+    r"""(?:(?:[a-z\d\s,*]|'s ){1,200}:[\s*]{0,20})?  # The query is:
+    (?: `((?:select|with)\b[^`]*)`
+      | ((?:select|with)\b[^;]*;)(?=[ \t\r]{0,20}\n\r?\n)
+      | ((?:select|with)\b.*)
+    )""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+_ANOTHER = re.compile(r"(?i)\b(?:select\b[^.\n]{0,200}\bfrom|union|except|intersect)\b")
 _EMPTY = "the gold returns no rows, so any empty result would match"
 
 
@@ -52,9 +63,10 @@ def verify_sql(
 
 def _read_query(response: str, thinking: bool) -> Found:
     found = read_code(response, _LANGUAGES, _QUERY.search, thinking)
-    if found.rule == "whole" and (words := _LEAD_IN.match(found.text)):  # as in "The query is:"
-        start, end = found.span
-        return Found(found.text[words.end() :], (start + words.end(), end), "whole")
+    if found.rule == "whole" and (match := _IN_PROSE.match(found.text)):
+        (start, end), offset = match.span(match.lastindex or 0), found.span[0]
+        if not _ANOTHER.search(found.text, match.end()):
+            return Found(found.text[start:end], (offset + start, offset + end), "whole")
     return found
 
 

@@ -13,6 +13,8 @@ from markscheme.parsers.replies import NoAnswerError, reply_bounds
 
 _FENCE = re.compile(r"(?<!`)(`{3,})(?!`)[ \t]{0,4}([\w+#-]{0,20})")
 _REST_OF_LINE = re.compile(r"[ \t\r]{0,200}(?:\n|\Z)")
+_SENTENCE = re.compile(r"\s*[A-Z][a-z']*[ ,!.][^=]")
+_MAX_BLOCKS = 32
 _INLINE = re.compile(r"\s*(`{1,3})([^`\n]+)\1[\s.]*")
 
 
@@ -42,20 +44,21 @@ def read_code(
     """
     start, end = reply_bounds(response, thinking)
     rule: Rule = "whole"
-    if tagged := _tagged(response, start, end, ["answer"]):
-        (start, end), rule = tagged, "tag"
+    if tagged := _tagged(response, start, end, ["answer", "solution"]):
+        inside = response[slice(*tagged)]
+        # Beside a block, a tag that holds no code is only a remark.
+        if not fits or fits(inside) or "`" in inside or response.find("```", start, end) < 0:
+            (start, end), rule = tagged, "tag"
     block = _Block((start, end), "")
     inline = _INLINE.fullmatch(response, start, end)
     if inline and inline[2].split(" ")[0].lower() not in languages:
         block, rule = _Block(inline.span(2), ""), "fence"
     elif blocks := list(_blocks(response, start, end, languages)):
-        named = [own for own in blocks if own.language in languages]
-        usable = [own for own in blocks if own.language in languages or not own.language]
-        fitting = [own for own in usable if fits and fits(response[slice(*own.span)])]
+        usable = [block for block in blocks if block.language in ("", *languages)]
         if not usable:
             raise NoAnswerError(f"the reply's code is marked as {blocks[-1].language}")
-        block, rule = (fitting or named or usable)[-1], "fence"
-    elif tagged := _tagged(response, start, end, ["solution", "code", *languages]):
+        block, rule = _likeliest(response, usable[-_MAX_BLOCKS:], fits), "fence"
+    elif tagged := _tagged(response, start, end, ["code", *languages, *map(str.upper, languages)]):
         block, rule = _Block(tagged, ""), "tag"
     code = response[slice(*block.span)]
     if not code.strip():
@@ -63,6 +66,19 @@ def read_code(
     if len(code) > MAX_CODE:
         raise LimitError(f"longer than the limit of {MAX_CODE:,} characters")
     return Found(dedent(code) if block.indented else code, block.span, rule)
+
+
+def _likeliest(text: str, blocks: list[_Block], fits: Callable[[str], object] | None) -> _Block:
+    """An explanation that follows the solution often quotes a part of it."""
+    codes = [text[slice(*block.span)] for block in blocks]
+    words = [" ".join(code.split()) for code in codes]
+
+    def rank(place: int) -> tuple[bool, bool, bool, int]:
+        part = words[place]
+        is_quoted = any(len(part) < 0.8 * len(whole) and part in whole for whole in words[:place])
+        return not is_quoted, bool(fits and fits(codes[place])), bool(blocks[place].language), place
+
+    return blocks[max(range(len(blocks)), key=rank)]
 
 
 def _tagged(text: str, start: int, end: int, tags: list[str]) -> Span | None:
@@ -108,6 +124,6 @@ def _blocks(text: str, start: int, end: int, languages: Collection[str]) -> Iter
 def _closes_the_prompts(text: str, start: int, fence: re.Match[str], end: int) -> bool:
     """A base model goes on from a prompt that has opened a block."""
     before = text[start : fence.start()].rstrip()
-    if not before or before.endswith(":"):
+    if not before or before.endswith(":") or _SENTENCE.match(before):
         return False
     return before.lstrip("\r\n").startswith(("  ", "\t")) or text.find("```", fence.end(), end) < 0
