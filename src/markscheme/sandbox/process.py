@@ -180,7 +180,7 @@ class Process:
                 "threads": f"had more than {MAX_THREADS} threads",
                 "files": f"made or reopened more than {MAX_FILES} files",
             }[ending], ending != "stopped"
-        if report - 128 in signal.valid_signals():
+        if 0 < report - 128 < signal.NSIG:
             return f"crashed ({signal.strsignal(report - 128)})", False
         return f"failed: {_gist(self._errors) or f'exit status {report}'}" if report else "", False
 
