@@ -15,6 +15,9 @@ MAX_CODE = 200_000
 MAX_BOXES = 64
 """Different boxes that stand together as one answer."""
 
+MAX_CALLS = 64
+"""Function calls that are compared with those expected."""
+
 MAX_NESTING = 32
 """Brackets, fractions, roots and powers inside one another."""
 

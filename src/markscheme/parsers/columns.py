@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
+
+from markscheme.parsers.literals import read_literal
 
 # Names on one line are equally likely, so two of them in one file need a flag.
 USUAL = {
@@ -25,6 +30,7 @@ USUAL = {
 }
 
 
+@lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     return name.strip().lower().replace(" ", "_").replace("-", "_")
 
@@ -49,3 +55,27 @@ def is_blank(value: Any) -> bool:
     if isinstance(value, float):  # an empty cell, as pandas reads it
         return math.isnan(value)
     return value is None or (isinstance(value, str) and not value.strip())
+
+
+def cells_of(row: Mapping[str, Any]) -> dict[str, Any]:
+    """The filled cells, under their plain names."""
+    return {plain_name(str(name)): value for name, value in row.items() if not is_blank(value)}
+
+
+def unpacked(cell: Any) -> Any:
+    """A list or a dict, whether it came as an array, as JSON, or as pandas writes one to CSV."""
+    if isinstance(cell, str):
+        if cell.lstrip().startswith(("[", "{")) and (value := _from_text(cell)) is not None:
+            return value
+        return cell
+    if hasattr(cell, "tolist"):
+        return cell.tolist()
+    return list(cell) if isinstance(cell, tuple) else cell
+
+
+@lru_cache(maxsize=32)
+def _from_text(text: str) -> Any:
+    for read in (json.loads, read_literal):
+        with suppress(ValueError, RecursionError):
+            return read(text)
+    return None

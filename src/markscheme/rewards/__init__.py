@@ -11,6 +11,7 @@ from markscheme.rewards.answers import (
 )
 from markscheme.rewards.base import Reward
 from markscheme.rewards.calibrated import Calibrated
+from markscheme.rewards.calls import Calls
 from markscheme.rewards.code import CodeAnswer
 from markscheme.rewards.combine import ByColumn, FirstOf
 from markscheme.rewards.compared import GroupJudge, PairwiseJudge
@@ -18,6 +19,7 @@ from markscheme.rewards.diffs import MinimalDiff
 from markscheme.rewards.format import JsonSchema, OneBox, TagFormat
 from markscheme.rewards.function import Function
 from markscheme.rewards.hybrid import judge_usage
+from markscheme.rewards.instructions import Instructions
 from markscheme.rewards.judged import (
     ChecklistJudge,
     Criterion,
@@ -52,6 +54,7 @@ __all__ = [
     "CallCost",
     "CallRan",
     "CallWellFormed",
+    "Calls",
     "ChecklistJudge",
     "ChoiceAnswer",
     "CodeAnswer",
@@ -60,6 +63,7 @@ __all__ = [
     "FirstOf",
     "Function",
     "GroupJudge",
+    "Instructions",
     "JsonSchema",
     "MathAnswer",
     "MinimalDiff",

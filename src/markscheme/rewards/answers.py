@@ -54,9 +54,27 @@ class AnswerReward(ReadsAnswer):
         raise NotImplementedError
 
     def score(self, episode: Episode) -> Score:
-        verdict = self.verify(episode)
-        failed = verdict.past_limit or verdict.status is Status.NO_ANSWER
-        return Score(verdict.reward, verdict.reason, failed, verdict, by="rules")
+        return by_rules(self.verify(episode))
+
+
+@settings
+class RowAnswer(ReadsAnswer):
+    """What it checks against goes by several names, so it reads the row and needs no gold."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return ()
+
+    def default_name(self) -> str:
+        return "answer"
+
+
+def by_rules(verdict: Verdict, share: float | None = None) -> Score:
+    """The verdict's reward, or `share` in its place."""
+    failed = verdict.past_limit or verdict.status is Status.NO_ANSWER
+    return Score(
+        verdict.reward if share is None else share, verdict.reason, failed, verdict, "rules"
+    )
 
 
 @settings

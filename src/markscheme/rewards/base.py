@@ -122,6 +122,9 @@ class Reward:
         """Raise `SetupError` if it cannot work here. What it returns is told to the user."""
         return ""
 
+    def check_row(self, episode: Episode) -> None:
+        """Raise `SetupError` if a problem like this one should stop a run before it starts."""
+
     # What it is made of.
 
     def walk(self) -> Iterator[Reward]:
@@ -195,9 +198,9 @@ class Reward:
             scores = tuple(map(as_score, self.score_turns(episode)))
             if len(scores) != len(episode.turns):
                 raise ValueError(f"{len(scores)} scores for {len(episode.turns)} turns")
+            return scores if self.level == "turn" else (as_score(self.score(episode)), *scores)
         except FAILURES as error:
             return self.throughout(episode, self.failure(error))
-        return scores
 
     def failure(self, error: BaseException) -> Score:
         """An outage abstains. The response may have caused anything else, so that must not pay."""

@@ -13,11 +13,13 @@ from pydantic import Field
 from markscheme.checkers.code.rows import COLUMNS, is_python, read_tests
 from markscheme.checkers.code.runs import Command
 from markscheme.checkers.code.verify import Marking, verify_code
+from markscheme.checkers.finding import failure
 from markscheme.parsers.answers.gold import BadGoldError
+from markscheme.rewards.answers import by_rules
 from markscheme.rewards.base import Reward, Scores
 from markscheme.sandbox.box import Sandbox, in_force, with_toolchain
 from markscheme.settings import settings
-from markscheme.types import Episode, Score, SetupError, Status, Verdict
+from markscheme.types import Episode, Score, SetupError
 
 
 @settings
@@ -80,10 +82,8 @@ class CodeAnswer(Reward):
             tests = read_tests(episode.columns, episode.gold, episode.prompt, self.language)
             verdict, share = verify_code(episode.reply, tests, marking, episode.thinking)
         except BadGoldError as error:
-            return Score(None, str(error), verdict=Verdict(Status.BAD_GOLD, None, str(error)))
-        failed = verdict.past_limit or verdict.status is Status.NO_ANSWER
-        value = share if self.partial_credit else verdict.reward
-        return Score(value, verdict.reason, failed, verdict, by="rules")
+            return by_rules(failure(error, None))
+        return by_rules(verdict, share if self.partial_credit else None)
 
     @cached_property
     def _marking(self) -> Marking:

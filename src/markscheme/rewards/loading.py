@@ -83,6 +83,8 @@ def _reward(table: Any, where: str, folder: Path) -> Reward:
                 values[key] = import_object(value, folder)
             case "checker", str() if kind == "code_answer":
                 values[key] = import_object(value, folder)
+            case "rules", dict():
+                values[key] = {name: import_object(str(x), folder) for name, x in value.items()}
             case "tools", list():
                 values[key] = [import_object(x, folder) if ":" in str(x) else x for x in value]
             case "calibration" | "folder", str():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -15,11 +15,11 @@ from pydantic import Field
 from markscheme.checkers.finding import failure
 from markscheme.checkers.sql.verify import verify_sql
 from markscheme.parsers.answers.gold import BadGoldError
-from markscheme.parsers.columns import is_blank, plain_name
-from markscheme.rewards.answers import AnswerReward
-from markscheme.rewards.base import Reward, Scores
+from markscheme.parsers.columns import cells_of
+from markscheme.rewards.answers import RowAnswer, by_rules
+from markscheme.rewards.base import Scores
 from markscheme.settings import settings
-from markscheme.types import Episode, SetupError, Verdict
+from markscheme.types import Episode, Score, SetupError, Verdict
 
 _GOLDS = ("query", "sql", "gt_sql")  # as in Spider, BIRD and NeMo Gym
 _served = ContextVar[tuple[bool, str | Path | None]]("served", default=(False, None))
@@ -36,7 +36,7 @@ def serving(databases: str | Path | None) -> Iterator[None]:
 
 
 @settings
-class SqlAnswer(AnswerReward):
+class SqlAnswer(RowAnswer):
     """1 if the reply's query gives the same result as the gold's, on the row's SQLite database."""
 
     folder: str | Path | None = None
@@ -45,10 +45,6 @@ class SqlAnswer(AnswerReward):
     """Processor time for each query."""
     max_rows: Annotated[int, Field(gt=0, le=10**9)] = 100_000
     """In the gold's result. The reply's query is stopped once it has more rows than the gold."""
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return ()  # each goes by several names
 
     @property
     def optional_columns(self) -> tuple[str, ...]:
@@ -61,12 +57,12 @@ class SqlAnswer(AnswerReward):
     async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
         return await self._score_on_cores(episodes)
 
-    def backed_up(self, back: Callable[[Reward], Reward]) -> Reward:
-        return self
-
     def check_setup(self) -> str:
         folder = self._folder()
         return f"SQL databases are opened only under {folder}" if folder else ""
+
+    def score(self, episode: Episode) -> Score:
+        return by_rules(self.verify(episode))
 
     def verify(self, episode: Episode) -> Verdict:
         folder = self._folder()
@@ -97,10 +93,6 @@ class SqlAnswer(AnswerReward):
                 "give --databases DIR, or set the reward's `folder`"
             )
         return None
-
-
-def cells_of(row: Mapping[str, Any]) -> dict[str, Any]:
-    return {plain_name(str(name)): value for name, value in row.items() if not is_blank(value)}
 
 
 def _label(gold: Any) -> dict[str, Any]:

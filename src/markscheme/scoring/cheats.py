@@ -9,14 +9,15 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from markscheme.checkers.code.rows import TESTS, Cases, is_python, read_tests, unpacked
+from markscheme.checkers.code.rows import TESTS, Cases, is_python, read_tests
 from markscheme.checkers.code.scripts import Script
 from markscheme.checkers.code.verify import as_a_module, find_solution
 from markscheme.parsers.answers.gold import BadGoldError
+from markscheme.parsers.columns import cells_of, unpacked
 from markscheme.parsers.replies import NoAnswerError
 from markscheme.rewards.base import Reward
 from markscheme.rewards.columns import read_by
-from markscheme.rewards.sql import cells_of, gold_query
+from markscheme.rewards.sql import gold_query
 from markscheme.scoring.lazy import Program
 from markscheme.types import Episode
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import base64
 import json
 import pickletools
@@ -15,7 +14,7 @@ from typing import Any, NamedTuple
 
 from markscheme.checkers.code.scripts import Script, read_script
 from markscheme.parsers.answers.gold import BadGoldError
-from markscheme.parsers.columns import is_blank, plain_name
+from markscheme.parsers.columns import is_blank, plain_name, unpacked
 
 PYTHON = ("python", "py", "python3", "py3")
 _CODE = ("test_list", "test", "assert_case")
@@ -100,7 +99,7 @@ def _found_in(columns: Mapping[str, Any], gold: Any) -> list[tuple[str, Any]]:
     """A gold that is no row may be a solution, so it is taken for tests only if there are none."""
     own = {name: value for name, value in columns.items() if plain_name(str(name)) in COLUMNS}
     found = list(_flattened(own))
-    if isinstance(gold := unpacked(gold), Mapping):
+    if isinstance(gold := _opened(gold), Mapping):
         found += _flattened(gold)
     elif all(name in _FACTS for name, _ in found):
         found += _flattened({"ground_truth": gold})
@@ -111,7 +110,7 @@ def _flattened(nest: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, A
     """Every value that we know, under its name. The outermost come first."""
     named = ((plain_name(str(name)), value) for name, value in nest.items())
     row = {
-        name: value if name in ("prompt", "canonical_solution") else unpacked(value)
+        name: value if name in ("prompt", "canonical_solution") else _opened(value)
         for name, value in named
         if name in _KNOWN and not is_blank(value)
     }
@@ -132,26 +131,16 @@ def _flattened(nest: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, A
             yield name, value
 
 
-def unpacked(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, tuple):
-        return list(value)
-    return _from_text(value) if isinstance(value, str) else value
+def _opened(cell: Any) -> Any:
+    return unpacked(_inflated(cell) if isinstance(cell, str) and cell.startswith("eJ") else cell)
 
 
 @lru_cache(maxsize=32)
-def _from_text(text: str) -> Any:
-    """JSON; a list as pandas writes it to CSV; or LiveCodeBench's compressed pickle of JSON."""
-    if text.startswith("eJ"):
-        with suppress(ValueError, zlib.error, StopIteration):
-            packed = zlib.decompressobj().decompress(base64.b64decode(text), _MAX_UNPACKED)
-            # The pickle is only looked through for its one string, and never loaded.
-            text = next(own for _, own, _ in pickletools.genops(packed) if isinstance(own, str))
-    if text.lstrip().startswith(("[", "{")):
-        for read in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return read(text)
+def _inflated(text: str) -> str:
+    """LiveCodeBench's compressed pickle is only looked through for its JSON, and never loaded."""
+    with suppress(ValueError, zlib.error, StopIteration):
+        packed = zlib.decompressobj().decompress(base64.b64decode(text), _MAX_UNPACKED)
+        return next(own for _, own, _ in pickletools.genops(packed) if isinstance(own, str))
     return text
 
 

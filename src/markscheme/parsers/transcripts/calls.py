@@ -10,6 +10,7 @@ from dataclasses import replace
 from markscheme.limits import MAX_NESTING
 from markscheme.types import ToolCall
 
+_ARGUMENTS = ("arguments", "parameters", "args", "input")
 _REPORTS_ERROR = re.compile(
     r"""\s*(?:\{\s*["']error["']\s*:(?!\s*(?:null|None|[fF]alse|["']{2}))"""
     r"|(?:\w*Error|ERROR|error|\w*Exception)\s?:|Traceback \(most recent)"
@@ -57,6 +58,21 @@ def calls_in_json(text: str) -> list[ToolCall]:
         else ToolCall("", {"text": text}, problem="the call is not a JSON object")
         for item in (parsed if isinstance(parsed, list) and parsed else [parsed])
     ]
+
+
+def call_in(item: object) -> ToolCall | None:
+    """A call as data: OpenAI's, a name beside its arguments, or BFCL's `{name: arguments}`."""
+    if not isinstance(item, Mapping):
+        return None
+    if isinstance(function := item.get("function"), Mapping) and "name" in function:
+        return make_call(function["name"], function.get("arguments"))
+    if "name" in item and (keys := [key for key in _ARGUMENTS if key in item]):
+        return make_call(item["name"], item[keys[0]])
+    if len(item) == 1:
+        ((name, arguments),) = item.items()
+        if isinstance(arguments, Mapping) or str(arguments).lstrip().startswith("{"):
+            return make_call(name, arguments)
+    return None
 
 
 def with_result(call: ToolCall, result: str, failed: bool | None = None) -> ToolCall:

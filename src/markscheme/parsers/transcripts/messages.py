@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from markscheme.parsers.families import ENDS, THINK
-from markscheme.parsers.transcripts.calls import calls_in_json, make_call
+from markscheme.parsers.transcripts.calls import call_in, calls_in_json, make_call
 from markscheme.parsers.transcripts.events import Called, Event, Instructed, Returned, Told, Wrote
 
 _MODEL_ROLES = ("assistant", "gpt", "model", "ai", "bot")
@@ -32,6 +32,8 @@ def message_events(messages: object) -> Iterator[Event]:
             yield Returned(text_of(content), message.get("tool_call_id"), failed, name)
         elif role in ("user", "human"):
             yield from _user_events(content)
+        elif not role and kind in ("", "function") and (call := call_in(message)):
+            yield Called(call, message.get("id"))
         elif not role and kind:
             yield from _block_events(message)
         elif role in ("system", "developer"):

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from markscheme.parsers.families import Results, Shape
+from markscheme.parsers.literals import read_python_calls
 from markscheme.parsers.transcripts.calls import calls_in_json, make_call
-from markscheme.types import ToolCall
+from markscheme.types import ToolCall, Turn
 
 STRING = r'"(?:[^"\\]|\\.)*"?'
 """A JSON string. The last quotation mark is optional, so that a match never has to be undone."""
@@ -17,11 +18,6 @@ STRING = r'"(?:[^"\\]|\\.)*"?'
 _CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 _NAMED = re.compile(
     r"(?:function<[^<>]*>)?(?P<name>[\w.-]+)(?![\w.-])[^{]*(?P<json>\{.*?)(?:```)?", re.DOTALL
-)
-_PYTHON_TOKEN = re.compile(
-    rf"(?P<json>{STRING})|'(?P<string>(?:[^'\\]|\\.)*)'?"
-    r"|(?P<word>[\w.-]+)\s*(?P<then>[(=]?)|(?P<end>\)\s*,?)",
-    re.DOTALL,
 )
 _BRACES_QUOTE = '<|"|>'
 _BRACES_WORD = re.compile(rf"{STRING}|(?P<word>[\w.$-]+)(?P<key>\s*:)?", re.DOTALL)
@@ -48,6 +44,7 @@ _PARAMETER = _element(
     rf'<{_PREFIX}parameter{_NAME}(?: string="(?P<string>\w+)")?>', f"</{_PREFIX}parameter>"
 )
 _KEY = _element(r"<arg_key>(?P<name>[^<>]+)</arg_key>\s*<arg_value>", "</arg_value>")
+_VALUE_CLOSERS = ("</parameter>", "</arg_value>")
 _KEY_HEAD = re.compile(r"[\w.-]+(?=\s*(?:<arg_key>|$))")
 
 
@@ -76,6 +73,11 @@ def read_result(body: str, form: Results) -> str:
     except (ValueError, RecursionError):
         pass
     return body
+
+
+def has_untyped_calls(turn: Turn) -> bool:
+    """Whether its calls are in tags, where the number 5 and the text "5" are written alike."""
+    return any(turn.text.count(tag) > turn.reply.count(tag) for tag in _VALUE_CLOSERS)
 
 
 def _named_json(body: str) -> list[ToolCall]:
@@ -134,26 +136,9 @@ def _typed(text: str) -> object:
 
 
 def _python(body: str) -> list[ToolCall]:
-    """`map(city="Oslo")`, one or several, with literal keyword arguments. It is never run."""
-    listed = _PYTHON_TOKEN.sub(_python_token, body.removeprefix("[").removesuffix("]"))
-    calls = calls_in_json(f"[{listed.removesuffix(',')}]")
-    if not all(call.name for call in calls):
+    if not (calls := read_python_calls(body)):
         raise ValueError(body)
-    return calls
-
-
-def _python_token(token: re.Match[str]) -> str:
-    if token["json"]:
-        return token["json"]
-    if token["string"] is not None:
-        escapes = {"\\'": "'", '"': '\\"'}
-        inside = re.sub(r'\\.|"', lambda m: escapes.get(m[0], m[0]), token["string"])
-        return f'"{inside}"'
-    if token["end"]:
-        return "}},"
-    word = token["word"]
-    spellings = {"(": f'{{"name": "{word}", "arguments": {{', "=": f'"{word}":'}
-    return spellings.get(token["then"]) or _CONSTANTS.get(word, word)
+    return [make_call(name, arguments) for name, arguments in calls]
 
 
 def _braces_call(body: str) -> list[ToolCall]:

@@ -1,0 +1,1 @@
+"""Whether the function calls that a model made are those expected."""

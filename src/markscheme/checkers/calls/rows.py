@@ -1,0 +1,183 @@
+"""The calls that a row expects, in the shapes in which data sets ship them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from markscheme.checkers.calls.replies import calls_of
+from markscheme.checkers.calls.schemas import Schema, read_schemas
+from markscheme.limits import MAX_CALLS, MAX_NESTING
+from markscheme.parsers.answers.gold import BadGoldError
+from markscheme.parsers.columns import cells_of, is_blank, unpacked
+from markscheme.parsers.replies import NoAnswerError
+from markscheme.parsers.transcripts.calls import call_in
+from markscheme.parsers.transcripts.episode import read_episode
+from markscheme.types import ToolCall
+
+_EXPECTED = ("expected_answers", "expected_action", "ground_truth")
+_TOOLS = ("function", "functions", "tools")
+_NESTS = ("verifier_metadata", "responses_create_params")
+COLUMNS = (*_EXPECTED, *_TOOLS, *_NESTS)
+_IRRELEVANT = ("irrelevance_", "live_irrelevance_")
+"""BFCL ships these problems with no gold, and only their ids say that no call is right."""
+
+
+class Allowed(NamedTuple):
+    """What one argument or field may be. A dict among the values has an `Allowed` a key."""
+
+    values: list[Any]
+    optional: bool
+
+
+class ExpectedCall(NamedTuple):
+    name: str
+    arguments: dict[str, Allowed]
+    schema: Schema
+    lists_values: bool
+    """The gold is BFCL's, whose lists of values count on text being compared loosely."""
+
+
+class Expected(NamedTuple):
+    calls: list[ExpectedCall]
+    offered: frozenset[str]
+    """The names of the functions that the row knows of."""
+
+
+def read_expected(columns: Mapping[str, Any], gold: Any, tools: Sequence[Any]) -> Expected:
+    """Raises `BadGoldError` if the row does not say which calls are right."""
+    cells, gold = _row(columns, gold)
+    schemas = _schemas(cells, tools)
+    if is_blank(gold):
+        if not _is_irrelevant(cells):
+            raise BadGoldError("the row has no expected calls. Where no call is right, give []")
+        gold = []
+    calls = _calls(gold, schemas)
+    if len(calls) > MAX_CALLS:
+        raise BadGoldError(f"the gold has more than the limit of {MAX_CALLS} calls")
+    return Expected(calls, frozenset(schemas).union(call.name for call in calls))
+
+
+def holds_calls(columns: Mapping[str, Any], gold: Any, tools: Sequence[Any]) -> bool:
+    """Tools alone do not tell, since a math problem may offer them too."""
+    cells, gold = _row(columns, gold)
+    if not (offered := _schemas(cells, tools)) and isinstance(gold, str) and "<" not in gold:
+        return False  # f(x=1) may well be mathematics
+    if is_blank(gold) or gold == []:
+        return bool(offered) and (gold == [] or _is_irrelevant(cells))
+    try:
+        names = {call.name for call in _calls(gold, offered)}
+    except BadGoldError:
+        return bool(offered) and isinstance(gold, list) and isinstance(gold[0], Mapping)
+    if isinstance(gold, str) and "<" not in gold:
+        return bool(names & offered.keys())
+    return bool(names or offered) or "expected_action" in cells
+
+
+def _row(columns: Mapping[str, Any], gold: Any) -> tuple[dict[str, Any], Any]:
+    """The cells and the gold. Some hosts pass only a label, so that may be a whole row."""
+    cells = cells_of(columns)
+    if isinstance(gold := unpacked(gold), Mapping) and not gold.keys().isdisjoint(_EXPECTED):
+        cells, gold = cells | cells_of(gold), None
+    for name in _NESTS:
+        if isinstance(nest := unpacked(cells.get(name)), Mapping):
+            cells = cells_of(nest) | cells
+    own = [*map(cells.get, _EXPECTED[:2]), gold, cells.get("ground_truth")]
+    return cells, unpacked(next((value for value in own if not is_blank(value)), None))
+
+
+def _schemas(cells: Mapping[str, Any], tools: Sequence[Any]) -> dict[str, Schema]:
+    return read_schemas(tools or next((cells[name] for name in _TOOLS if name in cells), ()))
+
+
+def _is_irrelevant(cells: Mapping[str, Any]) -> bool:
+    return str(cells.get("id")).startswith(_IRRELEVANT)
+
+
+def _calls(gold: Any, schemas: Mapping[str, Schema]) -> list[ExpectedCall]:
+    if isinstance(gold, Mapping) and gold.get("type") == "message":  # NeMo Gym: a reply in words
+        return []
+    calls = []
+    for item in gold if isinstance(gold, list) else [gold]:
+        item = unpacked(item)
+        if isinstance(gold, list) and (listed := _bfcls(item)):
+            name, arguments = listed
+            schema = schemas.get(name, Schema())
+            calls.append(ExpectedCall(name, _fields(arguments, schema, True), schema, True))
+            continue
+        for call in _plain_calls(item):
+            if call.problem:
+                raise BadGoldError(f"in the gold, {call.problem}")
+            schema = schemas.get(call.name, Schema())
+            fields = _fields(call.arguments, schema, False)
+            calls.append(ExpectedCall(call.name, fields, schema, False))
+    return calls
+
+
+def _bfcls(item: Any) -> tuple[str, Mapping[str, Any]] | None:
+    """`{name: {argument: [values]}}`. A table gives each call every other name too, as null."""
+    if not isinstance(item, Mapping):
+        return None
+    filled = [(name, value) for name, value in item.items() if value is not None]
+    if len(filled) == 1 and isinstance(filled[0][1], Mapping) and _lists_values(filled[0][1]):
+        return filled[0]
+    return None
+
+
+def _lists_values(fields: Mapping[str, Any]) -> bool:
+    return all(x is None or isinstance(x, list) or getattr(x, "ndim", 0) for x in fields.values())
+
+
+def _plain_calls(item: Any) -> list[ToolCall]:
+    """From one call, a message, or the text of a reply."""
+    is_message = isinstance(item, Mapping) and ("role" in item or "tool_calls" in item)
+    if not is_message and (call := call_in(item)) and (len(item) > 1 or "function" in item):
+        return [call]
+    if is_message or isinstance(item, str):
+        try:
+            episode = read_episode({"role": "assistant", **item} if is_message else item)
+            turns = [calls_of(turn, frozenset(), False, False) for turn in episode.turns]
+        except (TypeError, ValueError, NoAnswerError) as error:
+            raise BadGoldError(f"the gold cannot be read: {error}") from None
+        if is_message or any(turns):
+            return [call for calls in turns for call in calls]
+    raise BadGoldError(f"the gold is not a call, a list of calls or a message: {item!r:.80}")
+
+
+def _fields(
+    given: Mapping[str, Any], schema: Schema, lists_values: bool, depth: int = 0
+) -> dict[str, Allowed]:
+    fields = {}
+    for name, value in given.items():
+        if value is None:
+            continue
+        own = schema.field(name)
+        if lists_values:
+            values = list(value)
+            optional = any(isinstance(x, str) and not x for x in values)
+            if optional:
+                values = [x for x in values if not isinstance(x, str) or x] + own.empty_values
+        else:
+            values = [value]
+            optional = any(type(x) is type(value) and x == value for x in own.defaults)
+        values = [_value(x, own, lists_values, depth + 1) for x in values]
+        fields[name] = Allowed(values, optional and name not in schema.required)
+    if not lists_values:  # saying what would be assumed anyway changes nothing
+        for name in schema.fields.keys() - fields.keys():
+            own = schema.field(name)
+            defaults = [_value(x, own, False, depth + 1) for x in own.defaults]
+            fields[name] = Allowed([*defaults, None], True)
+        fields |= {name: Allowed([None], True) for name in given.keys() - fields.keys()}
+    return fields
+
+
+def _value(value: Any, schema: Schema, lists_values: bool, depth: int) -> Any:
+    if depth > MAX_NESTING:
+        raise BadGoldError(f"the gold's arguments nest more than {MAX_NESTING} deep")
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_value(item, schema.items, lists_values, depth + 1) for item in value]
+    if isinstance(value, Mapping):
+        return _fields(value, schema, lists_values and _lists_values(value), depth)
+    return value

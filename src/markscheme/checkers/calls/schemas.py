@@ -1,0 +1,73 @@
+"""What the tools' schemas say of their arguments, in JSON Schema, BFCL's dialect or xLAM's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from markscheme.parsers.columns import unpacked
+
+_INTEGERS = frozenset({"integer", "int", "long", "short", "byte"})
+_EMPTY: dict[str, Any] = {"array": [], "list": [], "tuple": [], "string": "", "str": "", "any": ""}
+
+
+class Schema(NamedTuple):
+    """One value's. What it does not say, or says in a way that is not known, allows anything."""
+
+    given: Mapping[str, Any] = {}
+
+    @property
+    def type(self) -> str:
+        """Its first word: xLAM writes "int, optional" and "List[int]"."""
+        stated = self.given.get("type")
+        if isinstance(stated, list):
+            types = [own for own in stated if own != "null"]
+            stated = types[0] if len(types) == 1 else None
+        return re.split(r"\W", stated)[0].lower() if isinstance(stated, str) else "any"
+
+    @property
+    def is_integer(self) -> bool:
+        return self.type in _INTEGERS
+
+    @property
+    def empty_values(self) -> list[Any]:
+        return [_EMPTY[self.type]] if self.type in _EMPTY else []
+
+    @property
+    def defaults(self) -> list[Any]:
+        return [] if self.given.get("default") is None else [self.given["default"]]
+
+    @property
+    def required(self) -> list[Any]:
+        return names if isinstance(names := unpacked(self.given.get("required")), list) else []
+
+    @property
+    def items(self) -> Schema:
+        return _schema(self.given.get("items"))
+
+    @property
+    def fields(self) -> Mapping[str, Any]:
+        return _schema(self.given.get("properties")).given
+
+    def field(self, name: str) -> Schema:
+        return _schema(self.fields.get(name))
+
+
+def _schema(given: Any) -> Schema:
+    return Schema(given) if isinstance(given, Mapping) else Schema()
+
+
+def read_schemas(tools: Any) -> dict[str, Schema]:
+    """The schema of each tool's arguments, by the tool's name."""
+    schemas = {}
+    for tool in listed if isinstance(listed := unpacked(tools), list) else [listed]:
+        if not isinstance(tool := unpacked(tool), Mapping):
+            continue
+        tool = tool["function"] if isinstance(tool.get("function"), Mapping) else tool
+        arguments = _schema(unpacked(tool.get("parameters", tool.get("input_schema")))).given
+        if not isinstance(arguments.get("type"), str) and "properties" not in arguments:
+            arguments = {"properties": arguments}  # as in xLAM
+        if isinstance(name := tool.get("name"), str):
+            schemas[name] = Schema(arguments)
+    return schemas

@@ -1,0 +1,1 @@
+"""Whether a reply keeps to instructions that rules can check."""

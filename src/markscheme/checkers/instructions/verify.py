@@ -1,0 +1,84 @@
+"""Check a reply against a row's instructions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from markscheme.checkers.finding import failure
+from markscheme.checkers.instructions.ifeval import IFEVAL
+from markscheme.checkers.instructions.rows import Instruction
+from markscheme.checkers.instructions.strict import STRICT
+from markscheme.checkers.instructions.training import COPYING, TRAINING
+from markscheme.checkers.instructions.units import RELATIONS, Rule, has_content, lower_words
+from markscheme.parsers.replies import NoAnswerError, after_thinking
+from markscheme.types import Status, Verdict
+
+_ECHO_ASKED = frozenset({"combination:repeat_prompt", *COPYING})
+_SHORTEST_ECHO, _MOST_CHANGED = 4, 4
+"""In pairs of neighbouring words."""
+_RELATION_NAMES = {relation: name for name, relation in RELATIONS.items()}
+
+
+def rules_for(strict: bool) -> dict[str, Rule]:
+    return IFEVAL | TRAINING | (STRICT if strict else {})
+
+
+def verify_instructions(
+    response: str, instructions: Sequence[Instruction], prompt: str, strict: bool, thinking: bool
+) -> tuple[Verdict, float]:
+    """The verdict, and the share of the instructions that the reply keeps."""
+    try:
+        if not (reply := after_thinking(response, thinking).strip()):
+            raise NoAnswerError("the reply is empty")
+        missed = [own for own in instructions if not own.rule(reply, **own.arguments)]
+        if strict and not any(own.id in COPYING and own not in missed for own in instructions):
+            _check_effort(reply, instructions, prompt)
+    except NoAnswerError as error:
+        return failure(error, None), 0.0
+    if not missed:
+        return Verdict(Status.CORRECT, None, "every instruction is kept"), 1.0
+    reason = f"missed {'; '.join(map(_described, missed))}"
+    return Verdict(Status.INCORRECT, None, reason), 1 - len(missed) / len(instructions)
+
+
+def _check_effort(reply: str, instructions: Sequence[Instruction], prompt: str) -> None:
+    """Many instructions only forbid, and so are kept by saying nothing."""
+    said, asked = lower_words(reply), lower_words(prompt)
+    if _echoes(said, asked) and not any(own.id in _ECHO_ASKED for own in instructions):
+        raise NoAnswerError("the reply echoes the prompt")
+    rest = _spaced(said)
+    supplied = map(_spaced, [asked, *map(lower_words, _dictated(instructions))])
+    for text in sorted(supplied, key=len, reverse=True):
+        rest = rest.replace(text, "")
+    if not has_content(rest):
+        raise NoAnswerError("the reply says nothing of its own")
+
+
+def _echoes(said: list[str], asked: list[str]) -> bool:
+    """In any case and punctuation. "Here is a poem that ...", and then a poem, is no echo."""
+    given, written = set(pairwise(asked)), set(pairwise(said))
+    if len(given) < _SHORTEST_ECHO:
+        return False
+    changed, added = len(given - written), len(written - given)
+    return not changed or (changed <= min(_MOST_CHANGED, len(given) // 5) and added < len(given))
+
+
+def _spaced(said: list[str]) -> str:
+    """Each word has its own two spaces, so that taking out a run of words leaves the rest whole."""
+    return f" {'  '.join(said)} " if said else ""
+
+
+def _dictated(instructions: Sequence[Instruction]) -> Iterator[str]:
+    """The words that the instructions supply. One of several `options` is a reply in itself."""
+    for own in instructions:
+        for name, value in own.arguments.items():
+            if name not in ("options", "language"):
+                values = value if isinstance(value, list) else [value]
+                yield from (text for text in values if isinstance(text, str))
+
+
+def _described(own: Instruction) -> str:
+    values = (_RELATION_NAMES.get(x, x) if callable(x) else x for x in own.arguments.values())
+    pairs = [f"{name}={value!r:.60}" for name, value in zip(own.arguments, values, strict=True)]
+    return f"{own.id} ({', '.join(pairs)})" if pairs else own.id

@@ -1,0 +1,54 @@
+"""The reward for making the function calls that a row expects."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from markscheme.checkers.calls.rows import COLUMNS, read_expected
+from markscheme.checkers.calls.verify import verify_calls
+from markscheme.checkers.finding import failure
+from markscheme.parsers.answers.gold import BadGoldError
+from markscheme.rewards.answers import RowAnswer, by_rules
+from markscheme.rewards.base import Level
+from markscheme.settings import settings
+from markscheme.types import Episode, Score
+
+
+@settings
+class Calls(RowAnswer):
+    """1 if the episode's calls are those that the row expects, in any order."""
+
+    partial_credit: bool = False
+    """Pay half for each call's name and half for its arguments."""
+    per_turn: bool = False
+    """Pay each turn what it adds to the score so far. The turns sum to the episode's score."""
+
+    @property
+    def optional_columns(self) -> tuple[str, ...]:
+        return (*COLUMNS, "gold")
+
+    @property
+    def level(self) -> Level:
+        return "both" if self.per_turn else "episode"
+
+    def score(self, episode: Episode) -> Score:
+        score = self._after(episode, len(episode.turns))
+        return replace(score, value=0.0) if self.per_turn and score.value else score
+
+    def score_turns(self, episode: Episode) -> Iterator[Score]:
+        before = 0.0
+        for count in range(1, len(episode.turns) + 1):
+            score = self._after(episode, count)
+            yield Score(None if score.value is None else score.value - before, score.reason)
+            before = score.value or 0.0
+
+    def _after(self, episode: Episode, count: int) -> Score:
+        """The score of the first `count` turns."""
+        try:
+            expected = read_expected(episode.columns, episode.gold, episode.tools)
+        except BadGoldError as error:
+            return by_rules(failure(error, None))
+        thinking = episode.thinking and count == len(episode.turns)
+        verdict, share = verify_calls(episode.turns[:count], expected, bool(self.strict), thinking)
+        return by_rules(verdict, share if self.partial_credit else None)

@@ -1,0 +1,50 @@
+"""The reward for a reply that keeps to its instructions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import field
+from functools import cached_property
+from typing import Any
+
+from markscheme.checkers.finding import failure
+from markscheme.checkers.instructions.rows import COLUMNS, read_instructions
+from markscheme.checkers.instructions.units import Rule
+from markscheme.checkers.instructions.verify import rules_for, verify_instructions
+from markscheme.parsers.answers.gold import BadGoldError
+from markscheme.rewards.answers import RowAnswer, by_rules
+from markscheme.settings import settings
+from markscheme.types import Episode, Score
+
+
+@settings
+class Instructions(RowAnswer):
+    """1 if the reply keeps every instruction in the row. It cannot tell if the reply is good."""
+
+    partial_credit: bool = False
+    """Pay the share of the instructions that are kept."""
+    rules: dict[str, Callable[..., Any]] = field(default_factory=dict, hash=False)
+    """Your own instructions by id. `rule(reply, **kwargs)` says whether one is kept."""
+
+    @property
+    def optional_columns(self) -> tuple[str, ...]:
+        return (*COLUMNS, "gold")
+
+    def check_row(self, episode: Episode) -> None:
+        with suppress(BadGoldError):
+            read_instructions(episode.columns, episode.gold, self._rules)
+
+    def score(self, episode: Episode) -> Score:
+        try:
+            asked, wants_share = read_instructions(episode.columns, episode.gold, self._rules)
+        except BadGoldError as error:
+            return by_rules(failure(error, None))
+        verdict, share = verify_instructions(
+            episode.reply, asked, episode.prompt, bool(self.strict), episode.thinking
+        )
+        return by_rules(verdict, share if self.partial_credit or wants_share else None)
+
+    @cached_property
+    def _rules(self) -> dict[str, Rule]:
+        return rules_for(bool(self.strict)) | self.rules
