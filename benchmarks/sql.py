@@ -2,11 +2,10 @@
 
 import sqlite3
 import tempfile
-import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from common import arguments, print_header, print_row, read_rows
+from common import arguments, best_time, print_header, print_row, read_rows
 
 from markscheme import Rubric
 from markscheme.rewards import SqlAnswer
@@ -40,15 +39,6 @@ def agreement(rubric, rows, show):
         f"{len(differing) - paid} of {right:,}",
         len(pairs) - len(scored),
     )
-
-
-def best_time(work):
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def main():

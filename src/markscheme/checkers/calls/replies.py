@@ -41,7 +41,7 @@ def bare_text(turn: Turn, thinking: bool) -> str:
 
 def lists_no_calls(text: str) -> bool:
     """`[]`, which is how such a model is told to say that no function fits."""
-    return _bare(text, frozenset()) == []
+    return text in ("None", "[None]") or _bare(text, frozenset()) == []
 
 
 def mentions_call(text: str, offered: Set[str]) -> bool:

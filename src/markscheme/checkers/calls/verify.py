@@ -18,7 +18,10 @@ from markscheme.types import Status, ToolCall, Turn, Verdict
 _FOR_THE_NAME = 0.5
 """Of a call's partial credit. The rest is for its arguments."""
 _PROSE = regex(r"[^\W\d_]{2}[^\w\n]{1,3}[^\W\d_]|[\u0e00-\u0e7f\u3040-\u9fff]{3}")
-_NOT_PROSE = regex(r"[\[{]|</?\w*(?:tool|function)|\w*(?:Error|ERROR|Exception)\b|Traceback")
+_NOT_PROSE = regex(
+    r"[\[{]|</?\w*(?:tool|function)|Traceback"
+    r"|(?i:(?:\w+ ){0,2}\w*(?:error|exception)(?:\W*$|[:(]| occurred| during| code))"
+)
 
 
 def verify_calls(
