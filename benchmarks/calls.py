@@ -91,7 +91,10 @@ def main():
         )
     reference = load_reference()
     print_header("Checker", "µs a reply, best of 3")
-    for name, work in (("markscheme", lambda: ours(rubric, rows)), ("BFCL", lambda: reference(rows))):
+    for name, work in (
+        ("markscheme", lambda: ours(rubric, rows)),
+        ("BFCL", lambda: reference(rows)),
+    ):
         print_row(name, f"{1e6 * best_time(work) / len(rows):.0f}")
 
 

@@ -31,8 +31,6 @@ def audit(
     from markscheme.scoring.reading.inputs import read_all
 
     loaded = load_rubric(rubric).replace(**o.rubric_options(strict)).for_training()
-    for note in loaded.check_setup():
-        say(note)
     needs = ["gold"] if loaded.needs_gold else []
     episodes = read_all(files, Columns(gold=gold, prompt=prompt), needs, loaded, say)
     report = audit_rubric(loaded, episodes, sample)

@@ -17,7 +17,7 @@ def score(
     ] = None,
     as_json: o.AsJson = False,
     rubric: Annotated[
-        str | None, typer.Option(help=f"{o.RUBRIC_HELP} By default, chosen from the golds.")
+        str | None, typer.Option(help=f"{o.RUBRIC_HELP} By default, chosen from the rows.")
     ] = None,
     strict: o.Strict = None,
     thinking: o.Thinking = False,
@@ -110,7 +110,8 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
     if len(parts := summary["rewards"]) > 1:
         rows = [(name, figure(p["mean"]), p["failed"], p["abstained"]) for name, p in parts.items()]
         print_table(rows, ["reward", "mean", "failed", "abstained"])
-    for column, values in summary.get("by", {}).items():
+    kinds = [("kind", summary["kinds"])] if "kinds" in summary else []
+    for column, values in [*kinds, *summary.get("by", {}).items()]:
         rows = [
             (value or "(none)", own["rows"], _accuracy(own), _reward(own))
             for value, own in values.items()

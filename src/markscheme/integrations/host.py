@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from markscheme.checkers.math.verify import verify_math
-from markscheme.parsers.columns import is_blank, usual_values
+from markscheme.parsers.columns import is_blank, is_filled, usual_values
 from markscheme.parsers.replies import open_thought
 from markscheme.parsers.transcripts.messages import text_of
 from markscheme.rewards.loading import RubricSource, load_rubric
@@ -55,8 +55,9 @@ class Host:
         if not any(lines) and (column or self.rubric.needs_gold):
             wanted = f"`{column}`" if column else "`solution`, `answer` or `gold`"
             raise SetupError(f"the data needs a {wanted} column, and has {list(row)}")
+        is_gold = is_filled if self.rubric.sorts_rows and not column else _is_given
         for line in lines:
-            if filled := {name: value for name, value in line.items() if not is_blank(value)}:
+            if filled := {name: value for name, value in line.items() if is_gold(value)}:
                 self._warn_of_rivals(filled)
                 return next(iter(filled.values()))
         return None
@@ -100,6 +101,10 @@ class Host:
                 self.tally.add(each)
             self.tally.check()
         return marks
+
+
+def _is_given(value: Any) -> bool:
+    return not is_blank(value)
 
 
 def prompt_in(row: Mapping[str, Any]) -> Any:

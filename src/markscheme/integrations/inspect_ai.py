@@ -8,7 +8,7 @@ from inspect_ai.scorer import Score, mean, scorer, stderr
 
 from markscheme.integrations.host import Host
 from markscheme.rewards.loading import RubricSource
-from markscheme.types import Marks
+from markscheme.types import Episode, Marks
 
 __all__ = ["rubric_scorer"]
 
@@ -22,10 +22,6 @@ def rubric_scorer(rubric: RubricSource = "math") -> Any:
 class _Scorer:
     def __init__(self, rubric: RubricSource) -> None:
         self.host = Host(rubric, training=False)
-        checking = [reward for reward in self.host.rubric.walk() if reward.checks_answer]
-        self.takes_lists = all(
-            reward.gold_is_aliases or "test_list" in reward.optional_columns for reward in checking
-        )
         self.__name__ = "markscheme"
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -40,12 +36,19 @@ class _Scorer:
             row["choices"] = [choice.value for choice in in_order]
         # Any one of several targets will do, but to the math checker a list is one answer's parts.
         targets = list(target.target) or [None]
-        one_by_one = len(targets) == 1 or not (self.takes_lists or state.choices)
-        golds = targets if one_by_one else [targets]
+        whole = Episode((), gold=targets, columns=row)
+        together = len(targets) > 1 and (state.choices or self._takes_list(whole))
+        golds = [targets] if together else targets
         prompt, response = _prompt_and_response(state)
         episodes = [self.host.read(response, prompt, gold=gold, columns=row) for gold in golds]
         marks = await self.host.ascore(episodes)
         return _score(max(marks, key=lambda each: (each.reward is not None, each.reward or 0.0)))
+
+    def _takes_list(self, row: Episode) -> bool:
+        rubric = self.host.rubric
+        rewards = rubric.used_for(row) if rubric.sorts_rows else rubric.walk()
+        checking = (reward for reward in rewards if reward.checks_answer)
+        return all(own.gold_is_aliases or "test_list" in own.optional_columns for own in checking)
 
 
 def _prompt_and_response(state: Any) -> tuple[list[Any], list[Any]]:

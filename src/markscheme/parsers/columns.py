@@ -57,6 +57,11 @@ def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
+def is_filled(value: Any) -> bool:
+    """Where rows of several kinds share a table, the cells of the other kinds may be `[]`."""
+    return not is_blank(value) and not (isinstance(value, list | dict) and not value)
+
+
 def cells_of(row: Mapping[str, Any]) -> dict[str, Any]:
     """The filled cells, under their plain names."""
     return {plain_name(str(name)): value for name, value in row.items() if not is_blank(value)}

@@ -27,6 +27,7 @@ from markscheme.rewards.judged import (
     RewardModel,
     TurnJudge,
 )
+from markscheme.rewards.kinds import ByKind
 from markscheme.rewards.restraint import (
     BudgetCeiling,
     BudgetTarget,
@@ -50,6 +51,7 @@ __all__ = [
     "BudgetCeiling",
     "BudgetTarget",
     "ByColumn",
+    "ByKind",
     "Calibrated",
     "CallCost",
     "CallRan",

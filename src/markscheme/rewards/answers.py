@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from numbers import Integral
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
 from markscheme.checkers.choice import labelled
+from markscheme.checkers.golds import answer_in, is_index, options_for, options_in
 from markscheme.checkers.math.verify import Checker, verify_math
 from markscheme.checkers.text.aliases import aliases_of
 from markscheme.checkers.text.metrics import exact_match, token_f1
@@ -19,6 +19,7 @@ from markscheme.parsers.answers.found import Wanted
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.answers.normal import without_styling
 from markscheme.parsers.answers.reader import read_answer
+from markscheme.parsers.columns import cells_of
 from markscheme.parsers.replies import NoAnswerError
 from markscheme.rewards.base import Reward
 from markscheme.settings import settings
@@ -101,16 +102,19 @@ class ChoiceAnswer(AnswerReward):
     """1 for the right option, by its letter or, where the row has the options, by its text."""
 
     choices_column: str = "choices"
+    """A row without it may have `options`, which count if the gold is one of them."""
 
     @property
     def optional_columns(self) -> tuple[str, ...]:
-        return (self.choices_column,)
+        return (self.choices_column, "options")
 
     def verify(self, episode: Episode) -> Verdict:
-        choices, gold = _options(episode.columns.get(self.choices_column)), episode.gold
-        if choices and isinstance(gold, Integral) and not isinstance(gold, bool):
-            if 0 <= int(gold) < len(table := labelled(choices)) and not table[0][0].isdigit():
-                gold = table[int(gold)][0]  # an index, as in MMLU
+        gold, may_be_index = episode.gold, True
+        if not (choices := options_in(episode.columns.get(self.choices_column))):
+            choices = options_for(gold, cells_of(episode.columns).get("options"))
+            may_be_index = answer_in(gold) not in dict(labelled(choices)).values()
+        if choices and may_be_index and is_index(gold, choices):  # as in MMLU
+            gold = labelled(choices)[int(gold)][0]
         strict, thinking = bool(self.strict), episode.thinking
         return verify_math(
             episode.reply,
@@ -120,13 +124,6 @@ class ChoiceAnswer(AnswerReward):
             thinking=thinking,
             question=episode.prompt,
         )
-
-
-def _options(column: Any) -> Any:
-    if isinstance(column, dict) and {"label", "text"} <= column.keys():  # as in ARC
-        return dict(zip(column["label"], column["text"], strict=True))
-    options = column.tolist() if hasattr(column, "tolist") else column
-    return options if isinstance(options, list | tuple | dict) and options else None
 
 
 @settings

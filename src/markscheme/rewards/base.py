@@ -131,6 +131,18 @@ class Reward:
         """This reward and all those inside it."""
         yield self
 
+    def required(self) -> Iterator[Reward]:
+        """The same, without those that are there only in case a row calls for them."""
+        return self.walk()
+
+    @property
+    def sorts_rows(self) -> bool:
+        return False
+
+    def row_kind(self, episode: Episode) -> str:
+        """What it takes the row for, such as "math" or "code", if it sorts rows."""
+        return ""
+
     def used_for(self, episode: Episode) -> Iterator[Reward]:
         """The innermost rewards that may score this episode."""
         yield self

@@ -57,9 +57,17 @@ class Combination(Reward):
         for member in self.members:
             yield from member.walk()
 
+    def required(self) -> Iterator[Reward]:
+        yield self
+        for member in self.members:
+            yield from member.required()
+
     def used_for(self, episode: Episode) -> Iterator[Reward]:
         for member in self.members:
             yield from member.used_for(episode)
+
+    def row_kind(self, episode: Episode) -> str:
+        return next(filter(None, (member.row_kind(episode) for member in self.members)), "")
 
     def with_strict(self, strict: bool) -> Reward:
         return self.mapped(lambda member: member.with_strict(strict))
@@ -194,7 +202,40 @@ def _is_open(score: Score) -> bool:
 
 
 @settings
-class ByColumn(Combination):
+class Router(Combination):
+    """Each episode goes to one of the members."""
+
+    def key_of(self, episode: Episode) -> str:
+        raise NotImplementedError
+
+    def reward_for(self, value: str) -> Reward:
+        raise NotImplementedError
+
+    def backed_up(self, back: Callable[[Reward], Reward]) -> Reward:
+        return self.mapped(lambda member: member.backed_up(back))
+
+    def used_for(self, episode: Episode) -> Iterator[Reward]:
+        return self.reward_for(self.key_of(episode)).used_for(episode)
+
+    def row_kind(self, episode: Episode) -> str:
+        return self.reward_for(self.key_of(episode)).row_kind(episode)
+
+    async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
+        async def score_case(value: str, own: list[Episode]) -> list[Scores]:
+            reward = self.reward_for(value)
+            results = await scored(reward, own, in_loop)
+            if reward.level == self.level:
+                return results
+            if reward.level == "turn":
+                return [(NOT_SCORED, *scores) for scores in results]
+            pairs = zip(own, results, strict=True)
+            return [scores + (NOT_SCORED,) * len(episode.turns) for episode, scores in pairs]
+
+        return await in_sets(episodes, self.key_of, score_case, in_loop)
+
+
+@settings
+class ByColumn(Router):
     """A different reward for each value of a column, such as `data_source`."""
 
     column: str = field(kw_only=False)
@@ -214,26 +255,7 @@ class ByColumn(Combination):
         cases = {value: change(member) for value, member in self.cases.items()}
         return replace(self, cases=cases, default=self.default and change(self.default))
 
-    def backed_up(self, back: Callable[[Reward], Reward]) -> Reward:
-        return self.mapped(lambda member: member.backed_up(back))
-
-    def used_for(self, episode: Episode) -> Iterator[Reward]:
-        return self.reward_for(self._value(episode)).used_for(episode)
-
-    async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
-        async def score_case(value: str, own: list[Episode]) -> list[Scores]:
-            reward = self.reward_for(value)
-            results = await scored(reward, own, in_loop)
-            if reward.level == self.level:
-                return results
-            if reward.level == "turn":
-                return [(NOT_SCORED, *scores) for scores in results]
-            pairs = zip(own, results, strict=True)
-            return [scores + (NOT_SCORED,) * len(episode.turns) for episode, scores in pairs]
-
-        return await in_sets(episodes, self._value, score_case, in_loop)
-
-    def _value(self, episode: Episode) -> str:
+    def key_of(self, episode: Episode) -> str:
         return str(episode.columns.get(self.column))
 
     def reward_for(self, value: str) -> Reward:

@@ -49,7 +49,9 @@ class Rubric:
         self.waits = any(reward.waits for reward in every)
         self.compares = any(reward.compares for reward in every)
         self.checks_answer = any(reward.checks_answer for reward in every)
-        self.needs_gold = any("gold" in reward.columns for reward in every)
+        self.sorts_rows = any(reward.sorts_rows for reward in every)
+        self._required = [own for reward in self.rewards for own in reward.required()]
+        self.needs_gold = any("gold" in reward.columns for reward in self._required)
         self.models = {model for reward in every for model in reward.models}
         self.reads = {name for reward in self.rewards for name in _read_within(reward)}
         """Every column that a reward may read. Callers supply the costly ones only if asked."""
@@ -78,9 +80,27 @@ class Rubric:
         for reward in self.rewards:
             yield from reward.used_for(episode)
 
+    def row_kind(self, episode: Episode) -> str:
+        """Empty unless a reward sorts rows by their kind."""
+        kinds = (reward.row_kind(episode) for reward in self.rewards if self.sorts_rows)
+        return next(filter(None, kinds), "")
+
     def check_setup(self) -> list[str]:
         """Raise if a reward cannot work on this machine, or give what they have to say."""
-        return list(dict.fromkeys(filter(None, (reward.check_setup() for reward in self.walk()))))
+        return _notes(self._required)
+
+    def check_rows(self, rows: Iterable[tuple[str, Episode]]) -> list[str]:
+        """The same, given each problem with its place. It reads them only if it has to."""
+        used = {id(reward): reward for reward in self._required}
+        looks = any(type(reward).check_row is not Reward.check_row for reward in self.walk())
+        for place, episode in rows if looks or self.sorts_rows else ():
+            try:
+                for reward in self.used_for(episode):
+                    used[id(reward)] = reward
+                    reward.check_row(episode)
+            except SetupError as error:
+                raise SetupError(f"{place}: {error}") from None
+        return _notes(used.values())
 
     def check_columns(self, episodes: Iterable[Episode]) -> None:
         """Raise if a reward needs a column that no row has, here or before. It reads lazily."""
@@ -172,6 +192,10 @@ async def _dependent(
         sheet.unscaled[reward.name] = scores
         all_scores.append(tuple(sheet.scaled(score, reward.scale_by) for score in scores))
     return all_scores
+
+
+def _notes(rewards: Iterable[Reward]) -> list[str]:
+    return list(dict.fromkeys(filter(None, (reward.check_setup() for reward in rewards))))
 
 
 def _read_within(reward: Reward) -> set[str]:

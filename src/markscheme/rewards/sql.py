@@ -14,6 +14,7 @@ from pydantic import Field
 
 from markscheme.checkers.finding import failure
 from markscheme.checkers.sql.verify import verify_sql
+from markscheme.lazy import regex
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.columns import cells_of
 from markscheme.rewards.answers import RowAnswer, by_rules
@@ -22,6 +23,8 @@ from markscheme.settings import settings
 from markscheme.types import Episode, Score, SetupError, Verdict
 
 _GOLDS = ("query", "sql", "gt_sql")  # as in Spider, BIRD and NeMo Gym
+DATABASES = ("database", "db_id")
+_QUERY = regex(r"(?is)(?:\s|\(|--[^\n]*\n)*(?:select\b|with\b.*\bselect\b)")
 _served = ContextVar[tuple[bool, str | Path | None]]("served", default=(False, None))
 
 
@@ -48,7 +51,7 @@ class SqlAnswer(RowAnswer):
 
     @property
     def optional_columns(self) -> tuple[str, ...]:
-        return ("gold", "database", "db_id", *_GOLDS)
+        return ("gold", *DATABASES, *_GOLDS)
 
     @property
     def waits(self) -> bool:
@@ -105,6 +108,18 @@ def _label(gold: Any) -> dict[str, Any]:
     return cells_of(gold if isinstance(gold, Mapping) else {"gold": gold})
 
 
+def holds_query(columns: Mapping[str, Any], gold: Any) -> bool:
+    """Whether a row names a database, and has a query for its gold."""
+    with suppress(BadGoldError):
+        if not (cells_of(columns) | _label(gold)).keys().isdisjoint(DATABASES):
+            return is_query(gold_query(Episode((), gold=gold, columns=columns)))
+    return False
+
+
+def is_query(gold: Any) -> bool:
+    return isinstance(gold, str) and bool(_QUERY.match(gold))
+
+
 def gold_query(episode: Episode) -> str:
     row = _label(episode.gold) or cells_of(episode.columns)
     # Only text counts: beside `query`, Spider has its parse tree as `sql`.
@@ -120,7 +135,7 @@ def gold_query(episode: Episode) -> str:
 
 
 def _database(row: Mapping[str, Any], folder: Path | None) -> Path:
-    stated = {key: str(row[key]).strip() for key in ("database", "db_id") if key in row}
+    stated = {key: str(row[key]).strip() for key in DATABASES if key in row}
     if not stated:
         raise BadGoldError("the row names no database: it needs 'database' or 'db_id'")
     if not folder and "database" not in stated:

@@ -15,7 +15,7 @@ from markscheme.rewards.loading import load_rubric, rubric_from_table
 from markscheme.rewards.tally import ENOUGH
 from markscheme.rl.config import Config, Rows
 from markscheme.rl.environments import Message, ToolLoop, begin, replies_to
-from markscheme.scoring.reading.columns import KNOWN_NAMES, Columns, find_columns
+from markscheme.scoring.reading.columns import KNOWN_NAMES, Columns, find_columns, own_columns
 from markscheme.scoring.reading.records import Row, get
 from markscheme.scoring.reading.sources import find_sources
 from markscheme.scoring.rollouts import COLUMNS, write_rollout
@@ -50,13 +50,14 @@ class Rollout:
     strict: bool
     added: list[str]
     """The columns that are the loop's, and not the problem's."""
+    kind: str = ""
     advantages: list[float] | None = None
 
     def as_row(self, **facts: Any) -> Row:
         """In the form that `score` and `report` read."""
         row, saved = write_rollout(self.episode, {"stop": self.stop, **facts})
         saved |= {"strict": self.strict, "added": self.added}
-        result = result_of(self.marks, str(self.episode.group), detailed=True)
+        result = result_of(self.marks, str(self.episode.group), detailed=True, kind=self.kind)
         if self.advantages:
             result["advantages"] = self.advantages
         return {**row, KEY: {**result, "columns": dict(COLUMNS), "episode": saved}}
@@ -92,19 +93,18 @@ class Task:
         if not rows or not all(isinstance(row, dict) for row in rows):
             raise SetupError(f"{where} must hold at least one row, each with named columns")
         custom = self.config.environment.custom  # it may give the prompt, and set any column
-        needs = [] if custom else ["prompt"]
+        needs, by_row = [] if custom else ["prompt"], self.rubric.sorts_rows
         if self.rubric.needs_gold and not custom:
             needs.insert(0, "gold")
         try:
-            columns, _ = find_columns(
-                rows[:200], Columns(gold=data.gold, prompt=data.prompt), needs
-            )
+            given = Columns(gold=data.gold, prompt=data.prompt)
+            columns, _ = find_columns(rows[:200], given, needs, by_row=by_row)
         except SetupError as error:
             raise SetupError(f"{where}: {str(error).replace('--', 'data.')}") from None
-        problems = [
-            {**row, "prompt": get(row, columns.prompt), "gold": get(row, columns.gold)}
-            for row in rows
-        ]
+        problems = []
+        for row in rows:
+            own = own_columns(row, columns) if by_row else columns
+            problems.append({**row, "prompt": get(row, own.prompt), "gold": get(row, own.gold)})
         if "prompt" in needs and (
             empty := [n for n, p in enumerate(problems, 1) if not p["prompt"]]
         ):
@@ -112,6 +112,10 @@ class Task:
         if not custom:
             added = self._added(step=0, ids=[] if self.has_ids else None)
             self.rubric.check_columns(Episode((), columns=added | row) for row in problems)
+            self.rubric.check_rows(
+                (f"{where}: row {n}", self.rubric.read("", gold=row["gold"], columns=row))
+                for n, row in enumerate(problems, 1)
+            )
         return problems
 
     def _added(self, step: int, ids: list[int] | None) -> Row:
@@ -131,7 +135,8 @@ class Task:
         strict = bool(self.rubric.strict)
         added = [name for name in (STEP, IDS) if name not in problem]
         return [
-            Rollout(*own, marks, strict, added) for own, marks in zip(played, marked, strict=True)
+            Rollout(*own, marks, strict, added, self.rubric.row_kind(own[0]))
+            for own, marks in zip(played, marked, strict=True)
         ]
 
     def _check_set(self, finished: list[Episode]) -> None:

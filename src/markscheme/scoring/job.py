@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from markscheme.parsers.json_numbers import to_json
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
-from markscheme.scoring.reading.columns import Columns
+from markscheme.scoring.reading.columns import Columns, own_columns
 from markscheme.scoring.reading.inputs import read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError
 from markscheme.scoring.rollouts import saved_episode
@@ -38,6 +38,8 @@ class Job(NamedTuple):
     records: list[Record]
     breakdown: tuple[str, ...] = ()
     writes: bool = True
+    kind: str = ""
+    """That of every row, in a run whose other files are of other kinds."""
 
     def run(self) -> Done:
         done, read = self._read()
@@ -61,9 +63,12 @@ class Job(NamedTuple):
         marks, lines = iter(all_marks), []
         detailed, columns = len(self.rubric.rewards) > 1, self.columns.given
         for record, row, episodes in read:
+            kind = self.kind or self.rubric.row_kind(episodes[0])
+            if self.rubric.sorts_rows:
+                columns = own_columns(row, self.columns).given
             for index, episode in enumerate(episodes):
                 done.tally.add(own := next(marks))
-                result = result_of(own, str(episode.group), detailed)
+                result = result_of(own, str(episode.group), detailed, kind)
                 done.observations.append(observe(row, result, self.breakdown))
                 if not self.writes:
                     continue

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -20,7 +21,7 @@ from markscheme.scoring.engines import run_embedded, run_on_ray
 from markscheme.scoring.fingerprint import digest
 from markscheme.scoring.job import Job
 from markscheme.scoring.journal import Journal
-from markscheme.scoring.reading.columns import Columns, choose_checker
+from markscheme.scoring.reading.columns import Columns
 from markscheme.scoring.reading.golds import Golds
 from markscheme.scoring.reading.inputs import Input, needs_of, read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError
@@ -28,6 +29,7 @@ from markscheme.scoring.reading.sources import Source, find_sources
 from markscheme.scoring.rollouts import saved_episode
 from markscheme.scoring.scored import KEY, resume_file
 from markscheme.scoring.statistics import Statistics, check_breakdown, observe
+from markscheme.scoring.survey import Choice, choose
 from markscheme.scoring.writing import check_format, protect
 from markscheme.types import SetupError
 
@@ -58,7 +60,7 @@ def score_files(
     """Score every row of `files`, and return the summary. `markscheme score` calls this.
 
     Args:
-        rubric: By default the math, choice or qa preset, whichever suits each file's golds.
+        rubric: By default, each row gets the checker that its columns and its gold call for.
         out: Where to write the rows with their results. An unfinished run there is resumed.
         columns: Any columns that cannot be found by their names.
         golds, id_column: A second file that holds the golds, and the column to join it on.
@@ -77,46 +79,52 @@ def score_files(
         check_format(Path(out))
         sources = _without_own_output(sources, files, Path(out))
         protect([*sources, *gold_sources], Path(out))
-    needs = needs_of(loaded)
-    joined = Golds(gold_sources, columns.gold, id_column, "gold" in needs) if golds else None
-    inputs, problems = [], []
+    by_row = loaded is None or loaded.sorts_rows
+    joined = Golds(gold_sources, columns.gold, id_column, by_row) if golds else None
+
+    def opened(source: Source, rubric: Rubric | None) -> Input:
+        return Input(source, columns, needs_of(rubric), rubric, joined)
+
+    choices, problems = [], []
     for source in sources:
         try:
-            inputs.append(Input(source, columns, needs, loaded, joined))
+            if loaded is None or rubric == "auto":
+                choices.append(choose(partial(opened, source), always_sorts=bool(loaded)))
+            else:
+                choices.append(Choice(opened(source, loaded), loaded))
         except SetupError as error:
             problems.append(str(error))
-    if not inputs:
-        raise SetupError("\n".join(problems) or "no files were given")
-    check_breakdown(by, [row for given in inputs for row in given.sample])
-    plan = []
-    for given in inputs:
-        preset = "" if loaded else choose_checker(given.sample, given.columns.gold)
-        on_message(given.describe() + (f", rubric = {preset}" if preset else ""))
-        own = (loaded or load_rubric(preset)).replace(**options)
+    if not choices:
+        raise SetupError("\n".join(dict.fromkeys(problems)) or "no files were given")
+    check_breakdown(by, [row for choice in choices for row in choice.table.sample])
+    plan, is_mixed = [], len({choice.kind for choice in choices}) > 1
+    for given, own, told, kind in choices:
+        on_message(given.describe() + (f", rubric = {told}" if told else ""))
+        own = own.replace(**options)
         if own.strict is None and _was_strict(given.sample[0]):
             on_message(f"{given.source.name}: marked strictly, as in training")
             own = own.for_training()
         own = with_judge(own, judge) if judge else own
-        own.check_columns(given.episodes(own))
-        for note in own.check_setup():
+        for note in given.check(own):
             on_message(note)
-        plan.append((given, own))
-    if ray and any(_caps_cost(own) for _, own in plan):
+        plan.append(Choice(given, own, told, kind if is_mixed else ""))
+    rubrics = [choice.rubric for choice in plan]
+    if ray and any(map(_caps_cost, rubrics)):
         raise SetupError("a judge's max_cost cannot be kept across Ray's workers; drop one of them")
     run = _Run(tuple(by), on_message, on_rows)
     run.report(problems)
     if out is not None:
         identity = [source.identity for source in (*sources, *gold_sources)]
-        chosen = [given.columns.given for given in inputs]
+        chosen = [choice.table.columns.given for choice in plan]
         fingerprint = {
-            "rubric": digest(own for _, own in plan),
+            "rubric": digest(rubrics),
             "input": identity,
             "columns": chosen,
         }
         run.resume(Journal(Path(out), fingerprint, restart))
     run.work_through(plan, workers, ray)
     # Under Ray, the calls are made in other processes and are not counted.
-    usage = {name: used for _, own in plan for name, used in judge_usage(own).items() if not ray}
+    usage = {name: used for own in rubrics for name, used in judge_usage(own).items() if not ray}
     return summary_of(run.statistics, run.tally, usage, run.errors)
 
 
@@ -168,7 +176,7 @@ class _Run:
         if self.skipped:
             self.say(f"resuming after {self.statistics.statuses.total():,} rows")
 
-    def work_through(self, plan: list[tuple[Input, Rubric]], workers: int, ray: str | None) -> None:
+    def work_through(self, plan: list[Choice], workers: int, ray: str | None) -> None:
         jobs = self._jobs(plan)
         results = run_on_ray(jobs, ray) if ray else run_embedded(jobs, workers)
         try:
@@ -195,15 +203,14 @@ class _Run:
             raise
         self.tally.check(after=1)
 
-    def _jobs(self, plan: list[tuple[Input, Rubric]]) -> Iterator[Job]:
+    def _jobs(self, plan: list[Choice]) -> Iterator[Job]:
         to_skip = self.skipped
-        for given, rubric in plan:
+        for given, rubric, _, kind in plan:
             records = given.records()
             to_skip -= sum(1 for _ in islice(records, to_skip))
             for chunk in _chunks(records, given.columns, rubric):
-                yield Job(
-                    given.source.name, given.columns, rubric, chunk, self.by, bool(self.journal)
-                )
+                writes = bool(self.journal)
+                yield Job(given.source.name, given.columns, rubric, chunk, self.by, writes, kind)
 
 
 def _chunks(records: Iterator[Record], columns: Columns, rubric: Rubric) -> Iterator[list[Record]]:

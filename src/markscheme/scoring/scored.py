@@ -16,7 +16,7 @@ KEY = flat.KEY
 _ALWAYS = frozenset(["format", "group", "columns", *flat.HEADLINE])
 
 
-def result_of(marks: Marks, group: str, detailed: bool) -> Row:
+def result_of(marks: Marks, group: str, detailed: bool, kind: str = "") -> Row:
     """A row's status is its answer's. With no answer reward, it is "scored" or "abstained"."""
     main, reward = marks.answer_score or _most_telling(marks), marks.reward
     plain = "abstained" if reward is None else "scored"
@@ -29,6 +29,8 @@ def result_of(marks: Marks, group: str, detailed: bool) -> Row:
         "by": main.by or None,
         "group": group,
     }
+    if kind:
+        result["kind"] = kind
     if main.verdict is not None and main.verdict.span is not None:
         result["span"] = list(main.verdict.span)
     if main.verdict is not None and main.verdict.rule:

@@ -19,7 +19,7 @@ from markscheme.settings import check_known
 from markscheme.types import Status
 
 Observation: TypeAlias = tuple[Any, ...]
-"""Group, status, who decided, correct (or None), reward, a wrong answer, then each breakdown."""
+"""Group, status, who decided, correct (or None), reward, a wrong answer, kind, each breakdown."""
 
 # Problems that fared alike are counted in SQL, which leaves few rows for Python.
 _KINDS_OF_PROBLEM = """
@@ -44,8 +44,9 @@ def observe(row: Row, result: Row, breakdown: Sequence[str] = ()) -> Observation
     wrong = _storable(answer[:_MAX_ANSWER]) if answer and not correct else None
     if status == "incorrect" and answer is None:
         wrong = ""
+    kind = result.get("kind")
     values = [_storable(label(get(row, column))) for column in breakdown]
-    return group, status, result["by"], correct, result["reward"], wrong, *values
+    return group, status, result["by"], correct, result["reward"], wrong, kind, *values
 
 
 def _storable(text: str) -> str:
@@ -67,11 +68,11 @@ class Statistics:
         self.deciders: Counter[str] = Counter()
         self.db = sqlite3.connect("")
         extra = "".join(f", by{n}" for n in range(len(breakdown)))
-        self.db.execute(f"CREATE TABLE rows (problem, correct, reward, answer{extra})")
+        self.db.execute(f"CREATE TABLE rows (problem, correct, reward, answer, kind{extra})")
 
     def add(self, observations: Iterable[Observation]) -> None:
         marks = ", ?" * len(self.breakdown)
-        insert = f"INSERT INTO rows VALUES (?, ?, ?, ?{marks})"
+        insert = f"INSERT INTO rows VALUES (?, ?, ?, ?, ?{marks})"
         self.db.executemany(insert, map(self._counted, observations))
 
     def _counted(self, observation: Observation) -> tuple[Any, ...]:
@@ -93,6 +94,8 @@ class Statistics:
             # A function says that an answer is wrong, but not what it was, so it cannot vote.
             if not self.db.execute("SELECT 1 FROM rows WHERE answer = '' LIMIT 1").fetchone():
                 summary["majority"] = self._majority(shapes)
+        if self.db.execute("SELECT 1 FROM rows WHERE kind IS NOT NULL LIMIT 1").fetchone():
+            summary["kinds"] = self._by("IFNULL(kind, '')")
         if self.breakdown:
             summary["by"] = {name: self._by(f"by{n}") for n, name in enumerate(self.breakdown)}
         return summary

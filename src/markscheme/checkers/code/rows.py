@@ -13,6 +13,8 @@ from textwrap import dedent
 from typing import Any, NamedTuple
 
 from markscheme.checkers.code.scripts import Script, read_script
+from markscheme.checkers.code.syntax import UNREADABLE, parsed
+from markscheme.lazy import regex
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.columns import is_blank, plain_name, unpacked
 
@@ -32,6 +34,7 @@ _SIDES = (("inputs", "outputs"), ("input", "output"), ("stdin", "stdout"))
 TESTS = (*_CODE, *_CASES, *_NESTS, *_SIDES[0])
 COLUMNS = (*TESTS, *_FACTS)
 _KNOWN = {*COLUMNS, *(name for sides in _SIDES for name in sides)}
+_ASSERTS = regex(r"\bassert\w*[ (]")
 _MAX_NESTING = 4
 _SPELLINGS = (PYTHON, ("cpp", "c++"), ("javascript", "js"), ("bash", "sh"), ("rust", "rs"))
 _MAX_UNPACKED = 1 << 29
@@ -84,6 +87,25 @@ def read_tests(columns: Mapping[str, Any], gold: Any, prompt: str, language: str
         setup = [_source(facts.get(name)) for name in _SETUP]
         return read_script("\n".join([*setup, *sources]), entry, prompt)
     return _cases([case for name, value in tests for case in _listed(value, name)], entry)
+
+
+def holds_tests(columns: Mapping[str, Any], gold: Any) -> bool:
+    """A column that is merely called `test` does not."""
+    found = _found_in(columns, gold)
+    return any(_are_tests(value) for name, value in found if name not in _FACTS) or (
+        {"base_input", "canonical_solution"} <= dict(found).keys()
+    )
+
+
+def _are_tests(value: Any) -> bool:
+    if isinstance(value, tuple):
+        inputs, outputs = value
+        return isinstance(inputs, list) and isinstance(outputs, list)
+    if isinstance(value, list) and value and all(map(_is_pair, value)):
+        return True
+    with suppress(*UNREADABLE):
+        return bool(_ASSERTS.search(source := _source(value)) and parsed(source))
+    return False
 
 
 def spellings_of(language: str) -> tuple[str, ...]:

@@ -61,7 +61,9 @@ class Instruction(NamedTuple):
 
 
 def holds_instructions(columns: Mapping[str, Any], gold: Any) -> bool:
-    return _listing(columns, gold) is not None
+    """In a table of several kinds, the other rows may have an empty list."""
+    cells = cells_of(_listing(columns, gold) or {})
+    return any(unpacked(cells.get(name)) for name in (*_IDS, "func_name"))
 
 
 def read_instructions(

@@ -1,19 +1,15 @@
-"""Which columns hold the response, the gold and the rest, and which checker suits the golds."""
+"""Which columns hold the response, the gold and the rest."""
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
-from markscheme.checkers.choice import gold_options
 from markscheme.checkers.math.verify import verify_math
-from markscheme.limits import LimitError
-from markscheme.parsers.answers.gold import BadGoldError, gold_answer, gold_text
-from markscheme.parsers.columns import USUAL, plain_name
-from markscheme.parsers.math.vocabulary import FUNCTIONS, SYMBOL_WORDS
+from markscheme.parsers.columns import USUAL, is_filled, plain_name
+from markscheme.rewards.kinds import is_structured
 from markscheme.scoring.reading.records import Row, get, has
 from markscheme.settings import check_known
 from markscheme.types import SetupError
@@ -61,11 +57,16 @@ _HARNESSES = {
 
 
 def find_columns(
-    rows: Sequence[Row], given: Columns, needs: Sequence[str], references: Collection[str] = ()
+    rows: Sequence[Row],
+    given: Columns,
+    needs: Sequence[str],
+    references: Collection[str] = (),
+    by_row: bool = False,
 ) -> tuple[Columns, str]:
     """The columns, and the harness that wrote the rows if one is recognised.
 
-    `references` are what a response is checked against, as a program's `outputs` are.
+    `references` are what a response is checked against, as a program's `outputs` are. With
+    `by_row`, a gold or a prompt that is found by its name is left for `own_columns` to find.
     """
     names = list(dict.fromkeys(name for row in rows for name in row))
     for role, name in given.given.items():
@@ -78,13 +79,13 @@ def find_columns(
         ):
             harness, found = candidate, columns
             break
-    found = replace(found, **given.given)
+    found = fixed = replace(found, **given.given)
     for role in USUAL:
         if getattr(found, role) is None and (role != "response" or role in needs):
             taken = set(found.given.values())
             if role == "response":
                 taken |= {name for name in names if plain_name(name) in references}
-            found = replace(found, **{role: _usual(rows, role, taken)})
+            found = replace(found, **{role: _usual(rows, role, taken, by_row)})
     if "response" in needs and found.response is None and found.gold:
         answers = (name for name in names if plain_name(name) == "answer" and name != found.gold)
         found = replace(found, response=next(answers, None))
@@ -93,18 +94,47 @@ def find_columns(
             raise SetupError(
                 f"no {role} column among {', '.join(names[:20])}; name it with --{role}"
             )
-    return found, harness
+    return replace(found, gold=fixed.gold, prompt=fixed.prompt) if by_row else found, harness
 
 
-def _usual(rows: Sequence[Row], role: str, taken: Collection[str]) -> str | None:
+def own_columns(row: Row, columns: Columns) -> Columns:
+    """In a mixed file, each kind of row may keep its gold and its prompt under another name."""
+    golds, prompts = _candidates(tuple(row), columns)
+    gold = columns.gold or _first_filled(row, golds)
+    if gold and not columns.gold and plain_name(gold) == "label" and is_structured(row):
+        gold = None  # someone's verdict on the response
+    return Columns(
+        columns.response, gold, columns.prompt or _first_filled(row, prompts), columns.group
+    )
+
+
+@lru_cache(maxsize=256)
+def _candidates(names: tuple[str, ...], columns: Columns) -> list[list[str]]:
+    spelled, taken = {plain_name(name): name for name in names}, columns.given.values()
+    usual = (_spelled(" ".join(USUAL[role]), spelled) for role in ("gold", "prompt"))
+    return [[name for name in own if name not in taken] for own in usual]
+
+
+def _spelled(line: str, spelled: Mapping[str, str]) -> list[str]:
+    return [spelled.get(name, name) for name in line.split() if name.split(".")[0] in spelled]
+
+
+def _first_filled(row: Row, names: Sequence[str]) -> str | None:
+    return next((name for name in names if is_filled(get(row, name))), None)
+
+
+def _usual(rows: Sequence[Row], role: str, taken: Collection[str], by_row: bool) -> str | None:
     spelled = {plain_name(name): name for row in rows for name in row}
     for line in USUAL[role]:
-        names = (spelled.get(name, name) for name in line.split() if name.split(".")[0] in spelled)
+        names = _spelled(line, spelled)
         present = [name for name in names if name not in taken and any(has(r, name) for r in rows)]
         filled = [name for name in present if any(get(r, name) not in (None, "") for r in rows)]
         present = filled or present
         for rival in present[1:]:
-            if not _agree(rows, present[0], rival, role):
+            pairs = [(get(row, present[0]), get(row, rival)) for row in rows]
+            if by_row and role in ("gold", "prompt"):
+                pairs = [pair for pair in pairs if all(map(is_filled, pair))]
+            if pairs and not _agree(pairs[:20], role):
                 raise SetupError(
                     f"the {role} could be {present[0]!r} or {rival!r}; choose with --{role}"
                 )
@@ -113,35 +143,8 @@ def _usual(rows: Sequence[Row], role: str, taken: Collection[str]) -> str | None
     return None
 
 
-def _agree(rows: Sequence[Row], one: str, other: str, role: str) -> bool:
+def _agree(pairs: Sequence[tuple[Any, Any]], role: str) -> bool:
     """Whether the choice makes no difference, as between an answer and its worked solution."""
-    pairs = [(get(row, one), get(row, other)) for row in rows[:20]]
     if role != "gold":
         return all(a == b for a, b in pairs)
     return sum(a == b or bool(verify_math(str(b), gold=a)) for a, b in pairs) > len(pairs) / 2
-
-
-def choose_checker(rows: Sequence[Row], gold: str | None) -> str:
-    """The preset that suits most of the golds: "math", "choice" or "qa"."""
-    kinds = Counter(_kind(get(row, gold), "choices" in row) for row in rows)
-    usable = kinds.total() - kinds["unusable"]
-    if kinds["choice"] > 0.9 * usable:
-        return "choice"
-    either = kinds["number"] + kinds["choice"]  # a year or a letter answers trivia too
-    return "qa" if kinds["words"] > kinds["math"] + either / 2 else "math"
-
-
-def _kind(gold: Any, has_choices: bool) -> str:
-    if isinstance(gold, dict):  # aliases, as in TriviaQA
-        return "words"
-    try:
-        text = gold_answer(gold_text(gold))
-    except (BadGoldError, LimitError):
-        return "unusable"
-    if gold_options(text) or (has_choices and (type(gold) is int or not text.isdigit())):
-        return "choice"
-    if re.search(r"[\\^=+*<>]", text):
-        return "math"
-    spelled = set(re.findall(r"[^\W\d_]{3,}", text)) - FUNCTIONS.keys() - SYMBOL_WORDS.keys()
-    starts_with_a_number = re.fullmatch(r"[-$\d.,/]+(?: [a-z/]+)*", text)
-    return "words" if (spelled and not starts_with_a_number) or text.lower() == "no" else "number"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from markscheme.parsers.columns import plain_name
 from markscheme.parsers.json_numbers import from_json, to_json
-from markscheme.scoring.reading.columns import IDS, KNOWN_NAMES, Columns, find_columns
+from markscheme.scoring.reading.columns import IDS, KNOWN_NAMES, Columns, find_columns, own_columns
 from markscheme.scoring.reading.records import Record, Row, RowError, get, has, label
 from markscheme.scoring.reading.sources import Source
 from markscheme.types import SetupError
@@ -17,13 +17,14 @@ class Golds:
     """The second file's rows by id, kept on disk.
 
     `id_column` is one name for both files, or the rows' and the golds' with "=" between.
-    Without `needs_gold` the file may hold only other columns, such as a program's tests.
+    The file may hold no gold but only other columns, such as a program's tests.
     """
 
     def __init__(
-        self, sources: Sequence[Source], gold: str | None, id_column: str | None, needs_gold: bool
+        self, sources: Sequence[Source], gold: str | None, id_column: str | None, by_row: bool
     ) -> None:
-        self.needs = ["gold"] if needs_gold else []
+        self.by_row, self.lacking = by_row, ""
+        """The complaint, for a rubric that needs a gold, if a file has no such column."""
         self.given_id, _, own_id = (id_column or "").partition("=")
         self.own_id = own_id or self.given_id
         self.db = sqlite3.connect("")
@@ -52,14 +53,19 @@ class Golds:
         known = KNOWN_NAMES | {plain_name(name) for name in (gold, self.own_id) if name}
         sample = source.sample(known)
         try:
-            gold = find_columns(sample, Columns(gold=gold), self.needs)[0].gold
+            columns, _ = find_columns(sample, Columns(gold=gold), (), by_row=self.by_row)
             self.own_id = _first_present([self.own_id] if self.own_id else IDS, sample)
         except SetupError as error:
             raise SetupError(f"{source.name}: {error}") from None
+        try:
+            find_columns(sample, Columns(gold=gold), ["gold"])
+        except SetupError as error:
+            self.lacking = f"{source.name}: {error}"
         for record in source.records(known):
             try:
                 row = record.row()
-                self._add(_key(row, self.own_id), {**row, "gold": get(row, gold)})
+                own = own_columns(row, columns) if self.by_row else columns
+                self._add(_key(row, self.own_id), {**row, "gold": get(row, own.gold)})
             except RowError as error:
                 raise SetupError(f"{source.name}:{record.line}: {error}") from None
 

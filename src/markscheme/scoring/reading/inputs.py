@@ -12,9 +12,10 @@ from typing import Any
 from markscheme.parsers.columns import plain_name
 from markscheme.parsers.json_numbers import as_written
 from markscheme.parsers.transcripts.episode import prompt_text, read_episode
+from markscheme.rewards.kinds import KindError
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring import rollouts
-from markscheme.scoring.reading.columns import IDS, KNOWN_NAMES, Columns, find_columns
+from markscheme.scoring.reading.columns import IDS, KNOWN_NAMES, Columns, find_columns, own_columns
 from markscheme.scoring.reading.flat import KEY
 from markscheme.scoring.reading.golds import Golds
 from markscheme.scoring.reading.records import (
@@ -44,6 +45,8 @@ class Input:
         self.id_column, self.only_filter = "", None
         self.sample = source.sample(self.known_names)
         if golds:
+            if "gold" in needs and golds.lacking:
+                raise SetupError(golds.lacking)
             try:
                 self.id_column = golds.id_for(self.sample)
             except SetupError as error:
@@ -54,11 +57,13 @@ class Input:
             given = Columns(**{**rollouts.COLUMNS, "group": "group", **given.given})
         checkers = [reward for reward in rubric.walk() if reward.checks_answer] if rubric else []
         references = {name for reward in checkers for name in reward.optional_columns}
+        by_row = bool(rubric and rubric.sorts_rows)
         try:
-            self.columns, self.harness = find_columns(self.sample, given, needs, references)
+            self.columns, self.harness = find_columns(self.sample, given, needs, references, by_row)
         except SetupError as error:
             raise SetupError(f"{source.name}:1: {error}") from None
-        if not (self.columns.group or self.columns.prompt):
+        first = own_columns(self.sample[0], self.columns) if by_row else self.columns
+        if not (first.group or first.prompt):
             ids = (name for name in IDS if any(has(row, name) for row in self.sample))
             self.columns = replace(self.columns, group=next(ids, None))
         if self.harness == "lm-eval":
@@ -74,11 +79,17 @@ class Input:
             records = (golds.joined(record, self.id_column) for record in records)
         return records
 
-    def episodes(self, rubric: Rubric) -> Iterator[Episode]:
-        """Those of the rows that can be read."""
+    def episodes(self, rubric: Rubric) -> Iterator[tuple[str, Episode]]:
+        """One for each row that can be read, with its place."""
         for record in self.records():
             with suppress(RowError):
-                yield from read_episodes(record, self.columns, rubric)[1]
+                episode, *_ = read_episodes(record, self.columns, rubric)[1]
+                yield f"{self.source.name}:{record.line}", episode
+
+    def check(self, rubric: Rubric) -> list[str]:
+        """Raise if the rubric cannot score these rows here, or give what it has to say."""
+        rubric.check_columns(episode for _, episode in self.episodes(rubric))
+        return rubric.check_rows(self.episodes(rubric))
 
     def describe(self) -> str:
         facts = [f"{self.harness} format"] if self.harness else []
@@ -111,6 +122,8 @@ def read_all(
     for source in find_sources(names):
         table = Input(source, given, needs, rubric)
         say(table.describe())
+        for note in rubric.check_rows(table.episodes(rubric)):
+            say(note)
         for record in table.records():
             try:
                 episodes += read_episodes(record, table.columns, rubric)[1]
@@ -122,6 +135,8 @@ def read_all(
 def read_episodes(record: Record, columns: Columns, rubric: Rubric) -> tuple[Row, list[Episode]]:
     """A record's row, and an episode for each sample in it. Raises `RowError`."""
     row = record.row()
+    if rubric.sorts_rows:
+        columns = own_columns(row, columns)
     response = _required(row, columns.response) if columns.response else ""
     gold = (
         _required(row, columns.gold)
@@ -141,7 +156,12 @@ def read_episodes(record: Record, columns: Columns, rubric: Rubric) -> tuple[Row
         episodes = [read_episode(_readable(sample), **details) for sample in samples]
         if KEY in row and columns.response == rollouts.COLUMNS["response"]:
             episodes = [rollouts.as_played(episode, row) for episode in episodes]
+        rubric.row_kind(episodes[0])
         return row, episodes
+    except KindError as error:
+        raise RowError(str(error)) from None
+    except SetupError:
+        raise
     except (TypeError, ValueError, AttributeError, KeyError, RecursionError) as error:
         raise RowError(f"cannot read the response in {columns.response!r}: {error}") from None
 

@@ -1,0 +1,138 @@
+"""The kind of problem that a row holds, and the reward that goes by it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import field, replace
+from functools import lru_cache
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import Field
+
+from markscheme.checkers.calls import rows as calls
+from markscheme.checkers.code import rows as code
+from markscheme.checkers.golds import is_short_answer, is_text, options_for, shape_of
+from markscheme.checkers.instructions import rows as instructions
+from markscheme.lazy import regex
+from markscheme.parsers.columns import cells_of, plain_name, unpacked
+from markscheme.rewards import sql
+from markscheme.rewards.base import Reward
+from markscheme.rewards.combine import Member, Router
+from markscheme.settings import settings
+from markscheme.types import Episode, SetupError
+
+Kind: TypeAlias = Literal["math", "text", "choice", "code", "sql", "instructions", "calls"]
+BY_GOLD = ("math", "text", "choice")
+
+# For each kind that takes more than a gold: the columns that it reads, and whether a row is one.
+_STRUCTURED: dict[Kind, tuple[Sequence[str], Callable[[Episode], bool]]] = {
+    "code": ((*code.TESTS, "base_input"), lambda row: code.holds_tests(row.columns, row.gold)),
+    "sql": (sql.DATABASES, lambda row: sql.holds_query(row.columns, row.gold)),
+    "instructions": (
+        instructions.COLUMNS,
+        lambda row: instructions.holds_instructions(row.columns, row.gold),
+    ),
+    "calls": (calls.COLUMNS, lambda row: calls.holds_calls(row.columns, row.gold, row.tools)),
+}
+COLUMNS = frozenset(name for names, _ in _STRUCTURED.values() for name in names)
+_OPTIONS = ("choices", "options")
+_MAY_BE_A_ROW = regex(r"\A\s*[\[{<]|\AeJ|assert")
+
+
+class KindError(SetupError):
+    """A row fits no kind, or two."""
+
+
+def kinds_of(row: Episode) -> list[Kind]:
+    """All that it fits. Beside tests or the like, only a short answer counts as a gold."""
+    names = _telling(tuple(row.columns))
+    is_packed = not isinstance(row.gold, str | int | float) or _MAY_BE_A_ROW.search(str(row.gold))
+    kinds = [
+        kind
+        for kind, (columns, holds) in (_STRUCTURED.items() if names or is_packed else ())
+        if (is_packed or not names.isdisjoint(columns)) and holds(row)
+    ]
+    if kinds and not _is_answer(row, kinds):
+        return kinds
+    return kinds + _by_gold(row)
+
+
+def has_options(row: Episode) -> bool:
+    if _telling(tuple(row.columns)).isdisjoint(_OPTIONS):
+        return False
+    cells = cells_of(row.columns)
+    return any(options_for(row.gold, cells.get(name)) for name in _OPTIONS)
+
+
+def is_structured(columns: Mapping[str, Any]) -> bool:
+    """Whether the columns say what is right, with no gold."""
+    return bool(_telling(tuple(columns)) and kinds_of(Episode((), columns=columns)))
+
+
+@lru_cache(maxsize=256)
+def _telling(names: tuple[Any, ...]) -> frozenset[str]:
+    """`ground_truth` is as a rule the gold itself, which is looked at anyway."""
+    plain = frozenset(plain_name(str(name)) for name in names)
+    return (plain & COLUMNS.union(_OPTIONS)) - {"ground_truth"}
+
+
+def _is_answer(row: Episode, kinds: list[Kind]) -> bool:
+    """And not the very query, test or call that gave the row its kind."""
+    if not is_short_answer(unpacked(row.gold)):
+        return False
+    if "sql" in kinds:
+        return not sql.is_query(row.gold)
+    if "code" in kinds:
+        return not code.holds_tests({}, row.gold)
+    return "calls" not in kinds or "(" not in str(row.gold)
+
+
+def _by_gold(row: Episode) -> list[Kind]:
+    gold = row.gold.tolist() if hasattr(row.gold, "tolist") else row.gold
+    if (shape := shape_of(gold)) == "unusable":
+        return []
+    if has_options(row):
+        return ["choice"]
+    if is_text(gold):
+        return ["text"]
+    return ["choice" if shape == "letter" else "math"]
+
+
+@settings
+class ByKind(Router):
+    """A different reward for each kind of row, which its columns and its gold tell."""
+
+    cases: Annotated[dict[Kind, Member], Field(min_length=1)] = field(kw_only=False)
+
+    @property
+    def members(self) -> Sequence[Reward]:
+        return list(self.cases.values())
+
+    def mapped(self, change: Callable[[Reward], Reward]) -> Reward:
+        return replace(self, cases={kind: change(own) for kind, own in self.cases.items()})
+
+    def required(self) -> Iterator[Reward]:
+        yield self
+
+    @property
+    def sorts_rows(self) -> bool:
+        return True
+
+    def row_kind(self, episode: Episode) -> str:
+        return self.key_of(episode)
+
+    def key_of(self, episode: Episode) -> Kind:
+        kinds = kinds_of(episode)
+        if len(kinds) == 1 and kinds[0] in self.cases:
+            return kinds[0]
+        fault = "has no usable gold, tests, query, instructions or calls, so it fits no kind"
+        if len(kinds) == 1:
+            fault = f"is of the kind {kinds[0]}, for which the rubric has no case"
+        elif kinds:
+            fault = f"fits both {kinds[0]} and {kinds[1]}"
+        named = f" that asks {episode.prompt[:60]!r}" if episode.prompt else ""
+        columns = ", ".join(map(str, cells_of(episode.columns))) or "none"
+        raise KindError(f"the row{named} {fault}. Its filled columns: {columns:.400}")
+
+    def reward_for(self, value: Any) -> Reward:
+        return self.cases[value]
