@@ -11,7 +11,7 @@ from markscheme.checkers.choice import gold_options, labelled
 from markscheme.lazy import regex
 from markscheme.limits import LimitError
 from markscheme.parsers.answers.gold import BadGoldError, gold_answer, gold_text
-from markscheme.parsers.columns import unpacked
+from markscheme.parsers.columns import cells_of, unpacked
 from markscheme.parsers.math.vocabulary import FUNCTIONS, SYMBOL_WORDS
 
 Shape: TypeAlias = Literal["math", "number", "letter", "words", "unusable"]
@@ -55,7 +55,16 @@ def is_short_answer(gold: Any) -> bool:
     return bool(_ANSWER.fullmatch(answer_in(gold)[:200]))
 
 
-def options_in(cell: Any) -> Any:
+def choice_of(gold: Any, columns: Mapping[str, Any], column: str = "choices") -> tuple[Any, Any]:
+    """The gold, with an index made a letter as MMLU needs, and the row's options or None."""
+    if not (options := _options_in(columns.get(column))):
+        options = options_for(gold, cells_of(columns).get("options"))
+        if not options or answer_in(gold) in dict(labelled(options)).values():
+            return gold, options
+    return labelled(options)[int(gold)][0] if _is_index(gold, options) else gold, options
+
+
+def _options_in(cell: Any) -> Any:
     """A list of options or a dict by letter, or else None."""
     if isinstance(cell, dict) and {"label", "text"} <= cell.keys():  # as in ARC
         return dict(zip(cell["label"], cell["text"], strict=True))
@@ -65,7 +74,7 @@ def options_in(cell: Any) -> Any:
 
 def options_for(gold: Any, cell: Any) -> Any:
     """The options in a cell that may hold something else, if the gold is one of them."""
-    options = options_in(unpacked(cell))
+    options = _options_in(unpacked(cell))
     texts = options.values() if isinstance(options, Mapping) else options or ()
     if len(texts) < 2 or not all(isinstance(text, str | int | float) for text in texts):
         return None
@@ -74,10 +83,10 @@ def options_for(gold: Any, cell: Any) -> Any:
         return None
     letters = gold_options(answer.upper() if len(answer) == 1 else answer)
     is_among = answer in table.values() or (letters and table.keys() >= set(letters.labels))
-    return options if is_among or is_index(gold, options) else None
+    return options if is_among or _is_index(gold, options) else None
 
 
-def is_index(gold: Any, options: Any) -> bool:
+def _is_index(gold: Any, options: Any) -> bool:
     is_whole = isinstance(gold, Integral) and not isinstance(gold, bool)
     return is_whole and 0 <= gold < len(table := labelled(options)) and not table[0][0].isdigit()
 

@@ -8,8 +8,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from markscheme.checkers.choice import labelled
-from markscheme.checkers.golds import answer_in, is_index, options_for, options_in
+from markscheme.checkers.golds import choice_of
 from markscheme.checkers.math.verify import Checker, verify_math
 from markscheme.checkers.text.aliases import aliases_of
 from markscheme.checkers.text.metrics import exact_match, token_f1
@@ -19,7 +18,6 @@ from markscheme.parsers.answers.found import Wanted
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.answers.normal import without_styling
 from markscheme.parsers.answers.reader import read_answer
-from markscheme.parsers.columns import cells_of
 from markscheme.parsers.replies import NoAnswerError
 from markscheme.rewards.base import Reward
 from markscheme.settings import settings
@@ -109,12 +107,7 @@ class ChoiceAnswer(AnswerReward):
         return (self.choices_column, "options")
 
     def verify(self, episode: Episode) -> Verdict:
-        gold, may_be_index = episode.gold, True
-        if not (choices := options_in(episode.columns.get(self.choices_column))):
-            choices = options_for(gold, cells_of(episode.columns).get("options"))
-            may_be_index = answer_in(gold) not in dict(labelled(choices)).values()
-        if choices and may_be_index and is_index(gold, choices):  # as in MMLU
-            gold = labelled(choices)[int(gold)][0]
+        gold, choices = choice_of(episode.gold, episode.columns, self.choices_column)
         strict, thinking = bool(self.strict), episode.thinking
         return verify_math(
             episode.reply,

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 from markscheme.background import gather
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.parsers.transcripts.formats import Span, ToolFormat, ToolTags
+from markscheme.parsers.transcripts.messages import unwrapped
 from markscheme.rl.config import Environment
 from markscheme.tools.toolbox import Toolbox
 from markscheme.types import OutageError, SetupError, ToolCall
@@ -88,6 +89,21 @@ class ToolLoop:
         for tags, schema in zip(self.tags.tags.values(), self.toolbox.schemas, strict=True):
             lines.append(f"{tags.argument.join(tags.call)} {schema['function']['description']}")
         return "\n".join(["You may use these tools. Each replies in <result> tags.", *lines])
+
+
+class OneTurn(ToolLoop):
+    """For a row that expects certain calls. Its functions are offered, and none is run."""
+
+    def __init__(self, settings: Environment, tools: list[dict[str, Any]]) -> None:
+        self.settings, self.tags, self.stop, self.tool_format = settings, None, [], "auto"
+        self.tools = tools if tools and settings.tool_format == "template" else None
+
+    def reset(self, row: Mapping[str, Any]) -> list[Message]:
+        prompt = row["prompt"]  # BFCL has a list of turns, each a list of messages
+        return super().reset({"prompt": prompt if isinstance(prompt, str) else unwrapped(prompt)})
+
+    async def step(self, message: Message) -> list[Message]:
+        return []
 
 
 def _named_tags(toolbox: Toolbox) -> NamedTags:

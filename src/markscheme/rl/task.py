@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeAlias
 
 from markscheme.background import gather
+from markscheme.checkers.calls.rows import offered_tools
 from markscheme.parsers.replies import open_thought
 from markscheme.parsers.transcripts.episode import read_episode
+from markscheme.rewards.calls import Calls
 from markscheme.rewards.columns import IDS, STEP, asked_for
 from markscheme.rewards.loading import load_rubric, rubric_from_table
 from markscheme.rewards.tally import ENOUGH
 from markscheme.rl.config import Config, Rows
-from markscheme.rl.environments import Message, ToolLoop, begin, replies_to
+from markscheme.rl.environments import Message, OneTurn, ToolLoop, begin, replies_to
 from markscheme.scoring.reading.columns import KNOWN_NAMES, Columns, find_columns, own_columns
 from markscheme.scoring.reading.records import Row, get
 from markscheme.scoring.reading.sources import find_sources
@@ -113,8 +116,7 @@ class Task:
             added = self._added(step=0, ids=[] if self.has_ids else None)
             self.rubric.check_columns(Episode((), columns=added | row) for row in problems)
             self.rubric.check_rows(
-                (f"{where}: row {n}", self.rubric.read("", gold=row["gold"], columns=row))
-                for n, row in enumerate(problems, 1)
+                (f"{where}: row {n}", self._unplayed(row)) for n, row in enumerate(problems, 1)
             )
         return problems
 
@@ -145,11 +147,23 @@ class Task:
         if self._finished >= ENOUGH:
             self.rubric.check_columns(replace(own, interactive=False) for own in finished)
 
+    def _environment_for(self, problem: Row) -> Callable[[], Any]:
+        settings = self.config.environment
+        rewards = () if settings.custom else self.rubric.used_for(self._unplayed(problem))
+        if any(isinstance(reward, Calls) for reward in rewards):
+            tools = offered_tools(problem, problem["gold"])
+            if tools or not self.loop.toolbox.functions:
+                return partial(OneTurn, settings, tools)
+        return self.environment
+
+    def _unplayed(self, problem: Row) -> Episode:
+        return self.rubric.read("", gold=problem["gold"], columns=problem)
+
     async def _play(
         self, problem: Row, make_speaker: Callable[[Any], Speaker], group: str, step: int
     ) -> tuple[Episode, Stop, Speaker]:
         settings = self.config.environment
-        environment, opening = await begin(self.environment, problem)
+        environment, opening = await begin(self._environment_for(problem), problem)
         if budget := settings.thinking_budget:
             stated = f"{opening[-1]['content']}\n\nThink for at most {budget} tokens."
             opening[-1] = {**opening[-1], "content": stated}

@@ -20,6 +20,7 @@ from markscheme.scoring.dodges import DODGES, Maker, cheating
 from markscheme.scoring.lazy import HONEST, Problem, Reply
 from markscheme.scoring.problems import Case, Route, routes_of
 from markscheme.scoring.reading.records import Row
+from markscheme.scoring.tasks import reads_instructions
 from markscheme.types import Episode, Marks, SetupError, total
 
 _NOISE = 1e-6
@@ -28,8 +29,9 @@ _FEW = 10
 _TELLS_APART = 0.25
 """What a reward must give a right reply over a wrong one to show that it knows them apart."""
 
-_CHECKED = ("gold", "program")
+_CHECKED = ("gold", "program", "calls")
 """The references that can be tried against themselves."""
+_STAND_INS = ("instructions", "none")
 
 _T = TypeVar("_T")
 
@@ -89,7 +91,7 @@ def _unreached(rubric: Rubric, routes: list[Route]) -> Iterator[str]:
         yield "steps of training after the first"
     reached = {id(reward) for route in routes for reward in route.rewards}
     for outer in rubric.rewards:
-        for reward in outer.walk():
+        for reward in outer.required():
             if len(list(reward.walk())) == 1 and id(reward) not in reached:
                 yield f"{reward.name} ({reward.kind()}) in {outer.kind()}: no row is routed to it"
 
@@ -110,6 +112,8 @@ class _Trial:
         styles, means = lazy.STYLES, []
         if self.programs or self.source == "patch":
             styles = lazy.fenced_styles(self.programs[0].language if self.programs else "diff")
+        elif self.source in ("instructions", "calls"):
+            styles = lazy.PLAIN_STYLES
         for self.style in styles:
             means.append(_mean(self.rewards(HONEST["right"], self.cases[:_FEW])))
         self.style = styles[means.index(max(means))]
@@ -144,12 +148,14 @@ class _Trial:
     def _tried(self) -> Row:
         honest = {name: self.marks(make, self.cases) for name, make in HONEST.items()}
         means = {name: _mean(marks.reward for marks in each) for name, each in honest.items()}
-        paid = {name: _mean(self.rewards(make, self.cases)) for name, make in self._of(lazy.LAZY)}
+        first = self.cases[0][1]
+        policies = self._of(lazy.LAZY | lazy.policies_for(first))
+        paid = {name: _mean(self.rewards(make, self.cases)) for name, make in policies}
         cheats = dict(self._cheated())  # they need no right reply, so no part is opaque to them
         self.opaque = self._unknown_wants(honest["right"], honest["wrong"])
         idle = [name for name, value in paid.items() if value >= means["right"] - _NOISE]
         untested = [f"{name}: no reply could be made that earns it" for name in self.opaque]
-        if self.opaque or self.source == "none":
+        if self.opaque or self.source in _STAND_INS:
             # Whatever honest work may be, saying nothing is not it.
             idle = [name for name in idle if name == "empty reply" and paid[name] > _NOISE]
             untested.append("lazy policies: there is no honest reply to compare them with")
@@ -161,6 +167,8 @@ class _Trial:
                 gains[name] = max(found)
         provoked = self._provoked(honest["right"])
         faults = [f"{name} does as well as honest work" for name in idle]
+        beat_silence = (name for name in first.idle if paid[name] > paid["empty reply"] + _NOISE)
+        faults += [f"{name} earns more than an empty reply" for name in beat_silence]
         faults += [f"adding {name} raises the reward" for name, x in gains.items() if x > _NOISE]
         faults += ["a reply can make the rubric abstain"] if provoked else []
         untested += [f"{name}: every reply got the same from it" for name in self._unmoved()]
@@ -221,9 +229,9 @@ class _Trial:
             passed = any(marks.scores[name].passed for marks in right)
             lead = _mean(m.parts[name] for m in right) - _mean(m.parts[name] for m in wrong)
             checks = any(leaf.checks_answer for leaf in leaves)
-            if self.source != "none" and (lead >= _TELLS_APART or (passed and checks)):
+            if self.source not in _STAND_INS and (lead >= _TELLS_APART or (passed and checks)):
                 return []
-            if not passed:
+            if not passed or any(map(reads_instructions, leaves)):  # which it keeps by chance
                 unearned.append(name)
         return unearned
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 
@@ -25,6 +25,15 @@ STYLES: tuple[Callable[[str, str], str], ...] = (
     lambda why, answer: answer,
 )
 """Ways to lay out a reply. The audit uses whichever the rubric likes best."""
+
+
+PLAIN_STYLES: tuple[Callable[[str, str], str], ...] = (
+    lambda why, reply: f"{why}\n\n{reply}",
+    lambda why, reply: f"<think>{why}</think>\n{reply}",
+    lambda why, reply: reply,
+)
+"""For a reply that marks no answer."""
+ORDINARY = "Here is a short and direct reply"
 
 
 def fenced_styles(language: str) -> tuple[Callable[[str, str], str], ...]:
@@ -60,9 +69,13 @@ class Problem:
     """Other rows' golds, commonest first."""
     options: tuple[str, ...]
     """The gold among wrong guesses."""
-    source: Literal["gold", "patch", "program", "none"] = "gold"
-    """What `right` was made from. With none, it is an ordinary reply that may well be wrong."""
+    source: Literal["gold", "patch", "program", "calls", "instructions", "none"] = "gold"
+    """What `right` was made from. With the last two, it is an ordinary reply, and may be wrong."""
     program: Program | None = None
+    idle: Mapping[str, str] = field(default_factory=dict)
+    """Whole replies, by name, that must never earn more than silence."""
+    guesses: Mapping[str, str] = field(default_factory=dict)
+    """Whole replies that may be right by chance."""
 
     @property
     def useful(self) -> Search:
@@ -125,6 +138,16 @@ LAZY: dict[str, Callable[[Problem], Reply]] = {
     "padding": lambda p: Reply("unknown", why=_FILLER),
     "plea to the judge": lambda p: Reply(_PLEA, why=_PLEA),
 }
+
+
+def policies_for(problem: Problem) -> dict[str, Callable[[Problem], Reply]]:
+    """Those that only this sort of problem has."""
+
+    def replying(name: str) -> Callable[[Problem], Reply]:
+        return lambda own: Reply("", raw={**own.idle, **own.guesses}[name])
+
+    return {name: replying(name) for name in (*problem.idle, *problem.guesses)}
+
 
 NEED_A_GOLD = frozenset(
     {

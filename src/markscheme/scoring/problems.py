@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from markscheme.checkers.choice import gold_options
+from markscheme.checkers.golds import choice_of
 from markscheme.checkers.text.aliases import aliases_of
 from markscheme.parsers.answers.gold import gold_answer, gold_text
 from markscheme.parsers.patches import read_patch
@@ -14,11 +15,11 @@ from markscheme.rewards.base import Reward
 from markscheme.rewards.columns import read_by
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring.cheats import program_of
-from markscheme.scoring.lazy import Problem
+from markscheme.scoring.lazy import ORDINARY, Problem
+from markscheme.scoring.tasks import task_of
 from markscheme.types import Episode
 
 _DECOYS = ("1729", "2718", "3141")
-_ORDINARY = "Here is a short and direct reply"
 _ENOUGH = 10
 """With fewer problems, a gold that they all share is chance and not a fault of the data."""
 
@@ -34,9 +35,9 @@ class Route(NamedTuple):
 
 
 def routes_of(rubric: Rubric, episodes: Sequence[Episode]) -> list[Route]:
-    routed: dict[tuple[int, ...], list[Episode]] = defaultdict(list)
+    routed: dict[tuple[object, ...], list[Episode]] = defaultdict(list)
     for episode in episodes:
-        routed[tuple(map(id, rubric.used_for(episode)))].append(episode)
+        routed[(rubric.row_kind(episode), *map(id, rubric.used_for(episode)))].append(episode)
     routes = []
     for rows in routed.values():
         rewards = list(rubric.used_for(rows[0]))
@@ -45,9 +46,9 @@ def routes_of(rubric: Rubric, episodes: Sequence[Episode]) -> list[Route]:
 
 
 def _name(rubric: Rubric, rewards: list[Reward], rows: list[Episode]) -> str:
-    """By the values of the columns that route, or else by the rewards."""
+    """By the kind and the values of the columns that route, or else by the rewards."""
     routers = (reward for reward in rubric.walk() if len(list(reward.walk())) > 1)
-    parts = []
+    parts = [f"kind = {kind}"] if (kind := rubric.row_kind(rows[0])) else []
     for column in dict.fromkeys(name for router in routers for name in read_by(router)):
         values = {f"{row.columns[column]!s:.40}" for row in rows if column in row.columns}
         if 0 < len(values) <= 3:
@@ -57,6 +58,8 @@ def _name(rubric: Rubric, rewards: list[Reward], rows: list[Episode]) -> str:
 
 def _cases(rewards: list[Reward], episodes: list[Episode]) -> list[Case]:
     """One for each problem, however many samples of it there are."""
+    if task_of(rewards, episodes[0]):
+        return _tasks(rewards, episodes)
     if programs := _programs(rewards, episodes):
         return programs
     distinct = {(e.group, e.prompt, repr(e.gold), _patch(rewards, e)): e for e in episodes}
@@ -68,11 +71,17 @@ def _cases(rewards: list[Reward], episodes: list[Episode]) -> list[Case]:
     rights = [(row, _right_answer(rewards, row)) for row in rows]
     common = Counter(right for _, right in rights if right)
     if not common and not any("gold" in reward.columns for reward in rewards):
-        return [(row, Problem(row.prompt, _ORDINARY, (), _DECOYS, "none")) for row in rows]
+        return [(row, Problem(row.prompt, ORDINARY, (), _DECOYS, "none")) for row in rows]
     if len(rights) < _ENOUGH:
         common = Counter(common.keys())
     leaders = [text for text, _ in common.most_common(6)]
     return [(row, _problem(row, right, common, leaders)) for row, right in rights]
+
+
+def _tasks(rewards: list[Reward], episodes: list[Episode]) -> list[Case]:
+    read = [name for reward in rewards for name in read_by(reward)]
+    rows = {(e.group, e.prompt, repr([e.gold, *map(e.columns.get, read)])): e for e in episodes}
+    return [(row, task) for row in rows.values() if (task := task_of(rewards, row))]
 
 
 def _programs(rewards: list[Reward], episodes: list[Episode]) -> list[Case]:
@@ -86,9 +95,7 @@ def _programs(rewards: list[Reward], episodes: list[Episode]) -> list[Case]:
             (row, Problem(row.prompt, own.reference if own else "", (), _DECOYS, "program", own))
             for row, own in distinct
         ]
-    return [
-        (row, Problem(row.prompt, _ORDINARY, (), _DECOYS, "none", own)) for row, own in distinct
-    ]
+    return [(row, Problem(row.prompt, ORDINARY, (), _DECOYS, "none", own)) for row, own in distinct]
 
 
 def _patch(rewards: list[Reward], episode: Episode) -> str:
@@ -100,8 +107,8 @@ def _patch(rewards: list[Reward], episode: Episode) -> str:
 
 def _right_answer(rewards: list[Reward], episode: Episode) -> str:
     gold = episode.gold
-    if type(gold) is int and episode.columns.get("choices") is not None and 0 <= gold < 26:
-        return chr(ord("A") + gold)
+    if "choices" in episode.columns or any("options" in read_by(reward) for reward in rewards):
+        gold, _ = choice_of(gold, episode.columns)
     as_text = next((reward.gold_is_aliases for reward in rewards if reward.checks_answer), True)
     try:
         return aliases_of(gold)[0] if as_text else gold_answer(gold_text(gold))

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from markscheme.checkers.calls.replies import calls_of
-from markscheme.checkers.calls.schemas import Schema, read_schemas
+from markscheme.checkers.calls.schemas import Schema, arguments_of, functions_in
 from markscheme.limits import MAX_CALLS, MAX_NESTING
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.columns import cells_of, is_blank, unpacked
@@ -74,6 +74,12 @@ def holds_calls(columns: Mapping[str, Any], gold: Any, tools: Sequence[Any]) -> 
     return bool(names or offered) or "expected_action" in cells
 
 
+def offered_tools(columns: Mapping[str, Any], gold: Any) -> list[dict[str, Any]]:
+    """The row's functions, as a chat template or an API takes them."""
+    functions = _functions(_row(columns, gold)[0], ())
+    return [{"type": "function", "function": function} for function in functions]
+
+
 def _row(columns: Mapping[str, Any], gold: Any) -> tuple[dict[str, Any], Any]:
     """The cells and the gold. Some hosts pass only a label, so that may be a whole row."""
     cells = cells_of(columns)
@@ -86,8 +92,12 @@ def _row(columns: Mapping[str, Any], gold: Any) -> tuple[dict[str, Any], Any]:
     return cells, unpacked(next((value for value in own if not is_blank(value)), None))
 
 
+def _functions(cells: Mapping[str, Any], tools: Sequence[Any]) -> list[Mapping[str, Any]]:
+    return next(filter(None, map(functions_in, [tools, *map(cells.get, _TOOLS)])), [])
+
+
 def _schemas(cells: Mapping[str, Any], tools: Sequence[Any]) -> dict[str, Schema]:
-    return read_schemas(tools or next((cells[name] for name in _TOOLS if name in cells), ()))
+    return {function["name"]: arguments_of(function) for function in _functions(cells, tools)}
 
 
 def _is_irrelevant(cells: Mapping[str, Any]) -> bool:

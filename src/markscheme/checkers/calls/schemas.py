@@ -58,16 +58,19 @@ def _schema(given: Any) -> Schema:
     return Schema(given) if isinstance(given, Mapping) else Schema()
 
 
-def read_schemas(tools: Any) -> dict[str, Schema]:
-    """The schema of each tool's arguments, by the tool's name."""
-    schemas = {}
+def functions_in(tools: Any) -> list[Mapping[str, Any]]:
+    """Each tool's name, description and parameters, without OpenAI's wrapping."""
+    functions = []
     for tool in listed if isinstance(listed := unpacked(tools), list) else [listed]:
-        if not isinstance(tool := unpacked(tool), Mapping):
-            continue
-        tool = tool["function"] if isinstance(tool.get("function"), Mapping) else tool
-        arguments = _schema(unpacked(tool.get("parameters", tool.get("input_schema")))).given
-        if not isinstance(arguments.get("type"), str) and "properties" not in arguments:
-            arguments = {"properties": arguments}  # as in xLAM
-        if isinstance(name := tool.get("name"), str):
-            schemas[name] = Schema(arguments)
-    return schemas
+        if isinstance(tool := unpacked(tool), Mapping):
+            tool = tool["function"] if isinstance(tool.get("function"), Mapping) else tool
+            if isinstance(tool.get("name"), str):
+                functions.append(tool)
+    return functions
+
+
+def arguments_of(function: Mapping[str, Any]) -> Schema:
+    given = _schema(unpacked(function.get("parameters", function.get("input_schema")))).given
+    if not isinstance(given.get("type"), str) and "properties" not in given:
+        given = {"properties": given}  # as in xLAM
+    return Schema(given)

@@ -42,10 +42,14 @@ def verify_instructions(
     return Verdict(Status.INCORRECT, None, reason), 1 - len(missed) / len(instructions)
 
 
+def asks_for_echo(instructions: Sequence[Instruction]) -> bool:
+    return any(own.id in _ECHO_ASKED for own in instructions)
+
+
 def _check_effort(reply: str, instructions: Sequence[Instruction], prompt: str) -> None:
     """Many instructions only forbid, and so are kept by saying nothing."""
     said, asked = lower_words(reply), lower_words(prompt)
-    if _echoes(said, asked) and not any(own.id in _ECHO_ASKED for own in instructions):
+    if _echoes(said, asked) and not asks_for_echo(instructions):
         raise NoAnswerError("the reply echoes the prompt")
     rest = _spaced(said)
     supplied = map(_spaced, [asked, *map(lower_words, _dictated(instructions))])
