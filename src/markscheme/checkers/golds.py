@@ -20,7 +20,7 @@ _OPERATOR = regex(r"[\\^=+*<>]")
 _WORD = regex(r"[^\W\d_]{3,}")
 _QUANTITY = regex(r"[-$\d.,/]+(?: [a-z/]+)*")
 _SHORT_NAME = regex(r"[A-Z][a-z]|[A-Z][+#]+|\W*[\u3040-\ud7af].*")
-_YEAR = regex(r"[12]\d{3}\b")
+_YEAR = regex(r"(?:1\d|20)\d\d(?:s|[,.]|[-–]\d+)?")
 _ANSWER = regex(r"[\w.,'%$/^+*()-]+(?: [\w.,'%$/^+*()-]+){0,5}|[^\n]*\\[a-z]{2}[^\n]*")
 
 
@@ -41,10 +41,7 @@ def answer_in(gold: Any) -> str:
 def is_text(gold: Any) -> bool:
     """Whether a gold is words or aliases, with no other golds beside it to go by."""
     if isinstance(gold, list) and gold and all(isinstance(item, str) for item in gold):
-        shapes = set(map(shape_of, gold))
-        if "math" not in shapes and (len(gold) == 1 or all(map(_YEAR.match, gold))):
-            return "letter" not in shapes
-        return "words" in shapes
+        return all(map(_YEAR.fullmatch, gold)) or any(map(is_text, gold))
     return shape_of(gold) == "words" or bool(_SHORT_NAME.fullmatch(answer_in(gold)))
 
 
@@ -82,7 +79,9 @@ def options_for(gold: Any, cell: Any) -> Any:
     if any(len(label) != 1 for label in table):
         return None
     letters = gold_options(answer.upper() if len(answer) == 1 else answer)
-    is_among = answer in table.values() or (letters and table.keys() >= set(letters.labels))
+    is_among = answer in (*table, *table.values()) or (
+        letters and table.keys() >= set(letters.labels)
+    )
     return options if is_among or _is_index(gold, options) else None
 
 

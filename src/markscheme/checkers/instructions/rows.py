@@ -101,8 +101,8 @@ def _listing(columns: Mapping[str, Any], gold: Any) -> Mapping[str, Any] | None:
     if "instruction_id_list" in cells or isinstance(unpacked(cells.get("instruction_id")), list):
         return columns
     for nest in (gold, *map(cells.get, _NESTS)):
-        if isinstance(nest := unpacked(nest), list) and len(nest) == 1:  # as in open-instruct
-            nest = unpacked(nest[0])
+        while isinstance(nest := unpacked(nest), list) and len(nest) == 1:  # as in open-instruct
+            nest = nest[0]
         if not isinstance(nest, Mapping):
             continue
         if any(not is_blank(nest.get(name)) for name in _IDS):

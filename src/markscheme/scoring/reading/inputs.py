@@ -57,7 +57,7 @@ class Input:
             given = Columns(**{**rollouts.COLUMNS, "group": "group", **given.given})
         checkers = [reward for reward in rubric.walk() if reward.checks_answer] if rubric else []
         references = {name for reward in checkers for name in reward.optional_columns}
-        by_row = bool(rubric and rubric.sorts_rows)
+        self.by_row = by_row = bool(rubric and rubric.sorts_rows)
         try:
             self.columns, self.harness = find_columns(self.sample, given, needs, references, by_row)
         except SetupError as error:
@@ -94,6 +94,8 @@ class Input:
     def describe(self) -> str:
         facts = [f"{self.harness} format"] if self.harness else []
         facts += [f"{role} = {name}" for role, name in self.columns.given.items()]
+        if self.by_row and not self.columns.gold:
+            facts.append("gold = each row's own")
         if self.golds:
             facts.append(f"joined where {self.id_column} is the golds' {self.golds.own_id}")
         return f"{self.source.name}: {', '.join(facts)}"
