@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import field, replace
 from functools import lru_cache
 from typing import Annotated, Any, Literal, TypeAlias
@@ -13,7 +13,6 @@ from markscheme.checkers.calls import rows as calls
 from markscheme.checkers.code import rows as code
 from markscheme.checkers.golds import is_short_answer, is_text, options_for, shape_of
 from markscheme.checkers.instructions import rows as instructions
-from markscheme.lazy import regex
 from markscheme.parsers.columns import cells_of, plain_name, unpacked
 from markscheme.rewards import sql
 from markscheme.rewards.base import Reward
@@ -36,7 +35,6 @@ _STRUCTURED: dict[Kind, tuple[Sequence[str], Callable[[Episode], bool]]] = {
 }
 COLUMNS = frozenset(name for names, _ in _STRUCTURED.values() for name in names)
 _OPTIONS = ("choices", "options")
-_MAY_BE_A_ROW = regex(r"\A\s*[\[{<]|\AeJ|assert")
 
 
 class KindError(SetupError):
@@ -45,16 +43,27 @@ class KindError(SetupError):
 
 def kinds_of(row: Episode) -> list[Kind]:
     """All that it fits. Beside tests or the like, only a short answer counts as a gold."""
-    names = _telling(tuple(row.columns))
-    is_packed = not isinstance(row.gold, str | int | float) or _MAY_BE_A_ROW.search(str(row.gold))
-    kinds = [
+    if (kinds := structures_in(row)) and not _is_answer(row, kinds):
+        return kinds
+    return kinds + _by_gold(row)
+
+
+def structures_in(row: Episode) -> list[Kind]:
+    """The kinds that it fits by more than a plain gold. For most rows, a glance shows none."""
+    names, is_packed = _telling(tuple(row.columns)), _may_be_a_row(row.gold)
+    return [
         kind
         for kind, (columns, holds) in (_STRUCTURED.items() if names or is_packed else ())
         if (is_packed or not names.isdisjoint(columns)) and holds(row)
     ]
-    if kinds and not _is_answer(row, kinds):
-        return kinds
-    return kinds + _by_gold(row)
+
+
+def _may_be_a_row(gold: Any) -> bool:
+    if isinstance(gold, list) and gold:
+        return any(map(_may_be_a_row, gold))
+    if isinstance(gold, str):
+        return gold.lstrip().startswith(("[", "{", "<", "eJ")) or "assert" in gold or "</" in gold
+    return not isinstance(gold, int | float)
 
 
 def has_options(row: Episode) -> bool:
@@ -62,11 +71,6 @@ def has_options(row: Episode) -> bool:
         return False
     cells = cells_of(row.columns)
     return any(options_for(row.gold, cells.get(name)) for name in _OPTIONS)
-
-
-def is_structured(columns: Mapping[str, Any]) -> bool:
-    """Whether the columns say what is right, with no gold."""
-    return bool(_telling(tuple(columns)) and kinds_of(Episode((), columns=columns)))
 
 
 @lru_cache(maxsize=256)

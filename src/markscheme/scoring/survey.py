@@ -6,16 +6,17 @@ one kind gets that kind's preset, and only a mixed one is sorted row by row.
 
 from __future__ import annotations
 
+import random
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple, cast
 
-from markscheme.checkers.golds import answer_in, shape_of
+from markscheme.checkers.golds import answer_in, is_text, shape_of
 from markscheme.parsers.json_numbers import as_written
 from markscheme.parsers.transcripts.conversation import schemas_in
-from markscheme.rewards.kinds import BY_GOLD, ByKind, Kind, has_options, kinds_of
+from markscheme.rewards.kinds import BY_GOLD, ByKind, Kind, has_options, kinds_of, structures_in
 from markscheme.rewards.loading import load_rubric
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring.reading.columns import own_columns
@@ -24,9 +25,10 @@ from markscheme.scoring.reading.records import Row, RowError, get, has
 from markscheme.types import Episode, SetupError
 
 _PRESETS: dict[Kind, str] = {"math": "math", "text": "qa", "choice": "choice"}
-_AT_HOME = {"math": ("math", "number"), "text": ("words", "number"), "choice": ()}
+_AT_HOME = {"math": ("math", "number"), "text": ("words", "number")}
 """The shapes of gold that a file of each kind is expected to have."""
 _YES_OR_NO = ("yes", "no", "true", "false")
+_IN_FULL = 500
 _STRAYS = 0.1
 """The share of other golds, such as "even" among math problems, that makes a file mixed."""
 
@@ -55,13 +57,14 @@ def choose(opened: Callable[[Rubric | None], Input], always_sorts: bool) -> Choi
     for row, episode in _problems(table):
         census.add(row, episode)
     if alike and not census.is_mixed:
-        return alike._replace(told=alike.told + census.overruled())
-    if not census.kinds:
-        return Choice(table, auto, "auto") if always_sorts else _alike(opened(None))
+        others = (f" (for its {kind}, give --rubric {kind})" for kind in census.beside_answers)
+        return alike._replace(told=alike.told + "".join(others))
+    if not (always_sorts or census.structured or census.sampled):
+        return _alike(opened(None))  # which says that there is no gold
     # Without the kinds that wait on a sandbox, the rest is scored in several processes.
-    sorter = cast(ByKind, auto.given[0])
-    cases = {kind: reward for kind, reward in sorter.cases.items() if kind in census.kinds}
-    return Choice(table, Rubric(replace(sorter, cases=cases)), f"auto ({', '.join(cases)})")
+    sorter, kinds = cast(ByKind, auto.given[0]), {*BY_GOLD, *census.structured}
+    cases = {kind: reward for kind, reward in sorter.cases.items() if kind in kinds}
+    return Choice(table, Rubric(replace(sorter, cases=cases)), "auto")
 
 
 def _alike(table: Input) -> Choice:
@@ -92,46 +95,53 @@ def _problems(table: Input) -> Iterator[tuple[Row, Episode]]:
 
 
 class _Census:
-    """The kinds in a file, and how well the preset `alike` would serve all of it."""
+    """What is in a file, and how well the preset `alike` would serve all of it."""
 
     def __init__(self, alike: Choice | None) -> None:
         self.alike = alike
-        self.kinds = Counter[Kind]()
-        self.rows = self.strays = self.misfits = 0
-        self.spare = Counter[Kind]()
-        """Of the rows that have a short answer as well as tests or the like."""
+        self.structured = set[Kind]()
+        self.beside_answers = Counter[Kind]()
+        """Tests and the like in rows that have a short answer too, which `alike` can score."""
+        self.rows = self.misfits = 0
+        """Misfits are the rows that it cannot score at all."""
+        self.sampled = self.strays = 0
+        """Estimates of the rows with a usable gold, and of those whose gold is of another kind."""
+        self._random = random.Random(0)
 
     def add(self, row: Row, episode: Episode) -> None:
-        if not (kinds := kinds_of(episode)):
-            return
         self.rows += 1
-        for kind in kinds:
-            self.kinds[kind] += 1
-        if self.alike is None:
-            return
-        if len(kinds) > 1 and kinds[-1] in BY_GOLD:
-            self.spare[kinds[0]] += 1
-        usual, gold, column = self.alike.kind, episode.gold, str(self.alike.table.columns.gold)
-        if kinds[-1] not in BY_GOLD or not has(row, column):
-            self.misfits += 1
-        elif shape_of(get(row, column)) == "unusable":  # its gold is in another column
-            self.strays += 1
-        elif kinds[-1] != usual:
-            if _needs_its_own(kinds[-1], episode):
+        if structures := structures_in(episode):
+            self.structured.update(structures)
+            if kinds_of(episode) == structures:
                 self.misfits += 1
-            elif shape_of(gold) not in _AT_HOME[usual]:
-                self.strays += answer_in(gold).lower() not in _YES_OR_NO or usual == "choice"
+            else:
+                self.beside_answers[structures[0]] += 1
+        elif self.alike and episode.gold is not None and _needs_more(self.alike, row, episode):
+            self.misfits += 1
+        # Reading a gold is slow, so further into a file one row stands for several.
+        weight = 1 + self.rows // _IN_FULL
+        if self._random.random() * weight < 1 and (kinds := kinds_of(episode)):
+            self.sampled += weight
+            if self.alike and _is_stray(self.alike, row, kinds[-1]):
+                self.strays += weight
 
     @property
     def is_mixed(self) -> bool:
-        return self.misfits > self.spare.total() or self.strays > _STRAYS * self.rows
-
-    def overruled(self) -> str:
-        return "".join(f" (give --rubric {kind} to check that instead)" for kind in self.spare)
+        return self.misfits > self.beside_answers.total() or self.strays > _STRAYS * self.sampled
 
 
-def _needs_its_own(kind: Kind, row: Episode) -> bool:
-    """No other checker reads options, or takes a list for aliases."""
-    if kind == "choice":
-        return has_options(row)
-    return kind == "text" and isinstance(row.gold, list | dict)
+def _needs_more(alike: Choice, row: Row, episode: Episode) -> bool:
+    """It keeps its gold elsewhere, or has options or aliases that the preset would not read."""
+    if not has(row, str(alike.table.columns.gold)):
+        return True
+    if alike.kind != "choice" and has_options(episode):
+        return True
+    return alike.kind != "text" and isinstance(episode.gold, list | dict) and is_text(episode.gold)
+
+
+def _is_stray(alike: Choice, row: Row, kind: Kind) -> bool:
+    gold = get(row, alike.table.columns.gold)
+    if (shape := shape_of(gold)) == "unusable" or alike.kind == "choice":
+        return shape == "unusable" or kind != "choice"
+    is_at_home = shape in _AT_HOME[alike.kind] or answer_in(gold).lower() in _YES_OR_NO
+    return kind != alike.kind and not is_at_home

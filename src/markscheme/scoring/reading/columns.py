@@ -9,10 +9,10 @@ from typing import Any
 
 from markscheme.checkers.math.verify import verify_math
 from markscheme.parsers.columns import USUAL, is_filled, plain_name
-from markscheme.rewards.kinds import is_structured
+from markscheme.rewards.kinds import structures_in
 from markscheme.scoring.reading.records import Row, get, has
 from markscheme.settings import check_known
-from markscheme.types import SetupError
+from markscheme.types import Episode, SetupError
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,8 +101,9 @@ def own_columns(row: Row, columns: Columns) -> Columns:
     """In a mixed file, each kind of row may keep its gold and its prompt under another name."""
     golds, prompts = _candidates(tuple(row), columns)
     gold = columns.gold or _first_filled(row, golds)
-    if gold and not columns.gold and plain_name(gold) == "label" and is_structured(row):
-        gold = None  # someone's verdict on the response
+    if gold and not columns.gold and plain_name(gold) == "label":
+        if structures_in(Episode((), columns=row)):
+            gold = None  # someone's verdict on the response
     return Columns(
         columns.response, gold, columns.prompt or _first_filled(row, prompts), columns.group
     )
