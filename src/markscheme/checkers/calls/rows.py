@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from markscheme.checkers.calls.replies import calls_of
-from markscheme.checkers.calls.schemas import Schema, arguments_of, functions_in
+from markscheme.checkers.calls.schemas import ANYTHING, Schema, arguments_of, functions_in
 from markscheme.limits import MAX_CALLS, MAX_NESTING
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.columns import cells_of, is_blank, unpacked
@@ -19,6 +19,7 @@ _EXPECTED = ("expected_answers", "expected_action", "ground_truth")
 _TOOLS = ("function", "functions", "tools")
 _NESTS = ("verifier_metadata", "responses_create_params")
 COLUMNS = (*_EXPECTED, *_TOOLS, *_NESTS)
+_PLAIN = frozenset({str, int, float, bool})
 _IRRELEVANT = ("irrelevance_", "live_irrelevance_")
 """BFCL ships these problems with no gold, and only their ids say that no call is right."""
 
@@ -28,12 +29,12 @@ class Allowed(NamedTuple):
 
     values: list[Any]
     optional: bool
+    schema: Schema = ANYTHING
 
 
 class ExpectedCall(NamedTuple):
     name: str
     arguments: dict[str, Allowed]
-    schema: Schema
     lists_values: bool
     """The gold is BFCL's, whose lists of values count on text being compared loosely."""
 
@@ -86,14 +87,15 @@ def _row(columns: Mapping[str, Any], gold: Any) -> tuple[dict[str, Any], Any]:
     if isinstance(gold := unpacked(gold), Mapping) and not gold.keys().isdisjoint(_EXPECTED):
         cells, gold = cells | cells_of(gold), None
     for name in _NESTS:
-        if isinstance(nest := unpacked(cells.get(name)), Mapping):
+        if name in cells and isinstance(nest := unpacked(cells[name]), Mapping):
             cells = cells_of(nest) | cells
     own = [*map(cells.get, _EXPECTED[:2]), gold, cells.get("ground_truth")]
     return cells, unpacked(next((value for value in own if not is_blank(value)), None))
 
 
 def _functions(cells: Mapping[str, Any], tools: Sequence[Any]) -> list[Mapping[str, Any]]:
-    return next(filter(None, map(functions_in, [tools, *map(cells.get, _TOOLS)])), [])
+    listings = (tools, *(cells[name] for name in _TOOLS if name in cells))
+    return next(filter(None, map(functions_in, listings)), [])
 
 
 def _schemas(cells: Mapping[str, Any], tools: Sequence[Any]) -> dict[str, Schema]:
@@ -112,24 +114,24 @@ def _calls(gold: Any, schemas: Mapping[str, Schema]) -> list[ExpectedCall]:
         item = unpacked(item)
         if isinstance(gold, list) and (listed := _bfcls(item)):
             name, arguments = listed
-            schema = schemas.get(name, Schema())
-            calls.append(ExpectedCall(name, _fields(arguments, schema, True), schema, True))
+            schema = schemas.get(name, ANYTHING)
+            calls.append(ExpectedCall(name, _fields(arguments, schema, True), True))
             continue
         for call in _plain_calls(item):
             if call.problem:
                 raise BadGoldError(f"in the gold, {call.problem}")
-            schema = schemas.get(call.name, Schema())
+            schema = schemas.get(call.name, ANYTHING)
             fields = _fields(call.arguments, schema, False)
-            calls.append(ExpectedCall(call.name, fields, schema, False))
+            calls.append(ExpectedCall(call.name, fields, False))
     return calls
 
 
 def _bfcls(item: Any) -> tuple[str, Mapping[str, Any]] | None:
     """`{name: {argument: [values]}}`. A table gives each call every other name too, as null."""
-    if not isinstance(item, Mapping):
+    if not isinstance(item, dict):
         return None
     filled = [(name, value) for name, value in item.items() if value is not None]
-    if len(filled) == 1 and isinstance(filled[0][1], Mapping) and _lists_values(filled[0][1]):
+    if len(filled) == 1 and isinstance(filled[0][1], dict) and _lists_values(filled[0][1]):
         return filled[0]
     return None
 
@@ -163,20 +165,20 @@ def _fields(
             continue
         own = schema.field(name)
         if lists_values:
-            values = list(value)
-            optional = any(isinstance(x, str) and not x for x in values)
-            if optional:
-                values = [x for x in values if not isinstance(x, str) or x] + own.empty_values
+            values = [x for x in value if not isinstance(x, str) or x]
+            if optional := len(values) < len(value):
+                values += own.empty_values
         else:
             values = [value]
             optional = any(type(x) is type(value) and x == value for x in own.defaults)
-        values = [_value(x, own, lists_values, depth + 1) for x in values]
-        fields[name] = Allowed(values, optional and name not in schema.required)
+        if not _PLAIN.issuperset(map(type, values)):
+            values = [_value(x, own, lists_values, depth + 1) for x in values]
+        fields[name] = Allowed(values, optional and name not in schema.required, own)
     if not lists_values:  # saying what would be assumed anyway changes nothing
         for name in schema.fields.keys() - fields.keys():
             own = schema.field(name)
             defaults = [_value(x, own, False, depth + 1) for x in own.defaults]
-            fields[name] = Allowed([*defaults, None], True)
+            fields[name] = Allowed([*defaults, None], True, own)
         fields |= {name: Allowed([None], True) for name in given.keys() - fields.keys()}
     return fields
 

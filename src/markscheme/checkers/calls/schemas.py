@@ -48,22 +48,25 @@ class Schema(NamedTuple):
 
     @property
     def fields(self) -> Mapping[str, Any]:
-        return _schema(self.given.get("properties")).given
+        return fields if isinstance(fields := self.given.get("properties"), dict) else {}
 
     def field(self, name: str) -> Schema:
         return _schema(self.fields.get(name))
 
 
+ANYTHING = Schema()
+
+
 def _schema(given: Any) -> Schema:
-    return Schema(given) if isinstance(given, Mapping) else Schema()
+    return Schema(given) if isinstance(given, dict) else ANYTHING
 
 
 def functions_in(tools: Any) -> list[Mapping[str, Any]]:
     """Each tool's name, description and parameters, without OpenAI's wrapping."""
     functions = []
     for tool in listed if isinstance(listed := unpacked(tools), list) else [listed]:
-        if isinstance(tool := unpacked(tool), Mapping):
-            tool = tool["function"] if isinstance(tool.get("function"), Mapping) else tool
+        if isinstance(tool := unpacked(tool), dict):
+            tool = tool["function"] if isinstance(tool.get("function"), dict) else tool
             if isinstance(tool.get("name"), str):
                 functions.append(tool)
     return functions

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from markscheme.checkers.calls.rows import Allowed
@@ -31,18 +33,22 @@ class Comparison(NamedTuple):
     untyped: bool
     """The model had no way to tell the number 5 from the text "5"."""
 
-    def faults(
-        self, given: Mapping[str, Any], allowed: Mapping[str, Allowed], schema: Schema
-    ) -> list[str]:
+    def faults(self, given: Mapping[str, Any], allowed: Mapping[str, Allowed]) -> list[str]:
         """One for each field that is wrong, unexpected or missing."""
         faults = []
         for name, value in given.items():
-            if name not in allowed:
+            if (own := allowed.get(name)) is None:
                 faults.append(f"{name!s:.40} is not expected")
-            elif not any(self.same(value, x, schema.field(name)) for x in allowed[name].values):
+                continue
+            for gold in own.values:
+                if self.same(value, gold, own.schema):
+                    break
+            else:
                 faults.append(f"{name} cannot be {value!r:.60}")
-        missing = (name for name, own in allowed.items() if not own.optional and name not in given)
-        return faults + [f"{name} is missing" for name in missing]
+        for name, own in allowed.items():
+            if not own.optional and name not in given:
+                faults.append(f"{name} is missing")
+        return faults
 
     def same(self, value: Any, gold: Any, schema: Schema) -> bool:
         if self.untyped and isinstance(value, str) != isinstance(gold, str):
@@ -52,11 +58,11 @@ class Comparison(NamedTuple):
                 return False
             return value == gold or (self.loose and _same_text(value, gold))
         if isinstance(gold, dict):
-            return isinstance(value, Mapping) and not self.faults(value, gold, schema)
+            return isinstance(value, Mapping) and not self.faults(value, gold)
         if isinstance(gold, list):
             if not isinstance(value, list | tuple) or len(value) != len(gold):
                 return False
-            return all(self.same(*pair, schema.items) for pair in zip(value, gold, strict=True))
+            return all(map(self.same, value, gold, repeat(schema.items)))
         if isinstance(value, bool) != isinstance(gold, bool) or value != gold:
             return False
         return not (isinstance(value, float) and isinstance(gold, int) and schema.is_integer)
@@ -74,6 +80,7 @@ def _same_text(value: str, gold: str) -> bool:
     return len(value) <= MAX_LENGTH + 2 * len(gold) and _folded(value) == _folded(gold)
 
 
+@lru_cache(maxsize=4096)
 def _folded(text: str) -> str:
     """Without what only styles words. Signs, decimal points and operators stay."""
     text = _THOUSANDS.sub("", text.lower().replace("**", "^").replace('"', "'"))

@@ -66,11 +66,15 @@ def _compared(
         if call.problem or not _names(call.name, gold.name, expected):
             return 0.0, [call.problem or f"called {call.name:.60}, and not {gold.name}"]
         comparison = Comparison(gold.lists_values or not strict, untyped)
-        faults = comparison.faults(call.arguments, gold.arguments, gold.schema)
+        if not (faults := comparison.faults(call.arguments, gold.arguments)):
+            return 1.0, []
         needed = (name for name, own in gold.arguments.items() if not own.optional)
         wrong = len(faults) / max(len({*needed, *call.arguments}), 1)
         return 1 - (1 - _FOR_THE_NAME) * wrong, [f"{gold.name}: {fault}" for fault in faults]
 
+    if len(made) == len(expected.calls):  # most right replies keep the gold's order
+        if not any(faults for _, faults in map(against, made, expected.calls)):
+            return [], 1.0
     results = [[against(call, gold) for call in made] for gold in expected.calls]
     pairs = best_pairs([[worth for worth, _ in row] for row in results])
     faults = [fault for row, column in pairs for fault in results[row][column][1]]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping, ValuesView
+from collections.abc import Mapping
 from dataclasses import replace
 
 from markscheme.limits import MAX_NESTING
 from markscheme.types import ToolCall
 
 _ARGUMENTS = ("arguments", "parameters", "args", "input")
+_decode = json.JSONDecoder(strict=False).decode
 _REPORTS_ERROR = re.compile(
     r"""\s*(?:\{\s*["']error["']\s*:(?!\s*(?:null|None|[fF]alse|["']{2}))"""
     r"|(?:\w*Error|ERROR|error|\w*Exception)\s?:|Traceback \(most recent)"
@@ -23,7 +24,7 @@ def make_call(name: object, arguments: object) -> ToolCall:
         return ToolCall("", problem="the call names no tool")
     if isinstance(arguments, str):
         try:
-            arguments = json.loads(arguments.strip() or "{}", strict=False)
+            arguments = _decode(arguments.strip() or "{}")
         except (ValueError, RecursionError):
             return ToolCall(name, {"text": arguments}, problem="the arguments are not valid JSON")
     if arguments is None:
@@ -35,21 +36,20 @@ def make_call(name: object, arguments: object) -> ToolCall:
     return ToolCall(name, dict(arguments))
 
 
-def _is_too_deep(value: object) -> bool:
+def _is_too_deep(value: object, depth: int = 1) -> bool:
     """What JSON can read may still be too deep to print, copy or pickle."""
-    level = [value]
-    for _ in range(MAX_NESTING):
-        nested = (x.values() if isinstance(x, Mapping) else x for x in level)
-        level = [x for each in nested if isinstance(each, list | ValuesView) for x in each]
-        if not level:
-            return False
-    return True
+    if isinstance(value, dict | Mapping):
+        value = list(value.values())
+    if not isinstance(value, list) or not value:
+        return False
+    inner = (x for x in value if not isinstance(x, str | int | float))
+    return depth >= MAX_NESTING or any(_is_too_deep(x, depth + 1) for x in inner)
 
 
 def calls_in_json(text: str) -> list[ToolCall]:
     """`{"name": ..., "arguments": ...}`, or a list of those."""
     try:
-        parsed = json.loads(text, strict=False)
+        parsed = _decode(text)
     except (ValueError, RecursionError):
         return [ToolCall("", {"text": text}, problem="the call is not valid JSON")]
     return [

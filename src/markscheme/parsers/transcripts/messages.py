@@ -46,13 +46,15 @@ def unwrapped(messages: Any) -> Iterator[Mapping[str, Any]]:
     """The messages in a list, in an SDK's object, or in a request or response body."""
     if hasattr(messages, "model_dump"):
         messages = messages.model_dump()
-    if isinstance(messages, Mapping):
+    if not isinstance(messages, list) and isinstance(messages, dict | Mapping):
         if messages.get("choices"):
             messages = messages["choices"][0]
-        is_body = not ({"role", "from", "call_id"} & messages.keys())
-        inner = next((messages[key] for key in _WRAPPERS if is_body and messages.get(key)), None)
-        yield from [messages] if inner is None else unwrapped(inner)
-    elif isinstance(messages, Iterable) and not isinstance(messages, str | bytes):
+        is_body = messages.keys().isdisjoint(("role", "from", "call_id"))
+        if is_body and (inner := next(filter(None, map(messages.get, _WRAPPERS)), None)):
+            yield from unwrapped(inner)
+        else:
+            yield messages
+    elif isinstance(messages, list | Iterable) and not isinstance(messages, str | bytes):
         for message in messages:
             yield from unwrapped(message)
     else:

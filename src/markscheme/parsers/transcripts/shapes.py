@@ -77,6 +77,8 @@ def read_result(body: str, form: Results) -> str:
 
 def has_untyped_calls(turn: Turn) -> bool:
     """Whether its calls are in tags, where the number 5 and the text "5" are written alike."""
+    if turn.text == turn.reply:
+        return False
     return any(turn.text.count(tag) > turn.reply.count(tag) for tag in _VALUE_CLOSERS)
 
 
