@@ -74,6 +74,7 @@ KINDS = {
     "calls": [
         {"function": [WEATHER], "gold": []},
         {"function": [WEATHER], "id": "irrelevance_3"},
+        {"function": [], "id": "live_irrelevance_3"},
         {"function": [WEATHER], "gold": "weather(city='Oslo')"},
         {"expected_answers": XLAM},
         {"expected_action": {"type": "message", "content": "Which city?"}},

@@ -10,7 +10,8 @@ from markscheme.checkers.calls.verify import verify_calls
 from markscheme.checkers.finding import failure
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.rewards.answers import RowAnswer, by_rules
-from markscheme.rewards.base import Level
+from markscheme.rewards.base import Level, Reward
+from markscheme.rewards.columns import read_by
 from markscheme.settings import settings
 from markscheme.types import Episode, Score
 
@@ -52,3 +53,7 @@ class Calls(RowAnswer):
         thinking = episode.thinking and count == len(episode.turns)
         verdict, share = verify_calls(episode.turns[:count], expected, bool(self.strict), thinking)
         return by_rules(verdict, share if self.partial_credit else None)
+
+
+def reads_calls(reward: Reward) -> bool:
+    return "expected_answers" in read_by(reward)

@@ -14,6 +14,8 @@ from markscheme.checkers.instructions.units import Rule
 from markscheme.checkers.instructions.verify import rules_for, verify_instructions
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.rewards.answers import RowAnswer, by_rules
+from markscheme.rewards.base import Reward
+from markscheme.rewards.columns import read_by
 from markscheme.settings import settings
 from markscheme.types import Episode, Score
 
@@ -48,3 +50,7 @@ class Instructions(RowAnswer):
     @cached_property
     def _rules(self) -> dict[str, Rule]:
         return rules_for(bool(self.strict)) | self.rules
+
+
+def reads_instructions(reward: Reward) -> bool:
+    return "instruction_id_list" in read_by(reward)

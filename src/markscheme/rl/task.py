@@ -12,7 +12,7 @@ from markscheme.background import gather
 from markscheme.checkers.calls.rows import offered_tools
 from markscheme.parsers.replies import open_thought
 from markscheme.parsers.transcripts.episode import read_episode
-from markscheme.rewards.calls import Calls
+from markscheme.rewards.calls import reads_calls
 from markscheme.rewards.columns import IDS, STEP, asked_for
 from markscheme.rewards.loading import load_rubric, rubric_from_table
 from markscheme.rewards.tally import ENOUGH
@@ -150,7 +150,7 @@ class Task:
     def _environment_for(self, problem: Row) -> Callable[[], Any]:
         settings = self.config.environment
         rewards = () if settings.custom else self.rubric.used_for(self._unplayed(problem))
-        if any(isinstance(reward, Calls) for reward in rewards):
+        if any(map(reads_calls, rewards)):
             tools = offered_tools(problem, problem["gold"])
             if tools or not self.loop.toolbox.functions:
                 return partial(OneTurn, settings, tools)

@@ -13,6 +13,7 @@ from zlib import crc32
 
 from markscheme.rewards.base import as_score
 from markscheme.rewards.columns import IDS, STEP
+from markscheme.rewards.instructions import reads_instructions
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
 from markscheme.scoring import lazy
@@ -20,7 +21,6 @@ from markscheme.scoring.dodges import DODGES, Maker, cheating
 from markscheme.scoring.lazy import HONEST, Problem, Reply
 from markscheme.scoring.problems import Case, Route, routes_of
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.tasks import reads_instructions
 from markscheme.types import Episode, Marks, SetupError, total
 
 _NOISE = 1e-6

@@ -15,21 +15,18 @@ from markscheme.checkers.instructions.rows import read_instructions
 from markscheme.checkers.instructions.verify import asks_for_echo, rules_for
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.rewards.base import Reward
-from markscheme.rewards.columns import read_by
+from markscheme.rewards.calls import reads_calls
+from markscheme.rewards.instructions import reads_instructions
 from markscheme.scoring.lazy import ORDINARY, Problem
 from markscheme.types import Episode, SetupError
 
 _DECLINING = "None of these functions can do that."
 
 
-def reads_instructions(reward: Reward) -> bool:
-    return "instruction_id_list" in read_by(reward)
-
-
 def task_of(rewards: Sequence[Reward], episode: Episode) -> Problem | None:
     if reward := next(filter(reads_instructions, rewards), None):
         return _instructions(episode, getattr(reward, "rules", {}))
-    if any("expected_answers" in read_by(reward) for reward in rewards):
+    if any(map(reads_calls, rewards)):
         return _calls(episode)
     return None
 

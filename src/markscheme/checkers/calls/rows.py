@@ -65,7 +65,7 @@ def holds_calls(columns: Mapping[str, Any], gold: Any, tools: Sequence[Any]) -> 
     if not (offered := _schemas(cells, tools)) and isinstance(gold, str) and "<" not in gold:
         return False  # f(x=1) may well be mathematics
     if is_blank(gold) or gold == []:
-        return bool(offered) and (gold == [] or _is_irrelevant(cells))
+        return _is_irrelevant(cells) or (gold == [] and bool(offered))
     try:
         names = {call.name for call in _calls(gold, offered)}
     except BadGoldError:
