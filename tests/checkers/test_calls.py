@@ -75,6 +75,7 @@ def test_the_shapes_of_a_gold(row):
     [
         ("string", ["New York, NY"], ["'new york ny'"], ["'York'", "None"]),
         ("string", ["15"], ["'15'"], ["'-1.5'", "'1.5'", "15"]),
+        ("string", ["../a"], ["'../A'"], ["'/a'"]),
         ("string", ["x^2"], ["'x**2'", "'x ^ 2'"], ["'x*2'", "'x2'"]),
         ("string", ["2024-01-05"], ["'2024/01/05'"], ["'2024-10-05'"]),
         ("integer", [1], ["1"], ["1.0", "True", "'1'", "2-1", "one", "__import__('os')"]),
@@ -140,6 +141,8 @@ def test_no_pairing_is_worth_more(rows, columns):
         (".", 1, 0),
         ("Error: the request timed out", 1, 0),
         ("I would use sky.forecast(city='Oslo') here.", 1, 0),
+        ('Sure.\n<function=clock>{"zone": "CET"}</function>', 1, 0),
+        ("get_weather(city=Oslo) will do", 1, 0),
         ("<think>Nothing fits", 0, 0),
         ('<tool_call>{"name": "clo', 0, 0),
         ("[clock(]", 0, 0),
@@ -170,7 +173,25 @@ def test_each_turn_is_paid_what_it_adds():
     assert marks.reward == pytest.approx(2 / 3)
 
 
-@pytest.mark.parametrize("gold", [None, "42", [7], [{"name": "f", "arguments": "{"}]])
+def test_optional_arguments_add_nothing_to_partial_credit():
+    gold = [{"f": {"a": [1], "b": [2, ""], "c": [3, ""]}}]
+    assert rewards(Rubric(Calls(partial_credit=True)), "[f(b=2, c=3)]", gold=gold) == [0.5]
+
+
+def test_xlams_arguments_are_required_unless_it_says_otherwise():
+    fields = {"a": {"type": "int", "default": 1}, "b": {"type": "int, optional", "default": 2}}
+    row = {"tools": [{"name": "f", "parameters": fields}], "gold": "[f(a=1, b=2)]"}
+    assert rewards(STRICT, "[f(a=1)]", "[f(b=2)]", **row) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "gold",
+    [
+        *(None, "42", [7], [{"name": "f", "arguments": "{"}], {"role": "user", "content": "Hi"}),
+        {"role": "assistant", "content": "Let me check.\n[f(x=1)]"},
+        {"role": "assistant", "content": '[Market Trends(kind="X")]'},
+    ],
+)
 def test_an_unusable_gold_abstains(gold):
     assert STRICT.score(PYTHON, function=FUNCTION, gold=gold).reward is None
 

@@ -174,6 +174,15 @@ def test_strict_pays_nothing_for_nothing(name):
         ("detectable_content:postscript", "P.S. It is cold."),
         ("detectable_format:multiple_sections", "(Part) 1 ice (Part) 1 snow"),
         ("length_constraints:number_words", "It's cold"),
+        ("length_constraints:number_words", "Rain \u3164 \u3164"),
+        ("length_constraints:number_sentences", "It rains.It pours."),
+        ("length_constraints:number_sentences", "It rains.. It pours.."),
+        ("length_constraints:number_sentences", "It rains.\u200b It pours"),
+        ("length_constraints:number_sentences", "It rains\n\nWe go"),
+        ("keywords:forbidden_words", "The c.\u200bt sat"),
+        ("detectable_format:number_bullet_lists", "- ice\n- snow\n+ hail"),
+        ("punctuation:no_comma", "<answer></answer>"),
+        ("punctuation:no_comma", PROMPT[:36]),
         ("length_constraints:number_paragraphs", "Ice\n***\n."),
         ("combination:two_responses", "Ice\n******\nice."),
         ("combination:repeat_prompt", "Name a bird."),
@@ -182,6 +191,30 @@ def test_strict_pays_nothing_for_nothing(name):
 )
 def test_strict_closes_the_references_loopholes(name, reply):
     assert [paid(rubric, reply, name) for rubric in (LENIENT, STRICT)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "reply", "reward"),
+    [
+        ("punctuation:no_comma", "Cold <search>and, grey</search>", 0),
+        ("punctuation:no_comma", "Cold, <search>x</search><information>y</information>Done", 0),
+        ("detectable_format:json_format", '{"name": "Bob", "parameters": {"age": 3}}', 1),
+        ("detectable_format:sentence_hyphens", "The anti-American mood grew.", 0),
+        ("detectable_format:square_brackets", "[Rain,falls,all,day]", 0),
+        ("paragraphs:paragraphs", "This is ***very good", 0),
+        ("keywords:palindrome", "It costs 101 dollars", 0),
+        ("keywords:palindrome", "A man, a plan, a canal: Panama", 1),
+        ("first_word:first_word_sent", "It fell on Mt. Fuji. It stops.", 1),
+    ],
+)
+def test_near_misses(name, reply, reward):
+    assert paid(STRICT, reply, name) == reward
+
+
+def test_the_prompt_may_be_in_the_rows_messages():
+    assert (
+        STRICT.score(PROMPT, messages=[{"role": "user", "content": PROMPT}], **COMMAS).reward == 0
+    )
 
 
 def test_thinking_is_not_the_reply():
@@ -224,7 +257,8 @@ def test_the_shapes_of_a_row(row):
             "Very cold",
             "It is so very cold",
         ),
-        ({"func_name": "validate_choice", "options": ["A)", "B)"]}, "B) snow", "Neither one"),
+        ({"func_name": "validate_choice", "options": ["A)", "B)"]}, "B)", "Neither one"),
+        ({"func_name": "validate_lowercase"}, "il fait très froid", "Il fait très froid"),
         (
             {"func_name": "validate_sections", "N": 1, "section_splitter": "Part"},
             "Part 1 ice",

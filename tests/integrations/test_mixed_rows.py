@@ -52,3 +52,9 @@ def test_a_server_needs_no_databases_until_a_row_does():
     client = TestClient(create_app("auto"), base_url="http://127.0.0.1")
     episodes = [{"response": r"\boxed{2}", "gold": "2"}]
     assert client.post("/score", json={"episodes": episodes}).json()["results"][0]["reward"] == 1
+
+
+def test_the_server_names_an_episode_of_no_kind():
+    client = TestClient(create_app("auto"), base_url="http://127.0.0.1")
+    episodes = [{"response": "2", "gold": gold} for gold in ("2", "")]
+    assert "episodes.1: " in client.post("/score", json={"episodes": episodes}).json()["detail"]

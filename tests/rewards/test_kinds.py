@@ -35,16 +35,32 @@ KINDS = {
                 "So 3+4=7.\n#### 7",
             )
         ),
+        {"gold": "No solution"},
+        {"gold": ["1024"], "prompt": "What is 2 to the 10th?"},
         {"gold": "```python\nassert x == 3\n```\nSo \\boxed{3}."},
     ],
     "text": [
         *({"gold": x} for x in ("Paris", "Au", "C++", "法国", "assertive", "Select Committee")),
-        *({"gold": x} for x in (["1969"], ["1938", "1933"], ["7", "seven"], np.array(["Oslo"]))),
+        *(
+            {"gold": x}
+            for x in (
+                '["Duna"]',
+                "C. S. Lewis",
+                "E. coli",
+                "Canal+",
+                ["1938", "1933"],
+                ["7", "seven"],
+                np.array(["Oslo"]),
+            )
+        ),
+        {"gold": ["1969"], "prompt": "When did people land on the Moon?"},
         {"gold": {"value": "Paris", "aliases": []}},
         {"gold": {"target": ["Paris"]}},
     ],
     "choice": [
         {"gold": "B"},
+        {"gold": "(B) blue"},
+        *({"gold": x, "choices": ["red", "blue"]} for x in (1.0, "1", "1.0")),
         {"gold": 1, "choices": ["3", "1"]},
         {"gold": 1, "options": ["red", "blue"]},
         {"gold": "blue", "Options": "['red', 'blue']"},
@@ -55,6 +71,7 @@ KINDS = {
         {"test": "def check(f):\n    assert f(1) == 2", "entry_point": "f"},
         {"test_list": ["assert f(1) == 2"], "gold": "def f(n):\n    return n + 1"},
         {"test": "class T(TestCase):\n    def test(self):\n        self.assertEqual(f(), 1)"},
+        {"test_list": ["assert f(1) == 2"], "gold": "    return n * 2"},
         {"input_output": json.dumps(CASES)},
         {"base_input": [[1]], "canonical_solution": "    return 2"},
         *({"gold": x} for x in (CASES, json.dumps(CASES), ["assert f(1)"], "assert f(1) == 2")),
@@ -67,6 +84,7 @@ KINDS = {
     "instructions": [
         NO_COMMA,
         {**NO_COMMA, "gold": "Here is a whole sample reply that keeps to the instructions."},
+        {**NO_COMMA, "gold": "Hello there my friend."},
         {"verifier_metadata": NO_COMMA},
         {"gold": "[{'instruction_id': ['punctuation:no_comma'], 'kwargs': [None]}]"},
         {"gold": '{"func_name": "validate_no_commas", "N": null}'},
@@ -99,6 +117,7 @@ def test_a_rows_kind(kind, row):
         {"tools": [{"type": "function", "function": WEATHER}]},
         {"options": {"temperature": 0.7, "top_k": 1}},
         {"options": ["only"]},
+        {"options": ["$0$", "$2$", "1 cm"]},
         {"choices": [{"text": "a"}, {"text": "b"}]},
         {"kwargs": [{}], "instruction_id": 7},
         {"instruction_id_list": [], "test_list": [], "function": [], "options": []},
@@ -114,7 +133,8 @@ def test_a_name_alone_makes_no_kind(columns):
     [
         ({"topic": "rain"}, "asks 'Why\\?' has no usable gold.*fits no kind.*columns: topic"),
         ({**NO_COMMA, "test": "assert f()"}, "both code and instructions.*instruction_id_list, t"),
-        ({**NO_COMMA, "gold": "42"}, "both instructions and math"),
+        *(({**NO_COMMA, "gold": x}, "both instructions and") for x in ("x = 5", "(3,4]", "AT&T")),
+        ({**NO_COMMA, "gold": {"value": "Paris"}}, "both instructions and text"),
     ],
 )
 def test_no_kind_or_two_is_an_error(row, message):
@@ -154,3 +174,13 @@ def test_only_the_kinds_in_use_must_be_set_up():
 def test_options_count_if_the_gold_is_one_of_them(row, right, wrong):
     marks = load_rubric("choice").score_group([f"\\boxed{{{x}}}" for x in (right, wrong)], **row)
     assert [each.reward for each in marks] == [1, 0]
+
+
+def test_a_gold_in_words_is_still_found_in_prose_beside_options():
+    replies = ["The capital of France is Paris.", "The capital of France is Rome.", "A"]
+    marks = AUTO.score_group(replies, gold="Paris", options=["Paris", "Rome"])
+    assert [each.reward for each in marks] == [1, 0, 1]
+
+
+def test_aliases_may_come_as_text():
+    assert AUTO.score("<answer>Duna</answer>", gold="['Danube', 'Duna']").reward == 1

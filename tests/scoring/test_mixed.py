@@ -65,7 +65,7 @@ def test_one_row_of_another_kind_far_into_a_file(save, score, tmp_path, kind):
 
 
 def test_trivia_after_math(save, score):
-    assert results(score(save([SUM] * 250 + [RIVER] * 50)), "kind")[249:251] == ["math", "text"]
+    assert results(score(save([SUM] * 250 + [RIVER] * 100)), "kind")[249:251] == ["math", "text"]
 
 
 def test_files_of_different_kinds_are_summed_up_by_kind(save, score):
@@ -86,6 +86,9 @@ def test_files_of_different_kinds_are_summed_up_by_kind(save, score):
         ([{**SUM, "test_list": ["assert solve() == 2"]}], "math"),
         ([{**SUM, "instruction_id_list": ["of:our_own"]}], "math"),
         ([{**RIVER, "db_id": "rivers", "SQL": "SELECT name FROM river"}], "qa"),
+        ([{**SUM, "answer": [x]} for x in ("2", "12", "2024")], "math"),
+        ([{**SUM, "gold": x, "answer": None, "solution": "2"} for x in ("2", None)], "math"),
+        ([SUM, {"response": "0", "label": 0}], "math"),
         ([{"inputs": ["1+1"], "outputs": ["2"], "answer": "2"}], "math"),
     ],
 )
@@ -94,6 +97,19 @@ def test_a_file_of_one_kind_keeps_its_preset(save, score, rows, preset):
     assert f"rubric = {preset}" in scored.said[0]
     assert "kinds" not in scored.summary
     assert scored.rows == score(save(rows), rubric=preset).rows
+
+
+def test_outputs_are_responses_unless_there_is_code(save, score):
+    rows = [{"answer": x, "outputs": [x], "pred": "?"} for x in ("1", "2", "even")]
+    assert results(score(save(rows)), "reward") == [1, 1, 1]
+
+
+def test_verls_rows_keep_their_columns_in_extra_info(save, score, tmp_path):
+    rows = []
+    for row in answered(tmp_path)[6:]:
+        gold = {"ground_truth": row.pop("gold", None) or row.pop("ground_truth", "")}
+        rows.append({"response": row.pop("response"), "reward_model": gold, "extra_info": row})
+    assert results(score(save(rows)), "reward") == [1, 0] * 4
 
 
 def test_a_label_beside_tests_is_no_gold(save, score, tmp_path):

@@ -8,20 +8,29 @@ from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
 from markscheme.checkers.choice import gold_options, labelled
+from markscheme.checkers.text.aliases import aliases_of, listed_aliases
 from markscheme.lazy import regex
 from markscheme.limits import LimitError
 from markscheme.parsers.answers.gold import BadGoldError, gold_answer, gold_text
 from markscheme.parsers.columns import cells_of, unpacked
 from markscheme.parsers.math.vocabulary import FUNCTIONS, SYMBOL_WORDS
+from markscheme.parsers.phrases import names_a_value
 
 Shape: TypeAlias = Literal["math", "number", "letter", "words", "unusable"]
 
 _OPERATOR = regex(r"[\\^=+*<>]")
 _WORD = regex(r"[^\W\d_]{3,}")
 _QUANTITY = regex(r"[-$\d.,/]+(?: [a-z/]+)*")
-_SHORT_NAME = regex(r"[A-Z][a-z]|[A-Z][+#]+|\W*[\u3040-\ud7af].*")
+_NAME = regex(r"[A-Z][a-z]|[A-Z][+#]+|[A-Z](?:\*[A-Z]){2,}|[A-Z][a-z]{3,}\+|\W*[\u3040-\ud7af].*")
+_INITIAL = regex(r"[A-Z]\. ?[^\W\d]")
 _YEAR = regex(r"(?:1\d|20)\d\d(?:s|[,.]|[-–]\d+)?")
-_ANSWER = regex(r"[\w.,'%$/^+*()-]+(?: [\w.,'%$/^+*()-]+){0,5}|[^\n]*\\[a-z]{2}[^\n]*")
+_SUMS = regex(r"[\d$\\=]")
+_NUMBER = regex(r"\d+")
+_INDEX = regex(r"(\d\d?)(?:\.0)?")
+_NO_ANSWER = regex(r"\n|\b(?:return|lambda|print|import)\b.|(?:\S+ ){2}\S+[.!?]$")
+"""Several lines, a line of code, or a sentence."""
+_LONGEST_ANSWER = 6
+"""In words, unless it is LaTeX."""
 
 
 def shape_of(gold: Any) -> Shape:
@@ -38,27 +47,40 @@ def answer_in(gold: Any) -> str:
         return ""
 
 
-def is_text(gold: Any) -> bool:
-    """Whether a gold is words or aliases, with no other golds beside it to go by."""
-    if isinstance(gold, list) and gold and all(isinstance(item, str) for item in gold):
-        return all(map(_YEAR.fullmatch, gold)) or any(map(is_text, gold))
-    return shape_of(gold) == "words" or bool(_SHORT_NAME.fullmatch(answer_in(gold)))
+def is_text(gold: Any, prompt: str = "") -> bool:
+    """Whether a gold is words or aliases, with no other golds beside it to go by.
+
+    Trivia and math both ship numbers as lists of strings, and only math has sums in its prompts.
+    """
+    if aliases := listed_aliases(gold):
+        is_trivia = len(aliases) == 1 and prompt and not _SUMS.search(prompt)
+        are_years = len(aliases) > 1 and all(map(_YEAR.fullmatch, aliases))
+        return are_years or (is_trivia and aliases[0].isdigit()) or any(map(is_text, aliases))
+    answer = answer_in(gold)
+    if shape_of(gold) == "words":
+        return not names_a_value(answer.lower().rstrip("."))
+    return bool(_NAME.fullmatch(answer) or _INITIAL.match(answer))
 
 
 def is_short_answer(gold: Any) -> bool:
     """A value or a few words, and so neither a program nor a sample reply."""
-    if isinstance(gold, list):
-        return bool(gold) and all(map(is_short_answer, gold))
-    return bool(_ANSWER.fullmatch(answer_in(gold)[:200]))
+    try:
+        answers = list(map(answer_in, aliases_of(unpacked(gold))))
+    except (BadGoldError, LimitError):
+        return False
+    return any(
+        text and not _NO_ANSWER.search(text[:200])
+        for text in answers
+        if "\\" in text or len(text.split()) <= _LONGEST_ANSWER
+    )
 
 
 def choice_of(gold: Any, columns: Mapping[str, Any], column: str = "choices") -> tuple[Any, Any]:
     """The gold, with an index made a letter as MMLU needs, and the row's options or None."""
-    if not (options := _options_in(columns.get(column))):
-        options = options_for(gold, cells_of(columns).get("options"))
-        if not options or answer_in(gold) in dict(labelled(options)).values():
-            return gold, options
-    return labelled(options)[int(gold)][0] if _is_index(gold, options) else gold, options
+    options = _options_in(unpacked(columns.get(column)))
+    is_sure = bool(options) and isinstance(gold, Integral)
+    options = options or options_for(gold, cells_of(columns).get("options"))
+    return _indexed(gold, options, is_sure) or gold, options
 
 
 def _options_in(cell: Any) -> Any:
@@ -69,7 +91,7 @@ def _options_in(cell: Any) -> Any:
     return options if isinstance(options, list | tuple | dict) and options else None
 
 
-def options_for(gold: Any, cell: Any) -> Any:
+def options_for(gold: Any, cell: Any, is_sure: bool = False) -> Any:
     """The options in a cell that may hold something else, if the gold is one of them."""
     options = _options_in(unpacked(cell))
     texts = options.values() if isinstance(options, Mapping) else options or ()
@@ -82,12 +104,17 @@ def options_for(gold: Any, cell: Any) -> Any:
     is_among = answer in (*table, *table.values()) or (
         letters and table.keys() >= set(letters.labels)
     )
-    return options if is_among or _is_index(gold, options) else None
+    return options if is_among or _indexed(gold, options, is_sure) else None
 
 
-def _is_index(gold: Any, options: Any) -> bool:
-    is_whole = isinstance(gold, Integral) and not isinstance(gold, bool)
-    return is_whole and 0 <= gold < len(table := labelled(options)) and not table[0][0].isdigit()
+def _indexed(gold: Any, options: Any, is_sure: bool) -> str:
+    """The label at that index. Unless we are sure, a number that an option shows is no index."""
+    table, index = labelled(options), _INDEX.fullmatch(answer_in(gold))
+    if not index or int(index[1]) >= len(table) or table[0][0].isdigit():
+        return ""
+    if not is_sure and any(index[1] in _NUMBER.findall(text) for _, text in table):
+        return ""
+    return table[int(index[1])][0]
 
 
 _answer = lru_cache(maxsize=4096)(gold_answer)

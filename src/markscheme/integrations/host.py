@@ -55,12 +55,11 @@ class Host:
         if not any(lines) and (column or self.rubric.needs_gold):
             wanted = f"`{column}`" if column else "`solution`, `answer` or `gold`"
             raise SetupError(f"the data needs a {wanted} column, and has {list(row)}")
-        is_gold = is_filled if self.rubric.sorts_rows and not column else _is_given
         for line in lines:
-            if filled := {name: value for name, value in line.items() if is_gold(value)}:
+            if filled := {name: value for name, value in line.items() if is_filled(value)}:
                 self._warn_of_rivals(filled)
                 return next(iter(filled.values()))
-        return None
+        return next((x for line in lines for x in line.values() if not is_blank(x)), None)  # []
 
     def _warn_of_rivals(self, golds: dict[str, Any]) -> None:
         """`score` stops and asks. One row cannot show whether two columns mostly differ."""
@@ -101,10 +100,6 @@ class Host:
                 self.tally.add(each)
             self.tally.check()
         return marks
-
-
-def _is_given(value: Any) -> bool:
-    return not is_blank(value)
 
 
 def prompt_in(row: Mapping[str, Any]) -> Any:

@@ -68,6 +68,11 @@ def is_set_phrase(text: str) -> bool:
     return meaning_of(text) in _WORDINGS or named_in(text) is not None
 
 
+def names_a_value(text: str) -> bool:
+    """As "no solution" does, which may be written in symbols too."""
+    return meaning_of(text) in _WORDINGS.keys() - {"yes", "no"}
+
+
 def named_in(text: str) -> str | None:
     """The one word of a closed class that `text` holds, such as the "east" of "facing east"."""
     found = {word for word in re.findall("[a-z]+", text.lower()) if word in _CLOSED_WORDS}

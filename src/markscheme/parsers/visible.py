@@ -8,6 +8,7 @@ import unicodedata
 from markscheme.lazy import regex
 
 _UNSEEN = frozenset({"Cc", "Cf", "Cn", "Co", "Cs"})
+_CONTROLS = dict.fromkeys(n for n in (*range(32), 127) if not chr(n).isspace())
 # Unicode files these under letters, marks and symbols, yet they are drawn as nothing.
 _BLANKS = regex(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
@@ -30,6 +31,8 @@ _SCAFFOLDING = regex(r"(?<!\\)[{}$~^_&]|[.,]")
 
 def visible(text: str) -> str:
     """Without the characters that take no room. White space stays."""
+    if text.isascii():
+        return text.translate(_CONTROLS)
     unseen = (c for c in set(text) if unicodedata.category(c) in _UNSEEN and not c.isspace())
     return _BLANKS.sub("", text.translate(dict.fromkeys(map(ord, unseen))))
 

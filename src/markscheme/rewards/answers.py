@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from markscheme.checkers.golds import choice_of
+from markscheme.checkers.golds import choice_of, is_text
 from markscheme.checkers.math.verify import Checker, verify_math
 from markscheme.checkers.text.aliases import aliases_of
 from markscheme.checkers.text.metrics import exact_match, token_f1
@@ -109,7 +109,7 @@ class ChoiceAnswer(AnswerReward):
     def verify(self, episode: Episode) -> Verdict:
         gold, choices = choice_of(episode.gold, episode.columns, self.choices_column)
         strict, thinking = bool(self.strict), episode.thinking
-        return verify_math(
+        verdict = verify_math(
             episode.reply,
             gold=gold,
             choices=choices,
@@ -117,6 +117,9 @@ class ChoiceAnswer(AnswerReward):
             thinking=thinking,
             question=episode.prompt,
         )
+        if verdict.status is Status.NO_ANSWER and not strict and choices and is_text(gold):
+            return verify_text(episode.reply, gold=gold, thinking=thinking) or verdict
+        return verdict
 
 
 @settings

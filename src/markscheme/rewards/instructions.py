@@ -13,6 +13,8 @@ from markscheme.checkers.instructions.rows import COLUMNS, read_instructions
 from markscheme.checkers.instructions.units import Rule
 from markscheme.checkers.instructions.verify import rules_for, verify_instructions
 from markscheme.parsers.answers.gold import BadGoldError
+from markscheme.parsers.columns import unpacked
+from markscheme.parsers.transcripts.episode import prompt_text
 from markscheme.rewards.answers import RowAnswer, by_rules
 from markscheme.rewards.base import Reward
 from markscheme.rewards.columns import read_by
@@ -43,13 +45,25 @@ class Instructions(RowAnswer):
         except BadGoldError as error:
             return by_rules(failure(error, None))
         verdict, share = verify_instructions(
-            episode.reply, asked, episode.prompt, bool(self.strict), episode.thinking
+            _written(episode), asked, prompt_of(episode), bool(self.strict), episode.thinking
         )
         return by_rules(verdict, share if self.partial_credit or wants_share else None)
 
     @cached_property
     def _rules(self) -> dict[str, Rule]:
         return rules_for(bool(self.strict)) | self.rules
+
+
+def _written(episode: Episode) -> str:
+    """What looks like a call is part of the reply, and so is a turn that a forged result ended."""
+    return episode.turns[-1].text if episode.turns and episode.results_verified else episode.text
+
+
+def prompt_of(episode: Episode) -> str:
+    """open-instruct's rows keep it in `messages`."""
+    with suppress(TypeError):
+        return episode.prompt or prompt_text(unpacked(episode.columns.get("messages")))
+    return ""
 
 
 def reads_instructions(reward: Reward) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import field, replace
 from functools import lru_cache
+from numbers import Integral
 from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field
@@ -13,7 +14,7 @@ from markscheme.checkers.calls import rows as calls
 from markscheme.checkers.code import rows as code
 from markscheme.checkers.golds import is_short_answer, is_text, options_for, shape_of
 from markscheme.checkers.instructions import rows as instructions
-from markscheme.parsers.columns import cells_of, plain_name, unpacked
+from markscheme.parsers.columns import cells_of, plain_name
 from markscheme.rewards import sql
 from markscheme.rewards.base import Reward
 from markscheme.rewards.combine import Member, Router
@@ -70,7 +71,9 @@ def has_options(row: Episode) -> bool:
     if _telling(tuple(row.columns)).isdisjoint(_OPTIONS):
         return False
     cells = cells_of(row.columns)
-    return any(options_for(row.gold, cells.get(name)) for name in _OPTIONS)
+    is_whole = isinstance(row.gold, Integral)
+    choices = options_for(row.gold, cells.get("choices"), is_sure=is_whole)
+    return bool(choices or options_for(row.gold, cells.get("options")))
 
 
 @lru_cache(maxsize=256)
@@ -82,7 +85,7 @@ def _telling(names: tuple[Any, ...]) -> frozenset[str]:
 
 def _is_answer(row: Episode, kinds: list[Kind]) -> bool:
     """And not the very query, test or call that gave the row its kind."""
-    if not is_short_answer(unpacked(row.gold)):
+    if not is_short_answer(row.gold):
         return False
     if "sql" in kinds:
         return not sql.is_query(row.gold)
@@ -97,7 +100,7 @@ def _by_gold(row: Episode) -> list[Kind]:
         return []
     if has_options(row):
         return ["choice"]
-    if is_text(gold):
+    if is_text(gold, row.prompt):
         return ["text"]
     return ["choice" if shape == "letter" else "math"]
 

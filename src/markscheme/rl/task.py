@@ -18,7 +18,13 @@ from markscheme.rewards.loading import load_rubric, rubric_from_table
 from markscheme.rewards.tally import ENOUGH
 from markscheme.rl.config import Config, Rows
 from markscheme.rl.environments import Message, OneTurn, ToolLoop, begin, replies_to
-from markscheme.scoring.reading.columns import KNOWN_NAMES, Columns, find_columns, own_columns
+from markscheme.scoring.reading.columns import (
+    KNOWN_NAMES,
+    Columns,
+    find_columns,
+    own_columns,
+    with_extra_info,
+)
 from markscheme.scoring.reading.records import Row, get
 from markscheme.scoring.reading.sources import find_sources
 from markscheme.scoring.rollouts import COLUMNS, write_rollout
@@ -106,7 +112,9 @@ class Task:
             raise SetupError(f"{where}: {str(error).replace('--', 'data.')}") from None
         problems = []
         for row in rows:
-            own = own_columns(row, columns) if by_row else columns
+            own = columns
+            if by_row:
+                own, row = own_columns(row, columns), with_extra_info(row)
             problems.append({**row, "prompt": get(row, own.prompt), "gold": get(row, own.gold)})
         if "prompt" in needs and (
             empty := [n for n, p in enumerate(problems, 1) if not p["prompt"]]

@@ -8,20 +8,22 @@ from __future__ import annotations
 
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from markscheme.checkers.golds import answer_in, is_text, shape_of
+from markscheme.checkers.text.aliases import listed_aliases
+from markscheme.parsers.columns import plain_name
 from markscheme.parsers.json_numbers import as_written
 from markscheme.parsers.transcripts.conversation import schemas_in
 from markscheme.rewards.kinds import BY_GOLD, ByKind, Kind, has_options, kinds_of, structures_in
 from markscheme.rewards.loading import load_rubric
 from markscheme.rewards.rubric import Rubric
-from markscheme.scoring.reading.columns import own_columns
+from markscheme.scoring.reading.columns import own_columns, with_extra_info
 from markscheme.scoring.reading.inputs import Input
-from markscheme.scoring.reading.records import Row, RowError, get, has
+from markscheme.scoring.reading.records import RowError, get, has
 from markscheme.types import Episode, SetupError
 
 _PRESETS: dict[Kind, str] = {"math": "math", "text": "qa", "choice": "choice"}
@@ -29,7 +31,7 @@ _AT_HOME = {"math": ("math", "number"), "text": ("words", "number")}
 """The shapes of gold that a file of each kind is expected to have."""
 _YES_OR_NO = ("yes", "no", "true", "false")
 _IN_FULL = 500
-_STRAYS = 0.1
+_STRAYS = 0.15
 """The share of other golds, such as "even" among math problems, that makes a file mixed."""
 
 
@@ -54,13 +56,15 @@ def choose(opened: Callable[[Rubric | None], Input], always_sorts: bool) -> Choi
     with suppress(SetupError):
         alike = None if always_sorts else _alike(opened(None))
     census = _Census(alike)
-    for row, episode in _problems(table):
-        census.add(row, episode)
+    for column, episode in _problems(table):
+        census.add(column, episode)
     if alike and not census.is_mixed:
         others = (f" (for its {kind}, give --rubric {kind})" for kind in census.beside_answers)
         return alike._replace(told=alike.told + "".join(others))
     if not (always_sorts or census.structured or census.sampled):
         return _alike(opened(None))  # which says that there is no gold
+    if alike and "code" not in census.structured:
+        table.columns = replace(table.columns, response=alike.table.columns.response)
     # Without the kinds that wait on a sandbox, the rest is scored in several processes.
     sorter, kinds = cast(ByKind, auto.given[0]), {*BY_GOLD, *census.structured}
     cases = {kind: reward for kind, reward in sorter.cases.items() if kind in kinds}
@@ -85,13 +89,14 @@ def _shape(gold: object, has_choices: bool) -> str:
     return shape
 
 
-def _problems(table: Input) -> Iterator[tuple[Row, Episode]]:
-    """Every row, since mixed files are often made by putting one data set after another."""
+def _problems(table: Input) -> Iterator[tuple[str | None, Episode]]:
+    """Each with its gold's column. Mixed files often put one data set after another, so all."""
     for record in table.records():
         with suppress(RowError):
             row = record.row()
-            gold = as_written(get(row, own_columns(row, table.columns).gold))
-            yield row, Episode((), gold=gold, columns=row, tools=schemas_in(None, None, row))
+            gold = as_written(get(row, column := own_columns(row, table.columns).gold))
+            cells = with_extra_info(row)
+            yield column, Episode((), gold=gold, columns=cells, tools=schemas_in(None, None, cells))
 
 
 class _Census:
@@ -108,7 +113,7 @@ class _Census:
         """Estimates of the rows with a usable gold, and of those whose gold is of another kind."""
         self._random = random.Random(0)
 
-    def add(self, row: Row, episode: Episode) -> None:
+    def add(self, column: str | None, episode: Episode) -> None:
         self.rows += 1
         if structures := structures_in(episode):
             self.structured.update(structures)
@@ -116,13 +121,15 @@ class _Census:
                 self.misfits += 1
             else:
                 self.beside_answers[structures[0]] += 1
-        elif self.alike and episode.gold is not None and _needs_more(self.alike, row, episode):
+        elif column is None or (self.alike and _stands_in(column, self.alike)):
+            return
+        elif self.alike and _needs_more(self.alike, episode):
             self.misfits += 1
         # Reading a gold is slow, so further into a file one row stands for several.
         weight = 1 + self.rows // _IN_FULL
         if self._random.random() * weight < 1 and (kinds := kinds_of(episode)):
             self.sampled += weight
-            if self.alike and _is_stray(self.alike, row, kinds[-1]):
+            if self.alike and _is_stray(self.alike, episode.columns, kinds[-1]):
                 self.strays += weight
 
     @property
@@ -130,16 +137,22 @@ class _Census:
         return self.misfits > self.beside_answers.total() or self.strays > _STRAYS * self.sampled
 
 
-def _needs_more(alike: Choice, row: Row, episode: Episode) -> bool:
+def _stands_in(column: str, alike: Choice) -> bool:
+    """A worked solution where the gold is missing is a hole in the data, and no other kind."""
+    return column != alike.table.columns.gold and plain_name(column) == "solution"
+
+
+def _needs_more(alike: Choice, row: Episode) -> bool:
     """It keeps its gold elsewhere, or has options or aliases that the preset would not read."""
-    if not has(row, str(alike.table.columns.gold)):
+    if not has(row.columns, str(alike.table.columns.gold)):
         return True
-    if alike.kind != "choice" and has_options(episode):
+    if alike.kind != "choice" and has_options(row):
         return True
-    return alike.kind != "text" and isinstance(episode.gold, list | dict) and is_text(episode.gold)
+    aliases = [] if alike.kind == "text" else listed_aliases(row.gold)
+    return any(map(is_text, aliases)) or (alike.kind != "text" and isinstance(row.gold, dict))
 
 
-def _is_stray(alike: Choice, row: Row, kind: Kind) -> bool:
+def _is_stray(alike: Choice, row: Mapping[str, Any], kind: Kind) -> bool:
     gold = get(row, alike.table.columns.gold)
     if (shape := shape_of(gold)) == "unusable" or alike.kind == "choice":
         return shape == "unusable" or kind != "choice"

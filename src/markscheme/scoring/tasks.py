@@ -16,7 +16,7 @@ from markscheme.checkers.instructions.verify import asks_for_echo, rules_for
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.rewards.base import Reward
 from markscheme.rewards.calls import reads_calls
-from markscheme.rewards.instructions import reads_instructions
+from markscheme.rewards.instructions import prompt_of, reads_instructions
 from markscheme.scoring.lazy import ORDINARY, Problem
 from markscheme.types import Episode, SetupError
 
@@ -33,7 +33,7 @@ def task_of(rewards: Sequence[Reward], episode: Episode) -> Problem | None:
 
 def _instructions(row: Episode, rules: Mapping[str, Any]) -> Problem:
     """No reply that keeps them can be made up, but none of these should earn anything."""
-    echo, right = row.prompt, ORDINARY
+    echo, right = prompt_of(row), ORDINARY
     with suppress(SetupError):  # a user's own function may know other instructions
         try:
             asked, _ = read_instructions(row.columns, row.gold, {**rules_for(False), **rules})

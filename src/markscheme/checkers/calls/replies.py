@@ -15,6 +15,9 @@ from markscheme.types import ToolCall, Turn
 _FENCE = regex(r"\A```(?:\w*[ \t\r]*\n)?|\A`")
 _PYTHON_HEAD = regex(r"(\[\s*)?([^\W\d][\w.-]*)\(")
 _JSON_HEAD = regex(r"""[\[{\s]+["'](?:tool_calls|name|arguments)["']\s*:""")
+_UNREAD = regex(
+    r"(?m)<[^<>\s]{0,12}(?:tool|function|invoke)|(?:\A|^\[)[\w.]+(?: [\w.]+){0,5}\(\w+="
+)
 _MENTION = regex(
     r"""(?<![\w.-])([\w.-]+)\(\s*(?:\w+\s*=|["'{\d)])|["']name["']\s*:\s*["']([\w.-]+)"""
 )
@@ -45,10 +48,10 @@ def lists_no_calls(text: str) -> bool:
 
 
 def mentions_call(text: str, offered: Set[str]) -> bool:
-    """Whether there seems to be a call to one of these within prose."""
+    """Whether prose seems to hold a call: in any markup, as a list, or to one of these."""
     names = {name.replace(".", "_") for name in offered}
     found = (python or json for python, json in _MENTION.findall(text))
-    return any(name.replace(".", "_") in names for name in found)
+    return bool(_UNREAD.search(text)) or any(name.replace(".", "_") in names for name in found)
 
 
 def _bare(text: str, offered: Set[str]) -> list[ToolCall] | None:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
-from markscheme.checkers.calls.replies import calls_of
+from markscheme.checkers.calls.replies import calls_of, mentions_call
 from markscheme.checkers.calls.schemas import ANYTHING, Schema, arguments_of, functions_in
 from markscheme.limits import MAX_CALLS, MAX_NESTING
 from markscheme.parsers.answers.gold import BadGoldError
@@ -117,7 +117,7 @@ def _calls(gold: Any, schemas: Mapping[str, Schema]) -> list[ExpectedCall]:
             schema = schemas.get(name, ANYTHING)
             calls.append(ExpectedCall(name, _fields(arguments, schema, True), True))
             continue
-        for call in _plain_calls(item):
+        for call in _plain_calls(item, schemas.keys()):
             if call.problem:
                 raise BadGoldError(f"in the gold, {call.problem}")
             schema = schemas.get(call.name, ANYTHING)
@@ -140,7 +140,7 @@ def _lists_values(fields: Mapping[str, Any]) -> bool:
     return all(x is None or isinstance(x, list) or getattr(x, "ndim", 0) for x in fields.values())
 
 
-def _plain_calls(item: Any) -> list[ToolCall]:
+def _plain_calls(item: Any, offered: Set[str]) -> list[ToolCall]:
     """From one call, a message, or the text of a reply."""
     is_message = isinstance(item, Mapping) and ("role" in item or "tool_calls" in item)
     if not is_message and (call := call_in(item)) and (len(item) > 1 or "function" in item):
@@ -151,9 +151,13 @@ def _plain_calls(item: Any) -> list[ToolCall]:
             turns = [calls_of(turn, frozenset(), False, False) for turn in episode.turns]
         except (TypeError, ValueError, NoAnswerError) as error:
             raise BadGoldError(f"the gold cannot be read: {error}") from None
-        if is_message or any(turns):
+        if any(turns):
             return [call for calls in turns for call in calls]
-    raise BadGoldError(f"the gold is not a call, a list of calls or a message: {item!r:.80}")
+        if is_message and episode.turns and not mentions_call(episode.reply, offered):
+            return []
+    raise BadGoldError(
+        f"the gold is neither calls that can be read nor a reply in words: {item!r:.80}"
+    )
 
 
 def _fields(
@@ -170,6 +174,8 @@ def _fields(
                 values += own.empty_values
         else:
             values = [value]
+            if own.type in ("string", "str") and type(value) in (int, float):
+                values.append(str(value))  # a gold in tags cannot say which it is
             optional = any(type(x) is type(value) and x == value for x in own.defaults)
         if not _PLAIN.issuperset(map(type, values)):
             values = [_value(x, own, lists_values, depth + 1) for x in values]

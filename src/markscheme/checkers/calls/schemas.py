@@ -75,5 +75,7 @@ def functions_in(tools: Any) -> list[Mapping[str, Any]]:
 def arguments_of(function: Mapping[str, Any]) -> Schema:
     given = _schema(unpacked(function.get("parameters", function.get("input_schema")))).given
     if not isinstance(given.get("type"), str) and "properties" not in given:
-        given = {"properties": given}  # as in xLAM
+        types = ((name, _schema(own).given.get("type")) for name, own in given.items())  # xLAM's
+        required = [name for name, stated in types if "optional" not in str(stated).lower()]
+        given = {"properties": given, "required": required}
     return Schema(given)

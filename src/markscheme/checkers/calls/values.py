@@ -23,7 +23,7 @@ _JOINER = regex(
 )
 _THOUSANDS = regex(r"(?<=\d),(?=\d{3}(?!\d))")
 _SLASHED_DATE = regex(r"\b(\d{1,4})/(\d\d?)/(\d{1,4})\b")
-_GAP = regex(rf"(?:[\s_]|\.(?!\d|{_TWO_LETTERS}))+")
+_GAP = regex(rf"(?:[\s_]|(?<!\.)\.(?![\d/]|\./|{_TWO_LETTERS}))+")
 _NEEDLESS = regex(r"(?<!\d) | (?!\d)|(?<=\d) ?\*(?= ?[a-z(])")
 
 
@@ -33,21 +33,21 @@ class Comparison(NamedTuple):
     untyped: bool
     """The model had no way to tell the number 5 from the text "5"."""
 
-    def faults(self, given: Mapping[str, Any], allowed: Mapping[str, Allowed]) -> list[str]:
-        """One for each field that is wrong, unexpected or missing."""
-        faults = []
+    def faults(self, given: Mapping[str, Any], allowed: Mapping[str, Allowed]) -> dict[str, str]:
+        """What is the matter with each field that is wrong, unexpected or missing."""
+        faults = {}
         for name, value in given.items():
             if (own := allowed.get(name)) is None:
-                faults.append(f"{name!s:.40} is not expected")
+                faults[name] = "is not expected"
                 continue
             for gold in own.values:
                 if self.same(value, gold, own.schema):
                     break
             else:
-                faults.append(f"{name} cannot be {value!r:.60}")
+                faults[name] = f"cannot be {value!r:.60}"
         for name, own in allowed.items():
             if not own.optional and name not in given:
-                faults.append(f"{name} is missing")
+                faults[name] = "is missing"
         return faults
 
     def same(self, value: Any, gold: Any, schema: Schema) -> bool:

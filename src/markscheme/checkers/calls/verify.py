@@ -19,7 +19,7 @@ _FOR_THE_NAME = 0.5
 """Of a call's partial credit. The rest is for its arguments."""
 _PROSE = regex(r"[^\W\d_]{2}[^\w\n]{1,3}[^\W\d_]|[\u0e00-\u0e7f\u3040-\u9fff]{3}")
 _NOT_PROSE = regex(
-    r"[\[{]|</?\w*(?:tool|function)|Traceback"
+    r"[\[{]|Traceback"
     r"|(?i:(?:\w+ ){0,2}\w*(?:error|exception)(?:\W*$|[:(]| occurred| during| code))"
 )
 
@@ -69,8 +69,9 @@ def _compared(
         if not (faults := comparison.faults(call.arguments, gold.arguments)):
             return 1.0, []
         needed = (name for name, own in gold.arguments.items() if not own.optional)
-        wrong = len(faults) / max(len({*needed, *call.arguments}), 1)
-        return 1 - (1 - _FOR_THE_NAME) * wrong, [f"{gold.name}: {fault}" for fault in faults]
+        wrong = len(faults) / len({*needed, *faults})
+        said = [f"{gold.name}: {name!s:.40} {fault}" for name, fault in faults.items()]
+        return 1 - (1 - _FOR_THE_NAME) * wrong, said
 
     if len(made) == len(expected.calls):  # most right replies keep the gold's order
         if not any(faults for _, faults in map(against, made, expected.calls)):

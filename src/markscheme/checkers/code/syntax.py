@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import ast
+import threading
 import warnings
 from types import CodeType
 
 UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_QUIET = threading.Lock()
+"""Two threads in `catch_warnings` at once could leave all warnings off."""
 
 
 def parsed(source: str) -> list[ast.stmt]:
-    with warnings.catch_warnings():  # of a stray backslash, which is no concern of the user's
+    with _QUIET, warnings.catch_warnings():  # of a stray backslash, which is no concern of users
         warnings.simplefilter("ignore")
         return ast.parse(source).body
 

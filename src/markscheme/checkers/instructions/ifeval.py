@@ -47,6 +47,14 @@ def in_language(reply: str, language: Language) -> bool:
     return language_of(reply) in (language, None)
 
 
+def in_capitals(reply: str, english: bool = True) -> bool:
+    return reply.isupper() and (not english or in_language(reply, "en"))
+
+
+def in_lowercase(reply: str, english: bool = True) -> bool:
+    return reply.islower() and (not english or in_language(reply, "en"))
+
+
 def sentence_count(reply: str, relation: Relation, num_sentences: int) -> bool:
     return relation(len(stretches(reply)), num_sentences)
 
@@ -168,7 +176,7 @@ IFEVAL: dict[str, Rule] = {
     "startend:end_checker": ends_with,
     "startend:quotation": lambda reply: len(reply) > 1 and reply[0] == reply[-1] == '"',
     "change_case:capital_word_frequency": capital_word_count,
-    "change_case:english_capital": lambda reply: reply.isupper() and in_language(reply, "en"),
-    "change_case:english_lowercase": lambda reply: reply.islower() and in_language(reply, "en"),
+    "change_case:english_capital": in_capitals,
+    "change_case:english_lowercase": in_lowercase,
     "punctuation:no_comma": lambda reply: "," not in reply,
 }

@@ -51,7 +51,7 @@ _TULU: dict[str, tuple[str, dict[str, str]]] = {
     "validate_no_commas": ("punctuation:no_comma", {}),
 }
 _TULU_BY_TYPE = {"int": "N", "Relation": "quantifier"}
-_TULU_DEFAULTS = {"quantifier": "exactly", "divider": "* * *"}
+_TULU_DEFAULTS = {"quantifier": "exactly", "divider": "* * *", "english": False}
 
 
 class Instruction(NamedTuple):
@@ -182,6 +182,12 @@ def _text(value: Any) -> str:
     return str(value).strip()
 
 
+def _verbatim(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("text")
+    return value
+
+
 def _texts(value: Any) -> list[str]:
     if not isinstance(value, list | tuple) or not value:
         raise ValueError("a list of texts")
@@ -209,6 +215,7 @@ def _language(value: Any) -> str:
 _READERS: dict[str, Callable[[Any], Any]] = {
     "int": _count,
     "Text": _text,
+    "Verbatim": _verbatim,
     "Texts": _texts,
     "Words": _words,
     "Relation": _relation,

@@ -7,6 +7,7 @@ import operator
 import re
 
 from markscheme.checkers.instructions import ifeval
+from markscheme.checkers.instructions.training import opens_with
 from markscheme.checkers.instructions.units import (
     Language,
     Relation,
@@ -41,6 +42,14 @@ def in_language(reply: str, language: Language) -> bool:
     return language_of(reply.lower()) == language
 
 
+def in_capitals(reply: str, english: bool = True) -> bool:
+    return reply.isupper() and (not english or in_language(reply, "en"))
+
+
+def in_lowercase(reply: str, english: bool = True) -> bool:
+    return reply.islower() and (not english or in_language(reply, "en"))
+
+
 def sentence_count(reply: str, relation: Relation, num_sentences: int) -> bool:
     return relation(len(sentences(reply)), num_sentences)
 
@@ -58,8 +67,7 @@ def paragraph_opens(reply: str, num_paragraphs: int, nth_paragraph: int, first_w
     parts = list(filter(has_content, paragraphs(reply)))
     if len(parts) != num_paragraphs or not 0 < nth_paragraph <= num_paragraphs:
         return False
-    wanted = lower_words(first_word)
-    return lower_words(parts[nth_paragraph - 1])[: len(wanted)] == wanted
+    return opens_with(parts[nth_paragraph - 1], first_word)
 
 
 def has_placeholders(reply: str, num_placeholders: int) -> bool:
@@ -74,7 +82,7 @@ def has_postscript(reply: str, postscript_marker: Text) -> bool:
 
 
 def bullet_count(reply: str, num_bullets: int) -> bool:
-    bullets = re.findall(r"(?m)^[^\S\n]*[-*][^\S\n](.*)", reply)
+    bullets = re.findall(r"(?m)^[^\S\n]*[-*+•][^\S\n](.*)", reply)
     return sum(bool(words(text)) for text in bullets) == num_bullets
 
 
@@ -126,7 +134,7 @@ STRICT: dict[str, Rule] = {
     "detectable_format:json_format": is_json,
     "detectable_format:title": lambda reply: any(map(words, ifeval.titles(reply))),
     "combination:two_responses": gives_two_responses,
-    "change_case:english_capital": lambda reply: reply.isupper() and in_language(reply, "en"),
-    "change_case:english_lowercase": lambda reply: reply.islower() and in_language(reply, "en"),
+    "change_case:english_capital": in_capitals,
+    "change_case:english_lowercase": in_lowercase,
     "punctuation:no_comma": lambda reply: _COMMAS.isdisjoint(reply),
 }

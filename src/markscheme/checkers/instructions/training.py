@@ -10,6 +10,7 @@ from markscheme.checkers.instructions.units import (
     Relation,
     Rule,
     Text,
+    Verbatim,
     Words,
     divided,
     has_content,
@@ -41,7 +42,7 @@ def sentences_close_with(reply: str, last_word: Words) -> bool:
 
 def _starred(reply: str) -> list[str]:
     """The instructions spell the divider with spaces, and their checker without."""
-    return divided(reply.replace("* * *", "***"), "***")
+    return divided(re.sub(r"(?<!\S)\* ?\* ?\*(?!\S)", "\0", reply.replace("\0", "")), "\0")
 
 
 def _are_two(parts: list[str]) -> bool:
@@ -72,7 +73,10 @@ def ends_as_it_starts(reply: str) -> bool:
 
 
 def has_palindrome(reply: str) -> bool:
-    return any(len(set(word)) > 1 and word == word[::-1] for word in lower_words(reply))
+    """A word, or a whole clause."""
+    clauses = re.split(r'[.!?"“”\n]', reply.lower())
+    texts = ("".join(filter(str.isalpha, text)) for text in (*lower_words(reply), *clauses))
+    return any(len(set(text)) > 1 and text == text[::-1] for text in texts)
 
 
 def initials_never_follow(reply: str) -> bool:
@@ -107,7 +111,7 @@ def has_shape(reply: str, n_sent: int, n_words: int) -> bool:
 def _wrapped(reply: str, pattern: str) -> list[int]:
     """How many words each wrapping holds, or nothing if a word stands outside them."""
     pieces = re.split(pattern, reply)
-    return [] if any(map(words, pieces[::2])) else [len(text.split()) for text in pieces[1::2]]
+    return [] if any(map(words, pieces[::2])) else [len(words(text)) for text in pieces[1::2]]
 
 
 def brackets_each_word(reply: str) -> bool:
@@ -122,7 +126,7 @@ def wraps_pairs(reply: str) -> bool:
 
 def hyphens_join_sentences(reply: str) -> bool:
     is_spaced = len(sentences(reply)) > 1 or re.search(r"\s-|-\s", reply)
-    return not is_spaced and bool(re.search(r"[.!?]-\w|\w-[A-Z]", reply))
+    return not is_spaced and bool(re.search(r"[.!?]-\w", reply))
 
 
 def _same(one: str, other: str) -> bool:
@@ -138,7 +142,7 @@ def copies_often(reply: str, prompt_to_repeat: Text, N: int) -> bool:
     return len(parts) == N and all(_same(part, prompt_to_repeat) for part in parts)
 
 
-def copies_span(reply: str, prompt_to_repeat: str, n_start: int, n_end: int) -> bool:
+def copies_span(reply: str, prompt_to_repeat: Verbatim, n_start: int, n_end: int) -> bool:
     """The wording includes the last character, and the data's checker leaves it out."""
     return any(_same(reply, prompt_to_repeat[n_start:end]) for end in (n_end, n_end + 1))
 

@@ -19,6 +19,8 @@ Rule: TypeAlias = Callable[..., object]
 Relation: TypeAlias = Callable[[int, int], bool]
 Text: TypeAlias = str
 """Never blank."""
+Verbatim: TypeAlias = str
+"""With its white space."""
 Texts: TypeAlias = Sequence[str]
 Words: TypeAlias = str
 """Text with a word in it."""
@@ -39,18 +41,22 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0e4e"
 _SPACED = rf"[^\W_{_UNSPACED}]"
 _LETTERS = f"{_SPACED}+(?:[{_MARKS}]+{_SPACED}*)*"
-_WORD = regex(f"{_LETTERS}(?:['’-]{_LETTERS})*|[{_UNSPACED}]")
+_WORD = regex(f"{_LETTERS}(?:['’-]{_LETTERS}){{0,3}}|[{_UNSPACED}]")
 _LETTER = regex(r"[^\W_]")
 _STOP = regex(r"""(?<![.!?])[.!?]+["'”’)\]}*]*(?=\s|$)|[。！？।]+""")
 _ABBREVIATED = regex(
-    r"(?i)(?<![\w.'’])(?:mrs?|ms|dr|prof|st|jr|sr|vs|inc|ltd|co|[^\W\d_](?:\.[^\W\d_])*)\Z"
+    r"(?i)(?<![\w.'’])(?:mrs?|ms|dr|prof|st|mt|jr|sr|vs|inc|ltd|co|[^\W\d_](?:\.[^\W\d_])*)\Z"
+)
+_HIDDEN_END = regex(
+    r"(?<=[a-z]{2}[.!?])(?=[A-Z](?:[a-z]| ))|(?<=\w\.\.)\s|(?<=[a-z] I\.)\s|(?<=[a-z])\n\n(?=[A-Z])"
 )
 _LONGEST_ABBREVIATION = 8
-_MAX_DETECTED = 10_000
+_STRETCH, _STRETCHES = 100, 6
+"""A long text's language is told from so many characters, at so many places."""
 
 
 def words(text: str) -> list[str]:
-    """As a person counts them: "don't" and "well-known" are one each."""
+    """As a person counts them: "don't" and "well-known" are one each, up to four parts."""
     return _WORD.findall(text)
 
 
@@ -73,7 +79,10 @@ def occurrences(text: str, phrase: str, endings: bool = False) -> int:
         if endings:
             pattern += f"(?:{phrase[-1].lower()}?(?:ed|ing)|e?s|(?<=e)d|ly)?"
         pattern += f"(?!{_SPACED})"
-    return len(re.findall(pattern, text.lower()))
+    count = len(re.findall(pattern, text.lower()))
+    if endings and phrase.endswith("y"):
+        count += occurrences(text, f"{phrase[:-1]}ies") + occurrences(text, f"{phrase[:-1]}ied")
+    return count
 
 
 def _is_spaced(character: str) -> bool:
@@ -95,7 +104,9 @@ def stretches(text: str) -> list[str]:
 
 
 def sentences(text: str) -> list[str]:
-    return [piece for piece in stretches(text) if any(map(str.isalpha, piece))]
+    """Also cut where a policy might hide a sentence's end from `stretches`."""
+    pieces = (piece for part in _HIDDEN_END.split(text) for piece in stretches(part))
+    return [piece for piece in pieces if any(map(str.isalpha, piece))]
 
 
 def divided(text: str, divider: str) -> list[str]:
@@ -114,7 +125,9 @@ def language_of(text: str) -> str | None:
     from langdetect import LangDetectException
 
     detector = _detectors().create()
-    detector.append(text[:_MAX_DETECTED])
+    if (step := len(text) // _STRETCHES) > _STRETCH:
+        text = " ".join(text[n * step : n * step + _STRETCH] for n in range(_STRETCHES))
+    detector.append(text)
     try:
         return str(detector.detect()).partition("-")[0]
     except LangDetectException:

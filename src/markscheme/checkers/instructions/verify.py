@@ -11,12 +11,15 @@ from markscheme.checkers.instructions.rows import Instruction
 from markscheme.checkers.instructions.strict import STRICT
 from markscheme.checkers.instructions.training import COPYING, TRAINING
 from markscheme.checkers.instructions.units import RELATIONS, Rule, has_content, lower_words
+from markscheme.lazy import regex
 from markscheme.parsers.replies import NoAnswerError, after_thinking
+from markscheme.parsers.visible import visible
 from markscheme.types import Status, Verdict
 
 _ECHO_ASKED = frozenset({"combination:repeat_prompt", *COPYING})
 _SHORTEST_ECHO, _MOST_CHANGED = 4, 4
 """In pairs of neighbouring words."""
+_TAG = regex(r"(?<!<)</?\w+>")
 _RELATION_NAMES = {relation: name for name, relation in RELATIONS.items()}
 
 
@@ -29,10 +32,11 @@ def verify_instructions(
 ) -> tuple[Verdict, float]:
     """The verdict, and the share of the instructions that the reply keeps."""
     try:
-        if not (reply := after_thinking(response, thinking).strip()):
+        reply = after_thinking(response, thinking)
+        if not (reply := (visible(reply) if strict else reply).strip()):
             raise NoAnswerError("the reply is empty")
         missed = [own for own in instructions if not own.rule(reply, **own.arguments)]
-        if strict and not any(own.id in COPYING and own not in missed for own in instructions):
+        if strict and not any(_dictates_all(own) and own not in missed for own in instructions):
             _check_effort(reply, instructions, prompt)
     except NoAnswerError as error:
         return failure(error, None), 0.0
@@ -42,13 +46,17 @@ def verify_instructions(
     return Verdict(Status.INCORRECT, None, reason), 1 - len(missed) / len(instructions)
 
 
+def _dictates_all(own: Instruction) -> bool:
+    return own.id in COPYING or "options" in own.arguments
+
+
 def asks_for_echo(instructions: Sequence[Instruction]) -> bool:
     return any(own.id in _ECHO_ASKED for own in instructions)
 
 
 def _check_effort(reply: str, instructions: Sequence[Instruction], prompt: str) -> None:
     """Many instructions only forbid, and so are kept by saying nothing."""
-    said, asked = lower_words(reply), lower_words(prompt)
+    said, asked = lower_words(_TAG.sub(" ", reply)), lower_words(_TAG.sub(" ", prompt))
     if _echoes(said, asked) and not asks_for_echo(instructions):
         raise NoAnswerError("the reply echoes the prompt")
     rest = _spaced(said)
@@ -64,6 +72,8 @@ def _echoes(said: list[str], asked: list[str]) -> bool:
     given, written = set(pairwise(asked)), set(pairwise(said))
     if len(given) < _SHORTEST_ECHO:
         return False
+    if len(said) > _SHORTEST_ECHO and said == asked[: len(said)]:
+        return True
     changed, added = len(given - written), len(written - given)
     return not changed or (changed <= min(_MOST_CHANGED, len(given) // 5) and added < len(given))
 
@@ -74,10 +84,10 @@ def _spaced(said: list[str]) -> str:
 
 
 def _dictated(instructions: Sequence[Instruction]) -> Iterator[str]:
-    """The words that the instructions supply. One of several `options` is a reply in itself."""
+    """The words that the instructions supply."""
     for own in instructions:
         for name, value in own.arguments.items():
-            if name not in ("options", "language"):
+            if name != "language":
                 values = value if isinstance(value, list) else [value]
                 yield from (text for text in values if isinstance(text, str))
 

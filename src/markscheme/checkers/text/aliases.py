@@ -12,6 +12,7 @@ from markscheme.checkers.text.words import FUNCTION_WORDS, Word, split_words, te
 from markscheme.limits import MAX_LENGTH
 from markscheme.parsers.answers.gold import BadGoldError, gold_text, unwrapped
 from markscheme.parsers.answers.normal import normalised
+from markscheme.parsers.columns import unpacked
 from markscheme.parsers.languages import english
 from markscheme.parsers.lexicon import UNSPACED, is_unspaced
 
@@ -37,6 +38,7 @@ class Form(NamedTuple):
 
 def aliases_of(gold: Any) -> list[str]:
     """The gold's spellings, from a string, a number, a list, or a data set's table of aliases."""
+    gold = listed_aliases(gold) or gold
     if hasattr(gold, "tolist"):
         gold = gold.tolist()
     if isinstance(gold, dict):
@@ -47,6 +49,13 @@ def aliases_of(gold: Any) -> list[str]:
     if not (aliases := [text[:MAX_LENGTH] for text in map(unwrapped, given) if text]):
         raise BadGoldError("the gold is empty")
     return aliases
+
+
+def listed_aliases(gold: Any) -> list[str]:
+    """A list of strings, even as the text that a column of mixed golds makes of it."""
+    if isinstance(items := unpacked(gold), list) and all(isinstance(x, str) for x in items):
+        return items
+    return []
 
 
 @lru_cache(maxsize=4096)

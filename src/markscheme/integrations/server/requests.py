@@ -91,7 +91,10 @@ class SlimeSample(BaseModel):
 
 def read_batch(host: Host, body: bytes) -> list[Episode]:
     items = _parsed(Batch, body).episodes
-    return [_episode(host, item, f"episodes.{n}.") for n, item in enumerate(items)]
+    episodes = [_episode(host, item, f"episodes.{n}.") for n, item in enumerate(items)]
+    if host.rubric.sorts_rows:
+        host.rubric.check_rows((f"episodes.{n}", episode) for n, episode in enumerate(episodes))
+    return episodes
 
 
 def read_openrlhf(host: Host, body: bytes) -> list[Episode]:

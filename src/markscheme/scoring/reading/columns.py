@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from markscheme.checkers.math.verify import verify_math
-from markscheme.parsers.columns import USUAL, is_filled, plain_name
+from markscheme.parsers.columns import USUAL, cells_of, is_filled, plain_name
 from markscheme.rewards.kinds import structures_in
 from markscheme.scoring.reading.records import Row, get, has
 from markscheme.settings import check_known
@@ -35,6 +35,9 @@ IDS = (
     *("doc_id", "problem_id", "question_id", "task_id"),
 )
 KNOWN_NAMES = frozenset(IDS).union(*(line.split() for tiers in USUAL.values() for line in tiers))
+
+_LABEL = "label"
+"""As often someone's verdict as a gold, so in a mixed file it is one only if nothing else is."""
 
 # Each harness: the fields that give it away, and its columns.
 _HARNESSES = {
@@ -94,16 +97,24 @@ def find_columns(
             raise SetupError(
                 f"no {role} column among {', '.join(names[:20])}; name it with --{role}"
             )
-    return replace(found, gold=fixed.gold, prompt=fixed.prompt) if by_row else found, harness
+    if by_row:
+        gold = found.gold if plain_name(found.gold or "") == _LABEL else fixed.gold
+        found = replace(found, gold=gold, prompt=fixed.prompt)
+    return found, harness
+
+
+def with_extra_info(row: Row) -> Row:
+    """verl's rows keep their other columns there, and its adapter is given them as columns."""
+    return cells_of(extra) | row if isinstance(extra := row.get("extra_info"), dict) else row
 
 
 def own_columns(row: Row, columns: Columns) -> Columns:
     """In a mixed file, each kind of row may keep its gold and its prompt under another name."""
     golds, prompts = _candidates(tuple(row), columns)
     gold = columns.gold or _first_filled(row, golds)
-    if gold and not columns.gold and plain_name(gold) == "label":
-        if structures_in(Episode((), columns=row)):
-            gold = None  # someone's verdict on the response
+    if gold and plain_name(gold) == _LABEL:
+        if not is_filled(get(row, gold)) or structures_in(Episode((), columns=row)):
+            gold = _first_filled(row, golds)
     return Columns(
         columns.response, gold, columns.prompt or _first_filled(row, prompts), columns.group
     )
@@ -113,7 +124,9 @@ def own_columns(row: Row, columns: Columns) -> Columns:
 def _candidates(names: tuple[str, ...], columns: Columns) -> list[list[str]]:
     spelled, taken = {plain_name(name): name for name in names}, columns.given.values()
     usual = (_spelled(" ".join(USUAL[role]), spelled) for role in ("gold", "prompt"))
-    return [[name for name in own if name not in taken] for own in usual]
+    return [
+        [name for name in own if name not in taken and plain_name(name) != _LABEL] for own in usual
+    ]
 
 
 def _spelled(line: str, spelled: Mapping[str, str]) -> list[str]:

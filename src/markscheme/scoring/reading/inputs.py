@@ -15,7 +15,14 @@ from markscheme.parsers.transcripts.episode import prompt_text, read_episode
 from markscheme.rewards.kinds import KindError
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring import rollouts
-from markscheme.scoring.reading.columns import IDS, KNOWN_NAMES, Columns, find_columns, own_columns
+from markscheme.scoring.reading.columns import (
+    IDS,
+    KNOWN_NAMES,
+    Columns,
+    find_columns,
+    own_columns,
+    with_extra_info,
+)
 from markscheme.scoring.reading.flat import KEY
 from markscheme.scoring.reading.golds import Golds
 from markscheme.scoring.reading.records import (
@@ -136,9 +143,9 @@ def read_all(
 
 def read_episodes(record: Record, columns: Columns, rubric: Rubric) -> tuple[Row, list[Episode]]:
     """A record's row, and an episode for each sample in it. Raises `RowError`."""
-    row = record.row()
+    row = cells = record.row()
     if rubric.sorts_rows:
-        columns = own_columns(row, columns)
+        columns, cells = own_columns(row, columns), with_extra_info(row)
     response = _required(row, columns.response) if columns.response else ""
     gold = (
         _required(row, columns.gold)
@@ -151,7 +158,7 @@ def read_episodes(record: Record, columns: Columns, rubric: Rubric) -> tuple[Row
         prompt = get(row, columns.prompt)
         prompt = prompt if prompt and isinstance(prompt, (str, list)) else None
         problem = label(get(row, columns.group)) or (prompt and prompt_text(prompt))
-        details = {"prompt": prompt, "gold": gold, "columns": row, **rubric.reading}
+        details = {"prompt": prompt, "gold": gold, "columns": cells, **rubric.reading}
         details["group"] = _group_key(problem, gold) if problem else _lone_key(record, row, gold)
         if len(samples) == 1:
             details |= _measurements(row)

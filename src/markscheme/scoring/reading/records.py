@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from markscheme.parsers.columns import plain_name
@@ -66,7 +67,7 @@ def lookup(value: Any, path: str) -> Any:
     return lookup(found, rest) if rest else found
 
 
-def has(row: Row, path: str) -> bool:
+def has(row: Mapping[str, Any], path: str) -> bool:
     try:
         lookup(row, path)
     except KeyError:
@@ -74,7 +75,7 @@ def has(row: Row, path: str) -> bool:
     return True
 
 
-def get(row: Row, path: str | None) -> Any:
+def get(row: Mapping[str, Any], path: str | None) -> Any:
     try:
         return lookup(row, path) if path else None
     except KeyError:
