@@ -60,6 +60,7 @@ KINDS = {
     "choice": [
         {"gold": "B"},
         {"gold": "(B) blue"},
+        {"gold": "B. blue", "prompt": "Which? A. red B. blue"},
         *({"gold": x, "choices": ["red", "blue"]} for x in (1.0, "1", "1.0")),
         {"gold": 1, "choices": ["3", "1"]},
         {"gold": 1, "options": ["red", "blue"]},

@@ -88,6 +88,7 @@ def test_files_of_different_kinds_are_summed_up_by_kind(save, score):
         ([{**RIVER, "db_id": "rivers", "SQL": "SELECT name FROM river"}], "qa"),
         ([{**SUM, "answer": [x]} for x in ("2", "12", "2024")], "math"),
         ([{**SUM, "gold": x, "answer": None, "solution": "2"} for x in ("2", None)], "math"),
+        ([{"answer": "C. Paris", "response": "C"}], "choice"),
         ([SUM, {"response": "0", "label": 0}], "math"),
         ([{"inputs": ["1+1"], "outputs": ["2"], "answer": "2"}], "math"),
     ],

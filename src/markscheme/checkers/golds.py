@@ -59,7 +59,9 @@ def is_text(gold: Any, prompt: str = "") -> bool:
     answer = answer_in(gold)
     if shape_of(gold) == "words":
         return not names_a_value(answer.lower().rstrip("."))
-    return bool(_NAME.fullmatch(answer) or _INITIAL.match(answer))
+    if _INITIAL.match(answer):  # C. S. Lewis, unless the prompt lists "C. Paris" as an option
+        return answer not in prompt
+    return bool(_NAME.fullmatch(answer))
 
 
 def is_short_answer(gold: Any) -> bool:

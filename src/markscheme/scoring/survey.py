@@ -27,7 +27,7 @@ from markscheme.scoring.reading.records import RowError, get, has
 from markscheme.types import Episode, SetupError
 
 _PRESETS: dict[Kind, str] = {"math": "math", "text": "qa", "choice": "choice"}
-_AT_HOME = {"math": ("math", "number"), "text": ("words", "number")}
+_AT_HOME = {"math": ("math", "number"), "text": ("words", "number"), "choice": ("letter",)}
 """The shapes of gold that a file of each kind is expected to have."""
 _YES_OR_NO = ("yes", "no", "true", "false")
 _IN_FULL = 500
@@ -90,7 +90,7 @@ def _shape(gold: object, has_choices: bool) -> str:
 
 
 def _problems(table: Input) -> Iterator[tuple[str | None, Episode]]:
-    """Each with its gold's column. Mixed files often put one data set after another, so all."""
+    """Each row, with its gold's column. A mix may be one data set after another, so all count."""
     for record in table.records():
         with suppress(RowError):
             row = record.row()
@@ -154,7 +154,7 @@ def _needs_more(alike: Choice, row: Episode) -> bool:
 
 def _is_stray(alike: Choice, row: Mapping[str, Any], kind: Kind) -> bool:
     gold = get(row, alike.table.columns.gold)
-    if (shape := shape_of(gold)) == "unusable" or alike.kind == "choice":
-        return shape == "unusable" or kind != "choice"
-    is_at_home = shape in _AT_HOME[alike.kind] or answer_in(gold).lower() in _YES_OR_NO
-    return kind != alike.kind and not is_at_home
+    if (shape := shape_of(gold)) == "unusable":  # so it has one in another column
+        return True
+    is_yes_or_no = alike.kind != "choice" and answer_in(gold).lower() in _YES_OR_NO
+    return kind != alike.kind and shape not in _AT_HOME[alike.kind] and not is_yes_or_no

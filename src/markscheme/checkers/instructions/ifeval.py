@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import operator
 import re
+from collections.abc import Callable
 
 from markscheme.checkers.instructions.units import (
     Language,
@@ -47,12 +48,9 @@ def in_language(reply: str, language: Language) -> bool:
     return language_of(reply) in (language, None)
 
 
-def in_capitals(reply: str, english: bool = True) -> bool:
-    return reply.isupper() and (not english or in_language(reply, "en"))
-
-
-def in_lowercase(reply: str, english: bool = True) -> bool:
-    return reply.islower() and (not english or in_language(reply, "en"))
+def in_case(is_cased: Callable[[str], bool], is_in: Callable[[str, Language], bool]) -> Rule:
+    """IFEval wants English too, and Tulu does not."""
+    return lambda reply, english=True: is_cased(reply) and (not english or is_in(reply, "en"))
 
 
 def sentence_count(reply: str, relation: Relation, num_sentences: int) -> bool:
@@ -176,7 +174,7 @@ IFEVAL: dict[str, Rule] = {
     "startend:end_checker": ends_with,
     "startend:quotation": lambda reply: len(reply) > 1 and reply[0] == reply[-1] == '"',
     "change_case:capital_word_frequency": capital_word_count,
-    "change_case:english_capital": in_capitals,
-    "change_case:english_lowercase": in_lowercase,
+    "change_case:english_capital": in_case(str.isupper, in_language),
+    "change_case:english_lowercase": in_case(str.islower, in_language),
     "punctuation:no_comma": lambda reply: "," not in reply,
 }

@@ -42,14 +42,6 @@ def in_language(reply: str, language: Language) -> bool:
     return language_of(reply.lower()) == language
 
 
-def in_capitals(reply: str, english: bool = True) -> bool:
-    return reply.isupper() and (not english or in_language(reply, "en"))
-
-
-def in_lowercase(reply: str, english: bool = True) -> bool:
-    return reply.islower() and (not english or in_language(reply, "en"))
-
-
 def sentence_count(reply: str, relation: Relation, num_sentences: int) -> bool:
     return relation(len(sentences(reply)), num_sentences)
 
@@ -134,7 +126,7 @@ STRICT: dict[str, Rule] = {
     "detectable_format:json_format": is_json,
     "detectable_format:title": lambda reply: any(map(words, ifeval.titles(reply))),
     "combination:two_responses": gives_two_responses,
-    "change_case:english_capital": in_capitals,
-    "change_case:english_lowercase": in_lowercase,
+    "change_case:english_capital": ifeval.in_case(str.isupper, in_language),
+    "change_case:english_lowercase": ifeval.in_case(str.islower, in_language),
     "punctuation:no_comma": lambda reply: _COMMAS.isdisjoint(reply),
 }
