@@ -141,6 +141,14 @@ def test_a_named_gold_is_the_only_one(save, score, tmp_path):
     assert (results(scored, "reward"), scored.summary["errors"]) == ([1, 0, 0], 1)
 
 
+@pytest.mark.parametrize("gold", [None, "answer"])
+def test_a_missing_gold_does_not_make_a_file_mixed(save, score, gold):
+    scored = score(save([RIVER, YEAR, RIVER, {"response": "Nile"}]), columns=Columns(gold=gold))
+    assert "rubric = qa" in scored.said[0]
+    assert "rows.jsonl:4: no column 'answer'" in scored.said[-1]
+    assert results(scored, "reward") == [1, 1, 1]
+
+
 def test_a_mixed_file_is_audited_kind_by_kind(save, tmp_path):
     path = save([row for row, *_ in problems(tmp_path).values()])
     report = json.loads(CliRunner().invoke(app, ["audit", "auto", str(path), "--json"]).stdout)

@@ -121,7 +121,7 @@ class _Census:
                 self.misfits += 1
             else:
                 self.beside_answers[structures[0]] += 1
-        elif column is None or (self.alike and _stands_in(column, self.alike)):
+        elif episode.gold is None or (self.alike and _stands_in(column, self.alike)):
             return
         elif self.alike and _needs_more(self.alike, episode):
             self.misfits += 1
@@ -137,9 +137,9 @@ class _Census:
         return self.misfits > self.beside_answers.total() or self.strays > _STRAYS * self.sampled
 
 
-def _stands_in(column: str, alike: Choice) -> bool:
+def _stands_in(column: str | None, alike: Choice) -> bool:
     """A worked solution where the gold is missing is a hole in the data, and no other kind."""
-    return column != alike.table.columns.gold and plain_name(column) == "solution"
+    return column != alike.table.columns.gold and plain_name(column or "") == "solution"
 
 
 def _needs_more(alike: Choice, row: Episode) -> bool:
