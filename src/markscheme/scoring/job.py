@@ -10,7 +10,7 @@ from markscheme.parsers.json_numbers import to_json
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
 from markscheme.scoring.reading.columns import Columns, own_columns
-from markscheme.scoring.reading.inputs import read_episodes
+from markscheme.scoring.reading.inputs import ReadRow, read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError
 from markscheme.scoring.rollouts import saved_episode
 from markscheme.scoring.scored import KEY, result_of
@@ -19,7 +19,7 @@ from markscheme.types import Episode, Marks
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str).encode
 
-Read = list[tuple[Record, Row, list[Episode]]]
+Read = list[tuple[Record, ReadRow]]
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Job(NamedTuple):
         done, read = Done(len(self.records)), []
         for record in self.records:
             try:
-                read.append((record, *read_episodes(record, self.columns, self.rubric)))
+                read.append((record, read_episodes(record, self.columns, self.rubric)))
             except RowError as error:
                 done.problems.append(f"{self.source}:{record.line}: {error}")
         return done, read
@@ -62,13 +62,12 @@ class Job(NamedTuple):
     def _written(self, done: Done, read: Read, all_marks: list[Marks]) -> Done:
         marks, lines = iter(all_marks), []
         detailed, columns = len(self.rubric.rewards) > 1, self.columns.given
-        for record, row, episodes in read:
-            kind = self.kind or self.rubric.row_kind(episodes[0])
+        for record, (row, episodes, kind) in read:
             if self.rubric.sorts_rows:
                 columns = own_columns(row, self.columns).given
             for index, episode in enumerate(episodes):
                 done.tally.add(own := next(marks))
-                result = result_of(own, str(episode.group), detailed, kind)
+                result = result_of(own, str(episode.group), detailed, self.kind or kind)
                 done.observations.append(observe(row, result, self.breakdown))
                 if not self.writes:
                     continue
@@ -85,7 +84,7 @@ class Job(NamedTuple):
 
 
 def _episodes(read: Read) -> list[Episode]:
-    return [episode for *_, episodes in read for episode in episodes]
+    return [episode for _, own in read for episode in own.episodes]
 
 
 def _line(record: Record, row: Row, result: Row) -> str:

@@ -218,7 +218,7 @@ def _chunks(records: Iterator[Record], columns: Columns, rubric: Rubric) -> Iter
 
     def group_of(record: Record) -> object:
         with suppress(RowError):
-            return read_episodes(record, columns, rubric)[1][0].group
+            return read_episodes(record, columns, rubric).episodes[0].group
         return object()
 
     most = _CHUNK_ROWS

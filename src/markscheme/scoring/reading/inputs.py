@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from markscheme.parsers.columns import plain_name
 from markscheme.parsers.json_numbers import as_written
@@ -90,7 +90,7 @@ class Input:
         """One for each row that can be read, with its place."""
         for record in self.records():
             with suppress(RowError):
-                episode, *_ = read_episodes(record, self.columns, rubric)[1]
+                episode = read_episodes(record, self.columns, rubric).episodes[0]
                 yield f"{self.source.name}:{record.line}", episode
 
     def check(self, rubric: Rubric) -> list[str]:
@@ -135,14 +135,22 @@ def read_all(
             say(note)
         for record in table.records():
             try:
-                episodes += read_episodes(record, table.columns, rubric)[1]
+                episodes += read_episodes(record, table.columns, rubric).episodes
             except RowError as error:
                 raise SetupError(f"{source.name}:{record.line}: {error}") from None
     return episodes
 
 
-def read_episodes(record: Record, columns: Columns, rubric: Rubric) -> tuple[Row, list[Episode]]:
-    """A record's row, and an episode for each sample in it. Raises `RowError`."""
+class ReadRow(NamedTuple):
+    row: Row
+    episodes: list[Episode]
+    """One for each sample in it."""
+    kind: str
+    """Empty unless the rubric sorts rows."""
+
+
+def read_episodes(record: Record, columns: Columns, rubric: Rubric) -> ReadRow:
+    """Raises `RowError`."""
     row = cells = record.row()
     if rubric.sorts_rows:
         columns, cells = own_columns(row, columns), with_extra_info(row)
@@ -165,8 +173,7 @@ def read_episodes(record: Record, columns: Columns, rubric: Rubric) -> tuple[Row
         episodes = [read_episode(_readable(sample), **details) for sample in samples]
         if KEY in row and columns.response == rollouts.COLUMNS["response"]:
             episodes = [rollouts.as_played(episode, row) for episode in episodes]
-        rubric.row_kind(episodes[0])
-        return row, episodes
+        return ReadRow(row, episodes, rubric.row_kind(episodes[0]))
     except KindError as error:
         raise RowError(str(error)) from None
     except SetupError:
