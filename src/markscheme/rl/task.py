@@ -139,7 +139,8 @@ class Task:
         self, problem: Row, speakers: Sequence[Callable[[Any], Speaker]], group: str, step: int = 0
     ) -> list[Rollout]:
         """Groups run concurrently, so one is scored while others are still being sampled."""
-        played = await gather(self._play(problem, speaker, group, step) for speaker in speakers)
+        make = self._environment_for(problem)
+        played = await gather(self._play(problem, make, own, group, step) for own in speakers)
         marked = await self.rubric.ascore_batch([episode for episode, *_ in played])
         self._check_set([episode for episode, stop, _ in played if stop in ("done", "max_turns")])
         strict = bool(self.rubric.strict)
@@ -168,10 +169,15 @@ class Task:
         return self.rubric.read("", gold=problem["gold"], columns=problem)
 
     async def _play(
-        self, problem: Row, make_speaker: Callable[[Any], Speaker], group: str, step: int
+        self,
+        problem: Row,
+        make_environment: Callable[[], Any],
+        make_speaker: Callable[[Any], Speaker],
+        group: str,
+        step: int,
     ) -> tuple[Episode, Stop, Speaker]:
         settings = self.config.environment
-        environment, opening = await begin(self._environment_for(problem), problem)
+        environment, opening = await begin(make_environment, problem)
         if budget := settings.thinking_budget:
             stated = f"{opening[-1]['content']}\n\nThink for at most {budget} tokens."
             opening[-1] = {**opening[-1], "content": stated}
