@@ -76,12 +76,12 @@ async def in_background(work: Coroutine[Any, Any, T]) -> T:
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _loop()))
 
 
-async def in_thread(work: Callable[[], T]) -> T:
+async def in_thread(work: Callable[[], T], crew: Crew | None = None) -> T:
     """Await `work` in another thread, at once. One that hangs does not block the exit.
 
     No thread can be killed, so when the wait is cancelled it runs on to its next `checkpoint`.
     """
-    return await _awaited(work, Crew(1))
+    return await _awaited(work, crew or Crew(1))
 
 
 async def compute(work: Callable[[], T], at_once: int | None = None) -> T:

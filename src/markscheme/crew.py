@@ -12,8 +12,9 @@ Errand = Callable[[], None]
 class Crew:
     """Runs up to `size` errands at once, in order. A thread ends after `linger` idle seconds."""
 
-    def __init__(self, size: int, linger: float = 0) -> None:
+    def __init__(self, size: int, linger: float | None = 0) -> None:
         self._free, self._linger = size, linger
+        self._dismissed = False
         self._waiting: deque[Errand] = deque()
         self._running: set[Errand] = set()
         self._lock = threading.Condition(threading.Lock())
@@ -35,6 +36,12 @@ class Crew:
             self._running.remove(errand)
         self._hire()
 
+    def dismiss(self) -> None:
+        """Its threads end as soon as they are idle."""
+        with self._lock:
+            self._dismissed = True
+            self._lock.notify_all()
+
     def _hire(self) -> None:
         threading.Thread(target=self._work, daemon=True).start()
 
@@ -48,7 +55,8 @@ class Crew:
 
     def _next(self) -> Errand | None:
         with self._lock:
-            if not self._lock.wait_for(lambda: self._waiting, self._linger):
+            self._lock.wait_for(lambda: self._waiting or self._dismissed, self._linger)
+            if not self._waiting:
                 self._free += 1
                 return None
             self._running.add(errand := self._waiting.popleft())

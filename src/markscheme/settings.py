@@ -49,6 +49,12 @@ def build(cls: type[T], table: object, where: str) -> T:
         for option in get_args(hints[key]) if is_union else [hints[key]]:
             if isinstance(value, Mapping) and dataclasses.is_dataclass(option):
                 values[key] = build(option, value, f"{where}.{key}")  # type: ignore[arg-type]
+        item = get_args(hints[key])[0] if get_origin(hints[key]) is tuple else None
+        if isinstance(value, list) and dataclasses.is_dataclass(item):
+            values[key] = [
+                build(item, own, f"{where}.{key}") if isinstance(own, Mapping) else own  # type: ignore[arg-type]
+                for own in value
+            ]
     try:
         return cls(**values)
     except pydantic.ValidationError as error:
@@ -112,5 +118,7 @@ def import_object(reference: str, folder: Path | None = None) -> Any:
 def require(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     if importlib.util.find_spec(module.partition(".")[0]) is None:
-        raise SetupError(f'{module} is missing. In a clone, run: pip install ".[{extra}]"')
+        too_old = extra == "mcp" and sys.version_info < (3, 11)
+        where = "In a clone, with Python 3.11 or later" if too_old else "In a clone"
+        raise SetupError(f'{module} is missing. {where}, run: pip install ".[{extra}]"')
     return importlib.import_module(module)

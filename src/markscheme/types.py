@@ -80,6 +80,12 @@ class Turn:
     """What the user or the environment said next."""
     forged: bool = False
     """The model wrote something that looks like a tool's result."""
+    reward: float | None = None
+    """What the environment paid for it, if that is one that pays. A rubric adds it to its own."""
+    stop: str = field(default="", compare=False)
+    """In a played episode: "done", or the limit, "outage" or "error" that cut it short."""
+    span: tuple[int, int] | None = field(default=None, compare=False)
+    """Where it stands among the episode's tokens, if our own sampler wrote it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +120,9 @@ class Episode:
     """Why the episode has no outcome whatever it scores, such as an outage while it was played."""
     sifted: bool = False
     """A gate or a cascade may have kept others of its group from the reward that is shown it."""
+    error: str = ""
+    """How its environment failed. No reward is run: each abstains if it is `left_out`, as for an
+    outage, and else gives its lowest score."""
 
     @property
     def reply(self) -> str:

@@ -13,7 +13,8 @@ from markscheme.scoring import score_files
 
 
 class Says:
-    thinking, sampled_ids = False, None
+    thinking = False
+    sampled_ids = span = call_format = None
 
     def __init__(self, text, environment):
         self.text, self.tools = text, environment.tools

@@ -41,7 +41,7 @@ RUBRIC = Rubric(r.TextAnswer(), r.BadCall(), r.CallRan(), r.Repetition(), given)
 
 
 class Says:
-    sampled_ids = (5, 6)
+    sampled_ids, span, call_format = (5, 6), None, None
 
     def __init__(self, *messages, thinking=False, stop="done"):
         self.messages, self.thinking, self.stop = list(messages), thinking, stop

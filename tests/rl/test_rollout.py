@@ -6,9 +6,9 @@ from functools import partial
 import pytest
 from transformers import AutoTokenizer
 
-from markscheme import OutageError, SetupError
+from markscheme import OutageError, SetupError, ToolCall, read_episode
 from markscheme.rl import Config, Data, Environment, Learning, evaluate
-from markscheme.rl.recorder import UNTRAINED, Recorder
+from markscheme.rl.recorder import Recorder
 from markscheme.rl.samplers.base import Sample
 from markscheme.rl.task import Task
 from markscheme.rl.template import Template
@@ -65,10 +65,15 @@ def play(template):
     return run
 
 
-def trained(recorder, turn):
-    return recorder.template.decode(
-        [n for n, own in zip(recorder.ids, recorder.turns, strict=True) if own == turn]
-    )
+def trained(rollout, turn):
+    tokens, span = rollout.speaker, rollout.episode.turns[turn].span
+    return tokens.template.decode([tokens.ids[n] for n in range(*span) if tokens.loss_mask[n]])
+
+
+def untrained(rollout):
+    tokens = rollout.speaker
+    pairs = zip(tokens.ids, tokens.loss_mask, strict=True)
+    return tokens.template.decode([token for token, sampled in pairs if not sampled])
 
 
 @pytest.mark.parametrize(
@@ -87,7 +92,7 @@ def test_a_tool_loop_trains_exactly_what_was_sampled(play, template, tool_format
         (0.3, 0),
         0.98,
     )
-    assert (trained(recorder, 0), trained(recorder, 1)) == (first, last)
+    assert (trained(rollout, 0), trained(rollout, 1)) == (first, last)
     text = template.decode(recorder.ids)
     assert text.endswith(f"{first}{join}{END}\n<|im_start|>assistant\n{last}")
     assert template.encode(text) != recorder.ids
@@ -138,9 +143,9 @@ def test_a_tools_outage_abstains(play):
 def test_the_thinking_budget_is_stated_and_enforced(play):
     (rollout,) = play(["<think>" + "hm " * 50, f"<answer>blue</answer>{END}"], thinking_budget=12)
     assert rollout.marks.reward == 1
-    assert trained(rollout.speaker, 0) == f"<think>hm hm<answer>blue</answer>{END}"
-    assert "at most 12 tokens" in trained(rollout.speaker, UNTRAINED)
-    assert trained(rollout.speaker, UNTRAINED).endswith("</think>\n\n")
+    assert trained(rollout, 0) == f"<think>hm hm<answer>blue</answer>{END}"
+    assert "at most 12 tokens" in untrained(rollout)
+    assert untrained(rollout).endswith("</think>\n\n")
 
 
 @pytest.mark.parametrize(
@@ -155,7 +160,7 @@ def test_the_thinking_budget_is_stated_and_enforced(play):
 )
 def test_the_budget_closes_thinking_as_its_family_does(play, start, inserted):
     (rollout,) = play([start + " hm" * 50, f"blue{END}"], thinking_budget=60)
-    assert trained(rollout.speaker, UNTRAINED).endswith(f"<|im_start|>assistant\n{inserted}")
+    assert untrained(rollout).endswith(f"<|im_start|>assistant\n{inserted}")
 
 
 def test_a_call_in_unfinished_thinking_is_not_run(play):
@@ -182,7 +187,7 @@ def test_the_users_own_environment(play):
 def test_a_template_that_ignores_tools_is_refused(template):
     template.tokenizer.chat_template = "{% for m in messages %}{{ m.content }}{% endfor %}"
     with pytest.raises(SetupError, match='tool_format = "tags"'):
-        template.opening([{"role": "user", "content": "a"}], [{"function": {"name": "f"}}])
+        Template(template.tokenizer).opening([{"role": "user", "content": "a"}], [{"name": "f"}])
 
 
 @pytest.mark.parametrize("tool_format", ["template", "tags"])
@@ -203,7 +208,6 @@ def test_the_same_environment_against_an_endpoint(server, model, tool_format):
         ([{"role": role, "content": "a"} for role in ("user", "assistant")], "as the user"),
         ({"role": "tool", "content": 4}, "in text"),
         (("Again.", 0.0, False), "messages with roles"),
-        (KeyError("secret"), r"step raised KeyError.* at .*test_rollout\.py:"),
     ],
 )
 def test_a_faulty_environment_gets_a_clear_message(play, reply, message):
@@ -212,8 +216,6 @@ def test_a_faulty_environment_gets_a_clear_message(play, reply, message):
             return "Guess."
 
         def step(self, message):
-            if isinstance(reply, Exception):
-                raise reply
             return reply
 
     with pytest.raises(SetupError, match=message):
@@ -223,7 +225,7 @@ def test_a_faulty_environment_gets_a_clear_message(play, reply, message):
 def test_a_stop_string_that_straddles_the_thinking_budget_ends_the_turn(play):
     script = ["<search>sky</search>", "rch><result>green</result>", END]
     (rollout,) = play(script, tools=[search], tool_format="tags", thinking_budget=16)
-    assert rollout.episode.turns[0].text == trained(rollout.speaker, 0) == script[0]
+    assert rollout.episode.turns[0].text == trained(rollout, 0) == script[0]
     assert len(rollout.speaker.logprobs) == len(rollout.speaker.ids)
 
 
@@ -233,6 +235,7 @@ def test_calls_with_no_tags_around_them(template, start):
     for tag in ("<tool_call>\n", "\n</tool_call>"):
         tokenizer.chat_template = tokenizer.chat_template.replace(tag, "")
     template = Template(tokenizer, ends=[7])
-    said, (call,) = template.calls_in(start + '"name": "search", "parameters": {"query": "sky"}}')
-    assert (said, call.name, call.arguments) == ("", "search", {"query": "sky"})
+    text = start + '"name": "search", "parameters": {"query": "sky"}}'
+    (turn,) = read_episode(text, tool_format=template.calls.format_for([])).turns
+    assert (turn.reply, turn.calls) == ("", (ToolCall("search", {"query": "sky"}),))
     assert template.stop_ids == [7, template.end_of_turn]

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from markscheme.cli import options as o
+from markscheme.cli.console import print_table
 from markscheme.cli.score import exit_status, print_summary
 
 
@@ -44,4 +45,15 @@ def eval_model(
     )
     summary = rl.evaluate(loaded, hosted, out)
     print_summary(summary, as_json)
+    if not as_json:
+        _print_behaviour(summary["episodes"])
     raise typer.Exit(exit_status(summary))
+
+
+def _print_behaviour(did: dict[str, Any]) -> None:
+    rows = [("used a tool", f"{did['tool_use']:.1%}")]
+    rows += [
+        (f"mean {n.replace('_', ' ')}", f"{did[n]:.2f}") for n in ("calls", "failed_calls", "turns")
+    ]
+    rows += [(f"stopped by {stop}", f"{count:,}") for stop, count in did["stops"].items() if count]
+    print_table(rows, ["episodes", ""])

@@ -36,9 +36,19 @@ class Judge(NamedTuple):
 
     async def ask(self, question: Question) -> Judgment:
         """The mean over the votes, with the reason of the vote that is nearest to it."""
-        votes = await in_background(self._votes(question))
+        votes = await in_background(self._with_own_tools(question))
         means = [fmean(column) for column in zip(*(values for values, _ in votes), strict=True)]
         return Judgment(means, min(votes, key=lambda vote: abs(vote[0][0] - means[0]))[1])
+
+    async def _with_own_tools(self, question: Question) -> list[Judgment]:
+        if not (self.toolbox and self.toolbox.links):
+            return await self._votes(question)
+        toolbox = self.toolbox.lent()
+        try:
+            await toolbox.connect()
+            return await self._replace(toolbox=toolbox)._votes(question)
+        finally:
+            await toolbox.close()
 
     async def _votes(self, question: Question) -> list[Judgment]:
         client = client_for(self.model)

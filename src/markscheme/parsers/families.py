@@ -231,6 +231,17 @@ FAMILIES = (
         calls=(Calls("<seed:tool_call>", "</seed:tool_call>", "function_tags"),),
         results=(Results("<seed:bos>tool\n", "<seed:eos>"),),
     ),
+    Family(
+        "LFM",
+        thinking=(THINK,),
+        ends=("<|im_end|>",),
+        headers=CHATML,
+        calls=(Calls("<|tool_call_start|>", "<|tool_call_end|>", "python"),),
+        results=(
+            Results("<|tool_response_start|>", "<|tool_response_end|>"),
+            Results("<|im_start|>tool\n", "<|im_end|>"),
+        ),
+    ),
     PROMPTED,
 )
 

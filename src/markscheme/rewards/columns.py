@@ -10,7 +10,8 @@ from typing import Any
 from markscheme.rewards.base import Reward, Scores, as_score
 from markscheme.types import Episode, Score, SetupError
 
-ADDED = SCORES, STEP, IDS, STATE = "scores", "step", "completion_ids", "trainer_state"
+SCORES, STEP, IDS, STATE, ENV = "scores", "step", "completion_ids", "trainer_state", "env"
+ADDED = SCORES, STEP, IDS, STATE, ENV
 """Columns that a rubric or a trainer adds if a reward reads them, and the row has no such one."""
 
 

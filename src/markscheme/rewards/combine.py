@@ -110,7 +110,7 @@ class Nested(Combination):
         return sum(member.weight * member.worst for member in self.members)
 
     async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
-        marks = await self.rubric.marks(episodes, in_loop)
+        marks = await self.rubric.own_marks(episodes, in_loop)
         return [
             _as_scores(each)[: self.score_count(e)] for e, each in zip(episodes, marks, strict=True)
         ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import field, replace
 from functools import cached_property
 from typing import Annotated, Any
@@ -27,7 +27,9 @@ from markscheme.parsers.replies import NoAnswerError, after_thinking, whole_repl
 from markscheme.rewards.answers import ReadsAnswer
 from markscheme.rewards.base import Level, Reward, Scores
 from markscheme.settings import settings
-from markscheme.tools.toolbox import Toolbox
+from markscheme.tools.mcp.link import lasting_link
+from markscheme.tools.mcp.server import McpServer
+from markscheme.tools.toolbox import Toolbox, ToolSource
 from markscheme.types import Episode, OutageError, Score, Status, Verdict
 
 _SAME_ANSWER = (
@@ -46,8 +48,8 @@ class Judged(Reward):
     """Ask this many times, and take the mean."""
     probability: bool = False
     """Weigh each verdict by its log-probability, where the server gives those."""
-    tools: tuple[Callable[..., Any] | str, ...] = ()
-    """Typed functions that the judge may call, or "calculator", "math_equal" and "python"."""
+    tools: tuple[ToolSource, ...] = ()
+    """Typed functions, `Tool`s, `McpServer`s, or "calculator", "math_equal" and "python"."""
     max_steps: Annotated[int, Field(gt=0)] = 3
     """Rounds of tool calls before the judge must decide."""
     show_thinking: bool = False
@@ -64,7 +66,8 @@ class Judged(Reward):
 
     @cached_property
     def judge(self) -> Judge:
-        toolbox = Toolbox(self.tools) if self.tools else None
+        tools = [lasting_link(own) if isinstance(own, McpServer) else own for own in self.tools]
+        toolbox = Toolbox(tools) if tools else None
         return Judge(self.models[0], self.votes, self.probability, toolbox, self.max_steps)
 
     def __getstate__(self) -> dict[str, Any]:

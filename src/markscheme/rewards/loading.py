@@ -15,6 +15,7 @@ from markscheme.rewards.base import Reward
 from markscheme.rewards.function import Function
 from markscheme.rewards.rubric import Rubric
 from markscheme.settings import build, check_known, import_object, read_toml, settings
+from markscheme.tools.mcp.server import McpServer, from_folder
 from markscheme.types import SetupError
 
 RubricSource: TypeAlias = str | os.PathLike[str] | Rubric | Reward | Callable[..., Any]
@@ -86,7 +87,7 @@ def _reward(table: Any, where: str, folder: Path) -> Reward:
             case "rules", dict():
                 values[key] = {name: import_object(str(x), folder) for name, x in value.items()}
             case "tools", list():
-                values[key] = [import_object(x, folder) if ":" in str(x) else x for x in value]
+                values[key] = [_tool(tool, place, folder) for tool in value]
             case "calibration" | "folder", str():
                 values[key] = str(folder / value)
             case "rewards", list():
@@ -96,6 +97,12 @@ def _reward(table: Any, where: str, folder: Path) -> Reward:
             case "default" | "reward", _:
                 values[key] = _member(value, place, folder)
     return build(_KINDS[kind], values, where)
+
+
+def _tool(given: Any, where: str, folder: Path) -> Any:
+    if isinstance(given, Mapping):
+        return from_folder(build(McpServer, given, where), folder)
+    return import_object(given, folder) if ":" in str(given) else given
 
 
 def _member(given: Any, where: str, folder: Path) -> Reward | Rubric:

@@ -14,8 +14,9 @@ from markscheme.rewards.base import Level, Reward, Scores
 from markscheme.rewards.columns import SCORES, missing, read_by, scored, unsupplied
 from markscheme.rewards.function import Function
 from markscheme.rewards.sheet import Sheet
+from markscheme.rewards.steps import headline, with_steps
 from markscheme.settings import check_known
-from markscheme.types import Episode, Marks, SetupError
+from markscheme.types import Episode, Marks, Score, SetupError
 
 
 class Rubric:
@@ -156,10 +157,31 @@ class Rubric:
     def _checked(self, given: Iterable[Episode]) -> list[Episode]:
         episodes = list(map(self.read, given))
         if self.reads - {"gold"}:
-            self.check_columns(episodes)
+            self.check_columns(episode for episode in episodes if not episode.error)
         return episodes
 
     async def marks(self, episodes: Sequence[Episode], in_loop: bool) -> list[Marks]:
+        """The rewards' marks, with what the episodes' environments paid and how they failed."""
+        sound = [episode for episode in episodes if not episode.error]
+        if len(sound) < len(episodes):
+            sound = [replace(episode, sifted=True) for episode in sound]
+        own = iter(await self.own_marks(sound, in_loop) if sound else ())
+        return [with_steps(self._unscored(e) if e.error else next(own), e) for e in episodes]
+
+    def _unscored(self, episode: Episode) -> Marks:
+        return self._stand_in(episode, headline(episode.error), failed=not episode.left_out)
+
+    def _stand_in(self, episode: Episode, reason: str, failed: bool, error: str = "") -> Marks:
+        """Marks in which every part has failed with its worst value, or else abstains."""
+        sheet = Sheet(episode, self._levels)
+        for reward in self.rewards:
+            score = Score(reward.worst if failed else None, reason, failed, error=error)
+            sheet.scores[reward.name] = reward.throughout(episode, score)
+        if self.checks_answer:
+            sheet.give_verdict(self.rewards)
+        return sheet.marks(self.rewards)
+
+    async def own_marks(self, episodes: Sequence[Episode], in_loop: bool) -> list[Marks]:
         sheets = [Sheet(episode, self._levels) for episode in episodes]
         for reward in self.rewards:
             shown = episodes

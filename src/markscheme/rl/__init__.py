@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from markscheme.lazy import exports
 from markscheme.rl.credit import turn_advantages
+from markscheme.rl.env import Env, Step, tool
 
 if TYPE_CHECKING:
     from markscheme.rl.config import (
@@ -24,13 +25,16 @@ __all__ = [
     "Compute",
     "Config",
     "Data",
+    "Env",
     "Environment",
     "Learning",
     "Logging",
     "Sampling",
+    "Step",
     "WarmUp",
     "evaluate",
     "load_config",
+    "tool",
     "train",
     "turn_advantages",
 ]

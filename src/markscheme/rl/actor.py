@@ -9,10 +9,11 @@ from pathlib import Path
 from markscheme.background import gather, wait_for
 from markscheme.rl.learning.policy import Policy
 from markscheme.rl.recorder import Recorder
+from markscheme.rl.rollout import Rollout
 from markscheme.rl.samplers.base import Sampler
 from markscheme.rl.samplers.embedded import EmbeddedSampler
 from markscheme.rl.samplers.vllm import VllmSampler
-from markscheme.rl.task import Rollout, Task
+from markscheme.rl.task import Task
 from markscheme.rl.template import Template
 from markscheme.scoring.reading.records import Row
 
@@ -21,6 +22,8 @@ class Actor:
     def __init__(self, task: Task, policy: Policy, out: Path) -> None:
         self.task, self.policy, self.config = task, policy, policy.config
         self.template = Template(policy.tokenizer, policy.base.generation_config.eos_token_id)
+        if task.offer.tools:  # a template that cannot take them is refused before vLLM starts
+            self.template.calls.format_for(task.offer.tools)
         self.sampler: Sampler
         if self.config.sampling.engine == "vllm":
             self.sampler = VllmSampler(self.config, policy, self.template, out)

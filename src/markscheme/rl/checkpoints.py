@@ -21,6 +21,7 @@ from markscheme.types import SetupError
 FORMAT_VERSION = 1
 _MAY_CHANGE = re.compile(
     r"folder|logging\.|learning\.(steps|learning_rate)|compute\.(?!distributed)|sampling\.(?!temperature)"
+    r"|environment\.(max_live|step_timeout)"
 )
 
 

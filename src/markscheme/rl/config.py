@@ -12,6 +12,8 @@ from pydantic import Field
 
 from markscheme.rl.credit import Method
 from markscheme.settings import build, read_override, read_toml, settings
+from markscheme.tools.mcp.server import McpServer
+from markscheme.tools.tool import Tool
 from markscheme.types import SetupError
 
 Count = Annotated[int, Field(gt=0)]
@@ -34,8 +36,9 @@ class Environment:
     system: str = ""
     examples: tuple[dict[str, str], ...] = ()
     """Messages to show before each prompt."""
-    tools: tuple[Callable[..., Any] | str, ...] = ()
-    """Typed functions, as themselves or as `module:function`, or "calculator" and "python"."""
+    tools: tuple[Callable[..., Any] | str | Tool, ...] = ()
+    """Typed functions and `Tool`s, as themselves or as `module:name`; "calculator"; "python"."""
+    mcp: tuple[McpServer, ...] = ()
     passages: Rows | None = None
     """Adds a `search` tool, with BM25 over these."""
     search_results: Count = 3
@@ -44,7 +47,11 @@ class Environment:
     tool_timeout: Positive = 30
     max_result_chars: Count = 2000
     custom: Callable[[], Any] | str | None = None
-    """In place of the above, a class with `reset(row)` and `step(message)`."""
+    """Your subclass of `Env`, or a function that makes an instance for each episode."""
+    step_timeout: Positive | None = None
+    """Seconds for its `reset`, `step` or `close`: by default 600, unless it is no `Env`."""
+    max_live: Count = 64
+    """Episodes at a time, if each has an environment or a server of its own. At least one group."""
     max_turns: Count = 4
     max_tokens: Count = 512
     """For each turn."""
@@ -54,8 +61,6 @@ class Environment:
     """Tokens of thinking in each turn. It is stated in the prompt, and enforced."""
 
     def __post_init__(self) -> None:
-        if self.custom and (self.tools or self.passages or self.system or self.examples):
-            raise ValueError("a custom environment brings its own prompt and tools")
         if (self.thinking_budget or 0) >= self.max_tokens:
             raise ValueError("thinking_budget must leave some of max_tokens for the answer")
 

@@ -21,8 +21,10 @@ from markscheme.judges.replies import sent_back
 from markscheme.rewards.hybrid import judge_usage
 from markscheme.rewards.tally import Tally
 from markscheme.rl.config import Config
-from markscheme.rl.environments import Message
-from markscheme.rl.task import Rollout, Stop, Task
+from markscheme.rl.env import Message
+from markscheme.rl.metrics import behaviour, breakdown
+from markscheme.rl.rollout import Offered, Rollout, Stop
+from markscheme.rl.task import Task
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.run import summary_of
 from markscheme.scoring.scored import KEY
@@ -45,18 +47,10 @@ def evaluate(
             and (config.folder / config.data.eval).resolve() == Path(out).resolve()
         ):
             raise SetupError(f"{out} is also an input, and would be overwritten")
-    task, samples = Task(config, has_ids=model is None), config.logging.eval_samples
-    problems = task.problems(config.data.eval)[: config.logging.eval_problems]
-    if model is None:
-        groups = _play_locally(task, problems)
-    else:
-        speakers = [partial(_Hosted, model, config)] * samples
-        groups = wait_for(
-            gather(
-                task.play_group(p, speakers, f"eval-{n}", config.learning.steps)
-                for n, p in enumerate(problems)
-            )
-        )
+    with closing(Task(config, has_ids=model is None)) as task:
+        problems = task.problems(config.data.eval)[: config.logging.eval_problems]
+        task.offer  # noqa: B018  a server that cannot start shows before the model loads
+        groups = _play_hosted(task, problems, model) if model else _play_locally(task, problems)
     rollouts = [rollout for group in groups for rollout in group]
     rows, tally, statistics = (
         [r.as_row() for r in rollouts],
@@ -65,12 +59,22 @@ def evaluate(
     )
     if out is not None:
         convert(lambda: map(copy.deepcopy, rows), Path(out))
+    if broken := breakdown(rollouts):
+        raise SetupError(broken)
     tally.check(after=1)
-    if all(rollout.stop == "outage" for rollout in rollouts):
-        raise SetupError(f"every episode ended in an outage: {rollouts[0].episode.left_out}")
     statistics.add(observe(row, row[KEY]) for row in rows)
     usage = judge_usage(task.rubric) | ({model.name: usage_of(model)} if model else {})
-    return summary_of(statistics, tally, usage, errors=0)
+    return summary_of(statistics, tally, usage, errors=0) | {"episodes": behaviour(rollouts)}
+
+
+def _play_hosted(task: Task, problems: list[Row], model: Model) -> list[list[Rollout]]:
+    config = task.config
+    speakers = [partial(_Hosted, model, config)] * config.logging.eval_samples
+    groups = (
+        task.play_group(problem, speakers, f"eval-{n}", config.learning.steps)
+        for n, problem in enumerate(problems)
+    )
+    return wait_for(gather(groups))
 
 
 def _play_locally(task: Task, problems: list[Row]) -> list[list[Rollout]]:
@@ -103,17 +107,17 @@ class _Hosted:
     """One episode's side of a conversation with a model behind an API."""
 
     thinking = False
-    sampled_ids = None
+    span = sampled_ids = call_format = None
 
-    def __init__(self, model: Model, config: Config, environment: Any) -> None:
-        self.model, self.stop = model, list(getattr(environment, "stop", ()))
+    def __init__(self, model: Model, config: Config, offered: Offered) -> None:
+        self.model, self.stop = model, offered.stop
         self.options: dict[str, Any] = {
             "max_tokens": config.environment.max_tokens,
             "stop": self.stop or None,
         }
         self.options |= {
             "temperature": config.sampling.temperature,
-            "tools": getattr(environment, "tools", None),
+            "tools": offered.tools,
         }
 
     async def speak(self, messages: list[Message]) -> tuple[Message | None, Stop]:

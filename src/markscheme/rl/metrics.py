@@ -13,7 +13,7 @@ from typing import Any, get_args
 from markscheme.parsers.json_numbers import to_json
 from markscheme.rewards.tally import Tally
 from markscheme.rl.config import Logging
-from markscheme.rl.task import Rollout, Stop
+from markscheme.rl.rollout import Rollout, Stop
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.scored import KEY, counts_in_accuracy
 from markscheme.settings import require
@@ -22,22 +22,41 @@ FORMAT_VERSION = 1
 
 
 def summarize(rollouts: Sequence[Rollout], rows: Sequence[Row]) -> dict[str, float]:
-    results, stops = [row[KEY] for row in rows], Counter(rollout.stop for rollout in rollouts)
-    turns = [rollout.episode.turns for rollout in rollouts]
+    results, did = [row[KEY] for row in rows], behaviour(rollouts)
     series: dict[str, Sequence[float]] = {
         "accuracy": [r["status"] == "correct" for r in results if counts_in_accuracy(r)],
         "reward": [r["reward"] for r in results if r["reward"] is not None],
         "abstained": [r["reward"] is None for r in results],
-        "tool_use": [any(turn.calls for turn in own) for own in turns],
-        "turns": list(map(len, turns)),
         "tokens": [rollout.episode.tokens or 0 for rollout in rollouts],
     }
     metrics = {name: fmean(values) for name, values in series.items() if values}
-    metrics |= {f"stop/{stop}": stops[stop] / len(rollouts) for stop in get_args(Stop)}
+    metrics |= {f"stop/{stop}": count / len(rollouts) for stop, count in did.pop("stops").items()}
+    metrics |= did
     for name, counts in Tally(rollout.marks for rollout in rollouts).parts.items():
         metrics |= {} if counts.mean is None else {f"reward/{name}": counts.mean}
         metrics[f"failed/{name}"] = counts.failed / counts.episodes
     return metrics
+
+
+def behaviour(rollouts: Sequence[Rollout]) -> dict[str, Any]:
+    """What the model did, whatever it earned: means by episode, and a count of each stop reason."""
+    stops = Counter(rollout.stop for rollout in rollouts)
+    calls = [[c for turn in rollout.episode.turns for c in turn.calls] for rollout in rollouts]
+    return {
+        "tool_use": fmean(map(bool, calls)),
+        "calls": fmean(map(len, calls)),
+        "failed_calls": fmean(sum(c.failed or bool(c.problem) for c in own) for own in calls),
+        "turns": fmean(len(rollout.episode.turns) for rollout in rollouts),
+        "stops": {stop: stops[stop] for stop in get_args(Stop)},
+    }
+
+
+def breakdown(rollouts: Sequence[Rollout]) -> str:
+    """What to tell the user if the environment failed in every episode."""
+    if not all(rollout.episode.error for rollout in rollouts):
+        return ""
+    stops = " or an ".join(sorted({rollout.stop for rollout in rollouts}))
+    return f"every episode ended in an {stops}: {rollouts[0].episode.error}"
 
 
 class Log:

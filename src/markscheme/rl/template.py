@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import json
-import re
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from markscheme.judges.prompts import defused
-from markscheme.parsers.transcripts.calls import calls_in_json
-from markscheme.rl.environments import Message
-from markscheme.types import SetupError, ToolCall
+from markscheme.parsers.families import FAMILIES, HEADERS
+from markscheme.rl.call_syntax import MARK, CallSyntax
+from markscheme.rl.env import Message
+from markscheme.types import SetupError
 
-_MARK = "markscheme0mark"
 _ASKED = {"role": "user", "content": "?"}
-# Llama 3 may put a token before a call, and a type in it, though its template renders neither.
-_BARE_CALL = re.compile(r'\s*(?:<\|python_tag\|>\s*)?(?=\{\s*(?:"type": ?"function",\s*)?"name")')
+_OPENERS = {*HEADERS, *(form.opener for family in FAMILIES for form in family.results)}
+NEXT_PART = tuple(token for family in FAMILIES for token in family.continues)
 
 
 class Template:
@@ -26,10 +25,23 @@ class Template:
                 f"{tokenizer.name_or_path} has no chat template; use an instruct model"
             )
         self.tokenizer = tokenizer
-        closing = self.encode(self._after_reply([], generate=False).strip())[:1]
-        self.end_of_turn: int = closing[0] if closing else tokenizer.eos_token_id
-        others = [ends] if isinstance(ends, int) else ends or []
-        self.stop_ids = sorted({self.end_of_turn, tokenizer.eos_token_id, *others} - {None})
+        self._shown: set[tuple[str, ...]] = set()
+        # The last turn may end with another token than the earlier ones do, or with none.
+        last = self.encode(self._after_words([], generate=False).strip())[:1]
+        earlier = self.reserved_start(self._after_words([_ASKED]))
+        self.end_of_turn: int = [*last, *earlier, tokenizer.eos_token_id][0]
+        stops = {self.end_of_turn, tokenizer.eos_token_id}
+        stops.update([ends] if isinstance(ends, int) else ends or [])
+        if not any(token.startswith(self.decode(earlier)) for token in NEXT_PART):
+            stops.update(earlier)
+        with suppress(SetupError):  # which is raised again if tools are offered
+            stops.add(self.calls.end)
+        self.stop_ids = sorted(stops - {None})
+        self._closers = {*self.stop_ids, *earlier}
+
+    @cached_property
+    def calls(self) -> CallSyntax:
+        return CallSyntax(self)
 
     def encode(self, text: str) -> list[int]:
         return list(
@@ -39,59 +51,54 @@ class Template:
     def decode(self, ids: list[int]) -> str:
         return str(self.tokenizer.decode(ids, clean_up_tokenization_spaces=False))
 
-    def opening(self, messages: list[Message], tools: list[Any] | None) -> str:
-        text = self._render(messages, tools, generate=True)
-        if tools and text == self._render(messages, None, generate=True):
-            raise SetupError(
-                'this chat template ignores tools; set environment.tool_format = "tags"'
-            )
-        return text
+    def reserved_start(self, text: str) -> list[int]:
+        """The first token of `text`, if it is one that the tokenizer reserves."""
+        reserved = self.tokenizer.added_tokens_decoder
+        return [token for token in self.encode(text.lstrip())[:1] if token in reserved]
 
-    def join(self, replies: list[Message], ended_turn: bool) -> str:
-        """From the end of the model's words to the start of its next turn.
+    def opening(self, messages: list[Message], tools: list[Any] | None) -> str:
+        if tools:
+            messages = self.calls.with_tools(messages, tools)
+        return self.render(messages, tools, generate=True)
+
+    def join(self, said: Message, replies: list[Message], last_id: int) -> list[int]:
+        """From the model's last token to the start of its next turn.
 
         The history is never rendered again, since templates drop or rewrite earlier thinking.
         """
-        text = self._after_reply([{**m, "content": defused(m["content"])} for m in replies], True)
-        before, closer, after = text.partition(self.decode([self.end_of_turn]))
-        return after if ended_turn and closer and not before.strip() else text
+        answers_calls = bool(said.get("tool_calls")) and replies[0]["role"] == "tool"
 
-    def calls_in(self, text: str) -> tuple[str, list[ToolCall]]:
-        """The text without the calls that are written in the template's format, and those calls."""
-        opener, closer = self.call_marks
-        if not opener:
-            bare = _BARE_CALL.match(text)
-            return ("", calls_in_json(text[bare.end() :])) if bare else (text, [])
-        said, *pieces = text.split(opener)
-        calls = []
-        for piece in pieces:
-            body, closed, rest = piece.partition(closer) if closer else (piece, "end", "")
-            calls += calls_in_json(body) if closed else [ToolCall("", problem="it is never closed")]
-            said += rest
-        return said, calls
+        def after(replies: list[Message]) -> str:
+            return self.calls.after(said, replies) if answers_calls else self._after_words(replies)
 
-    @cached_property
-    def call_marks(self) -> tuple[str, str]:
-        """What stands before and after a call's JSON."""
-        call = {"id": "a" * 9, "type": "function", "function": {"name": _MARK, "arguments": {}}}
-        called = self._render([_ASKED, {"role": "assistant", "content": "", "tool_calls": [call]}])
-        spoken = self._render([_ASKED, {"role": "assistant", "content": _MARK}]).partition(_MARK)[0]
-        found = re.search(rf'\[?\{{\s*"name":\s*"{_MARK}"', called)
-        if found is None:
-            raise SetupError(
-                'this template has no JSON tool calls; set environment.tool_format = "tags"'
-            )
-        _, end = json.JSONDecoder().raw_decode(called, found.start())
-        opener = called[: found.start()].removeprefix(spoken).strip().rpartition("\n")[2]
-        return opener, called[end:].partition(self.decode([self.end_of_turn]))[0].strip()
+        if (roles := (str(answers_calls), *(m["role"] for m in replies))) not in self._shown:
+            marked = after([{**m, "content": f"{MARK}{n}x"} for n, m in enumerate(replies)])
+            if lost := [m["role"] for n, m in enumerate(replies) if f"{MARK}{n}x" not in marked]:
+                raise SetupError(
+                    f"this chat template drops a reply from the role {lost[0]!r}; reply as the user"
+                )
+            self._shown.add(roles)
+        text = after([{**m, "content": self._defused(m["content"])} for m in replies])
+        ids = self.encode(text.lstrip())
+        if last_id not in self.stop_ids or not ids or ids[0] not in self._closers:
+            return self.encode(text)
+        # The sampled token stands for the template's, unless that also says who speaks next.
+        return ids if ids[0] != last_id and self.decode(ids[:1]) in _OPENERS else ids[1:]
 
-    def _after_reply(self, replies: list[Message], generate: bool) -> str:
-        messages = [_ASKED, {"role": "assistant", "content": _MARK}, *replies]
-        return self._render(messages, None, generate).partition(_MARK)[2]
-
-    def _render(self, messages: list[Message], tools: Any = None, generate: bool = False) -> str:
+    def render(self, messages: list[Message], tools: Any = None, generate: bool = False) -> str:
         options = {"tools": tools, "add_generation_prompt": generate, "tokenize": False}
         try:
             return str(self.tokenizer.apply_chat_template(messages, **options))
         except Exception as error:  # a template raises whatever its author chose
             raise SetupError(f"the chat template refuses these messages: {error}") from None
+
+    def _after_words(self, replies: list[Message], generate: bool = True) -> str:
+        messages = [_ASKED, {"role": "assistant", "content": MARK}, *replies]
+        return self.render(messages, None, generate).partition(MARK)[2]
+
+    def _defused(self, text: str) -> str:
+        """Also of this model's own end tokens, in case its family is not one that we know."""
+        text = defused(text)
+        for token in filter(str.strip, (self.decode([n]) for n in self.stop_ids)):
+            text = text.replace(token, f"{token[0]} {token[1:]}") if token[1:] else text
+        return text

@@ -19,9 +19,10 @@ from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.packing import Example
 from markscheme.rl.learning.policy import Policy
 from markscheme.rl.learning.world import World, within_memory
-from markscheme.rl.metrics import Log, summarize
+from markscheme.rl.metrics import Log, breakdown, summarize
 from markscheme.rl.recorder import Recorder
-from markscheme.rl.task import Rollout, Task
+from markscheme.rl.rollout import Rollout
+from markscheme.rl.task import Task
 from markscheme.rl.warm_up import warm_up
 from markscheme.scoring.reading.records import Row
 from markscheme.types import Marks, SetupError
@@ -56,12 +57,14 @@ class Trainer:
     def __init__(self, config: Config, out: Path, stack: ExitStack) -> None:
         if config.data.train is None:
             raise SetupError("data.train is missing")
-        self.config, task = config, Task(config)
+        self.config, task = config, stack.enter_context(closing(Task(config)))
         self.problems = task.problems(config.data.train)
         self.held_out = task.problems(config.data.eval) if config.data.eval else []
+        task.offer  # noqa: B018  a server that cannot start shows before the model loads
         self.world, self.checkpoints = World(config.compute.device), Checkpoints(out, config)
         self.first_step = self.checkpoints.step + 1 if self.checkpoints.latest else 0
         self.recent: list[Marks] = []
+        self.was_working = False
         out.mkdir(parents=True, exist_ok=True)
         self.policy = Policy(config, self.world, self.checkpoints.latest)
         self.log = None
@@ -115,11 +118,13 @@ class Trainer:
         rows = [rollout.as_row(step=step) for rollout in rollouts]
         if self.log:
             self.log.save_rollouts(folder, step, rows)
-        if all(rollout.stop == "outage" for rollout in rollouts):
-            raise SetupError(f"every episode ended in an outage: {rollouts[0].episode.left_out}")
-        if not any(rollout.episode.turns for rollout in rollouts):
+        # A server that dies can take one whole batch with it, and be back for the next.
+        if (broken := breakdown(rollouts)) and not self.was_working:
+            raise SetupError(broken)
+        self.was_working = not broken
+        if not (broken or any(rollout.episode.turns for rollout in rollouts)):
             raise SetupError("no prompt fits in environment.max_length")
-        if folder == "rollouts":
+        if folder == "rollouts" and not broken:
             # An outage that starts late counts too, so only recent episodes do.
             self.recent = [*self.recent[-ENOUGH:], *(rollout.marks for rollout in rollouts)]
             Tally(self.recent).check(
@@ -139,13 +144,17 @@ def credited(group: list[Rollout], settings: Learning) -> Iterator[Example]:
     )
     for rollout, own in zip(group, advantages, strict=True):
         rollout.advantages, tokens = own, rollout.speaker
+        if not (own and rollout.marks.outcome is not None and any(map(any, advantages))):
+            continue
         assert isinstance(tokens, Recorder)
-        places = tokens.trained_places()
-        if places and rollout.marks.outcome is not None and any(map(any, advantages)):
-            by_token = [own[tokens.turns[place]] for place in places]
-            yield Example(
-                tokens.ids, places, by_token, [tokens.logprobs[place] for place in places]
-            )
+        by_place = {
+            place: advantage
+            for turn, advantage in zip(rollout.episode.turns, own, strict=True)
+            for place in range(*turn.span or (0, 0))
+            if tokens.loss_mask[place]
+        }
+        logprobs = [tokens.logprobs[place] for place in by_place]
+        yield Example(tokens.ids, list(by_place), list(by_place.values()), logprobs)
 
 
 @contextmanager

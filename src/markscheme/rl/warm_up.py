@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import json
 import random
 from dataclasses import replace
 from typing import Any
 
-from markscheme.parsers.transcripts.conversation import plain_chat, with_parsed_arguments
+from markscheme.parsers.transcripts.conversation import chat_call, plain_chat, with_parsed_arguments
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.rl.config import WarmUp
 from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.packing import Example
 from markscheme.rl.learning.policy import Policy
-from markscheme.rl.recorder import Recorder
-from markscheme.rl.task import Task, load_rows
+from markscheme.rl.offer import Offer
+from markscheme.rl.problems import load_rows
+from markscheme.rl.recorder import Recorder, forced_closer
+from markscheme.rl.task import Task
 from markscheme.rl.template import Template
 from markscheme.scoring.rollouts import as_played, saved_episode
-from markscheme.types import SetupError, ToolCall
+from markscheme.types import SetupError, Turn
 
 
 def warm_up(settings: WarmUp, task: Task, policy: Policy, template: Template) -> float:
@@ -39,10 +40,10 @@ def warm_up(settings: WarmUp, task: Task, policy: Policy, template: Template) ->
 
 def _example(row: Any, task: Task, template: Template) -> Example:
     """A transcript, tokenized just as the environment would have presented it."""
-    loop = task.loop
+    offer = task.offer
     try:
         episode = read_episode(
-            row["messages"], prompt=row.get("prompt"), columns=row, tool_format=loop.tags or "auto"
+            row["messages"], prompt=row.get("prompt"), columns=row, tool_format=offer.tags or "auto"
         )
         episode = as_played(episode, row)
     except (KeyError, TypeError) as error:
@@ -53,31 +54,28 @@ def _example(row: Any, task: Task, template: Template) -> Example:
     if not any(message["role"] == "user" for message in messages):
         messages.append({"role": "user", "content": episode.prompt})
     if not saved_episode(row):  # a rollout's opening is the environment's already
-        messages = loop.reset({"prompt": messages})
-    recorder = Recorder(template, None, task.config.environment, "", loop)  # type: ignore[arg-type]
-    if episode.tools and not loop.tags:
-        recorder.tools = list(episode.tools)
-    for number, turn in enumerate(episode.turns):
+        messages = offer.opening(messages)
+    if episode.tools and not offer.tags:
+        offer = Offer(offer.settings, episode.tools, tagged=False)
+    recorder = Recorder(template, None, offer.settings, "", offer)  # type: ignore[arg-type]
+    for number, turn in enumerate(episode.turns, 1):
+        calls = tuple(replace(c, id=f"{number:04}{n:05}") for n, c in enumerate(turn.calls))
         recorder.hear(messages)
-        said = turn.reply.removeprefix(recorder.opener)  # the template may have written it
-        ids = template.encode(said + "".join(_written(c, task, template) for c in turn.calls))
-        recorder.append(ids if turn.calls and loop.tags else [*ids, template.end_of_turn], number)
-        results = [call.result or "" for call in turn.calls]
-        replies = (
-            [loop.tagged(results)]
-            if loop.tags and results
-            else [{"role": "tool", "tool_call_id": "0" * 9, "content": r} for r in results]
-        )
-        messages += [
-            {"role": "assistant"},
-            *(replies or [{"role": "user", "content": turn.feedback}]),
-        ]
+        recorder.append(_spoken(replace(turn, calls=calls), recorder, offer), trained=True)
+        made = [] if offer.tags else [chat_call(call, call.id) for call in calls]
+        messages.append({"role": "assistant", "tool_calls": made})
+        messages += offer.results(calls) if calls else [{"role": "user", "content": turn.feedback}]
     places = recorder.trained_places()
     return Example(recorder.ids, places, [1.0] * len(places), [0.0] * len(places))
 
 
-def _written(call: ToolCall, task: Task, template: Template) -> str:
-    if task.loop.tags:
-        return f"<{call.name}>{next(iter(call.arguments.values()), '')}</{call.name}>"
-    body = json.dumps({"name": call.name, "arguments": call.arguments}, ensure_ascii=False)
-    return f"\n{body}\n".join(template.call_marks).strip()
+def _spoken(turn: Turn, recorder: Recorder, offer: Offer) -> list[int]:
+    template = recorder.template
+    said = turn.reply.removeprefix(recorder.opener)  # the template may have written it
+    if not turn.calls:
+        return [*template.encode(said), template.end_of_turn]
+    said += forced_closer(recorder.opener + said)  # a call within the thinking would not be run
+    if not offer.tags:
+        return [*template.encode(said + template.calls.written(turn.calls)), template.calls.end]
+    tagged = (f"<{c.name}>{next(iter(c.arguments.values()), '')}</{c.name}>" for c in turn.calls)
+    return template.encode(said + "".join(tagged))

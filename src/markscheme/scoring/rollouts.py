@@ -9,7 +9,12 @@ from typing import Any
 from markscheme.parsers.columns import USUAL
 from markscheme.parsers.json_numbers import to_json
 from markscheme.parsers.transcripts.conversation import turns_chat
-from markscheme.parsers.transcripts.stored import read_turn, with_setting, write_setting, write_turn
+from markscheme.parsers.transcripts.stored import (
+    read_turn,
+    with_setting,
+    write_played_turn,
+    write_setting,
+)
 from markscheme.scoring.reading.flat import KEY
 from markscheme.scoring.reading.records import Row
 from markscheme.types import Episode
@@ -30,7 +35,7 @@ def write_rollout(episode: Episode, facts: Row) -> tuple[Row, Row]:
         for name, value in episode.columns.items()
         if name != KEY and (name not in row or row[name] is not value)
     }
-    saved = {"turns": list(map(write_turn, episode.turns)), "thinking": episode.thinking}
+    saved = {"turns": list(map(write_played_turn, episode.turns)), "thinking": episode.thinking}
     return row, {**saved, **write_setting(episode), "columns": displaced}
 
 

@@ -1,22 +1,28 @@
-"""Describe plain functions to a model, and run its calls. Every error goes back as text."""
+"""The tools of a run or of one episode. It runs the model's calls, and errors go back as text."""
 
 from __future__ import annotations
 
-import asyncio
-import inspect
 import json
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import pydantic
 
-from markscheme.background import in_thread
+from markscheme.background import gather
 from markscheme.parsers.transcripts.calls import with_result
 from markscheme.settings import check_known
 from markscheme.tools.calculator import calculator, math_equal
+from markscheme.tools.lane import Lane
+from markscheme.tools.mcp.link import Lease, Link
+from markscheme.tools.mcp.server import McpServer
 from markscheme.tools.python import Python
+from markscheme.tools.tool import Arguments, Tool, function_tool
 from markscheme.types import OutageError, SetupError, ToolCall
+
+ToolSource: TypeAlias = Callable[..., Any] | str | Tool | McpServer
 
 BUILT_IN: dict[str, Callable[[], Callable[..., Any]]] = {
     "calculator": lambda: calculator,
@@ -26,79 +32,93 @@ BUILT_IN: dict[str, Callable[[], Callable[..., Any]]] = {
 
 
 class Toolbox:
-    """Functions by name, sync or async. A string names a built-in one."""
+    """Tools by name. A string names a built-in one. An MCP server's are there once it is `lent`."""
 
     def __init__(
-        self, tools: Iterable[Callable[..., Any] | str], timeout: float = 30, max_chars: int = 4000
+        self, tools: Iterable[ToolSource | Link], timeout: float = 30, max_chars: int = 4000
     ) -> None:
         self.timeout, self.max_chars = timeout, max_chars
-        self.functions: dict[str, Callable[..., Any]] = {}
-        for tool in tools:
-            if isinstance(tool, str):
-                check_known(tool, BUILT_IN, "expected module:function or a built-in tool, not")
-            function = BUILT_IN[tool]() if isinstance(tool, str) else tool
-            inner = _inner(function)
-            name = getattr(inner, "__name__", type(inner).__name__.lower())
-            if name in self.functions:
-                raise SetupError(f"two tools are called {name!r}")
-            is_routine = isinstance(function, partial) or inspect.isroutine(function)
-            self.functions[name] = function if is_routine else function.__call__  # type: ignore[operator]
-        self._arguments = {name: _arguments_of(name, f) for name, f in self.functions.items()}
+        self.tools: dict[str, Tool] = {}
+        self.links: list[Link] = []
+        self.lanes: dict[str, Lane] = {}
+        """For the tools that share a thread, as an environment's methods do."""
+        self._leases: list[Lease] = []
+        for given in tools:
+            if isinstance(given, McpServer | Link):
+                self.links.append(given if isinstance(given, Link) else Link(given))
+            else:
+                self.add(given)
+
+    def add(self, given: Callable[..., Any] | str | Tool, lane: Lane | None = None) -> None:
+        if isinstance(given, str):
+            check_known(given, BUILT_IN, "expected module:function or a built-in tool, not")
+            given = BUILT_IN[given]()
+        if not (callable(given) or isinstance(given, Tool)):
+            raise SetupError(f"a tool is a function or a Tool, not {given!r:.60}")
+        tool = given if isinstance(given, Tool) else function_tool(given)
+        if tool.name in self.tools:
+            raise SetupError(f"two tools are called {tool.name!r}")
+        self.tools[tool.name] = tool
+        if lane:
+            self.lanes[tool.name] = lane
 
     @property
     def schemas(self) -> list[dict[str, Any]]:
-        """In OpenAI's shape, which chat templates take too."""
-        schemas = []
-        for name, function in self.functions.items():
-            parameters = self._arguments[name].model_json_schema()
-            for part in (parameters, *parameters["properties"].values()):
-                part.pop("title", None)
-            described = {"name": name, "description": inspect.getdoc(_inner(function)) or ""}
-            schemas.append({"type": "function", "function": described | {"parameters": parameters}})
-        return schemas
+        return [tool.schema for tool in self.tools.values()]
 
-    async def run(self, call: ToolCall) -> ToolCall:
-        """The call with its result. Only an `OutageError` from the tool is raised."""
+    def lent(self, folder: Callable[[], Path] | None = None) -> Toolbox:
+        """A copy for one episode or verdict, which must `connect` it and `close` it."""
+        own = Toolbox(self.tools.values(), self.timeout, self.max_chars)
+        own._leases = [Lease(link, folder) for link in self.links]
+        return own
+
+    def only(self, tools: Iterable[Tool], lane: Lane) -> Toolbox:
+        """These in place of ours. One whose name is new runs in `lane`."""
+        own = Toolbox((), self.timeout, self.max_chars)
+        for tool in tools:
+            own.add(tool, self.lanes.get(tool.name) if tool.name in self.tools else lane)
+        return own
+
+    async def connect(self) -> None:
+        """Add the tools that were chosen from each server."""
+        for chosen in await gather(lease.chosen() for lease in self._leases):
+            for tool in chosen:
+                self.add(tool)
+
+    async def close(self) -> None:
+        """End the servers that are this toolbox's own."""
+        await gather(lease.close() for lease in self._leases)
+        await gather(link.close() for link in self.links)
+
+    async def find(self, name: str) -> Tool:
+        """Any tool, ready to be invoked, even one of a server's that was not chosen."""
+        listed = await gather(lease.tools() for lease in self._leases)
+        every = {tool.name: tool for own in listed for tool in own} | self.tools
+        check_known(name, every, "there is no tool")
+        await every[name]._prepare()
+        return every[name]
+
+    async def invoke(self, tool: Tool, arguments: Arguments) -> Any:
+        """What the tool gives, or raises."""
+        call = partial(tool.call, **tool._checked(arguments))
+        with closing(Lane()) as lane:
+            return await self.lanes.get(tool.name, lane).call(call, self.timeout)
+
+    async def run(self, call: ToolCall, unwrap: Callable[[Any], Any] = lambda x: x) -> ToolCall:
+        """The call with its result. Of what a tool raises, only an `OutageError` is raised."""
+        if call.name in self.tools:
+            await self.tools[call.name]._prepare()  # what goes wrong there is not the model's doing
         try:
-            result = await asyncio.wait_for(self._invoke(call), self.timeout)
+            if call.problem:
+                raise ValueError(call.problem)
+            check_known(call.name, self.tools, "there is no tool")
+            result = unwrap(await self.invoke(self.tools[call.name], dict(call.arguments)))
             text = result if isinstance(result, str) else json.dumps(result, default=str)
-        except asyncio.TimeoutError:
-            return with_result(call, f"Error: no result within {self.timeout:g} s", True)
         except OutageError:
             raise
         except Exception as error:
             return with_result(call, f"Error: {_describe(error)}"[: self.max_chars], True)
         return with_result(call, text[: self.max_chars], False)
-
-    async def _invoke(self, call: ToolCall) -> Any:
-        if call.problem:
-            raise ValueError(call.problem)
-        check_known(call.name, self.functions, "there is no tool")
-        function = self.functions[call.name]
-        arguments = dict(self._arguments[call.name].model_validate(call.arguments))
-        if inspect.iscoroutinefunction(function):
-            return await function(**arguments)
-        return await in_thread(partial(function, **arguments))
-
-
-def _inner(function: Callable[..., Any]) -> Callable[..., Any]:
-    return function.func if isinstance(function, partial) else function
-
-
-def _arguments_of(name: str, function: Callable[..., Any]) -> type[pydantic.BaseModel]:
-    """What a `partial` has bound is the user's choice, and not the model's to change."""
-    bound = function.keywords if isinstance(function, partial) else {}
-    fields: dict[str, Any] = {
-        key: (
-            Any if parameter.annotation is parameter.empty else parameter.annotation,
-            ... if parameter.default is parameter.empty else parameter.default,
-        )
-        for key, parameter in inspect.signature(function, eval_str=True).parameters.items()
-        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-        and key not in bound
-    }
-    config = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-    return pydantic.create_model(name, __config__=config, **fields)
 
 
 def _describe(error: Exception) -> str:

@@ -21,7 +21,6 @@ from markscheme.parsers.transcripts.stored import plain
 from markscheme.rewards.base import Level, Reward
 from markscheme.rewards.groups import places_by, problem_of
 from markscheme.rewards.rubric import Rubric
-from markscheme.rewards.sheet import Sheet
 from markscheme.settings import settings
 from markscheme.types import Episode, Marks, OutageError, Score, SetupError
 
@@ -103,8 +102,7 @@ class RemoteRubric(Rubric):
             raise SetupError("a remote rubric is set when its server starts")
         return self
 
-    def score_batch(self, episodes: Iterable[Episode]) -> list[Marks]:
-        batch = list(map(self.read, episodes))
+    def _score_remotely(self, batch: Sequence[Episode]) -> list[Marks]:
         if self.compares:  # an image travels as text, by which the server could not group
             batch = [replace(episode, group=problem_of(episode)) for episode in batch]
         places = places_by(e.group if self.compares else n for n, e in enumerate(batch))
@@ -114,8 +112,8 @@ class RemoteRubric(Rubric):
             marks[place] = replace(marks[place], outcome=None)  # an earlier server is not told
         return [marks[place] for place in sorted(marks)]
 
-    async def marks(self, episodes: Sequence[Episode], in_loop: bool) -> list[Marks]:
-        score = partial(self.score_batch, episodes)
+    async def own_marks(self, episodes: Sequence[Episode], in_loop: bool) -> list[Marks]:
+        score = partial(self._score_remotely, episodes)
         return await compute(score) if in_loop else score()
 
     def _score_groups(self, groups: list[Group]) -> dict[int, Marks]:
@@ -125,29 +123,19 @@ class RemoteRubric(Rubric):
         try:
             return dict(zip(episodes, self._post(episodes.values()), strict=True))
         except OutageError as error:
-            return {place: self._stand_in(own, str(error)) for place, own in episodes.items()}
+            return {n: self._stand_in(own, str(error), False) for n, own in episodes.items()}
         except _TooMuchError as error:
             if len(groups) > 1:
                 return self._score_halves(groups)
             reason = f"too {error} for the server"
         # The model may have caused it, so the longest episode fails, and does not abstain.
         longest = max(episodes, key=lambda place: len(episodes[place].text))
-        failed = self._stand_in(episodes.pop(longest), reason, failed=True)
+        failed = self._stand_in(episodes.pop(longest), reason, failed=True, error=reason)
         return {longest: failed} | (self._score_groups([episodes]) if episodes else {})
 
     def _score_halves(self, groups: list[Group]) -> dict[int, Marks]:
         half = len(groups) // 2
         return self._score_groups(groups[:half]) | self._score_groups(groups[half:])
-
-    def _stand_in(self, episode: Episode, reason: str, failed: bool = False) -> Marks:
-        """Marks in which every part has failed with its worst value, or else abstains."""
-        sheet = Sheet(episode, self._levels)
-        for part in self.rewards:
-            score = Score(
-                part.worst if failed else None, reason, failed, error=reason if failed else ""
-            )
-            sheet.scores[part.name] = part.throughout(episode, score)
-        return sheet.marks(self.rewards)
 
     def _post(self, episodes: Iterable[Episode]) -> list[Marks]:
         items = [wire.write_episode(episode, self._whole) for episode in episodes]

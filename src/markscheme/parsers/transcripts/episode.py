@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,7 @@ from markscheme.parsers.transcripts.conversation import (
     split_opening,
 )
 from markscheme.parsers.transcripts.detection import formats_in, formats_in_text
-from markscheme.parsers.transcripts.events import Event, Folded, Told, fold
+from markscheme.parsers.transcripts.events import Called, Event, Folded, Told, Wrote, fold
 from markscheme.parsers.transcripts.flat import events_by_spans
 from markscheme.parsers.transcripts.formats import FORMATS, ToolFormat
 from markscheme.parsers.transcripts.messages import message_events, unwrapped
@@ -91,6 +92,22 @@ def read_episode(
         tools=schemas_in(tools, body, columns),
         response=response,
     )
+
+
+def read_turn(
+    messages: list[Any], tool_format: str | ToolFormat, thinking: bool
+) -> tuple[ToolFormat | None, Turn, bool]:
+    """One message of the model's and any replies: their format, the turn, and its `thinking`."""
+    events = list(message_events(messages))
+    found, read = _fold(lambda _: events, tool_format, partial(formats_in, events), thinking)
+    return found, read.turns[0], read.thinking
+
+
+def answered(turn: Turn, replies: list[Any]) -> Turn:
+    """A turn that has been read, with the results and the feedback that came after it."""
+    events = [Wrote(""), *(Called(call, call.id) for call in turn.calls), *message_events(replies)]
+    (heard,) = fold(events, None, thinking=False).turns
+    return replace(turn, calls=heard.calls, feedback=heard.feedback)
 
 
 def prompt_text(prompt: Any) -> str:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from markscheme.parsers.families import FAMILIES, Calls, Family
+from markscheme.parsers.transcripts.arguments import types_by_argument
 from markscheme.parsers.transcripts.formats import (
     SEARCH_R1,
     Span,
@@ -18,12 +20,12 @@ from markscheme.parsers.transcripts.needles import Needles, any_of
 from markscheme.parsers.transcripts.shapes import read_calls, read_result
 from markscheme.types import ToolCall
 
-# With no opener, only these keys tell a call from an answer in JSON.
-_BARE_JSON = r'\s*(?=\{\s*(?:"type":\s*"function",\s*)?"name":\s*"[^"]*",\s*"parameters":)'
-
 
 class NativeFormat:
     """The calls and results of families that are read together, as they share an opener."""
+
+    bare_json = r'\s*(?=\{\s*(?:"type":\s*"function",\s*)?"name":\s*"[^"]*",\s*"parameters":)'
+    """With no opener, only these keys tell a call from an answer in JSON."""
 
     def __init__(self, families: Sequence[Family]) -> None:
         calls = [form for family in families for form in family.calls]
@@ -39,7 +41,7 @@ class NativeFormat:
             for header, role in family.headers
             if role == "model"
         ]
-        self._call = re.compile("|".join(_opener_pattern(form, starts) for form in calls))
+        self._call = re.compile("|".join(self._opener(form, starts) for form in calls))
         self._result = re.compile(any_of(self._results))
         self.hints = tuple(opener.strip() or '"parameters"' for opener in self._closers)
         """Text without any of these holds no call."""
@@ -66,10 +68,26 @@ class NativeFormat:
     def read_calls(self, span: Span) -> list[ToolCall]:
         return unless_open(read_calls(span.body, self._shapes[span.opener]), span)
 
+    def _opener(self, form: Calls, starts: list[str]) -> str:
+        pattern = re.escape(form.opener) or self.bare_json
+        return f"(?:{'|'.join(starts)}){pattern}" if form.leading else pattern
 
-def _opener_pattern(form: Calls, starts: list[str]) -> str:
-    pattern = re.escape(form.opener) or _BARE_JSON
-    return f"(?:{'|'.join(starts)}){pattern}" if form.leading else pattern
+
+class OfferedFormat(NativeFormat):
+    """One family's calls, from a model that is known to have been offered these tools."""
+
+    bare_json = r'\s*(?=\{\s*(?:"type":\s*"function",\s*)?"name")'
+
+    def __init__(self, family: Family, tools: Sequence[Any]) -> None:
+        super().__init__([family])
+        functions = (own.get("function", own) for own in tools if isinstance(own, Mapping))
+        self._types = {f.get("name"): types_by_argument(f.get("parameters")) for f in functions}
+
+    def find_result(self, text: str, start: int) -> Span | None:
+        return ANY_FAMILY.find_result(text, start) or SEARCH_R1.find_result(text, start)
+
+    def read_calls(self, span: Span) -> list[ToolCall]:
+        return unless_open(read_calls(span.body, self._shapes[span.opener], self._types), span)
 
 
 def _by_opener() -> list[NativeFormat]:

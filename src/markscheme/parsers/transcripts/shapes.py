@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from markscheme.parsers.families import Results, Shape
 from markscheme.parsers.literals import read_python_calls
+from markscheme.parsers.transcripts.arguments import Types, as_one_of
 from markscheme.parsers.transcripts.calls import calls_in_json, make_call
 from markscheme.types import ToolCall, Turn
 
@@ -48,10 +49,12 @@ _VALUE_CLOSERS = ("</parameter>", "</arg_value>")
 _KEY_HEAD = re.compile(r"[\w.-]+(?=\s*(?:<arg_key>|$))")
 
 
-def read_calls(body: str, shapes: tuple[Shape, ...]) -> list[ToolCall]:
+def read_calls(body: str, shapes: tuple[Shape, ...], types: Types | None = None) -> list[ToolCall]:
     """By the first of the shapes that fits. A body that fits none is one malformed call."""
     for shape in sorted(shapes, key=lambda shape: shape == "json"):  # JSON takes any body
         try:
+            if shape in _TAG_READERS:
+                return _TAG_READERS[shape](body, types or {})
             return _READERS[shape](body)
         except ValueError:
             continue
@@ -89,18 +92,18 @@ def _named_json(body: str) -> list[ToolCall]:
     return [make_call(match["name"], match["json"])]
 
 
-def _function_tags(body: str) -> list[ToolCall]:
+def _function_tags(body: str, types: Types) -> list[ToolCall]:
     functions = _elements(body, _FUNCTION)
-    calls = [make_call(tag["name"], _arguments(inside, _PARAMETER)) for tag, inside in functions]
+    calls = [_tagged_call(tag["name"], inside, _PARAMETER, types) for tag, inside in functions]
     if not calls:
         raise ValueError(body)
     return calls
 
 
-def _key_tags(body: str) -> list[ToolCall]:
+def _key_tags(body: str, types: Types) -> list[ToolCall]:
     if not (name := _KEY_HEAD.match(body)):
         raise ValueError(body)
-    return [make_call(name[0], _arguments(body[name.end() :], _KEY))]
+    return [_tagged_call(name[0], body[name.end() :], _KEY, types)]
 
 
 def _elements(text: str, element: _Element) -> Iterator[tuple[re.Match[str], str]]:
@@ -114,18 +117,21 @@ def _elements(text: str, element: _Element) -> Iterator[tuple[re.Match[str], str
         position = closer.end()
 
 
-def _arguments(text: str, element: _Element) -> dict[str, object]:
+def _tagged_call(name: str, text: str, element: _Element, types: Types) -> ToolCall:
     arguments: dict[str, object] = {}
     for tag, value in _elements(text, element):
+        bare = value.removeprefix("\n").removesuffix("\n")
         if tag.groupdict().get("string") == "true":
             arguments[tag["name"]] = value
+        elif allowed := types.get(name, {}).get(tag["name"]):
+            arguments[tag["name"]] = as_one_of(allowed, bare)
         else:
-            arguments[tag["name"]] = _typed(value.removeprefix("\n").removesuffix("\n"))
-    return arguments
+            arguments[tag["name"]] = _typed(bare)
+    return make_call(name, arguments)
 
 
 def _typed(text: str) -> object:
-    """Tags do not give a value's type, so it is JSON if that loses nothing: `1.10` stays text."""
+    """With no schema to give its type, it is JSON if that loses nothing: `1.10` stays text."""
     spelled = _CONSTANTS.get(text, text)
     try:
         value = json.loads(spelled)
@@ -164,8 +170,7 @@ def _braces_word(token: re.Match[str]) -> str:
 _READERS: dict[Shape, Callable[[str], list[ToolCall]]] = {
     "json": calls_in_json,
     "named_json": _named_json,
-    "function_tags": _function_tags,
-    "key_tags": _key_tags,
     "python": _python,
     "braces": _braces_call,
 }
+_TAG_READERS = {"function_tags": _function_tags, "key_tags": _key_tags}

@@ -15,6 +15,12 @@ from markscheme.types import Episode, ToolCall, Turn
 Json: TypeAlias = dict[str, Any]
 
 
+def write_played_turn(turn: Turn) -> Json:
+    """With what only the loop knows, which is not sent to a reward server."""
+    played = {"reward": turn.reward, "stop": turn.stop or None, "span": turn.span}
+    return write_turn(turn) | {name: value for name, value in played.items() if value is not None}
+
+
 def write_turn(turn: Turn, ids: bool = True) -> Json:
     return {
         "text": turn.text,
@@ -41,7 +47,9 @@ def read_turn(turn: Json) -> Turn:
         ToolCall(c["name"], c["arguments"], c["result"], c["failed"], c["problem"], c.get("id", ""))
         for c in turn["calls"]
     )
-    return Turn(turn["text"], turn["reply"], calls, turn["feedback"], turn["forged"])
+    span = (turn["span"][0], turn["span"][1]) if turn.get("span") else None
+    played = turn.get("reward"), turn.get("stop") or "", span
+    return Turn(turn["text"], turn["reply"], calls, turn["feedback"], turn["forged"], *played)
 
 
 def write_setting(episode: Episode) -> Json:
@@ -51,6 +59,7 @@ def write_setting(episode: Episode) -> Json:
         "tools": episode.tools,
         "interactive": episode.interactive,
         "left_out": episode.left_out,
+        "error": episode.error,
     }
     return {name: value for name, value in setting.items() if value}
 
@@ -64,6 +73,7 @@ def with_setting(episode: Episode, setting: Mapping[str, Any]) -> Episode:
         tools=tuple(setting.get("tools") or episode.tools),
         interactive=bool(setting.get("interactive")),
         left_out=setting.get("left_out") or "",
+        error=setting.get("error") or "",
     )
 
 

@@ -1,0 +1,213 @@
+"""One live environment with its tools, from its making to its closing."""
+
+from __future__ import annotations
+
+import asyncio
+import copy
+import inspect
+import traceback
+from collections.abc import Callable, Mapping
+from contextlib import AsyncExitStack
+from functools import partial
+from typing import Any
+
+from markscheme.parsers.transcripts.messages import unwrapped
+from markscheme.rl.config import Environment
+from markscheme.rl.env import Env, Message, Step, tool_names
+from markscheme.rl.offer import Offer, tools_for
+from markscheme.tools.lane import Lane, LateError
+from markscheme.tools.toolbox import Toolbox
+from markscheme.types import OutageError, SetupError, ToolCall
+
+_USUAL_TIMEOUT = 600
+
+
+class EnvError(Exception):
+    """The environment raised. The message is one line, and then the traceback."""
+
+
+class Instance:
+    """
+    Args:
+        make: An `Env`'s class, or anything else that gives an object with `reset` and `step`.
+        expected: For a row that expects certain calls, its functions. They are never run.
+    """
+
+    def __init__(
+        self,
+        make: Callable[[], Any],
+        settings: Environment,
+        toolbox: Toolbox,
+        expected: list[dict[str, Any]] | None = None,
+    ) -> None:
+        self.make, self.settings, self.expected = make, settings, expected
+        self.env: Any = None
+        self.tools: list[Any] | None = None
+        self.stop: list[str] = []
+        self._helper = Env()  # it stands in for what a class that is no Env lacks
+        self._toolbox = toolbox.lent(lambda: self._helper.folder)
+        self._offered = Toolbox(())
+        self._lane = Lane()
+        self._closing: asyncio.Task[None] | None = None
+
+    @property
+    def pays(self) -> bool:
+        return isinstance(self.env, Env) and self.settings.custom is not None
+
+    @property
+    def if_failed(self) -> float:
+        return float(getattr(self.env, "if_failed", 0))
+
+    @property
+    def has_tools(self) -> bool:
+        return bool(self._offered.tools)
+
+    async def open(self, row: Mapping[str, Any]) -> list[Message]:
+        """The messages that open the episode."""
+        await self._guarded("constructor", self._construct, here=not _has_own_thread(self.make))
+        vars(self._helper)["_toolbox"] = self._toolbox
+        for name in tool_names(type(self.env)):
+            self._toolbox.add(getattr(self.env, name), self._lane)
+        # The episodes of a group must not meet in a list or a dict of their row.
+        given = await self._method("reset", copy.deepcopy(row) if self.pays else row)
+        if not (asked := _messages(given, "reset") or _prompt(row)):
+            raise SetupError("the environment's reset must return the prompt")
+        await self._toolbox.connect()
+        self.offer = self._offer(row)
+        self.tools, self.stop = self.offer.tools, [*self.offer.stop, *getattr(self.env, "stop", ())]
+        return self.offer.opening(asked)
+
+    def _construct(self) -> None:
+        self.env = self.make()
+        if isinstance(self.env, Env):
+            self._helper = self.env
+
+    def _offer(self, row: Mapping[str, Any]) -> Offer:
+        tagged = self.settings.tool_format == "tags"
+        if self.expected is not None:
+            return Offer(self.settings, [] if tagged else self.expected, tagged=False)
+        if not (isinstance(self.env, Env) or self._toolbox.tools):
+            return Offer(self.settings, getattr(self.env, "tools", None) or [], tagged=False)
+        tools = tools_for(row, self._toolbox.tools, self._simulated)
+        self._offered = self._toolbox.only(tools, self._lane)
+        return Offer(self.settings, self._offered.schemas, tagged)
+
+    def _simulated(self, name: str) -> Callable[..., Any]:
+        return lambda **arguments: self._helper.simulate(name, arguments)
+
+    def runs(self, calls: tuple[ToolCall, ...]) -> bool:
+        """Otherwise the turn is for `step` to answer."""
+        simulates = type(self._helper).simulate is not Env.simulate
+        unrun = () if simulates else self._offered.tools.keys() - self._toolbox.tools.keys()
+        return bool(calls) and self.has_tools and not any(call.name in unrun for call in calls)
+
+    async def run(self, call: ToolCall) -> tuple[ToolCall, Step | None]:
+        """The call with its result, and the `Step` that the result came in, if it did."""
+        step: Step | None = None
+
+        def unwrap(result: Any) -> Any:
+            nonlocal step
+            if not isinstance(result, Step):
+                return result
+            step = result
+            return "" if step.reply is None else step.reply
+
+        return await self._offered.run(call, unwrap), step
+
+    async def step(self, message: Message) -> tuple[list[Message], Step | None]:
+        """Any other reply would merge or add turns, and so give one turn the credit of another."""
+        given = await self._method("step", dict(message))
+        step = given if isinstance(given, Step) else None
+        replies = _messages(step.reply if step else given, "step")
+        roles = {reply["role"] for reply in replies} - {"system"}
+        are_text = all(isinstance(reply.get("content"), str) for reply in replies)
+        if replies and not (are_text and roles and roles <= {"user", "tool"}):
+            raise SetupError(
+                f"an environment's step must reply in text, as the user or a tool: {replies!r:.200}"
+            )
+        return replies, step
+
+    async def columns(self) -> dict[str, Any]:
+        """A property may work them out, so that runs where the methods do."""
+        is_plain = not isinstance(getattr(type(self.env), "columns", None), property)
+        columns: dict[str, Any] = await self._guarded(
+            "columns", lambda: dict(getattr(self.env, "columns", {})), here=is_plain
+        )
+        return columns
+
+    def close(self) -> asyncio.Task[None]:
+        """Once, however often it is asked. Shield the task, so that nothing cancels it."""
+        self._closing = self._closing or asyncio.create_task(self._close())
+        return self._closing
+
+    async def _close(self) -> None:
+        async with AsyncExitStack() as stack:
+            stack.callback(self._remove_folder)
+            stack.callback(self._lane.close)
+            stack.push_async_callback(self._toolbox.close)
+            await self._lane.idle()
+            if hasattr(self.env, "close"):
+                await self._method("close")
+
+    def _remove_folder(self) -> None:
+        if scratch := vars(self._helper).get("_scratch"):
+            scratch.cleanup()
+
+    async def _method(self, name: str, *arguments: Any) -> Any:
+        if getattr(type(self.env), name, None) is getattr(Env, name):
+            return None
+        if not callable(method := getattr(self.env, name, None)):
+            raise SetupError(f"the environment has no {name}. Make it a subclass of rl.Env")
+        return await self._guarded(name, partial(method, *arguments))
+
+    async def _guarded(self, name: str, work: Callable[[], Any], here: bool = False) -> Any:
+        seconds = self.settings.step_timeout
+        if seconds is None and (self.env is None or isinstance(self.env, Env)):
+            seconds = _USUAL_TIMEOUT
+        try:
+            return work() if here else await self._lane.call(work, seconds)
+        except (OutageError, SetupError):
+            raise
+        except LateError as error:
+            raise EnvError(f"the environment's {name} gave {error}") from None
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            line = (
+                f"the environment's {name} raised {error!r:.300} at {frame.filename}:{frame.lineno}"
+            )
+            raise EnvError("\n".join([line, *_own_frames(error)])) from None
+
+
+def _own_frames(error: Exception) -> list[str]:
+    frames = traceback.format_tb(error.__traceback__)
+    ours = [n for n, frame in enumerate(frames) if inspect.getfile(Lane) in frame]
+    return [frame.rstrip() for frame in frames[max(ours, default=0) + 1 :]]
+
+
+def _has_own_thread(make: Any) -> bool:
+    """Whether its constructor runs where its sync methods do. An async one may need the loop."""
+    kind = class_of(make)
+    is_env = kind is not None and issubclass(kind, Env) and kind is not Env
+    return is_env and not inspect.iscoroutinefunction(getattr(kind, "reset", None))
+
+
+def class_of(make: Any) -> type | None:
+    inner = make.func if isinstance(make, partial) else make
+    return inner if isinstance(inner, type) else None
+
+
+def _prompt(row: Mapping[str, Any]) -> list[Message]:
+    if isinstance(prompt := row.get("prompt") or [], str):
+        return [{"role": "user", "content": prompt}]
+    return list(map(dict, unwrapped(prompt)))  # BFCL has a list of turns, each a list of messages
+
+
+def _messages(given: Any, name: str) -> list[Message]:
+    if isinstance(given, str):
+        return [{"role": "user", "content": given}]
+    messages = list(given or ()) if isinstance(given, list | tuple) or not given else [given]
+    if not all(isinstance(message, dict) and "role" in message for message in messages):
+        raise SetupError(
+            f"the environment's {name} must return text or messages with roles: {given!r:.200}"
+        )
+    return messages

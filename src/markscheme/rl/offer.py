@@ -1,0 +1,123 @@
+"""Which tools a model is offered, and how they and their results are put to it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from markscheme.checkers.calls.schemas import arguments_of, functions_in
+from markscheme.parsers.columns import unpacked
+from markscheme.parsers.transcripts.formats import Span, ToolTags
+from markscheme.rl.config import Environment
+from markscheme.rl.env import Message
+from markscheme.settings import check_known
+from markscheme.tools.tool import Tool
+from markscheme.types import SetupError, ToolCall
+
+_RESULT = ("<result>", "</result>")
+
+
+class Offer:
+    def __init__(self, settings: Environment, schemas: Sequence[Any], tagged: bool) -> None:
+        self.settings, self._schemas = settings, schemas
+        self.tags = _named_tags(schemas) if tagged and schemas else None
+        self.tools = None if tagged else list(schemas) or None
+        """For a chat template or an API."""
+        self.stop = [tags.call[1] for tags in self.tags.tags.values()] if self.tags else []
+
+    def opening(self, asked: list[Message]) -> list[Message]:
+        """The system prompt and the examples, and then what was asked."""
+        ours = self.settings.system or self._instructions()
+        if not (ours or self.settings.examples):
+            return asked
+        own, *rest = asked if asked[0].get("role") == "system" else [{"content": ""}, *asked]
+        system = own["content"]
+        if not system.startswith(ours):
+            system = "\n\n".join(filter(None, [ours, system]))
+        opening = [{"role": "system", "content": system}] if system else []
+        return [*opening, *self.settings.examples, *rest]
+
+    def results(self, calls: Sequence[ToolCall]) -> list[Message]:
+        if not self.tags:
+            return [
+                {"role": "tool", "tool_call_id": c.id, "name": c.name, "content": c.result or ""}
+                for c in calls
+            ]
+        safe = (re.sub("<(/?result>)", r"< \1", call.result or "") for call in calls)
+        return [{"role": "user", "content": "\n".join(text.join(_RESULT) for text in safe)}]
+
+    def _instructions(self) -> str:
+        if not self.tags:
+            return ""
+        lines = ["You may use these tools. Each replies in <result> tags."]
+        for tags, schema in zip(self.tags.tags.values(), self._schemas, strict=True):
+            lines.append(f"{tags.argument.join(tags.call)} {schema['function']['description']}")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class NamedTags:
+    """Each tool has a tag of its own name, around its one argument."""
+
+    tags: Mapping[str, ToolTags]
+
+    def find_call(self, text: str, start: int) -> Span | None:
+        spans = ((tags.find_call(text, start), name) for name, tags in self.tags.items())
+        first = min(((span, name) for span, name in spans if span), default=None)
+        return first and first[0]._replace(body=f"{first[1]} {first[0].body}")
+
+    def find_result(self, text: str, start: int) -> Span | None:
+        return next(iter(self.tags.values())).find_result(text, start)
+
+    def read_calls(self, span: Span) -> list[ToolCall]:
+        name, _, body = span.body.partition(" ")
+        return self.tags[name].read_calls(span._replace(body=body))
+
+
+def _named_tags(schemas: Sequence[Any]) -> NamedTags:
+    tags = {}
+    for function in (schema["function"] for schema in schemas):
+        name, parameters = function["name"], function["parameters"]
+        arguments = parameters.get("required") or list(parameters["properties"])[:1]
+        if len(arguments) != 1:
+            raise SetupError(f'with tool_format = "tags", {name} must take exactly one argument')
+        tags[name] = ToolTags((f"<{name}>", f"</{name}>"), _RESULT, name, arguments[0])
+    return NamedTags(tags)
+
+
+def tools_for(row: Mapping[str, Any], known: Mapping[str, Tool], otherwise: Any) -> list[Tool]:
+    """The known tools, or if the row's `tools` column names any of them, the row's alone.
+
+    Args:
+        otherwise: Given a name, makes the call of a tool that the row describes and is not known.
+    """
+    listed = unpacked(row.get("tools"))
+    if isinstance(listed, str):
+        listed = re.split(r"[\s,;]+", listed.strip())
+    if not (described := functions_in(listed)):
+        names = list(dict.fromkeys(map(str, listed))) if isinstance(listed, list) else []
+        if known.keys().isdisjoint(names):  # then it is only a column
+            return list(known.values())
+        for name in names:
+            check_known(name, known, "a row's `tools` has the unknown tool")
+        return [known[name] for name in names]
+    own = {}
+    for function in described:
+        name, parameters = function["name"], _without_nulls(arguments_of(function).given)
+        description = function.get("description") or ""
+        if name not in known:
+            own[name] = Tool(name, description, parameters, otherwise(name))
+        elif parameters.get("properties"):
+            own[name] = known[name]._described(description or known[name].description, parameters)
+        else:
+            own[name] = known[name]
+    return [*own.values(), *(known.values() if known.keys().isdisjoint(own) else ())]
+
+
+def _without_nulls(schema: Any) -> Any:
+    """Parquet gives every row's schema the keys of all the others."""
+    if not isinstance(schema, Mapping):
+        return schema
+    return {key: _without_nulls(value) for key, value in schema.items() if value is not None}

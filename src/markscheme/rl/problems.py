@@ -1,0 +1,72 @@
+"""A config's rows, each with its prompt under `prompt` and its gold under `gold`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from markscheme.rewards.rubric import Rubric
+from markscheme.rl.config import Config, Rows
+from markscheme.scoring.reading.columns import (
+    KNOWN_NAMES,
+    Columns,
+    find_columns,
+    own_columns,
+    with_extra_info,
+)
+from markscheme.scoring.reading.records import Row, get
+from markscheme.scoring.reading.sources import find_sources
+from markscheme.settings import import_object
+from markscheme.types import Episode, SetupError
+
+
+def load_problems(source: Rows, config: Config, rubric: Rubric, added: Row) -> list[Row]:
+    """`added` has the columns that the loop will give. What cannot be scored is refused now."""
+    rows, data = load_rows(source, config.folder), config.data
+    where = source if isinstance(source, str) else "the data"
+    if not rows or not all(isinstance(row, dict) for row in rows):
+        raise SetupError(f"{where} must hold at least one row, each with named columns")
+    custom = config.environment.custom  # it may give the prompt, and set any column
+    needs, by_row = [] if custom else ["prompt"], rubric.sorts_rows
+    if rubric.needs_gold and not custom:
+        needs.insert(0, "gold")
+    try:
+        given = Columns(gold=data.gold, prompt=data.prompt)
+        columns, _ = find_columns(rows[:200], given, needs, by_row=by_row)
+    except SetupError as error:
+        raise SetupError(f"{where}: {str(error).replace('--', 'data.')}") from None
+    problems = []
+    for row in rows:
+        own = columns
+        if by_row:
+            own, row = own_columns(row, columns), with_extra_info(row)
+        problems.append({**row, "prompt": get(row, own.prompt), "gold": get(row, own.gold)})
+    if not custom:
+        if empty := [n for n, problem in enumerate(problems, 1) if not problem["prompt"]]:
+            raise SetupError(f"{where}: row {empty[0]} has no prompt")
+        rubric.check_columns(Episode((), columns=added | row) for row in problems)
+        rubric.check_rows(
+            (f"{where}: row {n}", unplayed(row, rubric)) for n, row in enumerate(problems, 1)
+        )
+    return problems
+
+
+def unplayed(problem: Row, rubric: Rubric) -> Episode:
+    return rubric.read("", gold=problem["gold"], columns=problem)
+
+
+def load_rows(source: Rows, folder: Path) -> list[Any]:
+    if not isinstance(source, str):
+        return source
+    if (
+        source.startswith("hf:")
+        or not source.rpartition(":")[2].isidentifier()
+        or ":" not in source
+    ):
+        name = source if source.startswith("hf:") else folder / Path(source).expanduser()
+        return [row for found in find_sources([name]) for row in found.rows(KNOWN_NAMES)]
+    found = import_object(source, folder)
+    try:
+        return list(found() if callable(found) else found)
+    except Exception as error:
+        raise SetupError(f"cannot get rows from {source}: {error!r}") from error

@@ -1,0 +1,96 @@
+"""Call a user's function, sync or async, and stop it when it is late or no longer wanted."""
+
+from __future__ import annotations
+
+import asyncio
+import ctypes
+import inspect
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from markscheme.background import done_within, in_thread, unheard
+from markscheme.crew import Crew
+
+_GRACE = 1.0
+"""Seconds for an unwanted call to finish, and then for a stopped one to clean up."""
+
+
+class LateError(TimeoutError):
+    """A call overran its time limit."""
+
+
+class Lane:
+    """Its sync calls all run in one thread, which a database's connection may insist on."""
+
+    def __init__(self) -> None:
+        self._crew = Crew(1, linger=None)
+        self._calls: set[asyncio.Task[Any]] = set()
+
+    async def call(self, function: Callable[[], Any], seconds: float | None) -> Any:
+        unwanted = asyncio.get_running_loop().create_future()
+        watch = asyncio.create_task(_Call(function, self._crew).watched(seconds, unwanted))
+        self._calls.add(watch)
+        watch.add_done_callback(self._calls.discard)
+        watch.add_done_callback(unheard)
+        try:
+            return await asyncio.shield(watch)
+        finally:
+            unwanted.cancel()
+
+    async def idle(self) -> None:
+        """Wait until the calls that were cancelled have really ended."""
+        if self._calls:
+            await asyncio.wait(self._calls)
+
+    def close(self) -> None:
+        self._crew.dismiss()
+
+
+class _Call:
+    def __init__(self, function: Callable[[], Any], crew: Crew) -> None:
+        self._function, self._crew = function, crew
+        self._thread: int | None = None
+        self._lock = threading.Lock()
+
+    async def watched(self, seconds: float | None, unwanted: asyncio.Future[Any]) -> Any:
+        task = asyncio.create_task(self._run())
+        await asyncio.wait([task, unwanted], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        if unwanted.done():
+            await asyncio.wait([task], timeout=_GRACE)
+        if task.cancelled():  # by the function itself, which must not cancel its caller
+            raise RuntimeError("it was cancelled")
+        if task.done():
+            return task.result()
+        if not self._interrupt():
+            task.cancel()
+        await done_within(task, _GRACE)
+        raise LateError(f"no result within {seconds or 0:g} s")
+
+    async def _run(self) -> Any:
+        try:
+            if inspect.iscoroutinefunction(self._function):
+                return await self._function()
+            result = await in_thread(self._interruptibly, self._crew)
+            return await result if inspect.isawaitable(result) else result
+        except SystemExit as error:  # in a task, it would end the loop
+            raise RuntimeError(repr(error)) from error
+
+    def _interruptibly(self) -> Any:
+        self._thread = threading.get_ident()
+        try:
+            return self._function()
+        finally:
+            with self._lock:
+                self._thread = None
+
+    def _interrupt(self) -> bool:
+        """Raise SystemExit in the thread at its next line of Python, as Ctrl-C would in the main.
+
+        Left alone, an endless loop would hold a core, and go on changing its episode's state.
+        """
+        with self._lock:
+            if self._thread is not None:
+                raised = ctypes.py_object(SystemExit)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self._thread), raised)
+            return self._thread is not None

@@ -1,0 +1,177 @@
+"""One session with an MCP server, through the official SDK. It lives on the shared loop."""
+
+from __future__ import annotations
+
+import asyncio
+import atexit
+import json
+import os
+import sys
+import tempfile
+from contextlib import AsyncExitStack
+from pathlib import Path
+from shutil import which
+from typing import IO, Any
+
+import anyio
+import httpx2
+import mcp
+from mcp.client.streamable_http import streamable_http_client
+
+from markscheme.background import gather, wait_for
+from markscheme.tools.mcp.server import FOLDER, McpServer, title, with_variables
+from markscheme.types import OutageError
+
+_BUSY = (429, 502, 503, 504)
+_QUOTED_LOG = 500
+_open: set[Connection] = set()
+
+
+class Connection:
+    """The SDK must be entered and left in one task, so a task of its own holds it open."""
+
+    def __init__(self, server: McpServer, folder: str) -> None:
+        self.server, self._folder = server, folder
+        self._given = with_variables(server.env or server.headers)
+        self.listed: list[mcp.types.Tool] = []
+        self._client: mcp.Client | None = None
+        self._cause = "it was closed"
+        self._settled = asyncio.Event()
+        self._scope = anyio.CancelScope(deadline=anyio.current_time() + server.start_timeout)
+        self._holder = asyncio.create_task(self._hold())
+        _open.add(self)
+
+    async def started(self) -> None:
+        await self._settled.wait()
+        if self._client is None:
+            raise OutageError(f"{title(self.server)} is not answering: {self._cause}")
+
+    async def answers(self) -> bool:
+        """The SDK learns that a server has died only by asking it something."""
+        await self._settled.wait()
+        if self._client is None:
+            return False
+        try:
+            with anyio.fail_after(self.server.start_timeout):
+                await self._client.list_tools()
+        except Exception:
+            return False
+        return True
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> str:
+        # What cannot be sent would break the session, which the model must not be able to do.
+        json.dumps(arguments, ensure_ascii=False, allow_nan=False).encode()
+        await self.started()
+        assert self._client is not None
+        try:
+            result = await self._client.call_tool(name, arguments)
+        except Exception as error:
+            is_lost = isinstance(error, mcp.ConnectionClosedError | mcp.SessionNotFoundError)
+            if is_lost or not await self.answers():
+                raise OutageError(f"{title(self.server)} was lost: {_cause(error)}") from None
+            raise
+        text = "\n".join(map(_text, result.content))
+        if not text and result.structured_content is not None:
+            text = json.dumps(result.structured_content, ensure_ascii=False)
+        if result.is_error:
+            raise RuntimeError(text)
+        return text
+
+    async def close(self) -> None:
+        self._scope.cancel()
+        await asyncio.shield(self._holder)
+
+    async def _hold(self) -> None:
+        with tempfile.TemporaryFile("a+", errors="replace") as log:
+            try:
+                with self._scope:
+                    await self._serve(log)
+                if not self._settled.is_set():
+                    self._cause = f"no reply within {self.server.start_timeout:g} s"
+            except Exception as error:
+                self._cause = _cause(error)
+            finally:
+                if not self._settled.is_set():
+                    log.seek(0)
+                    self._cause = f"{self._cause}\n{log.read()[-_QUOTED_LOG:]}".strip()
+                self._client = None
+                self._settled.set()
+                _open.discard(self)
+
+    async def _serve(self, log: IO[str]) -> None:
+        async with AsyncExitStack() as stack:
+            transport = await self._http(stack) if self.server.url else self._stdio(log)
+            client = mcp.Client(transport, cache=None, validate_tool_results=False)
+            await stack.enter_async_context(client)
+            page = await client.list_tools()
+            self.listed += page.tools
+            while page.next_cursor:
+                page = await client.list_tools(cursor=page.next_cursor)
+                self.listed += page.tools
+            self._client, self._scope.deadline = client, float("inf")
+            self._settled.set()
+            await anyio.sleep_forever()
+
+    async def _http(self, stack: AsyncExitStack) -> Any:
+        client = httpx2.AsyncClient(
+            headers=self._given,
+            timeout=httpx2.Timeout(self.server.start_timeout, read=None),  # a call has our limit
+            limits=httpx2.Limits(max_connections=None),
+            event_hooks={"response": [_lost_if_busy]},
+        )
+        return streamable_http_client(
+            self.server.url,
+            http_client=await stack.enter_async_context(client),
+            max_sse_event_size=None,  # or asking for a long result would be a way to abstain
+            keep_open_on_network_error=True,
+        )
+
+    def _stdio(self, log: Any) -> Any:
+        program, *arguments = (part.replace(FOLDER, self._folder) for part in self.server.command)
+        parameters = mcp.StdioServerParameters(
+            # `python` and installed servers are found in our environment, activated or not.
+            command=(Path(program).name == program and _beside_python(program)) or program,
+            args=arguments,
+            env={name: value.replace(FOLDER, self._folder) for name, value in self._given.items()},
+            cwd=self.server.cwd.replace(FOLDER, self._folder) or None,
+        )
+        return mcp.stdio_client(parameters, log)
+
+
+def _beside_python(program: str) -> str | None:
+    return which(program, path=Path(sys.executable).parent)
+
+
+async def _lost_if_busy(response: httpx2.Response) -> None:
+    """The SDK would report these as it does a tool's own error."""
+    if response.status_code in (401, 403, *_BUSY):
+        raise httpx2.NetworkError(f"HTTP {response.status_code}")
+
+
+def _text(block: Any) -> str:
+    """An image, a sound or a binary file is only named."""
+    inner = getattr(block, "resource", block)
+    return str(getattr(inner, "text", None) or getattr(inner, "uri", None) or _kind(block))
+
+
+def _kind(block: Any) -> str:
+    return "" if block.type == "text" else f"[{block.type}]"
+
+
+def _cause(error: BaseException) -> str:
+    while inner := getattr(error, "exceptions", None):
+        error = inner[0]
+    if isinstance(error.__cause__, httpx2.RequestError):
+        error = error.__cause__
+    return str(error) or type(error).__name__
+
+
+@atexit.register
+def _close_all() -> None:
+    """A judge's server has no other end."""
+    if _open:
+        wait_for(gather(connection.close() for connection in list(_open)))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_open.clear)

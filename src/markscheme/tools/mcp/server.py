@@ -1,0 +1,74 @@
+"""How to reach an MCP server."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from dataclasses import field
+from pathlib import Path
+from string import Template
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import Field
+
+from markscheme.settings import settings
+from markscheme.types import SetupError
+
+FOLDER = "{folder}"
+
+
+@settings
+class McpServer:
+    """An MCP server: a `command` to start and speak to over stdio, or a `url`."""
+
+    command: tuple[str, ...] = ()
+    """`{folder}` in it stands for an empty folder of the episode's own."""
+    url: str = ""
+    tools: tuple[str, ...] | None = None
+    """The names of those to offer. By default, all."""
+    per_episode: bool = False
+    """Start the command, or open a session at the URL, for each episode. Else all share one."""
+    env: dict[str, str] = field(default_factory=dict, repr=False, hash=False)
+    """For the command, which inherits only PATH, HOME and the like. `$NAME` is our own variable."""
+    headers: dict[str, str] = field(default_factory=dict, repr=False, hash=False)
+    """For the URL, with `$NAME` likewise."""
+    cwd: str = ""
+    """Where the command runs. In a TOML file, it starts from that file's folder."""
+    start_timeout: Annotated[float, Field(gt=0)] = field(default=60, repr=False)
+
+    def __post_init__(self) -> None:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("an MCP server needs either a command or a url")
+        if self.url and not self.url.startswith(("http://", "https://")):
+            raise ValueError("the url must look like http://localhost:8000/mcp")
+        if (self.url and self.env) or (self.command and self.headers):
+            raise ValueError("env is for a command, and headers are for a url")
+        if needs_folder(self) and not self.per_episode:
+            raise ValueError(f"{FOLDER} needs per_episode = true")
+
+
+def needs_folder(server: McpServer) -> bool:
+    return any(FOLDER in part for part in (*server.command, *server.env.values(), server.cwd))
+
+
+def title(server: McpServer) -> str:
+    """For messages, which are saved. A URL's user and query may hold a key."""
+    url = urlsplit(server.url)
+    where = url.netloc.rpartition("@")[2] + url.path if server.url else shlex.join(server.command)
+    return f"the MCP server `{where}`"
+
+
+def from_folder(server: McpServer, folder: Path) -> McpServer:
+    if server.url or FOLDER in server.cwd:
+        return server
+    return McpServer(**{**vars(server), "cwd": str(folder / server.cwd)})
+
+
+def with_variables(values: dict[str, str]) -> dict[str, str]:
+    try:
+        return {name: Template(value).substitute(os.environ) for name, value in values.items()}
+    except KeyError as error:
+        raise SetupError(f"an MCP server needs the variable {error}, which is not set") from None
+    except ValueError:
+        raise SetupError("in an MCP server's env and headers, write a plain $ as $$") from None

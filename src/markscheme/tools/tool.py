@@ -1,0 +1,137 @@
+"""What a tool is, and how a typed function becomes one."""
+
+from __future__ import annotations
+
+import inspect
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import Any
+
+import pydantic
+
+from markscheme.parsers.transcripts.arguments import typed_arguments
+from markscheme.types import SetupError
+
+Arguments = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool with a schema of your own. A typed function needs none of this.
+
+    Args:
+        parameters: The JSON schema of its arguments, which each call is checked against.
+        call: Sync or async. It takes the arguments by name, and gives text or JSON's values.
+    """
+
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    call: Callable[..., Any]
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """In OpenAI's shape, which chat templates take too."""
+        parameters = {"type": "object", "properties": {}, **self.parameters}
+        function = {"name": self.name, "description": self.description, "parameters": parameters}
+        return {"type": "function", "function": function}
+
+    def _described(self, description: str, parameters: Mapping[str, Any]) -> Tool:
+        return replace(self, description=description, parameters=parameters)
+
+    async def _prepare(self) -> None:
+        """What comes before a call, and is not counted in its time."""
+        self._validator()
+
+    def _validator(self) -> Any:
+        return _validator(self.name, json.dumps(dict(self.parameters)))
+
+    def _checked(self, arguments: Arguments) -> Arguments:
+        from jsonschema.exceptions import best_match
+
+        arguments = typed_arguments(arguments, self.parameters)
+        if problem := best_match(self._validator().iter_errors(arguments)):
+            place = ".".join(map(str, problem.absolute_path))
+            raise ValueError(f"{place}: {problem.message}" if place else problem.message)
+        return arguments
+
+
+class _FunctionTool(Tool):
+    def _described(self, description: str, parameters: Mapping[str, Any]) -> Tool:
+        return Tool(self.name, description, parameters, self.call)
+
+    async def _prepare(self) -> None:
+        pass
+
+    def _checked(self, arguments: Arguments) -> Arguments:
+        """Its `call` checks them, as it turns them into the function's own types."""
+        return arguments
+
+
+def function_tool(function: Callable[..., Any]) -> Tool:
+    """From a function, a method, a `partial` or an object that can be called."""
+    inner = _inner(function)
+    name = getattr(inner, "__name__", type(inner).__name__.lower())
+    if not (isinstance(function, partial) or inspect.isroutine(function)):
+        function = function.__call__  # type: ignore[operator]
+    if inspect.ismethod(function):
+        model, parameters = _method_arguments(name, function.__func__)
+    else:
+        model, parameters = _arguments(name, function)
+
+    def call(**arguments: Any) -> Any:
+        return function(**dict(model.model_validate(arguments)))
+
+    async def async_call(**arguments: Any) -> Any:
+        return await call(**arguments)
+
+    own = async_call if inspect.iscoroutinefunction(function) else call
+    return _FunctionTool(name, inspect.getdoc(_inner(function)) or "", parameters, own)
+
+
+def _inner(function: Callable[..., Any]) -> Callable[..., Any]:
+    return function.func if isinstance(function, partial) else function
+
+
+@lru_cache(maxsize=256)
+def _method_arguments(name: str, method: Any) -> tuple[type[pydantic.BaseModel], Arguments]:
+    """Once for a class, and not for each episode's instance."""
+    return _arguments(name, partial(method, None))
+
+
+def _arguments(name: str, function: Any) -> tuple[type[pydantic.BaseModel], Arguments]:
+    """What a `partial` has bound is the user's choice, and not the model's to change."""
+    bound = function.keywords if isinstance(function, partial) else {}
+    config = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    try:
+        fields: dict[str, Any] = {
+            key: (
+                Any if parameter.annotation is parameter.empty else parameter.annotation,
+                ... if parameter.default is parameter.empty else parameter.default,
+            )
+            for key, parameter in inspect.signature(function, eval_str=True).parameters.items()
+            if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+            and key not in bound
+        }
+        model = pydantic.create_model(name, __config__=config, **fields)
+        schema = model.model_json_schema()
+    except (NameError, pydantic.PydanticUserError) as error:
+        raise SetupError(f"the tool {name} has arguments that JSON cannot hold: {error}") from None
+    for part in (schema, *schema["properties"].values()):
+        part.pop("title", None)
+    return model, schema
+
+
+@lru_cache(maxsize=1024)
+def _validator(name: str, text: str) -> Any:
+    from jsonschema import SchemaError, validators
+    from referencing import Registry
+
+    kind = validators.validator_for(schema := json.loads(text))
+    try:
+        kind.check_schema(schema)
+    except SchemaError as error:
+        raise SetupError(f"the schema of the tool {name} is not valid: {error.message}") from None
+    return kind(schema, registry=Registry())  # with an empty one, a remote $ref is never fetched
