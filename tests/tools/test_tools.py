@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from markscheme import ToolCall
-from markscheme.tools import Search, calculator, math_equal
+from markscheme.tools import Search, Tool, calculator, math_equal
 from markscheme.tools.toolbox import Toolbox
 
 
@@ -51,6 +51,25 @@ def test_python(code, result):
     ran = asyncio.run(Toolbox(["python"], timeout=60).run(ToolCall("python", {"code": code})))
     assert ran.result.startswith(result)
     assert ran.failed == result.startswith("Error")
+
+
+COUNTS = {"type": "array", "items": {"type": "integer", "minimum": 1}}
+ORDER = {"properties": {"counts": COUNTS}, "required": ["counts"], "additionalProperties": False}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "result"),
+    [
+        ({"counts": [1, 2]}, "3"),
+        ({"counts": "[1, 2]"}, "3"),
+        ({"counts": [1, 0]}, "Error: counts.1: 0 is less than the minimum of 1"),
+        ({}, "Error: 'counts' is a required property"),
+        ({"counts": [], "x": 1}, "Error: Additional properties are not allowed"),
+    ],
+)
+def test_a_call_is_checked_against_a_tools_own_schema(arguments, result):
+    toolbox = Toolbox([Tool("order", "", ORDER, lambda counts: sum(counts))])
+    assert asyncio.run(toolbox.run(ToolCall("order", arguments))).result.startswith(result)
 
 
 def test_the_schema_comes_from_the_signature():

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from markscheme.judges.model import Model
 
 RUBRIC_HELP = (
-    "A preset (auto, math, choice, qa, code, sql, instructions, calls, search, search_paper), "
-    "a .toml file, or module:object."
+    "A preset (auto, math, choice, qa, code, sql, instructions, calls, search, search_paper, "
+    "steps), a .toml file, or module:object."
 )
 FILES_HELP = "JSONL, JSON, CSV, TSV, Parquet or Inspect files, folders, globs, - or hf:NAME:SPLIT."
 

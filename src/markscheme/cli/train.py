@@ -15,7 +15,7 @@ from rich.progress import (
 from markscheme.cli import options as o
 from markscheme.cli.console import err, say
 
-_SHOWN = ("reward", "accuracy", "tool_use", "entropy", "sampler_gap", "eval/accuracy")
+_SHOWN = "reward", "accuracy", "tool_use", "entropy", "sampler_gap", "eval/reward", "eval/accuracy"
 
 
 def train(

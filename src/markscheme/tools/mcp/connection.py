@@ -8,7 +8,7 @@ import json
 import os
 import sys
 import tempfile
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from shutil import which
 from typing import IO, Any
@@ -22,7 +22,8 @@ from markscheme.background import gather, wait_for
 from markscheme.tools.mcp.server import FOLDER, McpServer, title, with_variables
 from markscheme.types import OutageError
 
-_BUSY = (429, 502, 503, 504)
+_UNAVAILABLE = (401, 403, 429, 502, 503, 504)
+"""The SDK would report these statuses as it does a tool's own error."""
 _QUOTED_LOG = 500
 _open: set[Connection] = set()
 
@@ -35,7 +36,7 @@ class Connection:
         self._given = with_variables(server.env or server.headers)
         self.listed: list[mcp.types.Tool] = []
         self._client: mcp.Client | None = None
-        self._cause = "it was closed"
+        self._cause, self._has_session = "it was closed", False
         self._settled = asyncio.Event()
         self._scope = anyio.CancelScope(deadline=anyio.current_time() + server.start_timeout)
         self._holder = asyncio.create_task(self._hold())
@@ -44,7 +45,7 @@ class Connection:
     async def started(self) -> None:
         await self._settled.wait()
         if self._client is None:
-            raise OutageError(f"{title(self.server)} is not answering: {self._cause}")
+            raise OutageError(f"{title(self.server)} cannot be used: {self._cause}")
 
     async def answers(self) -> bool:
         """The SDK learns that a server has died only by asking it something."""
@@ -85,7 +86,12 @@ class Connection:
         with tempfile.TemporaryFile("a+", errors="replace") as log:
             try:
                 with self._scope:
-                    await self._serve(log)
+                    if self.server.url:
+                        # Only the older protocol has sessions, by whose loss a restart shows.
+                        with suppress(Exception):
+                            await self._serve(log, "legacy")
+                    if not self._settled.is_set():
+                        await self._serve(log, "auto")
                 if not self._settled.is_set():
                     self._cause = f"no reply within {self.server.start_timeout:g} s"
             except Exception as error:
@@ -98,13 +104,15 @@ class Connection:
                 self._settled.set()
                 _open.discard(self)
 
-    async def _serve(self, log: IO[str]) -> None:
+    async def _serve(self, log: IO[str], mode: str) -> None:
         async with AsyncExitStack() as stack:
             transport = await self._http(stack) if self.server.url else self._stdio(log)
-            client = mcp.Client(transport, cache=None, validate_tool_results=False)
+            client = mcp.Client(transport, mode=mode, cache=None, validate_tool_results=False)
             await stack.enter_async_context(client)
+            if self.server.url and self.server.per_episode and not self._has_session:
+                raise ValueError("it keeps no sessions, so per_episode cannot keep episodes apart")
             page = await client.list_tools()
-            self.listed += page.tools
+            self.listed = list(page.tools)
             while page.next_cursor:
                 page = await client.list_tools(cursor=page.next_cursor)
                 self.listed += page.tools
@@ -117,7 +125,7 @@ class Connection:
             headers=self._given,
             timeout=httpx2.Timeout(self.server.start_timeout, read=None),  # a call has our limit
             limits=httpx2.Limits(max_connections=None),
-            event_hooks={"response": [_lost_if_busy]},
+            event_hooks={"response": [self._observe]},
         )
         return streamable_http_client(
             self.server.url,
@@ -125,6 +133,11 @@ class Connection:
             max_sse_event_size=None,  # or asking for a long result would be a way to abstain
             keep_open_on_network_error=True,
         )
+
+    async def _observe(self, response: httpx2.Response) -> None:
+        self._has_session |= "mcp-session-id" in response.headers
+        if response.status_code in _UNAVAILABLE:
+            raise httpx2.NetworkError(f"HTTP {response.status_code}")
 
     def _stdio(self, log: Any) -> Any:
         program, *arguments = (part.replace(FOLDER, self._folder) for part in self.server.command)
@@ -140,12 +153,6 @@ class Connection:
 
 def _beside_python(program: str) -> str | None:
     return which(program, path=Path(sys.executable).parent)
-
-
-async def _lost_if_busy(response: httpx2.Response) -> None:
-    """The SDK would report these as it does a tool's own error."""
-    if response.status_code in (401, 403, *_BUSY):
-        raise httpx2.NetworkError(f"HTTP {response.status_code}")
 
 
 def _text(block: Any) -> str:
