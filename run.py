@@ -35,6 +35,8 @@ def main(arguments):
     if sys.version_info < (3, 10):  # noqa: UP036
         return "markscheme needs Python 3.10 or later."
     if arguments[:1] == ["test"]:
+        if sys.version_info < (3, 11):
+            return "The tests need Python 3.11 or later, as TRL and the MCP SDK do."
         install("test", [TORCH], ["-e", ".[test]"])
         return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
     install("base", ["-e", "."])
