@@ -35,4 +35,4 @@ def test_a_page(page, tmp_path, monkeypatch):
 )
 def test_a_shipped_config(path):
     is_rubric = "[[reward]]" in path.read_text()
-    assert load_rubric(path if is_rubric else rl.load_config(path).rubric).rewards
+    assert load_rubric(path if is_rubric else rl.load_config(path).rubric, path.parent).rewards

@@ -33,6 +33,7 @@ TEMPLATES = {  # each with its tokenizer's first and last token, where the templ
     "glm4moe": ("", ""),
     "glm4_7": ("", ""),
     "gptoss": ("", ""),
+    "lfm2_2_5": ("<|startoftext|>", ""),
     "olmo3_instruct_v2": ("", "<|endoftext|>"),
 }
 

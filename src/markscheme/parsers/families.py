@@ -235,7 +235,7 @@ FAMILIES = (
         "LFM",
         thinking=(THINK,),
         ends=("<|im_end|>",),
-        headers=CHATML,
+        headers=(("<|startoftext|>", "system"), *CHATML),
         calls=(Calls("<|tool_call_start|>", "<|tool_call_end|>", "python"),),
         results=(
             Results("<|tool_response_start|>", "<|tool_response_end|>"),
