@@ -74,6 +74,7 @@ def test_a_steps_reward_counts_for_its_turn_beside_the_rubrics(episodes, kind):
     (row,) = episodes("1", "2", "7", "never said", custom=kind, rubric=half)
     assert row["markscheme"]["turn_rewards"] == [-0.25, -0.25, 1]
     assert (row["stop"], rewards([row])) == ("done", [1.0])
+    assert row["markscheme"]["reason"] == "the environment paid 0.5 in all"
 
 
 @pytest.mark.parametrize("kind", [Guessing, AsyncGuessing])

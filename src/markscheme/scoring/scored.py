@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from markscheme.rewards.steps import NAME as STEPS
 from markscheme.scoring.reading import flat
 from markscheme.scoring.reading.columns import KNOWN_NAMES
 from markscheme.scoring.reading.records import Row
@@ -46,6 +47,9 @@ def result_of(marks: Marks, group: str, detailed: bool, kind: str = "") -> Row:
 def _most_telling(marks: Marks) -> Score:
     scores = [*marks.scores.values(), *(s for each in marks.turn_scores.values() for s in each)]
     troubled = [score for score in scores if score.value is None or score.failed]
+    if not troubled and (steps := marks.turn_scores.get(STEPS)):
+        paid = sum(step.value or 0 for step in steps)
+        return Score(paid, f"the environment paid {paid:g} in all")
     return (troubled or scores or [Score(0)])[0]
 
 
