@@ -12,7 +12,7 @@ HELD_OUT, TRAIN = ROWS[:6], ROWS[6:]
 
 
 class Treasure(rl.Env):
-    if_failed = -1  # or running past max_tokens would be a cheap way out
+    if_failed = -0.25  # or running past max_tokens would be a cheap way out
 
     def reset(self, row):
         self.x, self.y = row["x"], row["y"]

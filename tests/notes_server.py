@@ -2,11 +2,14 @@
 
 import os
 import sys
+import time
 from pathlib import Path
+from typing import Annotated
 
 import anyio
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import Field
 
 server, notes = MCPServer("notes"), []
 
@@ -32,11 +35,22 @@ async def wait(seconds: float) -> str:
 
 
 @server.tool()
+async def block(seconds: float) -> str:
+    time.sleep(seconds)
+    return "done"
+
+
+@server.tool()
+def spell(word: Annotated[str, Field(pattern=r"^\p{L}+$")]) -> str:
+    return " ".join(word)
+
+
+@server.tool()
 def save(text: str) -> None:
     Path(os.environ["NOTES"]).write_text(text)
 
 
-if len(sys.argv) > 1:
+if sys.argv[1:] and sys.argv[1].isdigit():
     server.run(
         "streamable-http",
         host="127.0.0.1",

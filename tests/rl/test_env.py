@@ -1,6 +1,7 @@
 """Environments with state: what they pay, how they fail, and that each is closed."""
 
 import asyncio
+import builtins
 import json
 import signal
 import sqlite3
@@ -13,8 +14,10 @@ from pathlib import Path
 
 import pytest
 from played import calls, config_for, in_turn, results, rewards
+from scripted import error
 
 from markscheme import OutageError, Rubric, SetupError, rl
+from markscheme.rewards import Function
 from markscheme.scoring import score_files
 from markscheme.tools import Tool
 
@@ -22,7 +25,7 @@ CUT = {"message": {"content": "rambling"}, "finish_reason": "length"}
 
 
 class Guessing(rl.Env):
-    if_failed = -1
+    if_failed = -0.25
 
     def reset(self, row):
         if row["prompt"] == "unplayable":
@@ -80,9 +83,15 @@ def test_a_steps_reward_counts_for_its_turn_beside_the_rubrics(episodes, kind):
 @pytest.mark.parametrize("kind", [Guessing, AsyncGuessing])
 @pytest.mark.parametrize(
     ("turn", "stop", "reward"),
-    [("seven", "error", -1.25), (CUT, "max_tokens", -0.75), ("down", "outage", None)],
+    [
+        ("1", "max_turns", -0.5),
+        ("seven", "error", -1),
+        (CUT, "max_tokens", -0.5),
+        (error(400, "This model's maximum context length is 9 tokens."), "max_length", -0.5),
+        ("down", "outage", None),
+    ],
 )
-def test_only_an_outage_is_an_escape(server, episodes, kind, turn, stop, reward):
+def test_no_failure_pays_more_than_playing_badly(server, episodes, kind, turn, stop, reward):
     firsts = iter(["1", "7"])
     server.script = lambda request: next(firsts) if len(request["messages"]) == 1 else turn
     rows = episodes(custom=kind, rubric=half, samples=2)
@@ -95,10 +104,33 @@ def test_a_reset_that_raises_is_not_the_models_fault(episodes, caplog):
     assert "reset raised KeyError('no such level')" in caplog.text
 
 
-def test_an_environment_that_always_fails_stops_the_run_and_loses_nothing(episodes, tmp_path):
-    with pytest.raises(SetupError, match=r"every episode ended in an error.*test_env.py"):
-        episodes("seven", custom=Guessing, samples=3)
+def test_only_an_environment_that_is_wholly_down_stops_an_eval(episodes, tmp_path):
+    assert rewards(episodes("seven", custom=Guessing, samples=40)) == [-1] * 40
+    with pytest.raises(SetupError, match="every episode ended in an outage: no route"):
+        episodes("down", custom=Guessing, samples=3)
     assert len((tmp_path / "played.jsonl").read_text().splitlines()) == 3
+
+
+def test_a_failed_call_is_charged_as_the_worst_step(episodes):
+    class Costly(Guessing):
+        @rl.tool
+        def move(self, steps: int):
+            return rl.Step("Moved.", reward=-0.25)
+
+    turns = [calls(call) for call in (("move", {"steps": 1}), ("move", {}), ("fly", {}))]
+    (row,) = episodes(*turns, "7", custom=Costly)
+    assert row["markscheme"]["turn_rewards"] == [-0.25, -0.25, -0.25, 1]
+
+
+def test_a_failure_that_would_pay_better_is_warned_of(server, episodes, caplog):
+    class Careless(Guessing):
+        if_failed = 0
+
+    said = iter(["1", "x"])
+    server.script = lambda request: next(said)
+    with pytest.warns(UserWarning, match="Set if_failed to its worst"):
+        episodes(custom=Careless, rubric=lambda response: -5, samples=2, max_turns=1)
+    assert "-0.25 is below if_failed" in caplog.text
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
@@ -113,7 +145,7 @@ def test_saved_episodes_score_as_they_did(server, model, tmp_path, suffix):
     rl.evaluate(config, model(cache=False), tmp_path / f"played.{suffix}")
     score_files(tmp_path / f"played.{suffix}", rubric=Rubric(half), out=tmp_path / "a.jsonl")
     again = map(json.loads, (tmp_path / "a.jsonl").read_text().splitlines())
-    assert rewards(again) == [1.5, 0, -1, None, -0.5]
+    assert rewards(again) == [1.5, 0, -0.5, None, 0]
 
 
 def test_methods_are_tools_and_one_turns_calls_run_in_order(server, episodes):
@@ -138,7 +170,16 @@ def test_whether_a_call_failed_is_recorded_and_not_guessed(episodes):
     assert [failed for _, failed in results(row)] == [False, True]
 
 
-def test_a_reward_reads_the_final_state_before_it_is_closed(episodes):
+async def by_a_tool(env):
+    return (await env.call_tool("sql", query="SELECT sum(n) FROM t"))[0][0]
+
+
+def directly(env):
+    return env.db.execute("SELECT sum(n) FROM t").fetchone()[0]
+
+
+@pytest.mark.parametrize("total", [by_a_tool, directly, Function(directly, timeout=30)])
+def test_a_reward_reads_the_final_state_before_it_is_closed(episodes, total):
     class Table(rl.Env):
         def __init__(self):
             self.db = sqlite3.connect(":memory:")  # only its own thread may use it
@@ -150,9 +191,6 @@ def test_a_reward_reads_the_final_state_before_it_is_closed(episodes):
 
         def close(self):
             closed.append(self.db.close())
-
-    async def total(env):
-        return (await env.call_tool("sql", query="SELECT sum(n) FROM t"))[0][0]
 
     closed, insert = [], calls(("sql", {"query": "INSERT INTO t VALUES (2)"}))
     rows = episodes(insert, insert, "Done.", custom=Table, rubric=total, samples=3)
@@ -173,6 +211,43 @@ def test_a_late_call_is_stopped_before_the_next_one_runs(episodes):
     turn = calls(("spin", {}), ("push", {"item": 1}))
     (row,) = episodes(turn, "", custom=Spinning, tool_timeout=0.3)
     assert results(row) == [("Error: no result within 0.3 s", True), ("[0, 1]", False)]
+
+
+def test_a_call_that_cannot_be_stopped_ends_its_episode(episodes):
+    class Blocked(Stack):
+        @rl.tool
+        def block(self):
+            time.sleep(10)
+
+    turn = calls(("block", {}), ("push", {"item": 1}))
+    (row,) = episodes(turn, custom=Blocked, tool_timeout=0.2, rubric=half)
+    assert (row["stop"], rewards([row]), results(row)) == ("error", [0], [(None, False)] * 2)
+
+
+@pytest.mark.parametrize("said", ["KeyboardInterrupt", "BaseException", "SystemExit", "\ud800"])
+def test_nothing_that_a_tool_is_made_to_do_ends_the_run(episodes, said):
+    def run(_id: str, json: int = 0):
+        raise getattr(builtins, _id, ValueError)(_id)
+
+    (row,) = episodes(calls(("run", {"_id": said, "json": 1})), "", tools=[run])
+    ((result, failed),) = results(row)
+    assert (row["stop"], failed, said in result) == ("done", True, True)
+
+
+def test_columns_are_each_episodes_own_and_are_saved_as_they_were_scored(episodes):
+    class Board(rl.Env):
+        columns, stop = {"moves": []}, "END"
+
+        def step(self, message):
+            self.columns["moves"].append(message["content"])
+            self.columns["board"] = {(0, 1): "x"}
+
+        def close(self):
+            self.columns["moves"].clear()
+
+    rows = episodes("Dig END now", custom=Board, rubric=lambda moves: len(moves), samples=3)
+    assert [(row["moves"], row["board"]) for row in rows] == [(["Dig END"], {"(0, 1)": "x"})] * 3
+    assert rewards(rows) == [1, 1, 1]
 
 
 def test_a_step_that_hangs_costs_its_episode(server, episodes):
@@ -197,13 +272,22 @@ def test_a_rows_tools_are_chosen_by_name(server, episodes):
     assert [failed for _, failed in results(row)] == [True, False]
 
 
-@pytest.mark.parametrize("pack", [list, json.dumps])
-def test_a_rows_own_tools_are_checked_and_simulated(episodes, pack):
+@pytest.mark.parametrize("listed", ["calculator, ruler", [{"name": "ruler", "parameters": {}}]])
+def test_a_rows_tool_that_nothing_can_run_is_left_out(server, episodes, caplog, listed):
+    episodes("", tools=["calculator"], rows=[{"prompt": "Go", "tools": listed}])
+    assert [tool["function"]["name"] for tool in server.requests[0]["tools"]] == ["calculator"]
+    assert "ruler is not offered" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("pack", "whole", "number"), [(list, "object", "integer"), (json.dumps, "dict", "int")]
+)
+def test_a_rows_own_tools_are_checked_and_simulated(episodes, pack, whole, number):
     class Simulator(rl.Env):
         def simulate(self, name, arguments):
             return {name: arguments["days"] + 1}
 
-    schema = {"type": "object", "properties": {"days": {"type": "integer"}}, "required": ["days"]}
+    schema = {"type": whole, "properties": {"days": {"type": number}}, "required": ["days"]}
     tools = pack([{"type": "function", "function": {"name": "forecast", "parameters": schema}}])
     turn = calls(("forecast", {"days": 2}), ("forecast", {}))
     (row,) = episodes(turn, "", custom=Simulator, rows=[{"prompt": "Go", "tools": tools}])
@@ -213,9 +297,12 @@ def test_a_rows_own_tools_are_checked_and_simulated(episodes, pack):
     ]
 
 
-def test_a_broken_schema_stops_the_run_and_is_not_blamed_on_the_model(episodes):
+def test_a_broken_schema_shows_before_the_model_can_call_it(episodes):
+    broken = {"properties": {"x": {"minimum": "one"}}}
     with pytest.raises(SetupError, match="the schema of the tool f is not valid"):
-        episodes(calls(("f", {})), tools=[Tool("f", "", {"type": "thing"}, print)])
+        Tool("f", "", broken, print)
+    rows = [{"prompt": "Go", "tools": [{"name": "f", "parameters": own}]} for own in (broken, {})]
+    assert rewards(episodes("7", custom=Guessing, rows=rows)) == [None, 1]
 
 
 def test_a_class_that_is_no_env_runs_its_own_tools(server, episodes):
@@ -308,8 +395,10 @@ class Async(Sync):
 """
 
 
-@pytest.mark.parametrize("kind", ["Sync", "Async"])
-def test_ctrl_c_closes_each_live_environment_once(server, tmp_path, kind):
+@pytest.mark.parametrize(
+    ("kind", "sent"), [("Sync", signal.SIGINT), ("Async", signal.SIGINT), ("Sync", signal.SIGTERM)]
+)
+def test_ctrl_c_closes_each_live_environment_once(server, tmp_path, kind, sent):
     (tmp_path / "stuck.py").write_text(INTERRUPTED)
     (tmp_path / "run.toml").write_text(
         'model = "m"\nrubric = "steps"\ndata.eval = "stuck:ROWS"\nlogging.eval_samples = 8\n'
@@ -324,9 +413,9 @@ def test_ctrl_c_closes_each_live_environment_once(server, tmp_path, kind):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         stepping = [process.stdout.readline().split()[1] for _ in range(256)]
-        process.send_signal(signal.SIGINT)
+        process.send_signal(sent)
         after = process.communicate(timeout=60)[0].splitlines()
-    assert process.returncode == 130
+    assert process.returncode == 128 + sent
     assert sorted(after) == sorted(f"close {name}" for name in stepping)
 
 

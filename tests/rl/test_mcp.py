@@ -193,6 +193,35 @@ def test_a_killed_server_costs_only_the_episodes_that_used_it(
     assert results(played[2]) != [(str(server.victim), False)]
 
 
+def test_waiting_for_a_busy_server_is_not_a_calls_time(episodes):
+    notes = McpServer(command=NOTES)
+    rows = episodes(calls(("block", {"seconds": 0.4})), "", mcp=[notes], samples=8, tool_timeout=2)
+    assert list(map(results, rows)) == [[("done", False)]] * 8
+
+
+def test_only_the_episode_that_blocks_a_server_is_blamed(server, episodes):
+    def script(asked):
+        first, *later = asked["messages"]
+        if len(later) != 2:
+            return "Done." if later else calls(("pid", {}))
+        if first["content"] == "culprit":
+            return calls(("block", {"seconds": 60}))
+        time.sleep(0.7)
+        return calls(("pid", {}))
+
+    server.script, rows = script, [{"prompt": "culprit"}, {"prompt": "bystander"}]
+    notes = McpServer(command=(*NOTES, "stdio", "--key=secret"))
+    played = episodes(mcp=[notes], rows=rows, rubric=one, tool_timeout=1)
+    assert ([row["stop"] for row in played], rewards(played)) == (["error", "outage"], [0, None])
+    assert "secret" not in str(played)
+
+
+def test_a_schema_that_we_cannot_check_is_left_to_the_server(episodes):
+    turn = calls(("spell", {"word": "né"}), ("spell", {"word": "1"}))
+    right, wrong = results(*episodes(turn, "", mcp=[McpServer(command=NOTES)]))
+    assert (right, wrong[1]) == (("n é", False), True)
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
@@ -201,6 +230,7 @@ def test_a_killed_server_costs_only_the_episodes_that_used_it(
         ({"command": ["sleep", "60"], "start_timeout": 0.5}, "no reply within 0.5 s"),
         ({"command": NOTES, "tools": ["ad"]}, "has no tool 'ad'. Did you mean 'add'"),
         ({"command": NOTES, "env": {"KEY": "$NOT_SET"}}, "variable 'NOT_SET'"),
+        ({"url": "http://127.0.0.1:1", "headers": {"Key": "a\nb"}}, "header Key has a character"),
     ],
 )
 def test_a_server_that_cannot_start_stops_the_run_with_the_cause(server, episodes, settings, cause):

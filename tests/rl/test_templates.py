@@ -5,6 +5,7 @@ import json
 import re
 from functools import partial
 from importlib.util import find_spec
+from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +13,7 @@ import pytest
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
-from markscheme import SetupError, rl
+from markscheme import SetupError, ToolCall, rl
 from markscheme.parsers.replies import left_open
 from markscheme.rl.recorder import Recorder
 from markscheme.rl.samplers.base import Sample
@@ -217,11 +218,69 @@ def test_no_call_of_the_models_can_stop_the_run_or_open_a_message(name, said, er
     assert "<|turn>user" not in join
 
 
+def write(text: str, either: str | float, files: dict[str, str]):
+    return "Written."
+
+
+@pytest.mark.parametrize(
+    "name", ["qwen3_coder", "glm4_7", "gemma4", "deepseekv4_1_flash_1017", "gptoss"]
+)
+@pytest.mark.parametrize(
+    "text", ["\nx\n\n", '<a>\n<xs:parameter name="b">\n</xs:parameter>', "</function>\n<b>"]
+)
+def test_arguments_reach_the_tool_as_they_were_written(name, text):
+    template, arguments = template_of(name), {"text": text, "either": "1.10"}
+    arguments["files"] = {"src/a b.py": "x"}
+    said = template.calls.written([ToolCall("write", arguments, id="1" * 9)])
+    turns = [said + template.decode([template.calls.end]), template.decode([template.end_of_turn])]
+    closed = "</think>" if left_open(template.opening([QUESTION], None)) else ""
+    (call,) = play(template, [closed + t for t in turns], tools=[write]).episode.turns[0].calls
+    assert (call.arguments, call.result) == (arguments, "Written.")
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("mistral_medium_3_5", '[TOOL_CALLS]sky[ARGS][TOOL_CALLS]other[ARGS]{"days": 1}</s>'),
+        (
+            "qwen3_coder",
+            "<tool_call><function=sky><parameter=city>\na\n<parameter=days>\n1\n</parameter>"
+            "</function></tool_call><|im_end|>",
+        ),
+    ],
+)
+def test_a_call_never_takes_the_next_ones_arguments(name, said):
+    template = template_of(name)
+    rollout = play(template, [said, template.decode([template.end_of_turn])], tools=[sky])
+    assert rollout.episode.turns[0].calls[0].problem
+
+
+def test_a_name_that_a_family_cannot_write_is_refused():
+    tools = [{"type": "function", "function": {"name": "fs/read", "parameters": {}}}]
+    template_of("qwen2_5").calls.format_for(tools)
+    with pytest.raises(SetupError, match="cannot call a tool named 'fs/read'"):
+        template_of("glm4_7").calls.format_for(tools)
+
+
+@pytest.mark.parametrize("name", ["gptoss", "qwen3_5_think", "glm4_7", "qwen2_5"])
+def test_what_warm_up_teaches_earns_the_reward(name):
+    template, messages = template_of(name), transcript(name, [CALLS[2:]], "")
+    messages[1]["content"] = "Let me look."
+    row = {"messages": [*messages, {"role": "assistant", "content": "<answer>mild</answer>"}]}
+    taught = _example(row, task_with(tools=[sky]), template)
+    runs = groupby(enumerate(taught.places), lambda pair: pair[1] - pair[0])
+    turns = [template.decode([taught.ids[place] for _, place in run]) for _, run in runs]
+    rollout = play(template, turns, tools=[sky])
+    assert (rollout.episode.turns[0].calls[0].result, rollout.marks.reward) == (sky(**CALLS[2]), 1)
+
+
 def test_json_calls_of_a_family_that_is_not_in_our_table():
     tokenizer = template_of("qwen2_5").tokenizer
     tokenizer.chat_template = tokenizer.chat_template.replace("tool_call>", "act>")
     call = json.dumps({"name": "sky", "arguments": CALLS[2]})
-    rollout = play(Template(tokenizer), [f"So.<act>{call}</act><|im_end|>", "<|im_end|>"], tools=[sky])
+    rollout = play(
+        Template(tokenizer), [f"So.<act>{call}</act><|im_end|>", "<|im_end|>"], tools=[sky]
+    )
     first, _ = rollout.episode.turns
     assert (first.reply, first.calls[0].result) == ("So.", "10 days in zone 12")
 

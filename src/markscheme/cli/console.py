@@ -5,7 +5,9 @@ from __future__ import annotations
 import functools
 import json
 import re
+import signal
 import sqlite3
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
@@ -68,6 +70,16 @@ def counting(noun: str) -> Iterator[Callable[[int], None]]:
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
         task = progress.add_task("", total=None)
         yield functools.partial(progress.advance, task)
+
+
+@contextmanager
+def tidy_on_termination() -> Iterator[None]:
+    """A scheduler's SIGTERM closes environments and servers, as Ctrl-C does."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def fail(message: object) -> NoReturn:

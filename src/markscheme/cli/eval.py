@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from markscheme.cli import options as o
-from markscheme.cli.console import print_table
+from markscheme.cli.console import print_table, tidy_on_termination
 from markscheme.cli.score import exit_status, print_summary
 
 
@@ -43,7 +43,8 @@ def eval_model(
         if url
         else None
     )
-    summary = rl.evaluate(loaded, hosted, out)
+    with tidy_on_termination():
+        summary = rl.evaluate(loaded, hosted, out)
     print_summary(summary, as_json)
     if not as_json:
         _print_behaviour(summary["episodes"])

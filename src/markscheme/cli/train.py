@@ -13,7 +13,7 @@ from rich.progress import (
 )
 
 from markscheme.cli import options as o
-from markscheme.cli.console import err, say
+from markscheme.cli.console import err, say, tidy_on_termination
 
 _SHOWN = "reward", "accuracy", "tool_use", "entropy", "sampler_gap", "eval/reward", "eval/accuracy"
 
@@ -42,5 +42,7 @@ def train(
                 )
             )
 
-        if checkpoint := rl.train(loaded, out, show):
+        with tidy_on_termination():
+            checkpoint = rl.train(loaded, out, show)
+        if checkpoint:
             say(f"the last checkpoint is {checkpoint}")

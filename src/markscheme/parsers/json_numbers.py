@@ -36,13 +36,15 @@ def to_json(value: Any) -> str:
         return _spelled_json(value) if holds_spelled(value) else _encode(value)
     except RecursionError:  # the standard encoder goes deeper
         return _encode(value)
+    except TypeError:  # a key such as a tuple, which this one writes as text
+        return _spelled_json(value)
 
 
 def _spelled_json(value: Any) -> str:
     if isinstance(value, dict):
         pairs = (f"{_encode(str(key))}: {_spelled_json(item)}" for key, item in value.items())
         return f"{{{', '.join(pairs)}}}"
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return f"[{', '.join(map(_spelled_json, value))}]"
     return value.text if isinstance(value, Spelled) else _encode(value)
 

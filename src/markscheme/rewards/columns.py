@@ -69,6 +69,8 @@ def _blamed(score: Score, reward: Reward, unset: list[str]) -> Score:
     causes = (name for name in unset if repr(name) in score.reason or score == as_score(None))
     if score.value is not None or (column := next(causes, None)) is None:
         return score
+    if column == ENV:
+        raise SetupError(f"{reward.name} reads `env`, which is not saved with an episode")
     reason = f"the environment never set {column!r}"
     warnings.warn(f"{reward.name} gives its lowest score where {reason}", stacklevel=1)
     return Score(reward.worst, reason, failed=True)

@@ -22,13 +22,15 @@ from markscheme.background import (
     in_thread,
     on_main,
     reaches_main,
+    wait_for,
 )
 from markscheme.rewards.base import FAILURES, Level, Reward, Scores, as_score
-from markscheme.rewards.columns import SCORES
+from markscheme.rewards.columns import ENV, SCORES
 from markscheme.rewards.forms import Arguments, Form, TrlForm, form_of
 from markscheme.rewards.groups import in_sets
 from markscheme.rewards.signals import uses_signals
 from markscheme.settings import settings
+from markscheme.tools.lane import lane_of
 from markscheme.types import Episode, OutageError, Score, SetupError
 
 _ASYNC_AT_ONCE = 64
@@ -175,6 +177,8 @@ class Function(Reward):
 
     def _plainly(self, arguments: Arguments) -> Any:
         checkpoint()
+        if lane := lane_of(arguments.get(ENV)):  # its database may insist on one thread
+            return wait_for(lane.call(partial(self.function, **arguments), None))
         if not self._uses_signals:
             return self.function(**arguments)
         if not reaches_main():
@@ -183,7 +187,9 @@ class Function(Reward):
 
     async def _limited(self, arguments: Arguments) -> Any:
         async with self._slots.one():
-            task = asyncio.create_task(self._awaited(partial(self.function, **arguments)))
+            call = partial(self.function, **arguments)
+            lane = lane_of(arguments.get(ENV))
+            task = asyncio.create_task(lane.call(call, None) if lane else self._awaited(call))
             if not await done_within(task, self.timeout):
                 raise TimeoutError(f"no result within {self.timeout:g} s")
             return task.result()

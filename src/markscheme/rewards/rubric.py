@@ -177,6 +177,8 @@ class Rubric:
         for reward in self.rewards:
             score = Score(reward.worst if failed else None, reason, failed, error=error)
             sheet.scores[reward.name] = reward.throughout(episode, score)
+            if isinstance(reward, Function):
+                reward._check_worst([score])
         if self.checks_answer:
             sheet.give_verdict(self.rewards)
         return sheet.marks(self.rewards)

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
+from markscheme.checkers.calls.schemas import functions_in
 from markscheme.parsers.families import FAMILIES, Calls, Family
 from markscheme.parsers.transcripts.conversation import chat_call
 from markscheme.parsers.transcripts.formats import end_of_json
@@ -54,6 +56,10 @@ class CallSyntax:
         self._lists_tools = _FUNCTION["name"] in template.render([_ASKED], _TOOLS, generate=True)
         prompt = template.render([_ASKED], generate=True).partition(_ASKED["content"])[2]
         self._header = _NO_THOUGHT.split(prompt)[0]
+        self._is_rehearsed = False
+        # Most take a call's arguments as a dict and some as text; some want no content beside it.
+        self._as_text = False
+        self._content: str | None = ""
         self._family, rest = self._find_family()
         closing = _WRAPPERS.sub("", rest, count=1)
         if not (end := template.reserved_start(closing)):
@@ -63,8 +69,16 @@ class CallSyntax:
 
     def format_for(self, tools: Sequence[Any]) -> OfferedFormat:
         """What reads the model's calls. It is refused unless a rehearsal is recorded right."""
-        self._rehearsed  # noqa: B018
-        return OfferedFormat(self._family, tools)
+        if not self._is_rehearsed:
+            self._rehearse()
+            self._is_rehearsed = True
+        reader = OfferedFormat(self._family, tools)
+        for name in (function["name"] for function in functions_in(list(tools))):
+            if not _NAME.fullmatch(name):
+                span = reader.find_call(self._words([replace(_FIRST, name=name)]), 0)
+                if not span or reader.read_calls(span)[0].name != name:
+                    raise SetupError(f"this chat template cannot call a tool named {name!r}")
+        return reader
 
     def with_tools(self, messages: list[Message], tools: Sequence[Any]) -> list[Message]:
         """DeepSeek V3's templates write calls, and leave the list of tools to the system prompt."""
@@ -105,8 +119,8 @@ class CallSyntax:
     def _find_family(self) -> tuple[Family, str]:
         """The first that reads back what the template writes, and the text after that call."""
         cause = "writes no tool calls" if self._lists_tools else "ignores tools"
-        # Most take a call's arguments as a dict and some as text; some want no content beside it.
-        for self._as_text, self._content in product((False, True), ("", None)):
+        for manner in product((False, True), ("", None)):
+            self._as_text, self._content = manner
             try:
                 words = self._words([_FIRST])
             except SetupError:
@@ -136,8 +150,7 @@ class CallSyntax:
         except SetupError:
             return False
 
-    @cached_property
-    def _rehearsed(self) -> bool:
+    def _rehearse(self) -> None:
         """Record two turns of calls as a rollout would, beside the template's own rendering."""
         template, messages = self.template, [dict(_ASKED)]
         recorded = template.opening(messages, _TOOLS)
@@ -155,7 +168,6 @@ class CallSyntax:
                     "renders two turns of calls otherwise than they were sampled, with "
                     + (shown if ours != theirs else "other tokens around a result")
                 )
-        return True
 
     def _words(self, calls: Sequence[ToolCall]) -> str:
         """All that the template writes from the start of the model's turn on."""

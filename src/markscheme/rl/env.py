@@ -61,7 +61,8 @@ class Env:
     """
 
     if_failed: float = 0.0
-    """The reward of a turn that is cut short, or in which `step` raises. Make it your lowest."""
+    """The least that you pay for a step. A failed call gets it, and an episode that is cut short
+    or makes `step` raise gets it for each turn that it had left."""
     stop: Sequence[str] = ()
     """Strings that end the model's turn."""
 
@@ -100,10 +101,10 @@ class Env:
 def tool_names(kind: type) -> list[str]:
     """In the order of definition. An override of a marked method is a tool too."""
     members = (item for base in reversed(kind.__mro__) for item in vars(base).items())
-    marked = (name for name, member in members if _MARK in _attributes(member))
+    marked = (name for name, member in members if _is_marked(member))
     return list(dict.fromkeys(marked))
 
 
-def _attributes(member: object) -> Mapping[str, Any]:
-    function = getattr(member, "__func__", member)
-    return {**vars(function), **vars(member)} if inspect.isfunction(function) else {}
+def _is_marked(member: object) -> bool:
+    function = member.__func__ if isinstance(member, staticmethod | classmethod) else member
+    return any(inspect.getattr_static(own, _MARK, False) for own in (member, function))

@@ -18,6 +18,7 @@ from markscheme.judges.client import client_for, usage_of
 from markscheme.judges.failures import RejectedError, TooLongError, UnjudgeableError
 from markscheme.judges.model import Model
 from markscheme.judges.replies import sent_back
+from markscheme.parsers.json_numbers import to_json
 from markscheme.rewards.hybrid import judge_usage
 from markscheme.rewards.tally import Tally
 from markscheme.rl.config import Config
@@ -49,7 +50,7 @@ def evaluate(
             raise SetupError(f"{out} is also an input, and would be overwritten")
     with closing(Task(config, has_ids=model is None)) as task:
         problems = task.problems(config.data.eval)[: config.logging.eval_problems]
-        task.offer  # noqa: B018  a server that cannot start shows before the model loads
+        task.check_tools()
         groups = _play_hosted(task, problems, model) if model else _play_locally(task, problems)
     rollouts = [rollout for group in groups for rollout in group]
     rows, tally, statistics = (
@@ -59,8 +60,8 @@ def evaluate(
     )
     if out is not None:
         convert(lambda: map(copy.deepcopy, rows), Path(out))
-    if broken := breakdown(rollouts):
-        raise SetupError(broken)
+    if all(rollout.stop == "outage" for rollout in rollouts):
+        raise SetupError(breakdown(rollouts))
     tally.check(after=1)
     statistics.add(observe(row, row[KEY]) for row in rows)
     usage = judge_usage(task.rubric) | ({model.name: usage_of(model)} if model else {})
@@ -122,6 +123,8 @@ class _Hosted:
 
     async def speak(self, messages: list[Message]) -> tuple[Message | None, Stop]:
         client = client_for(self.model)
+        # A lone surrogate cannot be sent, and the model can have a tool echo one.
+        messages = json.loads(to_json(messages).encode(errors="replace"))
         try:
             choice = await client.chat(messages, **self.options)
         except TooLongError:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import copy
 import inspect
 import traceback
 from collections.abc import Callable, Mapping
@@ -15,7 +14,7 @@ from markscheme.parsers.transcripts.messages import unwrapped
 from markscheme.rl.config import Environment
 from markscheme.rl.env import Env, Message, Step, tool_names
 from markscheme.rl.offer import Offer, tools_for
-from markscheme.tools.lane import Lane, LateError
+from markscheme.tools.lane import Lane, LateError, StuckError
 from markscheme.tools.toolbox import Toolbox
 from markscheme.types import OutageError, SetupError, ToolCall
 
@@ -38,9 +37,11 @@ class Instance:
         make: Callable[[], Any],
         settings: Environment,
         toolbox: Toolbox,
-        expected: list[dict[str, Any]] | None = None,
+        expected: list[dict[str, Any]] | None,
+        warn: Callable[[str, str], None],
     ) -> None:
         self.make, self.settings, self.expected = make, settings, expected
+        self.warn = warn
         self.env: Any = None
         self.tools: list[Any] | None = None
         self.stop: list[str] = []
@@ -51,7 +52,8 @@ class Instance:
         self._closing: asyncio.Task[None] | None = None
 
     @property
-    def pays(self) -> bool:
+    def is_own_env(self) -> bool:
+        """It is the user's `Env`: neither a plain class, nor ours for a run that has none."""
         return isinstance(self.env, Env) and self.settings.custom is not None
 
     @property
@@ -69,26 +71,39 @@ class Instance:
         for name in tool_names(type(self.env)):
             self._toolbox.add(getattr(self.env, name), self._lane)
         # The episodes of a group must not meet in a list or a dict of their row.
-        given = await self._method("reset", copy.deepcopy(row) if self.pays else row)
+        given = await self._method("reset", _copied(row) if self.is_own_env else row)
         if not (asked := _messages(given, "reset") or _prompt(row)):
             raise SetupError("the environment's reset must return the prompt")
         await self._toolbox.connect()
         self.offer = self._offer(row)
-        self.tools, self.stop = self.offer.tools, [*self.offer.stop, *getattr(self.env, "stop", ())]
+        stop = getattr(self.env, "stop", ())
+        self.stop = [*self.offer.stop, *([stop] if isinstance(stop, str) else stop)]
+        self.tools = self.offer.tools
         return self.offer.opening(asked)
 
     def _construct(self) -> None:
         self.env = self.make()
         if isinstance(self.env, Env):
             self._helper = self.env
+            self._lane.serve(self.env)
+            if isinstance(shared := getattr(type(self.env), "columns", None), dict):
+                vars(self.env).setdefault("columns", _copied(shared))
 
     def _offer(self, row: Mapping[str, Any]) -> Offer:
         tagged = self.settings.tool_format == "tags"
         if self.expected is not None:
             return Offer(self.settings, [] if tagged else self.expected, tagged=False)
-        if not (isinstance(self.env, Env) or self._toolbox.tools):
-            return Offer(self.settings, getattr(self.env, "tools", None) or [], tagged=False)
-        tools = tools_for(row, self._toolbox.tools, self._simulated)
+        if not isinstance(self.env, Env):
+            own = getattr(self.env, "tools", None) or []
+            if not self._toolbox.tools:
+                return Offer(self.settings, own, tagged=False)
+            if own:
+                raise SetupError("a class with its own `tools` takes no others. Subclass rl.Env")
+        # With no class of the user's, nothing can answer a call to a tool that has no function.
+        answerable = self.settings.custom or not (self._toolbox.tools or tagged)
+        tools = tools_for(
+            row, self._toolbox.tools, self._simulated if answerable else None, self.warn
+        )
         self._offered = self._toolbox.only(tools, self._lane)
         return Offer(self.settings, self._offered.schemas, tagged)
 
@@ -112,7 +127,10 @@ class Instance:
             step = result
             return "" if step.reply is None else step.reply
 
-        return await self._offered.run(call, unwrap), step
+        try:
+            return await self._offered.run(call, unwrap), step
+        except StuckError as error:
+            raise EnvError(f"the tool {call.name} could not be stopped: {error}") from None
 
     async def step(self, message: Message) -> tuple[list[Message], Step | None]:
         """Any other reply would merge or add turns, and so give one turn the credit of another."""
@@ -133,7 +151,7 @@ class Instance:
         columns: dict[str, Any] = await self._guarded(
             "columns", lambda: dict(getattr(self.env, "columns", {})), here=is_plain
         )
-        return columns
+        return _copied(columns) if self.is_own_env else columns  # `close` may empty them
 
     def close(self) -> asyncio.Task[None]:
         """Once, however often it is asked. Shield the task, so that nothing cancels it."""
@@ -146,7 +164,7 @@ class Instance:
             stack.callback(self._lane.close)
             stack.push_async_callback(self._toolbox.close)
             await self._lane.idle()
-            if hasattr(self.env, "close"):
+            if callable(getattr(self.env, "close", None)):
                 await self._method("close")
 
     def _remove_folder(self) -> None:
@@ -176,6 +194,13 @@ class Instance:
                 f"the environment's {name} raised {error!r:.300} at {frame.filename}:{frame.lineno}"
             )
             raise EnvError("\n".join([line, *_own_frames(error)])) from None
+
+
+def _copied(value: Any) -> Any:
+    """Its lists, dicts and sets are new. Any other object, such as a connection, is the same."""
+    if type(value) is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    return type(value)(map(_copied, value)) if type(value) in (list, set, tuple) else value
 
 
 def _own_frames(error: Exception) -> list[str]:

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from markscheme.checkers.calls.schemas import arguments_of, functions_in
+from markscheme.checkers.calls.schemas import Schema, arguments_of, functions_in
 from markscheme.parsers.columns import unpacked
 from markscheme.parsers.transcripts.formats import Span, ToolTags
 from markscheme.rl.config import Environment
 from markscheme.rl.env import Message
-from markscheme.settings import check_known
 from markscheme.tools.tool import Tool
-from markscheme.types import SetupError, ToolCall
+from markscheme.types import OutageError, SetupError, ToolCall
 
 _RESULT = ("<result>", "</result>")
+_JSON_TYPES = "object", "array", "string", "number", "integer", "boolean", "null"
+_TYPES = {name: name for name in _JSON_TYPES}
+_TYPES |= {"dict": "object", "list": "array", "tuple": "array", "str": "string"}
+_TYPES |= {"float": "number", "int": "integer", "bool": "boolean"}
 
 
 class Offer:
@@ -87,37 +90,59 @@ def _named_tags(schemas: Sequence[Any]) -> NamedTags:
     return NamedTags(tags)
 
 
-def tools_for(row: Mapping[str, Any], known: Mapping[str, Tool], otherwise: Any) -> list[Tool]:
+def tools_for(
+    row: Mapping[str, Any],
+    known: Mapping[str, Tool],
+    otherwise: Callable[[str], Callable[..., Any]] | None,
+    warn: Callable[[str, str], None],
+) -> list[Tool]:
     """The known tools, or if the row's `tools` column names any of them, the row's alone.
 
     Args:
         otherwise: Given a name, makes the call of a tool that the row describes and is not known.
+            With none, such a tool is left out.
     """
     listed = unpacked(row.get("tools"))
     if isinstance(listed, str):
-        listed = re.split(r"[\s,;]+", listed.strip())
-    if not (described := functions_in(listed)):
-        names = list(dict.fromkeys(map(str, listed))) if isinstance(listed, list) else []
-        if known.keys().isdisjoint(names):  # then it is only a column
-            return list(known.values())
-        for name in names:
-            check_known(name, known, "a row's `tools` has the unknown tool")
-        return [known[name] for name in names]
+        listed = re.findall(r"[^\s,;]+", listed)
+    described = {function["name"]: function for function in functions_in(listed)}
+    names = list(described or (map(str, listed) if isinstance(listed, list) else ()))
     own = {}
-    for function in described:
-        name, parameters = function["name"], _without_nulls(arguments_of(function).given)
-        description = function.get("description") or ""
-        if name not in known:
-            own[name] = Tool(name, description, parameters, otherwise(name))
-        elif parameters.get("properties"):
-            own[name] = known[name]._described(description or known[name].description, parameters)
-        else:
+    for name in names:
+        if name in described and (name in known or otherwise):
+            own[name] = _as_described(described[name], known.get(name), otherwise)
+        elif name in known:
             own[name] = known[name]
+        elif known:
+            warn("a row's `tools` has one that cannot be run", f"{name:.80} is not offered")
     return [*own.values(), *(known.values() if known.keys().isdisjoint(own) else ())]
 
 
-def _without_nulls(schema: Any) -> Any:
-    """Parquet gives every row's schema the keys of all the others."""
+def _as_described(function: Mapping[str, Any], known: Tool | None, otherwise: Any) -> Tool:
+    name, description = function["name"], function.get("description") or ""
+    parameters = _standard(arguments_of(function).given)
+    try:
+        if known is None:
+            return Tool(name, description, parameters, otherwise(name))
+        if parameters.get("properties"):
+            return known._described(description or known.description, parameters)
+    except SetupError as error:  # like a bad gold, it costs its row and not the run
+        raise OutageError(str(error)) from None
+    return known
+
+
+def _standard(schema: Any) -> Any:
+    """JSON Schema, from BFCL's or xLAM's types, and without the nulls that Parquet adds."""
     if not isinstance(schema, Mapping):
         return schema
-    return {key: _without_nulls(value) for key, value in schema.items() if value is not None}
+    own = {key: value for key, value in schema.items() if value is not None}
+    if isinstance(own.get("type"), str):
+        own["type"] = _TYPES.get(Schema(own).type)
+        if own["type"] is None:
+            del own["type"]
+    for key, value in own.items():
+        if key in ("properties", "$defs") and isinstance(value, Mapping):
+            own[key] = {name: _standard(x) for name, x in value.items() if x is not None}
+        elif key in ("items", "additionalProperties"):
+            own[key] = _standard(value)
+    return own

@@ -89,7 +89,7 @@ class Play:
         self._messages: list[Message] = []
         self._turns: list[Turn] = []
         self._error, self._columns = "", dict[str, Any]()
-        self._pays = False
+        self._has_paid = False
 
     async def run(self, problem: Row, make_speaker: Callable[[Offered], Speaker]) -> None:
         try:
@@ -110,7 +110,7 @@ class Play:
         ids = self.speaker.sampled_ids if self.speaker else None
         return replace(
             self._start,
-            turns=tuple(map(self._paid, self._turns)),
+            turns=self._paid_turns(),
             gold=columns["gold"],
             columns=columns,
             group=group,
@@ -130,11 +130,22 @@ class Play:
             if self._turns:
                 self._amend(stop=self.stop)
 
-    def _paid(self, turn: Turn) -> Turn:
-        if not (self._pays or self.instance.pays):
-            return turn
-        reward = (turn.reward or 0.0) if turn.stop == "done" else self.instance.if_failed
-        return replace(turn, reward=reward)
+    def _paid_turns(self) -> tuple[Turn, ...]:
+        """Failing must not be a way around what the environment would have charged."""
+        pays = self._has_paid or self.instance.is_own_env or hasattr(self.instance.env, "if_failed")
+        if not (pays and self._turns):
+            return tuple(self._turns)
+        least = self.instance.if_failed
+        charge = min(least, 0.0)
+        rewards = [
+            (turn.reward or 0.0) + charge * sum(call.failed for call in turn.calls)
+            for turn in self._turns
+        ]
+        if self._turns[-1].stop != "done":
+            rewards[-1] = min(rewards[-1], 0.0) + least
+        if self.stop != "done":
+            rewards[-1] += charge * (self.settings.max_turns - len(self._turns))
+        return tuple(replace(t, reward=r) for t, r in zip(self._turns, rewards, strict=True))
 
     async def _open(self, problem: Row) -> None:
         self._start = read_episode([], prompt=problem.get("prompt"))  # for the record, if it fails
@@ -206,7 +217,9 @@ class Play:
         return self.instance.offer.results(calls), done
 
     async def _step(self, message: Message, thinking: bool) -> tuple[list[Message], bool]:
-        if self.instance.pays:  # an Env hears the same from our sampler as from a hosted model
+        if (
+            self.instance.is_own_env
+        ):  # an Env hears the same from our sampler as from a hosted model
             message = {**message, "content": spoken(message.get("content") or "", thinking)}
         replies, step = await self.instance.step(message)
         return replies, self._credit(step)
@@ -215,7 +228,10 @@ class Play:
         """Add its reward to the turn's, and say whether it ends the episode."""
         if step is None:
             return False
-        self._pays = True
+        self._has_paid = True
+        if step.reward < self.instance.if_failed:
+            lower = f"{step.reward:g} is below if_failed, so failing pays better. Lower if_failed"
+            self.instance.warn("a step paid less than a failure would", lower)
         self._amend(reward=(self._turns[-1].reward or 0.0) + float(step.reward))
         return bool(step.done)
 

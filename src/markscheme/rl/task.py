@@ -58,9 +58,13 @@ class Task:
         added = self._added(step=0, ids=[] if self.has_ids else None, env=Env())
         return load_problems(source, self.config, self.rubric, added)
 
+    def check_tools(self) -> None:
+        """A server that cannot start should show before a model is loaded."""
+        self.offer  # noqa: B018
+
     @cached_property
     def offer(self) -> Offer:
-        """The tools that are known before any episode. A mistake in one shows when this is read."""
+        """The tools that are known before any episode."""
         settings, kind = self.config.environment, class_of(self.make_env)
         links = [link for link in self.toolbox.links if not needs_folder(link.server)]
         toolbox = Toolbox([*self.toolbox.tools.values(), *links]).lent()
@@ -119,7 +123,7 @@ class Task:
             toolbox, tool_format = Toolbox(()), "auto"
         elif settings.custom:
             tool_format = self.rubric.reading["tool_format"]
-        instance = partial(Instance, self.make_env, settings, toolbox, expected)
+        instance = partial(Instance, self.make_env, settings, toolbox, expected, self._watch.note)
         return [Play(instance(), tool_format) for _ in range(count)]
 
     def _expected_functions(self, problem: Row) -> list[dict[str, Any]] | None:

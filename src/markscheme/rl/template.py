@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from markscheme.judges.prompts import defused
-from markscheme.parsers.families import FAMILIES, HEADERS
+from markscheme.parsers.families import FAMILIES, HEADERS, Family
 from markscheme.rl.call_syntax import MARK, CallSyntax
 from markscheme.rl.env import Message
 from markscheme.types import SetupError
@@ -42,6 +42,13 @@ class Template:
     @cached_property
     def calls(self) -> CallSyntax:
         return CallSyntax(self)
+
+    @cached_property
+    def channels(self) -> Family | None:
+        """The model's family, if its reply is only one named part of a turn."""
+        before = self.render([_ASKED, {"role": "assistant", "content": MARK}]).partition(MARK)[0]
+        in_parts = (family for family in FAMILIES if family.continues)
+        return next((own for own in in_parts if before.endswith(own.thinking[0].closer)), None)
 
     def encode(self, text: str) -> list[int]:
         return list(
@@ -90,7 +97,8 @@ class Template:
         try:
             return str(self.tokenizer.apply_chat_template(messages, **options))
         except Exception as error:  # a template raises whatever its author chose
-            raise SetupError(f"the chat template refuses these messages: {error}") from None
+            what = "these messages or a tool's schema" if tools else "these messages"
+            raise SetupError(f"the chat template refuses {what}: {error}") from None
 
     def _after_words(self, replies: list[Message], generate: bool = True) -> str:
         messages = [_ASKED, {"role": "assistant", "content": MARK}, *replies]

@@ -60,11 +60,11 @@ class Trainer:
         self.config, task = config, stack.enter_context(closing(Task(config)))
         self.problems = task.problems(config.data.train)
         self.held_out = task.problems(config.data.eval) if config.data.eval else []
-        task.offer  # noqa: B018  a server that cannot start shows before the model loads
+        task.check_tools()
         self.world, self.checkpoints = World(config.compute.device), Checkpoints(out, config)
         self.first_step = self.checkpoints.step + 1 if self.checkpoints.latest else 0
         self.recent: list[Marks] = []
-        self.was_working = False
+        self.was_working, self.failed_in_a_row = False, 0
         out.mkdir(parents=True, exist_ok=True)
         self.policy = Policy(config, self.world, self.checkpoints.latest)
         self.log = None
@@ -119,7 +119,10 @@ class Trainer:
         if self.log:
             self.log.save_rollouts(folder, step, rows)
         # A server that dies can take one whole batch with it, and be back for the next.
-        if (broken := breakdown(rollouts)) and not self.was_working:
+        broken = breakdown(rollouts)
+        self.failed_in_a_row = self.failed_in_a_row + len(rollouts) if broken else 0
+        is_down = all(rollout.stop == "outage" for rollout in rollouts)
+        if (is_down or self.failed_in_a_row >= ENOUGH) and not self.was_working:
             raise SetupError(broken)
         self.was_working = not broken
         if not (broken or any(rollout.episode.turns for rollout in rollouts)):

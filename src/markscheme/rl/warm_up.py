@@ -6,6 +6,7 @@ import random
 from dataclasses import replace
 from typing import Any
 
+from markscheme.parsers.replies import open_thought
 from markscheme.parsers.transcripts.conversation import chat_call, plain_chat, with_parsed_arguments
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.rl.config import WarmUp
@@ -18,6 +19,7 @@ from markscheme.rl.recorder import Recorder, forced_closer
 from markscheme.rl.task import Task
 from markscheme.rl.template import Template
 from markscheme.scoring.rollouts import as_played, saved_episode
+from markscheme.tools.mcp.server import needs_folder
 from markscheme.types import SetupError, Turn
 
 
@@ -57,6 +59,10 @@ def _example(row: Any, task: Task, template: Template) -> Example:
         messages = offer.opening(messages)
     if episode.tools and not offer.tags:
         offer = Offer(offer.settings, episode.tools, tagged=False)
+    elif any(map(needs_folder, offer.settings.mcp)) and not saved_episode(row):
+        raise SetupError(
+            "with a server in `{folder}`, warm_up.data needs rollouts or their `tools`"
+        )
     recorder = Recorder(template, None, offer.settings, "", offer)  # type: ignore[arg-type]
     for number, turn in enumerate(episode.turns, 1):
         calls = tuple(replace(c, id=f"{number:04}{n:05}") for n, c in enumerate(turn.calls))
@@ -72,7 +78,14 @@ def _example(row: Any, task: Task, template: Template) -> Example:
 def _spoken(turn: Turn, recorder: Recorder, offer: Offer) -> list[int]:
     template = recorder.template
     said = turn.reply.removeprefix(recorder.opener)  # the template may have written it
+    if (family := template.channels) and not said.startswith("<|"):
+        if offer.tags or not turn.calls:
+            said = family.thinking[0].closer + said
+        elif said:
+            said = f"{family.thinking[0].opener}<|message|>{said}{family.continues[0]}"
     if not turn.calls:
+        if said == turn.reply and open_thought(recorder.opener + said):
+            said = forced_closer(recorder.opener) + said  # or the answer would be only a thought
         return [*template.encode(said), template.end_of_turn]
     said += forced_closer(recorder.opener + said)  # a call within the thinking would not be run
     if not offer.tags:

@@ -20,12 +20,17 @@ class LateError(TimeoutError):
     """A call overran its time limit."""
 
 
+class StuckError(LateError):
+    """It could not be stopped either, so the state that it works on cannot be trusted."""
+
+
 class Lane:
     """Its sync calls all run in one thread, which a database's connection may insist on."""
 
     def __init__(self) -> None:
         self._crew = Crew(1, linger=None)
         self._calls: set[asyncio.Task[Any]] = set()
+        self._owner: object = None
 
     async def call(self, function: Callable[[], Any], seconds: float | None) -> Any:
         unwanted = asyncio.get_running_loop().create_future()
@@ -43,8 +48,22 @@ class Lane:
         if self._calls:
             await asyncio.wait(self._calls)
 
+    def serve(self, owner: object) -> None:
+        """Until it is closed, this is the `lane_of` that object."""
+        self._owner = owner
+        _by_owner[id(owner)] = self
+
     def close(self) -> None:
         self._crew.dismiss()
+        if lane_of(self._owner) is self:
+            del _by_owner[id(self._owner)]
+
+
+_by_owner: dict[int, Lane] = {}
+
+
+def lane_of(owner: object) -> Lane | None:
+    return _by_owner.get(id(owner))
 
 
 class _Call:
@@ -64,8 +83,8 @@ class _Call:
             return task.result()
         if not self._interrupt():
             task.cancel()
-        await done_within(task, _GRACE)
-        raise LateError(f"no result within {seconds or 0:g} s")
+        kind = LateError if await done_within(task, _GRACE) else StuckError
+        raise kind(f"no result within {seconds or 0:g} s")
 
     async def _run(self) -> Any:
         try:
@@ -73,7 +92,9 @@ class _Call:
                 return await self._function()
             result = await in_thread(self._interruptibly, self._crew)
             return await result if inspect.isawaitable(result) else result
-        except SystemExit as error:  # in a task, it would end the loop
+        except (Exception, asyncio.CancelledError):
+            raise
+        except BaseException as error:  # SystemExit or KeyboardInterrupt would end the loop
             raise RuntimeError(repr(error)) from error
 
     def _interruptibly(self) -> Any:

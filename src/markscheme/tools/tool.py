@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
@@ -12,9 +13,13 @@ from typing import Any
 import pydantic
 
 from markscheme.parsers.transcripts.arguments import typed_arguments
+from markscheme.tools.lane import Lane, LateError, StuckError
 from markscheme.types import SetupError
 
 Arguments = dict[str, Any]
+
+_FIELD = "argument_"
+"""Before each field's name, since pydantic keeps names such as `json` and `_id` for itself."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,9 @@ class Tool:
     parameters: Mapping[str, Any]
     call: Callable[..., Any]
 
+    def __post_init__(self) -> None:
+        self._validator()  # a mistake in the schema must not wait for the model to find it
+
     @property
     def schema(self) -> dict[str, Any]:
         """In OpenAI's shape, which chat templates take too."""
@@ -42,11 +50,7 @@ class Tool:
         return replace(self, description=description, parameters=parameters)
 
     async def _prepare(self) -> None:
-        """What comes before a call, and is not counted in its time."""
-        self._validator()
-
-    def _validator(self) -> Any:
-        return _validator(self.name, json.dumps(dict(self.parameters)))
+        """What comes before a call, and whose failure is not the model's."""
 
     def _checked(self, arguments: Arguments) -> Arguments:
         from jsonschema.exceptions import best_match
@@ -57,16 +61,30 @@ class Tool:
             raise ValueError(f"{place}: {problem.message}" if place else problem.message)
         return arguments
 
+    def _validator(self) -> Any:
+        return _validator(self.name, json.dumps(dict(self.parameters)))
+
+    async def _run(self, arguments: Arguments, lane: Lane | None, seconds: float) -> Any:
+        call = partial(self.call, **self._checked(arguments))
+        if lane:
+            return await lane.call(call, seconds)
+        try:
+            with closing(Lane()) as own:
+                return await own.call(call, seconds)
+        except StuckError as error:  # with no state of its own, it can be left behind
+            raise LateError(*error.args) from None
+
 
 class _FunctionTool(Tool):
+    """Its `call` checks the arguments, as it turns them into the function's own types."""
+
+    def __post_init__(self) -> None:
+        pass
+
     def _described(self, description: str, parameters: Mapping[str, Any]) -> Tool:
         return Tool(self.name, description, parameters, self.call)
 
-    async def _prepare(self) -> None:
-        pass
-
     def _checked(self, arguments: Arguments) -> Arguments:
-        """Its `call` checks them, as it turns them into the function's own types."""
         return arguments
 
 
@@ -82,7 +100,8 @@ def function_tool(function: Callable[..., Any]) -> Tool:
         model, parameters = _arguments(name, function)
 
     def call(**arguments: Any) -> Any:
-        return function(**dict(model.model_validate(arguments)))
+        values = model.model_validate(arguments)
+        return function(**{key.removeprefix(_FIELD): value for key, value in values})
 
     async def async_call(**arguments: Any) -> Any:
         return await call(**arguments)
@@ -104,17 +123,20 @@ def _method_arguments(name: str, method: Any) -> tuple[type[pydantic.BaseModel],
 def _arguments(name: str, function: Any) -> tuple[type[pydantic.BaseModel], Arguments]:
     """What a `partial` has bound is the user's choice, and not the model's to change."""
     bound = function.keywords if isinstance(function, partial) else {}
-    config = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    config = pydantic.ConfigDict(
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        alias_generator=lambda key: key.removeprefix(_FIELD),
+    )
     try:
-        fields: dict[str, Any] = {
-            key: (
-                Any if parameter.annotation is parameter.empty else parameter.annotation,
-                ... if parameter.default is parameter.empty else parameter.default,
-            )
-            for key, parameter in inspect.signature(function, eval_str=True).parameters.items()
-            if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-            and key not in bound
-        }
+        fields: dict[str, Any] = {}
+        for key, given in inspect.signature(function, eval_str=True).parameters.items():
+            if given.kind is given.POSITIONAL_ONLY:
+                raise SetupError(f"the tool {name} must take {key} by name")
+            if given.kind not in (given.VAR_POSITIONAL, given.VAR_KEYWORD) and key not in bound:
+                kind = Any if given.annotation is given.empty else given.annotation
+                default = ... if given.default is given.empty else given.default
+                fields[_FIELD + key] = kind, default
         model = pydantic.create_model(name, __config__=config, **fields)
         schema = model.model_json_schema()
     except (NameError, pydantic.PydanticUserError) as error:

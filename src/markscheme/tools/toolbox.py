@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable
-from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,7 +13,7 @@ from markscheme.background import gather
 from markscheme.parsers.transcripts.calls import with_result
 from markscheme.settings import check_known
 from markscheme.tools.calculator import calculator, math_equal
-from markscheme.tools.lane import Lane
+from markscheme.tools.lane import Lane, StuckError
 from markscheme.tools.mcp.link import Lease, Link
 from markscheme.tools.mcp.server import McpServer
 from markscheme.tools.python import Python
@@ -100,21 +98,19 @@ class Toolbox:
 
     async def invoke(self, tool: Tool, arguments: Arguments) -> Any:
         """What the tool gives, or raises."""
-        call = partial(tool.call, **tool._checked(arguments))
-        with closing(Lane()) as lane:
-            return await self.lanes.get(tool.name, lane).call(call, self.timeout)
+        return await tool._run(arguments, self.lanes.get(tool.name), self.timeout)
 
     async def run(self, call: ToolCall, unwrap: Callable[[Any], Any] = lambda x: x) -> ToolCall:
-        """The call with its result. Of what a tool raises, only an `OutageError` is raised."""
+        """The call with its result. It raises only `OutageError` and `StuckError`."""
         if call.name in self.tools:
-            await self.tools[call.name]._prepare()  # what goes wrong there is not the model's doing
+            await self.tools[call.name]._prepare()
         try:
             if call.problem:
                 raise ValueError(call.problem)
             check_known(call.name, self.tools, "there is no tool")
             result = unwrap(await self.invoke(self.tools[call.name], dict(call.arguments)))
             text = result if isinstance(result, str) else json.dumps(result, default=str)
-        except OutageError:
+        except (OutageError, StuckError):
             raise
         except Exception as error:
             return with_result(call, f"Error: {_describe(error)}"[: self.max_chars], True)

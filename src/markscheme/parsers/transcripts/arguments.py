@@ -22,7 +22,8 @@ _TYPES: dict[type, set[str]] = {
     dict: {"object"},
     type(None): {"null"},
 }
-_KNOWN = set().union(*_TYPES.values())
+ANY = set().union(*_TYPES.values())
+CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 
 
 def types_by_argument(parameters: Any) -> dict[str, set[str]]:
@@ -43,7 +44,7 @@ def typed_arguments(arguments: Mapping[str, Any], parameters: Any) -> dict[str, 
 
 def as_one_of(types: set[str], text: str) -> Any:
     """What `text` spells in JSON or Python, if that has one of the types, or else the text."""
-    for read in (json.loads, read_literal):
+    for read in (_exactly,) if "string" in types else (json.loads, read_literal):
         with suppress(ValueError, RecursionError):
             value = read(text)
             json.dumps(value, allow_nan=False)
@@ -52,14 +53,22 @@ def as_one_of(types: set[str], text: str) -> Any:
     return text
 
 
+def _exactly(text: str) -> Any:
+    """Where text would do too, it is JSON only if that loses nothing: `1.10` stays text."""
+    spelled = CONSTANTS.get(text.strip("\n"), text.strip("\n"))
+    value = json.loads(spelled)
+    return value if isinstance(value, list | dict) or json.dumps(value) == spelled else text
+
+
 def _types(schema: Any, root: Mapping[str, Any], depth: int = 0) -> set[str]:
     if not isinstance(schema, Mapping) or depth > MAX_NESTING:
         return set()
     if stated := schema.get("type"):
-        return set(map(str, stated if isinstance(stated, list) else [stated])) & _KNOWN
-    if isinstance(values := schema.get("enum"), list):
+        return set(map(str, stated if isinstance(stated, list) else [stated])) & ANY
+    if isinstance(values := [schema["const"]] if "const" in schema else schema.get("enum"), list):
         return {name for value in values for name in _TYPES.get(type(value), ())}
-    options = schema.get("anyOf") or schema.get("oneOf") or ()
-    if str(reference := schema.get("$ref")).startswith("#/$defs/"):
-        options = [root.get("$defs", {}).get(str(reference).removeprefix("#/$defs/"))]
+    options = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf") or ()
+    match str(schema.get("$ref")).split("/"):
+        case "#", section, name if isinstance(root.get(section), Mapping):
+            options = [root[section].get(name)]
     return {name for option in options for name in _types(option, root, depth + 1)}

@@ -54,6 +54,9 @@ class NativeFormat:
         if closer := self._closers[opener]:
             span = between(text, match.start(), opener, closer)
             return span and past_quoted_closers(text, span, closer, self.read_calls)
+        again = text.find(opener, match.end()) if opener else -1
+        if again >= 0 and "{" not in text[match.end() : again]:  # those are the next call's
+            return Span(match.start(), again, text[match.end() : again].strip(), True, opener)
         last = end_of_json(text, match.end())
         end = len(text) if last is None else last
         return Span(match.start(), end, text[match.end() : end].strip(), last is not None, opener)

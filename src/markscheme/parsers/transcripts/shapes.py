@@ -9,19 +9,18 @@ from typing import NamedTuple
 
 from markscheme.parsers.families import Results, Shape
 from markscheme.parsers.literals import read_python_calls
-from markscheme.parsers.transcripts.arguments import Types, as_one_of
+from markscheme.parsers.transcripts.arguments import ANY, CONSTANTS, Types, as_one_of
 from markscheme.parsers.transcripts.calls import calls_in_json, make_call
 from markscheme.types import ToolCall, Turn
 
 STRING = r'"(?:[^"\\]|\\.)*"?'
 """A JSON string. The last quotation mark is optional, so that a match never has to be undone."""
 
-_CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 _NAMED = re.compile(
     r"(?:function<[^<>]*>)?(?P<name>[\w.-]+)(?![\w.-])[^{]*(?P<json>\{.*?)(?:```)?", re.DOTALL
 )
 _BRACES_QUOTE = '<|"|>'
-_BRACES_WORD = re.compile(rf"{STRING}|(?P<word>[\w.$-]+)(?P<key>\s*:)?", re.DOTALL)
+_BRACES_WORD = re.compile(rf'{STRING}|(?<=[{{,])(?P<key>[^{{}}[\],:"]+):|\w+', re.DOTALL)
 _BRACES_HEAD = re.compile(r"(?:call|response):([^{\s]+)\s*(?=\{)")
 
 
@@ -29,22 +28,31 @@ class _Element(NamedTuple):
     """A tag whose opener gives a `name`, and perhaps says whether the content is a `string`."""
 
     opener: re.Pattern[str]
-    closer: re.Pattern[str]
+    closer: str
+    """In this pattern, PREFIX stands for the opener's, so a value may hold another's closer."""
+    padded: bool = False
+    """Its content has a line of its own."""
+
+    def closer_for(self, opener: re.Match[str]) -> re.Pattern[str]:
+        return re.compile(self.closer.replace("PREFIX", f"(?:{re.escape(_prefix(opener))})?"))
 
 
-def _element(opener: str, closer: str) -> _Element:
-    return _Element(re.compile(rf"\s*{opener}"), re.compile(closer))
+def _prefix(opener: re.Match[str]) -> str:
+    return opener.groupdict().get("prefix", "")
 
 
 # `<function=map>`, or `<invoke name="map">` with any prefix.
-_PREFIX, _NAME = r"[^<>]{0,12}?", r'(?:=| name=")(?P<name>[^<>"\n]+)"?'
-_FUNCTION = _element(
-    f"<{_PREFIX}(?:function|invoke){_NAME}>", rf"</{_PREFIX}(?:function|invoke)>(?=\s*(?:<|$))"
+_START, _NAME = r"\s*<(?P<prefix>[^<>]{0,12}?)", r'(?:=| name=")(?P<name>[^<>"\n]+)"?'
+_FUNCTION = _Element(
+    re.compile(f"{_START}(?:function|invoke){_NAME}>"),
+    r"</PREFIX(?:function|invoke)>(?=\s*(?:<PREFIX(?:function|invoke)|$))",
 )
-_PARAMETER = _element(
-    rf'<{_PREFIX}parameter{_NAME}(?: string="(?P<string>\w+)")?>', f"</{_PREFIX}parameter>"
+_PARAMETER = _Element(
+    re.compile(rf'{_START}parameter{_NAME}(?: string="(?P<string>\w+)")?>'),
+    "</PREFIXparameter>",
+    padded=True,
 )
-_KEY = _element(r"<arg_key>(?P<name>[^<>]+)</arg_key>\s*<arg_value>", "</arg_value>")
+_KEY = _Element(re.compile(r"\s*<arg_key>(?P<name>[^<>]+)</arg_key>\s*<arg_value>"), "</arg_value>")
 _VALUE_CLOSERS = ("</parameter>", "</arg_value>")
 _KEY_HEAD = re.compile(r"[\w.-]+(?=\s*(?:<arg_key>|$))")
 
@@ -111,7 +119,7 @@ def _elements(text: str, element: _Element) -> Iterator[tuple[re.Match[str], str
     text, position = text.rstrip(), 0
     while position < len(text):
         opener = element.opener.match(text, position)
-        if not (opener and (closer := element.closer.search(text, opener.end()))):
+        if not (opener and (closer := element.closer_for(opener).search(text, opener.end()))):
             raise ValueError(text)
         yield opener, text[opener.end() : closer.start()]
         position = closer.end()
@@ -120,27 +128,16 @@ def _elements(text: str, element: _Element) -> Iterator[tuple[re.Match[str], str
 def _tagged_call(name: str, text: str, element: _Element, types: Types) -> ToolCall:
     arguments: dict[str, object] = {}
     for tag, value in _elements(text, element):
-        bare = value.removeprefix("\n").removesuffix("\n")
+        inner = filter(None, map(element.opener.match, value.split("\n")[1:]))
+        if any(_prefix(other) == _prefix(tag) for other in inner):  # its closer is missing
+            raise ValueError(text)
         if tag.groupdict().get("string") == "true":
             arguments[tag["name"]] = value
-        elif allowed := types.get(name, {}).get(tag["name"]):
-            arguments[tag["name"]] = as_one_of(allowed, bare)
-        else:
-            arguments[tag["name"]] = _typed(bare)
+            continue
+        if element.padded:
+            value = value.removeprefix("\n").removesuffix("\n")
+        arguments[tag["name"]] = as_one_of(types.get(name, {}).get(tag["name"], ANY), value)
     return make_call(name, arguments)
-
-
-def _typed(text: str) -> object:
-    """With no schema to give its type, it is JSON if that loses nothing: `1.10` stays text."""
-    spelled = _CONSTANTS.get(text, text)
-    try:
-        value = json.loads(spelled)
-        if isinstance(value, list | dict):
-            return value
-        exact = not isinstance(value, str) and json.dumps(value, allow_nan=False) == spelled
-    except (ValueError, RecursionError):
-        return text
-    return value if exact else text
 
 
 def _python(body: str) -> list[ToolCall]:
@@ -164,7 +161,11 @@ def _braces(body: str) -> tuple[str, str]:
 
 
 def _braces_word(token: re.Match[str]) -> str:
-    return f'"{token["word"]}":' if token["key"] else _CONSTANTS.get(token[0], token[0])
+    return (
+        f"{json.dumps(token['key'].strip())}:"
+        if token["key"]
+        else CONSTANTS.get(token[0], token[0])
+    )
 
 
 _READERS: dict[Shape, Callable[[str], list[ToolCall]]] = {

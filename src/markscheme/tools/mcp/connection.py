@@ -18,12 +18,14 @@ import httpx2
 import mcp
 from mcp.client.streamable_http import streamable_http_client
 
-from markscheme.background import gather, wait_for
-from markscheme.tools.mcp.server import FOLDER, McpServer, title, with_variables
+from markscheme.background import gather, unheard, wait_for
+from markscheme.tools.lane import LateError, StuckError
+from markscheme.tools.mcp.server import FOLDER, McpServer, secrets, title
 from markscheme.types import OutageError
 
 _UNAVAILABLE = (401, 403, 429, 502, 503, 504)
 """The SDK would report these statuses as it does a tool's own error."""
+_Call = asyncio.Task[str]
 _QUOTED_LOG = 500
 _open: set[Connection] = set()
 
@@ -33,10 +35,11 @@ class Connection:
 
     def __init__(self, server: McpServer, folder: str) -> None:
         self.server, self._folder = server, folder
-        self._given = with_variables(server.env or server.headers)
+        self._given = secrets(server)
         self.listed: list[mcp.types.Tool] = []
         self._client: mcp.Client | None = None
         self._cause, self._has_session = "it was closed", False
+        self._calls: set[_Call] = set()
         self._settled = asyncio.Event()
         self._scope = anyio.CancelScope(deadline=anyio.current_time() + server.start_timeout)
         self._holder = asyncio.create_task(self._hold())
@@ -50,32 +53,70 @@ class Connection:
     async def answers(self) -> bool:
         """The SDK learns that a server has died only by asking it something."""
         await self._settled.wait()
+        with anyio.move_on_after(self.server.start_timeout):
+            return await self._probe()
+        return bool(self._calls)  # it is only busy, and those calls have their own limit
+
+    async def _probe(self) -> bool:
         if self._client is None:
             return False
         try:
-            with anyio.fail_after(self.server.start_timeout):
-                await self._client.list_tools()
+            await self._client.list_tools()
         except Exception:
             return False
         return True
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> str:
+    async def call(self, name: str, arguments: dict[str, Any], seconds: float) -> str:
         # What cannot be sent would break the session, which the model must not be able to do.
         json.dumps(arguments, ensure_ascii=False, allow_nan=False).encode()
+        ahead = set(self._calls)
+        self._calls.add(call := asyncio.create_task(self._call(name, arguments)))
+        call.add_done_callback(self._calls.discard)
+        call.add_done_callback(unheard)
+        try:
+            await asyncio.wait([call], timeout=seconds)
+            if not call.done():
+                await self._overdue(call, ahead, seconds)
+            return call.result()
+        finally:
+            call.cancel()
+
+    async def _overdue(self, call: _Call, ahead: set[_Call], seconds: float) -> None:
+        """Whose fault it is. A server that serves one call at a time answers nothing else.
+
+        Then the wait for earlier calls does not count, and only the one that blocks it is blamed.
+        """
+        probe = asyncio.create_task(self._probe())
+        try:
+            for earlier in ahead:
+                await asyncio.wait([call, probe, earlier], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([call, probe], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+            if call.done():
+                return
+            if not probe.done():
+                await self.close()
+                raise StuckError(f"no result within {seconds:g} s, and its server is blocked")
+            if probe.result():
+                raise LateError(f"no result within {seconds:g} s")
+            raise OutageError(f"{title(self.server)} was lost")
+        finally:
+            probe.cancel()
+
+    async def _call(self, name: str, arguments: dict[str, Any]) -> str:
         await self.started()
         assert self._client is not None
         try:
             result = await self._client.call_tool(name, arguments)
         except Exception as error:
             is_lost = isinstance(error, mcp.ConnectionClosedError | mcp.SessionNotFoundError)
-            if is_lost or not await self.answers():
+            if is_lost or not await self._probe():
                 raise OutageError(f"{title(self.server)} was lost: {_cause(error)}") from None
             raise
         text = "\n".join(map(_text, result.content))
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content, ensure_ascii=False)
         if result.is_error:
-            raise RuntimeError(text)
+            raise RuntimeError(text or "the tool failed")
         return text
 
     async def close(self) -> None:

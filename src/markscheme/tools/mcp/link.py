@@ -6,6 +6,7 @@ import asyncio
 import os
 import time
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -13,8 +14,9 @@ from typing import TYPE_CHECKING, Any
 
 from markscheme.background import Slots, in_background, usable_cores
 from markscheme.settings import check_known, require
-from markscheme.tools.mcp.server import McpServer, needs_folder, title, with_variables
-from markscheme.tools.tool import Tool
+from markscheme.tools.lane import Lane
+from markscheme.tools.mcp.server import McpServer, needs_folder, secrets, title
+from markscheme.tools.tool import Arguments, Tool
 from markscheme.types import OutageError, SetupError
 
 if TYPE_CHECKING:
@@ -31,7 +33,7 @@ class Link:
 
     def __init__(self, server: McpServer) -> None:
         require("mcp", "mcp")
-        with_variables(server.env or server.headers)  # a missing one shows now
+        secrets(server)  # a missing one shows now
         self.server = server
         self.listed: list[Any] | None = None
         """Its tools, once it has started. They stay the same for the whole run."""
@@ -68,7 +70,7 @@ class Link:
     async def _try(self, folder: str) -> Connection:
         from markscheme.tools.mcp.connection import Connection
 
-        async with (_STARTING if self.server.command else Slots(1)).one():
+        async with _STARTING.one() if self.server.command else nullcontext():
             self._open.add(connection := Connection(self.server, folder))
             try:
                 await connection.started()
@@ -124,13 +126,9 @@ class Lease:
                 self._connection = None  # it has no state there yet
         return [
             _ServedTool(
-                own.name,
-                own.description or "",
-                own.input_schema,
-                partial(self._call, own.name),
-                self,
+                t.name, t.description or "", t.input_schema, partial(self._call, t.name), self
             )
-            for own in self.link.listed or ()
+            for t in self.link.listed or ()
         ]
 
     async def chosen(self) -> list[Tool]:
@@ -145,9 +143,9 @@ class Lease:
                 folder = str(self._folder()) if self._folder else ""
                 self._connection = await in_background(self.link.connection(folder))
 
-    async def _call(self, name: str, /, **arguments: Any) -> str:
+    async def _call(self, name: str, arguments: Arguments, seconds: float) -> str:
         assert self._connection is not None
-        return await in_background(self._connection.call(name, arguments))
+        return await in_background(self._connection.call(name, arguments, seconds))
 
     async def close(self) -> None:
         if self._connection and self.link.server.per_episode:
@@ -156,8 +154,19 @@ class Lease:
 
 @dataclass(frozen=True)
 class _ServedTool(Tool):
+    """Its `call` takes the time limit too, since only the connection can tell whose wait it is."""
+
     lease: Lease
 
+    def __post_init__(self) -> None:
+        pass
+
     async def _prepare(self) -> None:
-        await super()._prepare()
         await self.lease.connect()
+
+    async def _run(self, arguments: Arguments, lane: Lane | None, seconds: float) -> Any:
+        from referencing.exceptions import Unresolvable
+
+        with suppress(SetupError, Unresolvable):  # what we cannot check, the server will
+            arguments = self._checked(arguments)
+        return await self.call(arguments, seconds)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 from dataclasses import field
 from pathlib import Path
 from string import Template
@@ -53,9 +52,9 @@ def needs_folder(server: McpServer) -> bool:
 
 
 def title(server: McpServer) -> str:
-    """For messages, which are saved. A URL's user and query may hold a key."""
+    """For messages, which are saved. A command's arguments, like a URL's query, may hold a key."""
     url = urlsplit(server.url)
-    where = url.netloc.rpartition("@")[2] + url.path if server.url else shlex.join(server.command)
+    where = url.netloc.rpartition("@")[2] + url.path if server.url else server.command[0]
     return f"the MCP server `{where}`"
 
 
@@ -65,10 +64,17 @@ def from_folder(server: McpServer, folder: Path) -> McpServer:
     return McpServer(**{**vars(server), "cwd": str(folder / server.cwd)})
 
 
-def with_variables(values: dict[str, str]) -> dict[str, str]:
+def secrets(server: McpServer) -> dict[str, str]:
+    """Its `env` or `headers`, with our variables filled in."""
+    given = server.env or server.headers
     try:
-        return {name: Template(value).substitute(os.environ) for name, value in values.items()}
+        values = {name: Template(text).substitute(os.environ) for name, text in given.items()}
     except KeyError as error:
         raise SetupError(f"an MCP server needs the variable {error}, which is not set") from None
     except ValueError:
         raise SetupError("in an MCP server's env and headers, write a plain $ as $$") from None
+    for name in server.headers:
+        values[name] = text = values[name].strip()
+        if not (text.isascii() and text.isprintable()):  # the client's error would quote it
+            raise SetupError(f"an MCP server's header {name} has a character that cannot be sent")
+    return values
