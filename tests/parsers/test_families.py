@@ -99,6 +99,11 @@ def test_a_call_that_ends_the_text_or_a_message(name):
         assert (call.arguments, call.result, call.problem) == (ARGUMENTS, None, "")
 
 
+def test_a_call_with_no_arguments_keeps_its_result():
+    text = "[TOOL_CALLS]now[ARGS]</s>[TOOL_RESULTS]noon[/TOOL_RESULTS][TOOL_CALLS]w[ARGS]{}</s>"
+    assert [turn.calls[0].result for turn in read_episode(text).turns] == ["noon", None]
+
+
 @pytest.mark.parametrize("name", TEMPLATES)
 def test_a_tools_box_is_not_the_answer(name):
     episode = read_episode(completion(name, [*EPISODE[:3], said("I do not know.", "Hm.")]))

@@ -122,6 +122,16 @@ def test_a_failed_call_is_charged_as_the_worst_step(episodes):
     assert row["markscheme"]["turn_rewards"] == [-0.25, -0.25, -0.25, 1]
 
 
+def test_a_call_that_step_has_priced_is_not_charged_again(episodes):
+    class Walled(Guessing):
+        def step(self, message):
+            reply = {"role": "tool", "tool_call_id": "c0", "content": "Error: a wall"}
+            return rl.Step(reply, reward=-0.25, done=True)
+
+    rows = [{"prompt": "Go", "tools": [{"name": "walk", "parameters": {}}]}]
+    assert rewards(episodes(calls(("walk", {})), custom=Walled, rows=rows)) == [-0.25]
+
+
 def test_a_failure_that_would_pay_better_is_warned_of(server, episodes, caplog):
     class Careless(Guessing):
         if_failed = 0

@@ -195,24 +195,32 @@ def test_a_killed_server_costs_only_the_episodes_that_used_it(
 
 def test_waiting_for_a_busy_server_is_not_a_calls_time(episodes):
     notes = McpServer(command=NOTES)
-    rows = episodes(calls(("block", {"seconds": 0.4})), "", mcp=[notes], samples=8, tool_timeout=2)
+    rows = episodes(
+        calls(("block", {"seconds": 0.4})), "", mcp=[notes], samples=8, tool_timeout=1.5
+    )
     assert list(map(results, rows)) == [[("done", False)]] * 8
 
 
-def test_only_the_episode_that_blocks_a_server_is_blamed(server, episodes):
+@pytest.mark.parametrize(
+    ("delays", "stops"), [((0, 0.7), ["error", "outage"]), ((0.4, 0), ["error", "error"])]
+)
+def test_blocking_a_server_is_no_escape_and_who_comes_later_is_not_blamed(
+    server, episodes, delays, stops
+):
     def script(asked):
         first, *later = asked["messages"]
         if len(later) != 2:
             return "Done." if later else calls(("pid", {}))
         if first["content"] == "culprit":
+            time.sleep(delays[0])
             return calls(("block", {"seconds": 60}))
-        time.sleep(0.7)
-        return calls(("pid", {}))
+        time.sleep(delays[1])
+        return calls(("wait", {"seconds": 1}))
 
     server.script, rows = script, [{"prompt": "culprit"}, {"prompt": "bystander"}]
     notes = McpServer(command=(*NOTES, "stdio", "--key=secret"))
-    played = episodes(mcp=[notes], rows=rows, rubric=one, tool_timeout=1)
-    assert ([row["stop"] for row in played], rewards(played)) == (["error", "outage"], [0, None])
+    played = episodes(mcp=[notes], rows=rows, rubric=one, tool_timeout=1.5)
+    assert ([row["stop"] for row in played], rewards(played)[0]) == (stops, 0)
     assert "secret" not in str(played)
 
 

@@ -1,11 +1,12 @@
 import asyncio
+import inspect
 import threading
 from functools import partial
 
 import pytest
 
 from markscheme import ToolCall
-from markscheme.tools import Search, Tool, calculator, math_equal
+from markscheme.tools import Python, Search, Tool, calculator, math_equal
 from markscheme.tools.toolbox import Toolbox
 
 
@@ -76,6 +77,11 @@ def test_the_schema_comes_from_the_signature():
     (schema,) = Toolbox([repeat]).schemas
     assert schema["function"]["description"] == "Say a word again."
     assert schema["function"]["parameters"]["required"] == ["word"]
+
+
+def test_an_object_is_described_by_its_class():
+    (schema,) = Toolbox(["python"]).schemas
+    assert schema["function"]["description"] == inspect.getdoc(Python)
 
 
 @pytest.mark.parametrize(

@@ -177,9 +177,9 @@ class Function(Reward):
 
     def _plainly(self, arguments: Arguments) -> Any:
         checkpoint()
-        if lane := lane_of(arguments.get(ENV)):  # its database may insist on one thread
-            return wait_for(lane.call(partial(self.function, **arguments), None))
         if not self._uses_signals:
+            if lane := lane_of(arguments.get(ENV)):  # its database may insist on one thread
+                return wait_for(lane.call(partial(self.function, **arguments), None))
             return self.function(**arguments)
         if not reaches_main():
             self._warn_of_signals()
@@ -188,7 +188,7 @@ class Function(Reward):
     async def _limited(self, arguments: Arguments) -> Any:
         async with self._slots.one():
             call = partial(self.function, **arguments)
-            lane = lane_of(arguments.get(ENV))
+            lane = None if self._uses_signals else lane_of(arguments.get(ENV))
             task = asyncio.create_task(lane.call(call, None) if lane else self._awaited(call))
             if not await done_within(task, self.timeout):
                 raise TimeoutError(f"no result within {self.timeout:g} s")

@@ -136,15 +136,11 @@ class Play:
         if not (pays and self._turns):
             return tuple(self._turns)
         least = self.instance.if_failed
-        charge = min(least, 0.0)
-        rewards = [
-            (turn.reward or 0.0) + charge * sum(call.failed for call in turn.calls)
-            for turn in self._turns
-        ]
+        rewards = [turn.reward or 0.0 for turn in self._turns]
         if self._turns[-1].stop != "done":
             rewards[-1] = min(rewards[-1], 0.0) + least
         if self.stop != "done":
-            rewards[-1] += charge * (self.settings.max_turns - len(self._turns))
+            rewards[-1] += min(least, 0.0) * (self.settings.max_turns - len(self._turns))
         return tuple(replace(t, reward=r) for t, r in zip(self._turns, rewards, strict=True))
 
     async def _open(self, problem: Row) -> None:
@@ -212,6 +208,8 @@ class Play:
             else:
                 calls[number] = with_result(call, f"Error: at most {_MAX_CALLS} calls a turn", True)
             self._amend(calls=tuple(calls))
+            if calls[number].failed and self.instance.if_failed < 0:
+                self._credit(Step(reward=self.instance.if_failed))
             if done:
                 break
         return self.instance.offer.results(calls), done

@@ -18,8 +18,7 @@ from markscheme.types import SetupError
 
 Arguments = dict[str, Any]
 
-_FIELD = "argument_"
-"""Before each field's name, since pydantic keeps names such as `json` and `_id` for itself."""
+_RENAMED = "markscheme_"
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,9 @@ class Tool:
     @property
     def schema(self) -> dict[str, Any]:
         """In OpenAI's shape, which chat templates take too."""
-        parameters = {"type": "object", "properties": {}, **self.parameters}
+        parameters = dict(self.parameters)  # in its own order, which a judge's cache hashes
+        parameters.setdefault("type", "object")
+        parameters.setdefault("properties", {})
         function = {"name": self.name, "description": self.description, "parameters": parameters}
         return {"type": "function", "function": function}
 
@@ -101,13 +102,24 @@ def function_tool(function: Callable[..., Any]) -> Tool:
 
     def call(**arguments: Any) -> Any:
         values = model.model_validate(arguments)
-        return function(**{key.removeprefix(_FIELD): value for key, value in values})
+        return function(**{_argument(key): value for key, value in values})
 
     async def async_call(**arguments: Any) -> Any:
         return await call(**arguments)
 
     own = async_call if inspect.iscoroutinefunction(function) else call
-    return _FunctionTool(name, inspect.getdoc(_inner(function)) or "", parameters, own)
+    documented = _inner(function) if _inner(function).__doc__ else inner  # or an object's class
+    return _FunctionTool(name, inspect.getdoc(documented) or "", parameters, own)
+
+
+def _field(argument: str) -> str:
+    """Pydantic keeps names such as `json` and `_id` for itself."""
+    is_taken = argument.startswith("_") or argument in vars(pydantic.BaseModel)
+    return _RENAMED + argument if is_taken else argument
+
+
+def _argument(field: str) -> str:
+    return field.removeprefix(_RENAMED)
 
 
 def _inner(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -126,7 +138,7 @@ def _arguments(name: str, function: Any) -> tuple[type[pydantic.BaseModel], Argu
     config = pydantic.ConfigDict(
         extra="forbid",
         coerce_numbers_to_str=True,
-        alias_generator=lambda key: key.removeprefix(_FIELD),
+        alias_generator=_argument,
     )
     try:
         fields: dict[str, Any] = {}
@@ -136,7 +148,7 @@ def _arguments(name: str, function: Any) -> tuple[type[pydantic.BaseModel], Argu
             if given.kind not in (given.VAR_POSITIONAL, given.VAR_KEYWORD) and key not in bound:
                 kind = Any if given.annotation is given.empty else given.annotation
                 default = ... if given.default is given.empty else given.default
-                fields[_FIELD + key] = kind, default
+                fields[_field(key)] = kind, default
         model = pydantic.create_model(name, __config__=config, **fields)
         schema = model.model_json_schema()
     except (NameError, pydantic.PydanticUserError) as error:

@@ -55,7 +55,7 @@ def as_one_of(types: set[str], text: str) -> Any:
 
 def _exactly(text: str) -> Any:
     """Where text would do too, it is JSON only if that loses nothing: `1.10` stays text."""
-    spelled = CONSTANTS.get(text.strip("\n"), text.strip("\n"))
+    spelled = CONSTANTS.get(text, text)
     value = json.loads(spelled)
     return value if isinstance(value, list | dict) or json.dumps(value) == spelled else text
 

@@ -43,6 +43,8 @@ class NativeFormat:
         ]
         self._call = re.compile("|".join(self._opener(form, starts) for form in calls))
         self._result = re.compile(any_of(self._results))
+        ends = [end for family in families for end in family.ends]
+        self._after_name = re.compile(any_of(["{", *ends, *self._results]))
         self.hints = tuple(opener.strip() or '"parameters"' for opener in self._closers)
         """Text without any of these holds no call."""
         self.ends_thinking = any(family.continues for family in families)
@@ -55,7 +57,8 @@ class NativeFormat:
             span = between(text, match.start(), opener, closer)
             return span and past_quoted_closers(text, span, closer, self.read_calls)
         again = text.find(opener, match.end()) if opener else -1
-        if again >= 0 and "{" not in text[match.end() : again]:  # those are the next call's
+        if again >= 0 and not self._after_name.search(text, match.end(), again):
+            # It has no arguments, and must not take the next call's.
             return Span(match.start(), again, text[match.end() : again].strip(), True, opener)
         last = end_of_json(text, match.end())
         end = len(text) if last is None else last

@@ -28,31 +28,40 @@ class _Element(NamedTuple):
     """A tag whose opener gives a `name`, and perhaps says whether the content is a `string`."""
 
     opener: re.Pattern[str]
-    closer: str
-    """In this pattern, PREFIX stands for the opener's, so a value may hold another's closer."""
+    closer: re.Pattern[str]
     padded: bool = False
     """Its content has a line of its own."""
 
-    def closer_for(self, opener: re.Match[str]) -> re.Pattern[str]:
-        return re.compile(self.closer.replace("PREFIX", f"(?:{re.escape(_prefix(opener))})?"))
+    def closer_of(self, opener: re.Match[str]) -> re.Match[str] | None:
+        """With the opener's prefix or none, so that a value may hold `</xs:parameter>`."""
+        closers = self.closer.finditer(opener.string, opener.end())
+        return next((own for own in closers if _prefix(own) in ("", _prefix(opener))), None)
+
+    def reopens(self, opener: re.Match[str], content: str) -> bool:
+        """A line of it starts just as the opener does, so a closer is missing."""
+        start = opener.string[opener.start() : opener.start("name")].lstrip()
+        return f"\n{start}" in content
 
 
-def _prefix(opener: re.Match[str]) -> str:
-    return opener.groupdict().get("prefix", "")
+def _prefix(tag: re.Match[str]) -> str:
+    return tag.groupdict().get("prefix", "").strip()
 
 
 # `<function=map>`, or `<invoke name="map">` with any prefix.
-_START, _NAME = r"\s*<(?P<prefix>[^<>]{0,12}?)", r'(?:=| name=")(?P<name>[^<>"\n]+)"?'
+_PREFIX, _NAME = r"(?P<prefix>[^<>]{0,12}?)", r'(?:=| name=")(?P<name>[^<>"\n]+)"?'
+_CALL = "(?:function|invoke)"
 _FUNCTION = _Element(
-    re.compile(f"{_START}(?:function|invoke){_NAME}>"),
-    r"</PREFIX(?:function|invoke)>(?=\s*(?:<PREFIX(?:function|invoke)|$))",
+    re.compile(rf"\s*<{_PREFIX}{_CALL}{_NAME}>"),
+    re.compile(rf"</{_PREFIX}{_CALL}>(?=\s*(?:<[^<>/]{{0,12}}?{_CALL}|$))"),
 )
 _PARAMETER = _Element(
-    re.compile(rf'{_START}parameter{_NAME}(?: string="(?P<string>\w+)")?>'),
-    "</PREFIXparameter>",
+    re.compile(rf'\s*<{_PREFIX}parameter{_NAME}(?: string="(?P<string>\w+)")?>'),
+    re.compile(f"</{_PREFIX}parameter>"),
     padded=True,
 )
-_KEY = _Element(re.compile(r"\s*<arg_key>(?P<name>[^<>]+)</arg_key>\s*<arg_value>"), "</arg_value>")
+_KEY = _Element(
+    re.compile(r"\s*<arg_key>(?P<name>[^<>]+)</arg_key>\s*<arg_value>"), re.compile("</arg_value>")
+)
 _VALUE_CLOSERS = ("</parameter>", "</arg_value>")
 _KEY_HEAD = re.compile(r"[\w.-]+(?=\s*(?:<arg_key>|$))")
 
@@ -119,7 +128,7 @@ def _elements(text: str, element: _Element) -> Iterator[tuple[re.Match[str], str
     text, position = text.rstrip(), 0
     while position < len(text):
         opener = element.opener.match(text, position)
-        if not (opener and (closer := element.closer_for(opener).search(text, opener.end()))):
+        if not (opener and (closer := element.closer_of(opener))):
             raise ValueError(text)
         yield opener, text[opener.end() : closer.start()]
         position = closer.end()
@@ -128,8 +137,7 @@ def _elements(text: str, element: _Element) -> Iterator[tuple[re.Match[str], str
 def _tagged_call(name: str, text: str, element: _Element, types: Types) -> ToolCall:
     arguments: dict[str, object] = {}
     for tag, value in _elements(text, element):
-        inner = filter(None, map(element.opener.match, value.split("\n")[1:]))
-        if any(_prefix(other) == _prefix(tag) for other in inner):  # its closer is missing
+        if element.reopens(tag, value):
             raise ValueError(text)
         if tag.groupdict().get("string") == "true":
             arguments[tag["name"]] = value

@@ -8,7 +8,7 @@ import json
 import os
 import sys
 import tempfile
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, nullcontext, suppress
 from pathlib import Path
 from shutil import which
 from typing import IO, Any
@@ -40,6 +40,9 @@ class Connection:
         self._client: mcp.Client | None = None
         self._cause, self._has_session = "it was closed", False
         self._calls: set[_Call] = set()
+        self._is_blocked = False
+        # Calls go to a command one by one. Over a network, that would cost too much time.
+        self._gate = asyncio.Lock() if server.command else nullcontext()
         self._settled = asyncio.Event()
         self._scope = anyio.CancelScope(deadline=anyio.current_time() + server.start_timeout)
         self._holder = asyncio.create_task(self._hold())
@@ -47,7 +50,7 @@ class Connection:
 
     async def started(self) -> None:
         await self._settled.wait()
-        if self._client is None:
+        if self._client is None or self._is_blocked:
             raise OutageError(f"{title(self.server)} cannot be used: {self._cause}")
 
     async def answers(self) -> bool:
@@ -69,33 +72,38 @@ class Connection:
     async def call(self, name: str, arguments: dict[str, Any], seconds: float) -> str:
         # What cannot be sent would break the session, which the model must not be able to do.
         json.dumps(arguments, ensure_ascii=False, allow_nan=False).encode()
-        ahead = set(self._calls)
-        self._calls.add(call := asyncio.create_task(self._call(name, arguments)))
+        async with self._gate:
+            if self._calls:  # it may be busy with those, which is neither our time nor our fault
+                with anyio.move_on_after(3 * seconds):
+                    await self._probe()
+            await self.started()
+            self._calls.add(call := asyncio.create_task(self._call(name, arguments)))
         call.add_done_callback(self._calls.discard)
         call.add_done_callback(unheard)
         try:
             await asyncio.wait([call], timeout=seconds)
             if not call.done():
-                await self._overdue(call, ahead, seconds)
+                await self._overdue(call, seconds)
+            if self._is_blocked:  # any call that it had taken may be the cause
+                raise StuckError(f"no result within {seconds:g} s, and its server is blocked")
             return call.result()
         finally:
             call.cancel()
 
-    async def _overdue(self, call: _Call, ahead: set[_Call], seconds: float) -> None:
-        """Whose fault it is. A server that serves one call at a time answers nothing else.
-
-        Then the wait for earlier calls does not count, and only the one that blocks it is blamed.
-        """
+    async def _overdue(self, call: _Call, seconds: float) -> None:
+        """It is late if the server answers something else. If nothing moves, that is blocked."""
         probe = asyncio.create_task(self._probe())
         try:
-            for earlier in ahead:
-                await asyncio.wait([call, probe, earlier], return_when=asyncio.FIRST_COMPLETED)
-            await asyncio.wait([call, probe], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
-            if call.done():
+            while not (call.done() or probe.done()):
+                moved, _ = await asyncio.wait(
+                    [probe, *self._calls], timeout=seconds, return_when=asyncio.FIRST_COMPLETED
+                )
+                if not moved:
+                    self._is_blocked, self._cause = True, "a call blocked it"
+                    await self.close()
+                    return
+            if call.done() or self._is_blocked:
                 return
-            if not probe.done():
-                await self.close()
-                raise StuckError(f"no result within {seconds:g} s, and its server is blocked")
             if probe.result():
                 raise LateError(f"no result within {seconds:g} s")
             raise OutageError(f"{title(self.server)} was lost")
