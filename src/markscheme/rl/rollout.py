@@ -215,9 +215,7 @@ class Play:
         return self.instance.offer.results(calls), done
 
     async def _step(self, message: Message, thinking: bool) -> tuple[list[Message], bool]:
-        if (
-            self.instance.is_own_env
-        ):  # an Env hears the same from our sampler as from a hosted model
+        if self.instance.is_own_env:  # it hears the same from our sampler as from a hosted model
             message = {**message, "content": spoken(message.get("content") or "", thinking)}
         replies, step = await self.instance.step(message)
         return replies, self._credit(step)
