@@ -1,4 +1,4 @@
-"""The loss and its gradient, on a tiny model."""
+"""The loss and its gradient, on a tiny model, which is on the GPU if there is one."""
 
 import random
 from dataclasses import replace
@@ -17,22 +17,22 @@ from markscheme.rl.learning.world import World
 PROMPT, LONGEST, TEMPERATURE = 6, 8, 0.7
 
 
-def learner_for(tiny, compute=None, **learning):
+def learner_for(tiny, compute=None, device="auto", **learning):
     config = Config(
         model=tiny,
         data=Data(),
         environment=Environment(max_tokens=LONGEST),
         sampling=Sampling(temperature=TEMPERATURE),
         learning=Learning(problems=2, samples=4, **learning),
-        compute=compute or Compute(),
+        compute=compute or Compute(bf16=False),
     )
-    return Learner(Policy(config, World("cpu")), config.learning)
+    return Learner(Policy(config, World(device)), config.learning)
 
 
 def logprobs_of(model, example):
-    ids = torch.tensor(example.ids)
+    ids = torch.tensor(example.ids, device=model.device)
     every = (model(ids[None]).logits[0, :-1] / TEMPERATURE).log_softmax(-1).gather(1, ids[1:, None])
-    return every[torch.tensor(example.places) - 1, 0]
+    return every[torch.tensor(example.places) - 1, 0].cpu()
 
 
 def batch(model, tool_tokens=()):
@@ -60,7 +60,7 @@ def test_loss_and_gradient_match_trl(tiny, tmp_path, loss):
     from datasets import Dataset
     from trl import GRPOConfig, GRPOTrainer
 
-    learner = learner_for(tiny, loss=loss, kl=0.1, clip_low=0.1, clip_high=0.15)
+    learner = learner_for(tiny, device="cpu", loss=loss, kl=0.1, clip_low=0.1, clip_high=0.15)
     model = learner.policy.model
     examples = sorted(batch(model))
     old = [torch.tensor(example.sampler_logprobs) for example in examples]
@@ -110,7 +110,7 @@ def test_loss_and_gradient_match_trl(tiny, tmp_path, loss):
 )
 def test_only_sampled_tokens_are_trained_however_the_batch_is_cut(tiny, compute, monkeypatch):
     monkeypatch.setattr(scorer, "_CHUNK_LOGITS", 2000)
-    learner = learner_for(tiny, compute, loss="dapo")
+    learner = learner_for(tiny, replace(compute, bf16=False), loss="dapo")
     model = learner.policy.model
     examples = batch(model, tool_tokens={PROMPT + 1, PROMPT + 3})
     assert learner.backward(examples, [])["sampler_gap"] < 1e-5

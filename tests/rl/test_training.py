@@ -1,4 +1,4 @@
-"""Whole runs on a tiny model."""
+"""Whole runs on a tiny model, which is on the GPU if there is one."""
 
 import json
 import os
@@ -50,6 +50,7 @@ data = {{ train = "tiny_task:ROWS", eval = "tiny_task:ROWS" }}
 environment = {{ max_tokens = 6 }}
 sampling = {{ temperature = 0.8 }}
 learning = {{ steps = 4, problems = 3, samples = 4, learning_rate = 3e-3 }}
+compute = {{ bf16 = false }}
 logging = {{ checkpoint_every = 2, eval_every = 4 }}
 """
 TOOLS = [
@@ -132,6 +133,7 @@ def test_two_ranks_learn_and_resume_as_one_does(toml, kind, extra):
         *extra,
         "learning.loss=dapo",
         "compute.micro_batch_tokens=40",
+        f"compute.device={'cuda' if torch.cuda.device_count() > 1 else 'cpu'}",
         f"compute.distributed={kind}",
     ]
     alone, expected = run(toml, "alone", *extra)
@@ -148,6 +150,16 @@ def test_two_ranks_learn_and_resume_as_one_does(toml, kind, extra):
         )
     paired = weights(toml.parent / "pair/checkpoints" / alone.name)
     assert (paired - weights(alone)).abs().mean() < 1e-6
+
+
+@pytest.mark.parametrize("extra", [[], ["learning.lora_rank=8"]])
+def test_bf16_learns_and_its_checkpoint_goes_on_in_float32_on_a_cpu(toml, extra):
+    extra = ["learning.samples=8", "learning.kl=0.001", *extra]
+    run(toml, "out", *extra, "learning.steps=29", "compute.bf16=true")
+    _, logged = run(toml, "out", *extra, "learning.steps=30", "compute.device=cpu")
+    rewards = [line["reward"] for line in logged[1:]]
+    assert sum(rewards[-5:]) > 1.5 * sum(rewards[:5])
+    assert max(line.get("sampler_gap", 0) for line in logged) < 0.05
 
 
 def test_warm_up_then_a_turn_judge(toml, server):
