@@ -98,6 +98,12 @@ def test_no_failure_pays_more_than_playing_badly(server, episodes, kind, turn, s
     assert {(row["stop"], *rewards([row])) for row in rows} == {(stop, reward), ("done", 1.5)}
 
 
+def test_a_run_with_no_environment_has_no_step_rewards(episodes):
+    (row,) = episodes("Hello.", rubric=half)
+    assert "turn_scores" not in row["markscheme"]
+    assert row["markscheme"]["reason"] == "returned 0.5"
+
+
 def test_a_reset_that_raises_is_not_the_models_fault(episodes, caplog):
     rows = episodes("7", custom=Guessing, rows=[{"prompt": "unplayable"}, {"prompt": "fine"}])
     assert rewards(rows) == [None, 1]

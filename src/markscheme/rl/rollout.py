@@ -89,7 +89,6 @@ class Play:
         self._messages: list[Message] = []
         self._turns: list[Turn] = []
         self._error, self._columns = "", dict[str, Any]()
-        self._has_paid = False
 
     async def run(self, problem: Row, make_speaker: Callable[[Offered], Speaker]) -> None:
         try:
@@ -132,8 +131,9 @@ class Play:
 
     def _paid_turns(self) -> tuple[Turn, ...]:
         """Failing must not be a way around what the environment would have charged."""
-        pays = self._has_paid or self.instance.is_own_env or hasattr(self.instance.env, "if_failed")
-        if not (pays and self._turns):
+        has_paid = any(turn.reward is not None for turn in self._turns)
+        may_pay = self.settings.custom is not None and hasattr(self.instance.env, "if_failed")
+        if not (self._turns and (has_paid or may_pay)):
             return tuple(self._turns)
         least = self.instance.if_failed
         rewards = [turn.reward or 0.0 for turn in self._turns]
@@ -224,7 +224,6 @@ class Play:
         """Add its reward to the turn's, and say whether it ends the episode."""
         if step is None:
             return False
-        self._has_paid = True
         if step.reward < self.instance.if_failed:
             lower = f"{step.reward:g} is below if_failed, so failing pays better. Lower if_failed"
             self.instance.warn("a step paid less than a failure would", lower)
