@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 from markscheme.checkers.calls.schemas import functions_in
 from markscheme.parsers.families import FAMILIES, Calls, Family
-from markscheme.parsers.transcripts.conversation import chat_call
+from markscheme.parsers.transcripts.conversation import chat_call, with_parsed_arguments
 from markscheme.parsers.transcripts.formats import end_of_json
 from markscheme.parsers.transcripts.native import OfferedFormat
 from markscheme.parsers.transcripts.needles import any_of
 from markscheme.rl.env import Message
+from markscheme.rl.offer import tool_messages
 from markscheme.types import SetupError, ToolCall
 
 if TYPE_CHECKING:
@@ -155,7 +156,7 @@ class CallSyntax:
         template, messages = self.template, [dict(_ASKED)]
         recorded = template.opening(messages, _TOOLS)
         for calls in ([_FIRST, _SECOND] if self._takes_several else [_FIRST], [_THIRD]):
-            said, results = self._message(calls), _results(calls)
+            said, results = self._message(calls), tool_messages(calls)
             messages += [said, *results]
             joined = [self.end, *template.join(said, results, self.end)]
             recorded += self.written(calls) + template.decode(joined)
@@ -171,19 +172,11 @@ class CallSyntax:
 
     def _words(self, calls: Sequence[ToolCall]) -> str:
         """All that the template writes from the start of the model's turn on."""
-        text = self.template.render([_ASKED, self._message(calls), *_results(calls)])
+        results = tool_messages([replace(call, result=call.result or "-") for call in calls])
+        text = self.template.render([_ASKED, self._message(calls), *results])
         return text.partition(_ASKED["content"])[2].removeprefix(self._header)
 
     def _message(self, calls: Sequence[ToolCall]) -> Message:
         made = [chat_call(call, call.id) for call in calls]
-        for call, own in zip(calls, made, strict=True):
-            if not self._as_text:
-                own["function"]["arguments"] = dict(call.arguments)
-        return {"role": "assistant", "content": self._content, "tool_calls": made}
-
-
-def _results(calls: Sequence[ToolCall]) -> list[Message]:
-    return [
-        {"role": "tool", "tool_call_id": call.id, "name": call.name, "content": call.result or "-"}
-        for call in calls
-    ]
+        message = {"role": "assistant", "content": self._content, "tool_calls": made}
+        return message if self._as_text else with_parsed_arguments([message])[0]

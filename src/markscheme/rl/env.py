@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from markscheme.tools.toolbox import Toolbox
 
 Message: TypeAlias = dict[str, Any]
-Reply: TypeAlias = str | Message | Sequence[Message] | None
-"""Text is said by the user."""
 F = TypeVar("F", bound=Callable[..., Any])
 
 _MARK = "_markscheme_tool"
@@ -69,10 +67,10 @@ class Env:
     _toolbox: Toolbox
 
     def reset(self, row: Mapping[str, Any]) -> Any:
-        """Set the episode up, and give its opening `Reply`. With none, it is the row's prompt."""
+        """Set the episode up, and give its opening text or messages, or else the row's is used."""
 
     def step(self, message: Message) -> Any:
-        """Answer a turn that calls no tool, with a `Reply` or a `Step`. With none, it ends."""
+        """Answer a turn that calls no tool, with text, messages or a `Step`. With none, it ends."""
 
     def close(self) -> Any:
         """Called once, after scoring, however the episode ended and even if `reset` raised."""

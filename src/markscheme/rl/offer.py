@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from markscheme.checkers.calls.schemas import Schema, arguments_of, functions_in
 from markscheme.parsers.columns import unpacked
+from markscheme.parsers.transcripts.arguments import ANY
 from markscheme.parsers.transcripts.formats import Span, ToolTags
 from markscheme.rl.config import Environment
 from markscheme.rl.env import Message
@@ -16,8 +17,7 @@ from markscheme.tools.tool import Tool
 from markscheme.types import OutageError, SetupError, ToolCall
 
 _RESULT = ("<result>", "</result>")
-_JSON_TYPES = "object", "array", "string", "number", "integer", "boolean", "null"
-_TYPES = {name: name for name in _JSON_TYPES}
+_TYPES = {name: name for name in ANY}
 _TYPES |= {"dict": "object", "list": "array", "tuple": "array", "str": "string"}
 _TYPES |= {"float": "number", "int": "integer", "bool": "boolean"}
 
@@ -44,10 +44,7 @@ class Offer:
 
     def results(self, calls: Sequence[ToolCall]) -> list[Message]:
         if not self.tags:
-            return [
-                {"role": "tool", "tool_call_id": c.id, "name": c.name, "content": c.result or ""}
-                for c in calls
-            ]
+            return tool_messages(calls)
         safe = (re.sub("<(/?result>)", r"< \1", call.result or "") for call in calls)
         return [{"role": "user", "content": "\n".join(text.join(_RESULT) for text in safe)}]
 
@@ -58,6 +55,18 @@ class Offer:
         for tags, schema in zip(self.tags.tags.values(), self._schemas, strict=True):
             lines.append(f"{tags.argument.join(tags.call)} {schema['function']['description']}")
         return "\n".join(lines)
+
+
+def with_ids(calls: Sequence[ToolCall], turn: int) -> tuple[ToolCall, ...]:
+    """Nine characters each, as Mistral's template demands."""
+    return tuple(replace(call, id=f"{turn:04}{n:05}") for n, call in enumerate(calls))
+
+
+def tool_messages(calls: Sequence[ToolCall]) -> list[Message]:
+    return [
+        {"role": "tool", "tool_call_id": call.id, "name": call.name, "content": call.result or ""}
+        for call in calls
+    ]
 
 
 @dataclass(frozen=True)

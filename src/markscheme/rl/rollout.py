@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Protocol, TypeAlias
 
 from markscheme.parsers.replies import spoken
@@ -14,6 +15,7 @@ from markscheme.parsers.transcripts.formats import ToolFormat
 from markscheme.rewards.steps import headline
 from markscheme.rl.env import Message, Step
 from markscheme.rl.instance import EnvError, Instance
+from markscheme.rl.offer import with_ids
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.rollouts import COLUMNS, write_rollout
 from markscheme.scoring.scored import KEY, result_of
@@ -98,15 +100,21 @@ class Play:
                 if not await self._take_turn(self.speaker):
                     break
         except (OutageError, EnvError) as error:
+            if not self._messages:  # it never opened, so the record gets the row's own prompt
+                self._start = read_episode([], prompt=problem.get("prompt"))
             self._fail(error)
         try:
             self._columns = await self.instance.columns()
         except (OutageError, EnvError) as error:
             self._fail(error)
 
+    @cached_property
+    def sampled_ids(self) -> list[int] | None:
+        """Once it has been run."""
+        return self.speaker.sampled_ids if self.speaker else None
+
     def episode(self, added: Row, problem: Row, group: str) -> Episode:
         columns = added | problem | self._columns
-        ids = self.speaker.sampled_ids if self.speaker else None
         return replace(
             self._start,
             turns=self._paid_turns(),
@@ -114,7 +122,7 @@ class Play:
             columns=columns,
             group=group,
             thinking=self._thinking,
-            tokens=None if ids is None else len(ids),
+            tokens=None if self.sampled_ids is None else len(self.sampled_ids),
             response=None,
             interactive=self.settings.custom is not None,
             left_out=headline(self._error) if self.stop == "outage" else "",
@@ -144,7 +152,6 @@ class Play:
         return tuple(replace(t, reward=r) for t, r in zip(self._turns, rewards, strict=True))
 
     async def _open(self, problem: Row) -> None:
-        self._start = read_episode([], prompt=problem.get("prompt"))  # for the record, if it fails
         self._messages = await self.instance.open(problem)
         if budget := self.settings.thinking_budget:
             stated = f"{self._messages[-1]['content']}\n\nThink for at most {budget} tokens."
@@ -188,8 +195,8 @@ class Play:
 
     def _with_calls(self, message: Message) -> Message:
         """As a server would give it: the calls have ids, and stand apart from the text."""
-        turn, number = self._turns[-1], len(self._turns)
-        calls = tuple(replace(c, id=f"{number:04}{n:05}") for n, c in enumerate(turn.calls))
+        turn = self._turns[-1]
+        calls = with_ids(turn.calls, len(self._turns))
         self._amend(calls=calls)
         made = [chat_call(call, call.id) for call in calls]
         return {**message, "content": turn.reply, "tool_calls": made} if made else message

@@ -156,8 +156,9 @@ class Task:
         return rollouts
 
     def _episode(self, play: Play, problem: Row, group: str, step: int) -> Episode:
-        ids = play.speaker.sampled_ids if play.speaker else None
-        episode = play.episode(self._added(step, ids, play.instance.env), problem, group)
+        episode = play.episode(
+            self._added(step, play.sampled_ids, play.instance.env), problem, group
+        )
         if play.stop.startswith("max_") and self.config.learning.truncated == "abstain":
             return replace(episode, left_out=f"cut short by {play.stop}")
         return episode

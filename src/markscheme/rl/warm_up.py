@@ -13,7 +13,7 @@ from markscheme.rl.config import WarmUp
 from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.packing import Example
 from markscheme.rl.learning.policy import Policy
-from markscheme.rl.offer import Offer
+from markscheme.rl.offer import Offer, with_ids
 from markscheme.rl.problems import load_rows
 from markscheme.rl.recorder import Recorder, forced_closer
 from markscheme.rl.task import Task
@@ -65,7 +65,7 @@ def _example(row: Any, task: Task, template: Template) -> Example:
         )
     recorder = Recorder(template, None, offer.settings, "", offer)  # type: ignore[arg-type]
     for number, turn in enumerate(episode.turns, 1):
-        calls = tuple(replace(c, id=f"{number:04}{n:05}") for n, c in enumerate(turn.calls))
+        calls = with_ids(turn.calls, number)
         recorder.hear(messages)
         recorder.append(_spoken(replace(turn, calls=calls), recorder, offer), trained=True)
         made = [] if offer.tags else [chat_call(call, call.id) for call in calls]

@@ -169,11 +169,9 @@ def _braces(body: str) -> tuple[str, str]:
 
 
 def _braces_word(token: re.Match[str]) -> str:
-    return (
-        f"{json.dumps(token['key'].strip())}:"
-        if token["key"]
-        else CONSTANTS.get(token[0], token[0])
-    )
+    if token["key"]:
+        return json.dumps(token["key"].strip()) + ":"
+    return CONSTANTS.get(token[0], token[0])
 
 
 _READERS: dict[Shape, Callable[[str], list[ToolCall]]] = {

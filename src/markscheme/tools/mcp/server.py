@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import field
+from dataclasses import field, replace
 from pathlib import Path
 from string import Template
 from typing import Annotated
@@ -61,7 +61,7 @@ def title(server: McpServer) -> str:
 def from_folder(server: McpServer, folder: Path) -> McpServer:
     if server.url or FOLDER in server.cwd:
         return server
-    return McpServer(**{**vars(server), "cwd": str(folder / server.cwd)})
+    return replace(server, cwd=str(folder / server.cwd))
 
 
 def secrets(server: McpServer) -> dict[str, str]:
