@@ -109,7 +109,7 @@ def test_loss_and_gradient_match_trl(tiny, tmp_path, loss):
     ],
 )
 def test_only_sampled_tokens_are_trained_however_the_batch_is_cut(tiny, compute, monkeypatch):
-    monkeypatch.setattr(scorer, "_CHUNK_LOGITS", 2000)
+    monkeypatch.setattr(scorer, "CHUNK_LOGITS", {"cuda": 2000, "other": 2000})
     learner = learner_for(tiny, replace(compute, bf16=False), loss="dapo")
     model = learner.policy.model
     examples = batch(model, tool_tokens={PROMPT + 1, PROMPT + 3})

@@ -1,99 +1,104 @@
-"""Checkpoints that appear whole or not at all, and from which a run goes on exactly."""
+"""Checkpoints that appear whole or not at all, and that resume on any number of ranks."""
 
 from __future__ import annotations
 
 import json
 import os
-import re
 import shutil
+import warnings
 from collections.abc import Iterator
-from dataclasses import Field, fields, is_dataclass
+from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import torch
+import torch.distributed.checkpoint as dcp
 
+from markscheme.rl.batches import Progress
 from markscheme.rl.config import Config
 from markscheme.rl.learning.learner import Learner
-from markscheme.scoring.fingerprint import is_default, stored_text
+from markscheme.rl.learning.sharding import sliced_like
+from markscheme.rl.learning.source import saved_checkpoints
+from markscheme.rl.record import changed_contents, changed_settings
 from markscheme.types import SetupError
 
-FORMAT_VERSION = 1
-_MAY_CHANGE = re.compile(
-    r"folder|logging\.|learning\.(steps|learning_rate)|compute\.(?!distributed)|sampling\.(?!temperature)"
-    r"|environment\.(max_live|step_timeout)"
-)
+FORMAT_VERSION = 2
 
 
 class Checkpoints:
-    def __init__(self, out: Path, config: Config) -> None:
-        self.folder, self.config = out / "checkpoints", config
-        self.latest = next(reversed(self._saved()), None)
-        self.step = 0
+    def __init__(self, out: Path, config: Config, record: dict[str, Any] | None = None) -> None:
+        self.out, self.config, self.record = out, config, record or {}
+        self.latest = next(reversed(saved_checkpoints(out)), None)
+        self.step, self.progress = 0, Progress(0, [])
         if self.latest is None:
             return
-        state = json.loads((self.latest / "markscheme.json").read_bytes())
+        with _failing_as(f"cannot read {self.latest}"):
+            state = json.loads((self.latest / "markscheme.json").read_bytes())
         if state["format"] > FORMAT_VERSION:
             raise SetupError(f"{self.latest} was written by a later markscheme")
-        if changed := list(_changed(config, state["config"])):
+        changed = list(changed_settings(config, state["config"]))
+        if record and not changed:
+            changed += changed_contents(record["digests"], state.get("digests", {}))
+        if changed:
             raise SetupError(
-                f"{out} holds a run with another {', '.join(changed)}. Use a new --out"
+                f"{out} holds a run with another {', '.join(changed)}. Use a new --out, and set "
+                f'model = "{out.resolve()}" to start from its weights'
             )
         self.step = state["step"]
+        if state["format"] == 1:
+            self.progress = Progress(self.step * config.learning.problems, [])
+        else:
+            self.progress = Progress(**state["progress"])
 
     def restore(self, learner: Learner) -> None:
-        if self.latest:
-            learner.restore(torch.load(self.latest / "optimizer.pt", "cpu", weights_only=True))
+        if self.latest is None:
+            return
+        with _failing_as(f"cannot read {self.latest}"):
+            if (self.latest / "optimizer.pt").exists():
+                _restore_format_1(self.latest / "optimizer.pt", learner)
+            else:
+                dcp.load(learner.state, checkpoint_id=self.latest / "optimizer")
 
-    def save(self, step: int, learner: Learner) -> None:
+    def save(self, step: int, learner: Learner, progress: Progress) -> None:
         """No random state is kept, since every draw is seeded by the step that it belongs to."""
-        policy, draft = learner.policy, self.folder / ".unfinished"
-        if policy.world.is_main:
-            shutil.rmtree(draft, ignore_errors=True)
-        try:
+        policy, draft = learner.policy, self.out / "checkpoints/.unfinished"
+        with _failing_as(f"cannot write the checkpoint of step {step}"):
+            if policy.world.is_main:
+                shutil.rmtree(draft, ignore_errors=True)
             policy.save(draft)
-            optimizer = learner.state()
+            policy.world.gather(None)  # no rank writes until the old draft is gone
+            dcp.save(learner.state, checkpoint_id=draft / "optimizer")
             if not policy.world.is_main:
                 return
             policy.tokenizer.save_pretrained(draft)
-            torch.save(optimizer, draft / "optimizer.pt")
-        except Exception as error:  # each library has its own exception for a full disk
-            raise SetupError(f"cannot write the checkpoint of step {step}: {error}") from error
-        state = {"format": FORMAT_VERSION, "step": step, "config": _described(self.config)}
-        (draft / "markscheme.json").write_text(json.dumps(state, indent=1))
-        for path in filter(Path.is_file, draft.iterdir()):
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())
-        self.latest = draft.rename(self.folder / f"step-{step:06}")
-        for old in self._saved()[: -self.config.logging.keep_checkpoints]:
+            state = {"format": FORMAT_VERSION, "step": step, "progress": asdict(progress)}
+            (draft / "markscheme.json").write_text(json.dumps(state | self.record, indent=1))
+            for path in filter(Path.is_file, draft.iterdir()):  # dcp has synced its own
+                with path.open("rb+") as file:
+                    os.fsync(file.fileno())
+        self.latest = draft.rename(draft.with_name(f"step-{step:06}"))
+        for old in saved_checkpoints(self.out)[: -self.config.logging.keep_checkpoints]:
             shutil.rmtree(old.rename(draft))
 
-    def _saved(self) -> list[Path]:
-        return sorted(self.folder.glob("step-" + "[0-9]" * 6))
+
+def _restore_format_1(path: Path, learner: Learner) -> None:
+    """One file, in which a weight goes by its number or, from a sharded run, by its name."""
+    saved = torch.load(path, "cpu", weights_only=True, mmap=True)["state"]
+    for number, (name, own) in enumerate(learner.state.items()):
+        for key, tensor in (saved.get(number) or saved.get(f"model.{name}") or {}).items():
+            own[key].copy_(sliced_like(own[key], tensor))
 
 
-def _described(config: Config) -> dict[str, str]:
-    return {name: _text(value) for name, _, value in _deciding(config)}
-
-
-def _changed(config: Config, stored: dict[str, str]) -> Iterator[str]:
-    """An option that the checkpoint does not know was at its default, in effect."""
-    for name, field, value in _deciding(config):
-        same = stored[name] == _text(value) if name in stored else is_default(field, value)
-        if not same:
-            yield name
-
-
-def _text(value: object) -> str:
-    return stored_text(value)[:2000]
-
-
-def _deciding(settings: Any, prefix: str = "") -> Iterator[tuple[str, Field[Any], object]]:
-    """The settings that decide what is learned, by their dotted names."""
-    for field in fields(settings):
-        # A custom environment may be a dataclass itself, whose fields need have no value yet.
-        name, value = prefix + field.name, getattr(settings, field.name, None)
-        if is_dataclass(value) and name != "rubric":
-            yield from _deciding(value, f"{name}.")
-        elif not _MAY_CHANGE.match(name):
-            yield name, field, value
+@contextmanager
+def _failing_as(message: str) -> Iterator[None]:
+    """Each library has its own exception for a full disk or a damaged file."""
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "torch.distributed is (disabled|unavailable)")
+            yield
+    except dcp.CheckpointException as error:
+        causes = (str(cause) for cause, _ in error.failures.values())
+        raise SetupError(f"{message}: {next(causes)}") from None
+    except Exception as error:
+        raise SetupError(f"{message}: {error}") from error

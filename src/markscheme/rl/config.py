@@ -8,7 +8,7 @@ from dataclasses import field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, WrapValidator
 
 from markscheme.rl.credit import Method
 from markscheme.settings import build, read_override, read_toml, settings
@@ -17,9 +17,19 @@ from markscheme.tools.tool import Tool
 from markscheme.types import SetupError
 
 Count = Annotated[int, Field(gt=0)]
+Whole = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 Rows = str | list[Any]
 """Anything that `score` reads, `module:object` for a list or a function, or the rows themselves."""
+
+
+class Unchosen(str):
+    """A default that the trainer may depart from, unlike the same word given by the user."""
+
+
+_KEEP_UNCHOSEN = WrapValidator(
+    lambda value, validate: value if isinstance(value, Unchosen) else validate(value)
+)
 
 
 @settings
@@ -87,6 +97,8 @@ class Sampling:
     """CUDA_VISIBLE_DEVICES for that server. With none, it shares the trainer's GPU."""
     gpu_memory: Annotated[float, Field(gt=0, le=1)] | None = None
     """Its share of a GPU: by default 0.3 beside the trainer, and 0.85 alone."""
+    transfer: Literal["auto", "nccl", "folder"] = "auto"
+    """How whole weights reach vLLM: by default NCCL, if we start it on cards of its own."""
     timeout: Positive = 600
 
 
@@ -97,7 +109,15 @@ class Learning:
     """Problems in each step."""
     samples: Annotated[int, Field(gt=1)] = 8
     """Episodes for each problem."""
+    refills: Whole = 0
+    """Rounds of further problems in a step, each as many as there are flat groups to replace."""
     learning_rate: Positive = 1e-6
+    schedule: Literal["constant", "linear", "cosine"] = "constant"
+    """How the learning rate falls to 0 over the steps."""
+    warmup_steps: Whole = 0
+    """Steps in which it first rises."""
+    weight_decay: Annotated[float, Field(ge=0)] = 0.0
+    """AdamW's, on matrices only."""
     max_grad_norm: Positive = 1.0
     credit: Method = "return_to_go"
     normalize: bool = False
@@ -115,6 +135,8 @@ class Learning:
     truncated: Literal["score", "abstain"] = "score"
     """An episode that hit a limit is scored as it stands, or else left out."""
     lora_rank: Count | None = None
+    max_staleness: Whole = 0
+    """Batches to sample ahead while one trains, and so the updates that a sample may lag by."""
 
 
 @settings
@@ -126,8 +148,10 @@ class Compute:
     """By default, on a GPU."""
     micro_batch_tokens: Count = 1024
     share_prefixes: bool = True
-    distributed: Literal["ddp", "fsdp"] = "ddp"
-    """Under torchrun: a copy of the model on each device, or a shard."""
+    distributed: Annotated[Literal["ddp", "fsdp"], _KEEP_UNCHOSEN] = Unchosen("ddp")  # type: ignore[assignment]
+    """Under torchrun: a copy of the model on each device, or a shard. Unset, a copy if it fits."""
+    memory_gib: Positive | None = None
+    """Each device's memory, if it is not what the device reports."""
 
 
 @settings
@@ -155,6 +179,7 @@ class Logging:
 @settings
 class Config:
     model: str
+    """A model or LoRA adapter, on the Hub or in a folder; or a run, for its last checkpoint."""
     data: Data
     rubric: Any = "math"
     """Whatever `load_rubric` takes, or a rubric's table. Strict unless it says otherwise."""

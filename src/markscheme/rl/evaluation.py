@@ -7,7 +7,7 @@ import json
 import os
 import shutil
 import tempfile
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -82,24 +82,20 @@ def _play_locally(task: Task, problems: list[Row]) -> list[list[Rollout]]:
     require("torch", "train"), require("transformers", "train")
     from markscheme.rl.actor import Actor
     from markscheme.rl.learning.policy import Policy
+    from markscheme.rl.learning.source import find_source
     from markscheme.rl.learning.world import World, within_memory
 
     config = task.config
-    adapter = Path(config.model_source) / "adapter_config.json"
-    saved = json.loads(adapter.read_bytes()) if adapter.exists() else {}
-    learning = replace(config.learning, kl=0.0, lora_rank=saved.get("r"))
-    config = replace(
-        config, learning=learning, model=saved.get("base_model_name_or_path", config.model)
-    )
+    rank = find_source(config.model_source).rank
+    learning = replace(config.learning, kl=0.0, lora_rank=rank, max_staleness=0)
     scratch = Path(tempfile.mkdtemp(prefix="markscheme-"))
-    with within_memory():
-        policy = Policy(config, World(config.compute.device), adapter.parent if saved else None)
-        actor = Actor(task, policy, scratch)
-        with closing(actor.sampler):
-            actor.sampler.update(policy)
-            groups = actor.play(
-                problems, config.logging.eval_samples, "eval", config.learning.steps
-            )
+    with within_memory(), ExitStack() as stack:
+        policy = Policy(
+            replace(config, learning=learning), World(config.compute.device), trains=False
+        )
+        actor = Actor(task, policy, scratch, stack)
+        actor.gate.update()
+        groups = wait_for(actor.play(problems, config.logging.eval_samples, "eval", learning.steps))
     shutil.rmtree(scratch)  # after a failure it stays, with vLLM's log in it
     return groups
 

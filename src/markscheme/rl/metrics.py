@@ -64,7 +64,7 @@ class Log:
 
     def __init__(self, out: Path, settings: Logging, first_step: int) -> None:
         self.out, self.settings, self.path = out, settings, out / "metrics.jsonl"
-        kept = 0
+        self.first_step, kept = first_step, 0
         with suppress(FileNotFoundError, ValueError):
             for line in self.path.read_bytes().splitlines(keepends=True):
                 kept += len(line) if json.loads(line)["step"] < first_step else 0
@@ -84,6 +84,16 @@ class Log:
             self.wandb = require("wandb", "wandb").init(
                 project=settings.wandb, group=out.name, dir=out
             )
+
+    def save_record(self, record: Row) -> None:
+        """One line for each start that took a step, since a resumed run may have new settings."""
+        path, lines = self.out / "run.jsonl", []
+        with suppress(FileNotFoundError, ValueError):
+            for line in path.read_bytes().splitlines():
+                if json.loads(line)["first_step"] < self.first_step:
+                    lines.append(line)
+        own = {"format": FORMAT_VERSION, "first_step": self.first_step, **record}
+        path.write_bytes(b"\n".join([*lines, json.dumps(own).encode(), b""]))
 
     def write(self, step: int, metrics: dict[str, float]) -> None:
         with self.path.open("a") as file:

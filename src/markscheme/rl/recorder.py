@@ -26,6 +26,8 @@ class Recorder:
         self.loss_mask: list[bool] = []
         """For each token, whether the model sampled it."""
         self.logprobs: list[float] = []
+        self.versions: dict[int, int] = {}
+        """By the place of each sampled token, the version of the weights that gave it."""
         self.opener = ""
         self.span: tuple[int, int] | None = None
         self._seeds = random.Random(seed)
@@ -85,6 +87,8 @@ class Recorder:
             Request(tuple(self.ids), end - len(self.ids), self.stop, seed)
         )
         sample = self._until_stop(self.ids[start:][-STOP_WINDOW:], sample)
+        places = range(len(self.ids), len(self.ids) + len(sample.ids))
+        self.versions |= dict.fromkeys(places, sample.version)
         self.append(sample.ids, True, sample.logprobs)
         return sample.finished
 
@@ -94,7 +98,7 @@ class Recorder:
             for n in range(1, min(len(sample.ids), STOP_WINDOW) + 1):
                 text = self.template.decode(before + sample.ids[:n])
                 if any(string in text for string in self.stop):
-                    return Sample(sample.ids[:n], sample.logprobs[:n], True)
+                    return Sample(sample.ids[:n], sample.logprobs[:n], True, sample.version)
         return sample
 
     def _message(self, ids: list[int]) -> Message:

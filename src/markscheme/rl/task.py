@@ -39,8 +39,10 @@ class Task:
             self.rubric = load_rubric(config.rubric, folder).for_training()
         self.rubric.check_setup()
         tools = [self._object(tool) for tool in settings.tools]
+        self.passages: list[Any] = []
         if settings.passages is not None:
-            tools.append(Search(load_rows(settings.passages, folder), settings.search_results))
+            self.passages = load_rows(settings.passages, folder)
+            tools.append(Search(self.passages, settings.search_results))
         tools += [from_folder(server, folder) for server in settings.mcp]
         self.toolbox = Toolbox(tools, settings.tool_timeout, settings.max_result_chars)
         self.make_env: Callable[[], Any] = self._object(settings.custom) or Env
@@ -57,6 +59,12 @@ class Task:
     def problems(self, source: Rows) -> list[Row]:
         added = self._added(step=0, ids=[] if self.has_ids else None, env=Env())
         return load_problems(source, self.config, self.rubric, added)
+
+    @cached_property
+    def transcripts(self) -> list[Any]:
+        """The rows to warm up on."""
+        warm_up = self.config.warm_up
+        return load_rows(warm_up.data, self.config.folder) if warm_up else []
 
     def check_tools(self) -> None:
         """A server that cannot start should show before a model is loaded."""

@@ -14,7 +14,6 @@ from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.packing import Example
 from markscheme.rl.learning.policy import Policy
 from markscheme.rl.offer import Offer, with_ids
-from markscheme.rl.problems import load_rows
 from markscheme.rl.recorder import Recorder, forced_closer
 from markscheme.rl.task import Task
 from markscheme.rl.template import Template
@@ -25,18 +24,16 @@ from markscheme.types import SetupError, Turn
 
 def warm_up(settings: WarmUp, task: Task, policy: Policy, template: Template) -> float:
     """Imitate the transcripts, and give the last step's loss."""
-    examples = [
-        _example(row, task, template) for row in load_rows(settings.data, task.config.folder)
-    ]
+    examples = [_example(row, task, template) for row in task.transcripts]
     if not examples:
         raise SetupError("warm_up.data holds no rows")
-    learning = replace(
-        task.config.learning, learning_rate=settings.learning_rate, loss="dapo", passes=1
-    )
+    learning = replace(task.config.learning, loss="dapo", passes=1)
     learner, rng = Learner(policy, learning), random.Random(task.config.seed)
     for _ in range(settings.steps):
         batch = rng.sample(examples, min(settings.batch_size, len(examples)))
-        loss = learner.learn(policy.world.share(batch), imitate=True)["loss"]
+        loss = learner.learn(policy.world.share(batch), settings.learning_rate, imitate=True)[
+            "loss"
+        ]
     return loss
 
 

@@ -5,51 +5,74 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import nullcontext
-from typing import Any
 
 import torch
-from torch.distributed.checkpoint.state_dict import (
-    StateDictOptions,
-    get_optimizer_state_dict,
-    set_optimizer_state_dict,
-)
 
 from markscheme.rl.config import Learning
 from markscheme.rl.learning.loss import denominator, token_losses
 from markscheme.rl.learning.packing import Example, Pack, micro_batches, pack
 from markscheme.rl.learning.policy import Policy
+from markscheme.rl.learning.sharding import whole
 from markscheme.types import SetupError
 
 _NOTHING = Example([0, 0], [1], [0.0], [0.0])
+_DECAYS = {
+    "constant": lambda done: 1.0,
+    "linear": lambda done: 1 - done,
+    "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
+}
+
+
+def learning_rate(settings: Learning, step: int) -> float:
+    """It reaches its peak at the last step of the warm-up, and 0 just after the last of the run."""
+    peak = max(settings.warmup_steps, 1)
+    if step <= peak:
+        return settings.learning_rate * step / peak
+    done = (step - peak) / (settings.steps + 1 - peak)
+    return settings.learning_rate * _DECAYS[settings.schedule](done)
 
 
 class Learner:
     def __init__(self, policy: Policy, settings: Learning) -> None:
         self.policy, self.settings, self.world = policy, settings, policy.world
-        self.weights = [weight for weight in policy.model.parameters() if weight.requires_grad]
+        self.weights = list(policy.weights.values())
+        groups = [
+            {"params": [w for w in self.weights if w.ndim > 1]},
+            {"params": [w for w in self.weights if w.ndim <= 1], "weight_decay": 0},
+        ]
         self.optimizer = torch.optim.AdamW(
-            self.weights, settings.learning_rate, weight_decay=0, fused=not policy.sharded
+            groups, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
         )
+        self.state = {
+            name: {
+                "step": torch.zeros((), device=policy.device),
+                "exp_avg": torch.zeros_like(weight),
+                "exp_avg_sq": torch.zeros_like(weight),
+            }
+            for name, weight in policy.weights.items()
+        }
+        """The optimiser's own tensors, by their weight's name, to be saved or filled in place."""
+        self.optimizer.state.update(zip(self.weights, self.state.values(), strict=True))
 
-    def learn(self, examples: Sequence[Example], imitate: bool = False) -> dict[str, float]:
+    def learn(
+        self, examples: Sequence[Example], rate: float | None = None, imitate: bool = False
+    ) -> dict[str, float]:
         """Update the weights on this rank's examples. With `imitate`, they were not sampled."""
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate or self.settings.learning_rate
         metrics: Counter[str] = Counter()
         old_logprobs: list[torch.Tensor] = []
         for _ in range(self.settings.passes):
-            logged = self.backward(examples, old_logprobs, imitate)
-            if logged:
-                norm: Any = torch.nn.utils.clip_grad_norm_(
-                    self.weights, self.settings.max_grad_norm
-                )
-                logged["grad_norm"] = float(norm.full_tensor() if self.policy.sharded else norm)
-                if not math.isfinite(logged["loss"] + logged["grad_norm"]):
-                    raise SetupError(
-                        "the loss is not finite. Lower learning.learning_rate, and resume"
-                    )
-                self.optimizer.step()
-                self.optimizer.zero_grad()
+            if not (logged := self.backward(examples, old_logprobs, imitate)):
+                return {}
+            norm = torch.nn.utils.clip_grad_norm_(self.weights, self.settings.max_grad_norm)
+            logged["grad_norm"] = float(whole(norm))
+            if not math.isfinite(logged["loss"] + logged["grad_norm"]):
+                raise SetupError("the loss is not finite. Lower learning.learning_rate, and resume")
+            self.optimizer.step()
+            self.optimizer.zero_grad()
             metrics.update({name: value / self.settings.passes for name, value in logged.items()})
+        self.policy.version += 1
         return dict(metrics)
 
     def backward(
@@ -57,11 +80,8 @@ class Learner:
     ) -> dict[str, float]:
         """Accumulate the gradient. The first pass over a batch fills `old_logprobs`."""
         policy, limits = self.policy, self.policy.config.environment
-        batches = list(
-            micro_batches(
-                examples, policy.config.compute.micro_batch_tokens, policy.shares_prefixes
-            )
-        )
+        share = policy.config.compute.share_prefixes
+        batches = list(micro_batches(examples, policy.row_tokens, share))
         own = len(examples), sum(len(example.places) for example in examples), len(batches)
         episodes, tokens, rounds = zip(*self.world.gather(own), strict=True)
         if not sum(tokens):
@@ -71,16 +91,16 @@ class Learner:
         policy.model.train()
         for n in range(max(rounds)):  # ranks must stay in step, so one with less to do pretends
             real = n < len(batches)
-            packed = pack(batches[n] if real else [_NOTHING], policy.device)
-            postpones = n + 1 < max(rounds) and hasattr(policy.scorer, "no_sync")
-            with policy.scorer.no_sync() if postpones else nullcontext():
-                losses, logged = self._losses(packed, old_logprobs, n, imitate)
-                # Gradients are averaged over the ranks, and we want their sum.
-                (losses.sum() * real * self.world.size / divisor).backward()
+            packed = pack(batches[n] if real else [_NOTHING], policy.device, share)
+            losses, logged = self._losses(packed, old_logprobs, n, imitate)
+            # Gradients are averaged over the ranks, and we want their sum.
+            (losses.sum() * real * self.world.size / divisor).backward()
             logged["loss"] = losses * sum(tokens) / divisor
             sums.update(
                 {name: float(values.detach().sum()) * real for name, values in logged.items()}
             )
+        if policy.rank or not policy.layout.sharded:  # FSDP has averaged those that it shards
+            self.world.average_gradients(self.weights)
         everyone = self.world.gather(sums)
         return {name: sum(other[name] for other in everyone) / sum(tokens) for name in sums}
 
@@ -96,18 +116,3 @@ class Learner:
             old_logprobs.append(logprobs.detach())
         losses, logged = token_losses(logprobs, old_logprobs[n], reference, packed, self.settings)
         return losses, logged | {"entropy": entropies}
-
-    def state(self) -> dict[str, Any]:
-        """The optimiser's whole state. Every rank must call this."""
-        if not (self.policy.sharded and self.optimizer.state):
-            return self.optimizer.state_dict()
-        options = StateDictOptions(full_state_dict=True, cpu_offload=True)
-        return dict(get_optimizer_state_dict(self.policy.scorer, self.optimizer, options=options))
-
-    def restore(self, state: dict[str, Any]) -> None:
-        if self.policy.sharded and state["state"]:
-            options = StateDictOptions(full_state_dict=True)
-            set_optimizer_state_dict(self.policy.scorer, self.optimizer, state, options=options)
-        elif state["state"]:
-            self.optimizer.load_state_dict(state)
-        self.optimizer.param_groups[0]["lr"] = self.settings.learning_rate

@@ -10,18 +10,27 @@ from markscheme.rl.learning.packing import Pack
 
 def token_losses(
     logprobs: torch.Tensor,  # [trained], under the present weights
-    old_logprobs: torch.Tensor,  # [trained], under the weights that sampled, as we compute them
+    old_logprobs: torch.Tensor,  # [trained], under those of before the first pass
     reference_logprobs: torch.Tensor | None,  # [trained]
     pack: Pack,
     settings: Learning,
 ) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
     """Each token's loss, and what is logged about it."""
-    ratio = (logprobs - old_logprobs).exp()
+    gap = old_logprobs - pack.sampler_logprobs
+    # The weights that sampled a stale token are gone, so its ratio is to the sampler's own figure.
+    is_stale = pack.staleness > 0
+    ratio = (logprobs - torch.where(is_stale, pack.sampler_logprobs, old_logprobs)).exp()
     plain = ratio * pack.advantages
     clipped = ratio.clamp(1 - settings.clip_low, 1 + settings.clip_high) * pack.advantages
-    gap = old_logprobs - pack.sampler_logprobs
-    losses = -torch.minimum(plain, clipped) * gap.exp().clamp(max=settings.max_importance)
+    importance = torch.where(
+        is_stale,
+        (settings.max_importance / ratio.detach()).clamp(max=1),
+        gap.exp().clamp(max=settings.max_importance),
+    )
+    losses = -torch.minimum(plain, clipped) * importance
     logged = {"clip_share": (clipped < plain).float(), "sampler_gap": gap.abs()}
+    if settings.max_staleness:
+        logged["staleness"] = pack.staleness.float()
     if reference_logprobs is not None:
         drift = reference_logprobs - logprobs
         logged["kl"] = drift.exp() - drift - 1

@@ -1,6 +1,6 @@
-"""Pack sequences into one row with no padding, in which each shared prefix stands once.
+"""Pack episodes into one row with no padding, in which a prefix that is worth sharing stands once.
 
-The row is a prefix tree in depth-first order, and a token attends only to its own ancestors.
+The row is a prefix tree in depth-first order: each episode adds a branch of its new tokens.
 """
 
 from __future__ import annotations
@@ -11,6 +11,9 @@ from typing import NamedTuple
 
 import torch
 
+_WORTH_SHARING = 1 / 16
+"""Of an episode. A shorter prefix saves less than it costs to gather the keys again."""
+
 
 class Example(NamedTuple):
     """One episode's tokens, and what is known of those that are trained."""
@@ -20,28 +23,29 @@ class Example(NamedTuple):
     """Where in `ids` the trained tokens are. The lists below run alongside this one."""
     advantages: list[float]
     sampler_logprobs: list[float]
+    staleness: tuple[int, ...] = ()
+    """How many updates the weights have had since each was sampled. If empty, none."""
+
+
+class Branch(NamedTuple):
+    new: int
+    """Tokens that it adds to the row."""
+    length: int
+    """With the prefix that it shares."""
 
 
 @dataclass
 class Pack:
     ids: torch.Tensor  # [length]
     positions: torch.Tensor  # [length]
-    ends: torch.Tensor | None  # [length]: where each token's descendants end; None for one sequence
+    branches: list[Branch]
+    paths: torch.Tensor | None  # the places of each branch's whole episode; None if none shares
     rows: torch.Tensor  # [trained]: the place whose output predicts each trained token
     targets: torch.Tensor  # [trained]
     advantages: torch.Tensor  # [trained]
     sampler_logprobs: torch.Tensor  # [trained]
+    staleness: torch.Tensor  # [trained]
     lengths: torch.Tensor  # [trained]: how many tokens are trained in that token's episode
-
-    def attention_mask(self, dtype: torch.dtype) -> torch.Tensor | None:
-        """[1, 1, length, length], to be added to the attention scores."""
-        if self.ends is None:
-            return None
-        place = torch.arange(len(self.ids), device=self.ids.device)
-        hidden = (place[None] > place[:, None]) | (self.ends[None] <= place[:, None])
-        return torch.zeros_like(hidden, dtype=dtype).masked_fill_(hidden, torch.finfo(dtype).min)[
-            None, None
-        ]
 
 
 def common_length(a: Sequence[int], b: Sequence[int]) -> int:
@@ -55,33 +59,33 @@ def micro_batches(examples: Sequence[Example], budget: int, share: bool) -> Iter
     batch: list[Example] = []
     size = 0
     for example in sorted(examples):
-        new = len(_inputs(example)) - (
-            common_length(_inputs(batch[-1]), _inputs(example)) if batch else 0
-        )
-        if batch and (size + new > budget or not share):
+        inputs = _inputs(example)
+        new = len(inputs) - (_shared(_inputs(batch[-1]), inputs) if batch and share else 0)
+        if batch and size + new > budget:
             yield batch
-            batch, size, new = [], 0, len(_inputs(example))
+            batch, size, new = [], 0, len(inputs)
         batch.append(example)
         size += new
     if batch:
         yield batch
 
 
-def pack(examples: Sequence[Example], device: torch.device) -> Pack:
+def pack(examples: Sequence[Example], device: torch.device, share: bool = True) -> Pack:
     ids: list[int] = []
     positions: list[int] = []
-    ends: list[int] = []
+    branches: list[Branch] = []
+    paths: list[int] = []
     path: list[int] = []  # the places of the latest example's tokens
     rows: list[int] = []
     for example in examples:
         inputs = _inputs(example)
-        shared = common_length([ids[place] for place in path], inputs)
+        shared = _shared([ids[place] for place in path], inputs) if share else 0
         path[shared:] = range(len(ids), len(ids) + len(inputs) - shared)
         ids += inputs[shared:]
         positions += range(shared, len(inputs))
-        ends += [0] * (len(inputs) - shared)
-        for place in path:
-            ends[place] = len(ids)
+        if shared < len(inputs):
+            branches.append(Branch(len(inputs) - shared, len(inputs)))
+            paths += path
         rows += [path[place - 1] for place in example.places]
 
     def tensor(values: Sequence[float], dtype: torch.dtype = torch.long) -> torch.Tensor:
@@ -90,13 +94,20 @@ def pack(examples: Sequence[Example], device: torch.device) -> Pack:
     return Pack(
         tensor(ids),
         tensor(positions),
-        tensor(ends) if len(examples) > 1 else None,
+        branches,
+        tensor(paths) if len(paths) > len(ids) else None,
         tensor(rows),
         tensor([e.ids[place] for e in examples for place in e.places]),
         tensor([x for e in examples for x in e.advantages], torch.float32),
         tensor([x for e in examples for x in e.sampler_logprobs], torch.float32),
+        tensor([x for e in examples for x in e.staleness or [0] * len(e.places)]),
         tensor([len(e.places) for e in examples for _ in e.places]),
     )
+
+
+def _shared(earlier: list[int], inputs: list[int]) -> int:
+    common = common_length(earlier, inputs)
+    return common if common >= _WORTH_SHARING * len(inputs) else 0
 
 
 def _inputs(example: Example) -> list[int]:

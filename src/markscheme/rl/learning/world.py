@@ -8,9 +8,11 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypeVar
 
+import psutil
 import torch
 import torch.distributed as dist
 
+from markscheme.rl.config import Sampling
 from markscheme.types import SetupError
 
 T = TypeVar("T")
@@ -31,7 +33,10 @@ class World:
             raise SetupError(f"compute.device = {device!r} cannot be used: {error}") from None
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
-        if self.size > 1 and not dist.is_initialized():
+            # cuDNN plans afresh for each new length, and nearly all of ours are new.
+            torch.backends.cuda.enable_cudnn_sdp(False)
+        self.has_group = self.size > 1 or dist.is_torchelastic_launched()
+        if self.has_group and not dist.is_initialized():
             backend = "cpu:gloo,cuda:nccl" if self.device.type == "cuda" else "gloo"
             dist.init_process_group(backend, timeout=timedelta(hours=2))  # sampling is uneven
 
@@ -44,6 +49,32 @@ class World:
         if self.size > 1:
             dist.all_gather_object(values, own)
         return values
+
+    def average_gradients(self, weights: Sequence[torch.Tensor]) -> None:
+        if self.size == 1:
+            return
+        used = self.gather([weight.grad is not None for weight in weights])
+        for weight, by_rank in zip(weights, zip(*used, strict=True), strict=True):
+            if any(by_rank):  # an expert may have had no token on some rank
+                if weight.grad is None:
+                    weight.grad = torch.zeros_like(weight)
+                dist.all_reduce(weight.grad.div_(self.size))
+
+    def device_memory(self) -> float:
+        """In bytes. The ranks of a machine share its CPU's."""
+        if self.device.type == "cuda":
+            return float(torch.cuda.get_device_properties(self.device).total_memory)
+        return float(psutil.virtual_memory().total / int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
+
+    def shares_card(self, sampling: Sampling) -> bool:
+        """Whether the vLLM server that we start will run on this rank's GPU."""
+        if sampling.engine != "vllm" or sampling.url:
+            return False
+        index, visible = self.device.index or 0, os.environ.get("CUDA_VISIBLE_DEVICES")
+        if not sampling.gpus:
+            return index == 0
+        own = visible.split(",")[index] if visible else str(index)
+        return own.strip() in map(str.strip, sampling.gpus.split(","))
 
 
 @contextmanager

@@ -1,11 +1,8 @@
-"""What a sampler is."""
+"""What a sampler is, and what brings it new weights."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple, Protocol
-
-if TYPE_CHECKING:
-    from markscheme.rl.learning.policy import Policy
+from typing import NamedTuple, Protocol
 
 STOP_WINDOW = 24
 """Tokens in which a stop string is looked for."""
@@ -25,12 +22,19 @@ class Sample(NamedTuple):
     """Under the very distribution that was sampled from."""
     finished: bool
     """False if `max_tokens` ran out first."""
+    version: int = 0
+    """Of the weights that sampled it."""
 
 
 class Sampler(Protocol):
     async def sample(self, request: Request) -> Sample: ...
 
-    def update(self, policy: Policy) -> None:
-        """Sample from the policy's present weights from now on. Every rank calls this."""
 
-    def close(self) -> None: ...
+class Transfer(Protocol):
+    """Every rank calls both methods."""
+
+    def send(self) -> None:
+        """Give the sampler the policy's present weights. It has no request in hand."""
+
+    def check(self) -> None:
+        """Raise if the sampler no longer has those that were sent last."""

@@ -10,7 +10,6 @@ from typing import Any
 import torch
 from transformers import DynamicCache
 
-from markscheme.rl.config import Sampling
 from markscheme.rl.learning.packing import common_length
 from markscheme.rl.learning.policy import Policy
 from markscheme.rl.samplers.base import STOP_WINDOW, Request, Sample
@@ -20,20 +19,30 @@ from markscheme.types import SetupError
 _LINGER_SECONDS = 0.01
 
 
+class LocalWeights:
+    """The model to sample from: the policy's own, unless that is sharded or learns meanwhile."""
+
+    def __init__(self, policy: Policy) -> None:
+        is_apart = policy.layout.sharded or policy.config.learning.max_staleness
+        self.policy, self.model = policy, policy.replica() if is_apart else policy.model
+
+    def send(self) -> None:
+        if self.model is not self.policy.model:
+            self.policy.copy_to(self.model)
+
+    def check(self) -> None:
+        """Nobody else can change it."""
+
+
 class EmbeddedSampler:
-    def __init__(self, policy: Policy, template: Template, settings: Sampling) -> None:
-        self.policy, self.template, self.settings = policy, template, settings
-        self.model: Any = None
+    def __init__(self, model: Any, policy: Policy, template: Template) -> None:
+        self.model, self.policy, self.template = model, policy, template
+        self.settings = policy.config.sampling
         renamed = "cache" in inspect.signature(type(policy.base).forward).parameters
         self._cache_name = "cache" if renamed else "past_key_values"
+        self._shares_prefixes = _may_pad_within(policy)
         self._waiting: list[tuple[Request, asyncio.Future[Sample]]] = []
         self._serving: asyncio.Task[None] | None = None
-
-    def update(self, policy: Policy) -> None:
-        self.model = policy.whole_model()
-
-    def close(self) -> None:
-        self.model = None
 
     async def sample(self, request: Request) -> Sample:
         future: asyncio.Future[Sample] = asyncio.get_running_loop().create_future()
@@ -73,7 +82,7 @@ class EmbeddedSampler:
         samples = [Sample([], [], False) for _ in requests]
         draws = [random.Random(request.seed) for request in requests]
         active = list(range(len(requests)))
-        with self.policy.autocast():
+        with self.policy.autocast(keep_casts=True):
             logits, cache, mask = self._prefill([request.ids for request in requests])
             while True:
                 logprobs = (logits.float() / self.settings.temperature).log_softmax(-1)
@@ -102,7 +111,7 @@ class EmbeddedSampler:
         """What all prompts start with is computed once, and so is each distinct remainder."""
         distinct, device = sorted(set(prompts)), self.policy.device
         shared = min(common_length(distinct[0], distinct[-1]), min(map(len, distinct)) - 1)
-        shared = shared if self.policy.shares_prefixes and len(distinct) > 1 else 0
+        shared = shared if self._shares_prefixes and len(distinct) > 1 else 0
         cache, width = DynamicCache(config=self.model.config), max(map(len, distinct))
         if shared:
             head = torch.tensor([distinct[0][:shared]], device=device)
@@ -126,6 +135,14 @@ class EmbeddedSampler:
     def _has_ended(self, ids: list[int], stop: tuple[str, ...]) -> bool:
         tail = self.template.decode(ids[-STOP_WINDOW:]) if stop else ""
         return ids[-1] in self.template.stop_ids or any(string in tail for string in stop)
+
+
+def _may_pad_within(policy: Policy) -> bool:
+    """After a shared prefix comes padding, which a window or a recurrent layer would count."""
+    settings, limits = policy.scorer.decoder.config, policy.config.environment
+    windows = (getattr(settings, name, None) for name in ("sliding_window", "attention_chunk_size"))
+    sees_all = all(size >= limits.max_length + limits.max_tokens for size in filter(None, windows))
+    return sees_all and policy.scorer.packs and policy.config.compute.share_prefixes
 
 
 def _draw(logprobs: torch.Tensor, uniforms: list[float]) -> torch.Tensor:

@@ -9,15 +9,16 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from shutil import which
 
 import httpx
 
-from markscheme.rl.config import Config
+from markscheme.rl.learning.layout import vllm_share
+from markscheme.rl.learning.policy import Policy
+from markscheme.settings import require
 from markscheme.types import SetupError
-
-NEEDS = "VLLM_SERVER_DEV_MODE=1, and for LoRA --enable-lora and VLLM_ALLOW_RUNTIME_LORA_UPDATING=1"
 
 # The server's parent. Its input closes when we exit or are killed, and it then ends its group.
 _KEEPER = """
@@ -31,13 +32,11 @@ _TORCHRUN = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "MASTER_", 
 
 
 class Server:
-    def __init__(self, config: Config, log: Path) -> None:
-        settings = config.sampling
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+    def __init__(self, policy: Policy, log: Path) -> None:
+        settings, port = policy.config.sampling, free_port("127.0.0.1")
         self.url = f"http://127.0.0.1:{port}"
         program, *rest = (
-            part.replace("{model}", config.model_source).replace("{port}", str(port))
+            part.replace("{model}", policy.source.weights).replace("{port}", str(port))
             for part in settings.command
         )
         if not (found := which(program) or which(program, path=Path(sys.executable).parent)):
@@ -53,7 +52,7 @@ class Server:
         env |= {"CUDA_VISIBLE_DEVICES": settings.gpus} if settings.gpus else {}
         with log.open("ab") as output:
             self.process = subprocess.Popen(
-                [sys.executable, "-c", _KEEPER, found, *rest, *_flags(config)],
+                [sys.executable, "-c", _KEEPER, found, *rest, *_flags(policy)],
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
@@ -63,7 +62,7 @@ class Server:
         deadline = time.monotonic() + settings.timeout
         while not self._is_up():
             if self.process.poll() is not None or time.monotonic() > deadline:
-                self.stop()
+                self.close()
                 raise SetupError(f"vLLM did not start; see {log}")
             time.sleep(1)
 
@@ -72,21 +71,39 @@ class Server:
             return httpx.get(f"{self.url}/health", trust_env=False).is_success
         return False
 
-    def stop(self) -> None:
+    def close(self) -> None:
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.communicate()
 
 
-def _flags(config: Config) -> list[str]:
-    settings, rank = config.sampling, config.learning.lora_rank
+def free_port(host: str) -> int:
+    with socket.create_server((host, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def uses_nccl(policy: Policy) -> bool:
+    """NCCL joins distinct GPUs, and our end of it is vLLM's code. An adapter goes as a file."""
+    settings, world = policy.config.sampling, policy.world
+    is_possible = policy.layout.on_gpu and not world.shares_card(settings)
+    if policy.rank or settings.transfer == "folder":
+        return False
+    if settings.transfer == "auto":
+        return is_possible and not settings.url and find_spec("vllm") is not None
+    if not is_possible:
+        raise SetupError('sampling.transfer = "nccl" needs the trainer and vLLM on different GPUs')
+    require("vllm", "vllm")
+    return True
+
+
+def _flags(policy: Policy) -> list[str]:
+    settings, rank = policy.config.sampling, policy.rank
     # Without processed_logprobs, the log-probabilities ignore the temperature.
     flags = ["--logprobs-mode", "processed_logprobs", "--generation-config", "vllm"]
-    flags += ["--max-model-len", str(config.environment.max_length)]
-    flags += [
-        "--gpu-memory-utilization",
-        str(settings.gpu_memory or (0.85 if settings.gpus else 0.3)),
-    ]
+    flags += ["--max-model-len", str(policy.config.environment.max_length)]
+    flags += ["--gpu-memory-utilization", str(vllm_share(settings))]
+    if uses_nccl(policy):
+        flags += ["--weight-transfer-config", '{"backend": "nccl"}']
     if settings.gpus and "," in settings.gpus:
         flags += ["--tensor-parallel-size", str(settings.gpus.count(",") + 1)]
     if rank:

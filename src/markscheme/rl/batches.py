@@ -1,0 +1,120 @@
+"""Each step's groups of episodes, with their advantages."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import lru_cache
+
+from markscheme.background import result_of, start
+from markscheme.rl.actor import Actor
+from markscheme.rl.config import Learning
+from markscheme.rl.credit import turn_advantages
+from markscheme.rl.learning.packing import Example
+from markscheme.rl.recorder import Recorder
+from markscheme.rl.rollout import Rollout
+from markscheme.scoring.reading.records import Row
+
+Group = list[Rollout]
+
+
+@dataclass
+class Progress:
+    """How far a run is through its problems, which are drawn in shuffled epochs."""
+
+    drawn: int
+    untrained: list[int]
+    """The draws that were being sampled ahead."""
+
+
+class Batches:
+    def __init__(self, actor: Actor, problems: Sequence[Row], progress: Progress) -> None:
+        self.actor, self.problems, self.settings = actor, problems, actor.config.learning
+        self._drawn, self._returned = progress.drawn, list(progress.untrained)
+        self._ahead: dict[int, tuple[list[int], Future[list[Group]]]] = {}
+
+    def take(self, step: int) -> list[Group]:
+        """This rank's groups, with the flat ones that were replaced. Every rank must call this."""
+        settings, world = self.settings, self.actor.policy.world
+        for coming in range(step, min(step + settings.max_staleness, settings.steps) + 1):
+            if coming not in self._ahead:
+                self._start(coming, settings.problems)
+        groups, sampled = self._finish(step), settings.problems
+        for _ in range(settings.refills):
+            useful = sum(world.gather(sum(not is_flat(group) for group in groups)))
+            if not (missing := settings.problems - useful):
+                break
+            self._start(step, missing, first=sampled)
+            groups, sampled = groups + self._finish(step), sampled + missing
+        self.actor.gate.transfer.check()
+        return groups
+
+    @property
+    def progress(self) -> Progress:
+        ahead = [draw for draws, _ in self._ahead.values() for draw in draws]
+        return Progress(self._drawn, ahead + self._returned)
+
+    @property
+    def epoch(self) -> float:
+        return (self._drawn - len(self.progress.untrained)) / len(self.problems)
+
+    def close(self) -> None:
+        for _, groups in self._ahead.values():
+            groups.cancel()
+
+    def _start(self, step: int, count: int, first: int = 0) -> None:
+        draws, self._returned = self._returned[:count], self._returned[count:]
+        fresh = range(self._drawn, self._drawn + count - len(draws))
+        draws, self._drawn = [*draws, *fresh], fresh.stop
+        seed, size = self.actor.config.seed, len(self.problems)
+        rows = [self.problems[_order(seed, draw // size, size)[draw % size]] for draw in draws]
+        playing = self.actor.play(rows, self.settings.samples, f"step{step}", step, first)
+        self._ahead[step] = draws, start(playing)
+
+    def _finish(self, step: int) -> list[Group]:
+        groups = result_of(self._ahead[step][1])
+        del self._ahead[step]
+        for group in groups:
+            _credit(group, self.settings)
+        return groups
+
+
+@lru_cache(2)
+def _order(seed: int, epoch: int, count: int) -> list[int]:
+    return random.Random(f"{seed} {epoch}").sample(range(count), count)
+
+
+def _credit(group: Group, settings: Learning) -> None:
+    advantages = turn_advantages(
+        [rollout.marks.turn_rewards for rollout in group],
+        [rollout.marks.outcome for rollout in group],
+        settings.credit,
+        settings.normalize,
+        discount=settings.discount,
+    )
+    for rollout, own in zip(group, advantages, strict=True):
+        rollout.advantages = own
+
+
+def is_flat(group: Group) -> bool:
+    return not any(any(rollout.advantages or ()) for rollout in group)
+
+
+def examples_of(groups: Sequence[Group], version: int) -> Iterator[Example]:
+    """The episodes to train on, for weights that are at `version`: none of a flat group."""
+    for rollout in (rollout for group in groups if not is_flat(group) for rollout in group):
+        if not rollout.advantages or rollout.marks.outcome is None:
+            continue
+        tokens = rollout.speaker
+        assert isinstance(tokens, Recorder)
+        by_place = {
+            place: advantage
+            for turn, advantage in zip(rollout.episode.turns, rollout.advantages, strict=True)
+            for place in range(*turn.span or (0, 0))
+            if tokens.loss_mask[place]
+        }
+        logprobs = [tokens.logprobs[place] for place in by_place]
+        staleness = tuple(version - tokens.versions[place] for place in by_place)
+        yield Example(tokens.ids, list(by_place), list(by_place.values()), logprobs, staleness)

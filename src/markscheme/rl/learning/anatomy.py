@@ -1,0 +1,45 @@
+"""The parts of a transformers model, whatever its family calls them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from transformers import Conv1D, PreTrainedModel
+
+
+def base_of(model: Any) -> Any:
+    """The model within its adapter's wrapper, if it has one."""
+    return model if isinstance(model, PreTrainedModel) else model.get_base_model()
+
+
+def decoder_of(model: Any) -> Any:
+    """From token ids to hidden states: with no head, and no encoder of images or sound."""
+    embedding = model.get_input_embeddings()
+    models = (module for module in model.modules() if isinstance(module, PreTrainedModel))
+    return [inner for inner in models if embedding in inner.modules()][-1]
+
+
+def layers_of(model: Any) -> list[Any]:
+    stacks = (m for m in decoder_of(model).modules() if isinstance(m, torch.nn.ModuleList))
+    return list(max(stacks, key=size_of))
+
+
+def text_weights(model: Any) -> set[torch.nn.Parameter]:
+    return {*decoder_of(model).parameters(), *model.get_output_embeddings().parameters()}
+
+
+def lora_targets(model: Any) -> dict[str, Any]:
+    """The decoder's linear layers, by name. vLLM takes no adapter for a router or fused experts."""
+    inside = set(decoder_of(model).modules())
+    return {
+        name: module
+        for name, module in model.named_modules()
+        if module in inside
+        and isinstance(module, torch.nn.Linear | Conv1D)
+        and {"router", "gate"}.isdisjoint(name.split("."))
+    }
+
+
+def size_of(module: torch.nn.Module) -> int:
+    return sum(weight.numel() for weight in module.parameters())

@@ -1,0 +1,116 @@
+"""Attention over a pack, one branch at a time, so that no pair of unrelated tokens is computed.
+
+A branch's queries meet the keys of its own episode. That is causal attention aligned to the lower
+right, which flash attention computes with no mask. Outside `over`, the model attends as it did.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
+
+import torch
+from torch.nn.attention.bias import causal_lower_right
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface, AttentionMaskInterface
+
+from markscheme.rl.learning.packing import Branch, Pack
+
+_STOCK = "sdpa", "eager"
+_pack: ContextVar[Pack | None] = ContextVar("pack", default=None)
+
+
+def install(decoder: Any) -> bool:
+    """False if its tokens meet in other ways than attention, as in a recurrent layer."""
+    stock = decoder.config._attn_implementation
+    kinds = set(getattr(decoder.config, "layer_types", None) or ())
+    if not (
+        kinds <= {"full_attention", "sliding_attention", "chunked_attention"}
+        and stock in _STOCK
+        and decoder.is_backend_compatible()
+    ):
+        return False
+    decoder.set_attn_implementation(f"packed_{stock}")
+    return True
+
+
+@contextmanager
+def over(pack: Pack) -> Iterator[None]:
+    token = _pack.set(pack)
+    try:
+        yield
+    finally:
+        _pack.reset(token)
+
+
+class _Masks:
+    """Goes to the layers in place of a mask. A branch has None where it is plainly causal."""
+
+    def __init__(self, pack: Pack, masks: list[torch.Tensor | None]) -> None:
+        self.pack, self.masks = pack, masks
+
+    def __getitem__(self, index: tuple[slice, ...]) -> _Masks:
+        """Gemma 4 cuts its mask to the rows that are asked for, which are all of them."""
+        if any(part not in (slice(None), slice(0, None)) for part in index):
+            raise TypeError("a pack's masks cannot be cut")
+        return self
+
+
+def _make_masks(stock: str, **options: Any) -> Any:
+    """The model calls this for each kind of layer, with the rule for who sees whom."""
+    if (pack := _pack.get()) is None:
+        return AttentionMaskInterface()[stock](**options)
+    reach = 0 if stock == "eager" else options.get("local_size") or sys.maxsize
+    mask = partial(_mask, options["mask_function"], options["dtype"], pack.ids.device)
+    return _Masks(pack, [mask(own) if own.length > reach else None for own in pack.branches])
+
+
+def _mask(
+    sees: Callable[..., torch.Tensor], dtype: torch.dtype, device: torch.device, branch: Branch
+) -> torch.Tensor:
+    """[1, 1, new, length], to be added to the scores."""
+    places = torch.arange(branch.length, device=device)
+    seen = sees(places[:1], places[:1], places[-branch.new :, None], places[None])
+    return torch.where(seen, 0, torch.finfo(dtype).min).to(dtype)[None, None]
+
+
+def _attend(
+    stock: str,
+    module: torch.nn.Module,
+    query: torch.Tensor,  # [1, heads, length, width]
+    key: torch.Tensor,  # [1, fewer heads, length, width]
+    value: torch.Tensor,
+    attention_mask: Any,
+    **options: Any,
+) -> Any:
+    if stock == "eager":  # each family has its own, with such extras as sinks and soft caps
+        own = sys.modules[type(module).__module__].eager_attention_forward
+    else:
+        own = AttentionInterface()[stock]
+    if not isinstance(attention_mask, _Masks):
+        return own(module, query, key, value, attention_mask, **options)
+    pack, outputs = attention_mask.pack, []
+    query, key = query.to(value.dtype), key.to(value.dtype)  # under autocast, RoPE gives float32
+    if pack.paths is not None:
+        key, value = key.index_select(2, pack.paths), value.index_select(2, pack.paths)
+    new, lengths = zip(*pack.branches, strict=True)
+    parts = query.split(new, 2), key.split(lengths, 2), value.split(lengths, 2)
+    for q, k, v, mask in zip(*parts, attention_mask.masks, strict=True):
+        if mask is None:
+            causal = causal_lower_right(q.shape[2], k.shape[2])
+            output = scaled_dot_product_attention(
+                q, k, v, causal, scale=options.get("scaling"), enable_gqa=True
+            )
+            outputs.append(output.transpose(1, 2))
+        else:
+            outputs.append(own(module, q, k, v, mask, **options)[0])
+    return torch.cat(outputs, 1), None
+
+
+for _name in _STOCK:
+    AttentionInterface.register(f"packed_{_name}", partial(_attend, _name))
+    AttentionMaskInterface.register(f"packed_{_name}", partial(_make_masks, _name))

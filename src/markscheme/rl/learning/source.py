@@ -1,0 +1,122 @@
+"""Where a model's weights are, and loading them."""
+
+from __future__ import annotations
+
+import copy
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers.utils import find_adapter_config_file
+
+from markscheme.settings import require
+from markscheme.types import SetupError
+
+_DEQUANTIZED_BY = {"mxfp4": "Mxfp4Config", "fp8": "FineGrainedFP8Config"}
+
+
+def saved_checkpoints(run: Path) -> list[Path]:
+    return sorted(run.glob("checkpoints/step-" + "[0-9]" * 6))
+
+
+def find_source(name: str) -> Source:
+    """`name` is a model or an adapter, on the Hub or in a folder, or the folder of a run."""
+    if (Path(name) / "metrics.jsonl").exists() and not (Path(name) / "config.json").exists():
+        if not (checkpoints := saved_checkpoints(Path(name))):
+            raise SetupError(f"the run in {name} has no checkpoint yet")
+        name = str(checkpoints[-1])
+    with _loading(name):
+        if not (file := find_adapter_config_file(name)):
+            return Source(name)
+        saved = json.loads(Path(file).read_bytes())
+    if saved.get("peft_type") != "LORA" or not saved.get("base_model_name_or_path"):
+        raise SetupError(f"{name} must be a LoRA adapter that names its base model")
+    return Source(saved["base_model_name_or_path"], str(Path(file).parent), saved["r"])
+
+
+@dataclass(frozen=True)
+class Source:
+    weights: str
+    adapter: str | None = None
+    rank: int | None = None
+    """The adapter's."""
+
+    @cached_property
+    def settings(self) -> Any:
+        with _loading(self.weights):
+            return transformers.AutoConfig.from_pretrained(self.weights)
+
+    @cached_property
+    def skeleton(self) -> Any:
+        """The model without its weights, which takes no memory."""
+        with _loading(self.weights), torch.device("meta"):
+            return self._loader.from_config(copy.deepcopy(self.settings))
+
+    @property
+    def quantization(self) -> str | None:
+        return (getattr(self.settings, "quantization_config", None) or {}).get("quant_method")
+
+    @property
+    def stays_quantized(self) -> bool:
+        return self.quantization not in (None, *_DEQUANTIZED_BY)
+
+    def tokenizer(self) -> Any:
+        has_own = self.adapter and (Path(self.adapter) / "tokenizer_config.json").exists()
+        with _loading(self.weights):
+            return transformers.AutoTokenizer.from_pretrained(
+                self.adapter if has_own else self.weights
+            )
+
+    def load(self, dtype: torch.dtype | str, max_length: int) -> Any:
+        """On the CPU, with its adapter. In the files' own dtype, it is only mapped into memory."""
+        settings, options = copy.deepcopy(self.settings), {}
+        rope = getattr(settings.get_text_config(), "rope_parameters", None) or {}
+        if "long_factor" in rope and max_length > rope["original_max_position_embeddings"]:
+            # As in vLLM. Else a token's probability would depend on the length of its batch.
+            rope["short_factor"] = rope["long_factor"]
+        if name := _DEQUANTIZED_BY.get(self.quantization or ""):
+            options["quantization_config"] = getattr(transformers, name)(dequantize=True)
+        transformers.logging.disable_progress_bar()
+        with _loading(self.weights):
+            model = self._loader.from_pretrained(
+                self.weights, config=settings, dtype=dtype, **options
+            )
+        if self.adapter:
+            with _loading(self.adapter):
+                model = require("peft", "train").PeftModel.from_pretrained(
+                    model, self.adapter, is_trainable=True, torch_device="cpu"
+                )
+        for module in model.modules():  # dropout would make us disagree with the sampler
+            if isinstance(module, torch.nn.Dropout):
+                module.p = 0.0
+            if isinstance(getattr(module, "attention_dropout", None), float):
+                module.attention_dropout = 0.0
+        return model
+
+    @cached_property
+    def _loader(self) -> Any:
+        """A model that also reads images is kept whole, so that vLLM knows its weights' names."""
+        kind = type(self.settings)
+        is_whole = kind in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+        if is_whole and self.adapter and kind in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+            adapted = require("peft", "train").load_peft_weights(self.adapter, "cpu")
+            is_whole = any(".language_model." in name for name in adapted)
+        if is_whole:
+            return transformers.AutoModelForImageTextToText
+        return transformers.AutoModelForCausalLM
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (SetupError, torch.OutOfMemoryError):
+        raise
+    except Exception as error:  # each library has its own exception for a damaged file
+        raise SetupError(f"cannot load the model {name}: {error}") from error
