@@ -60,6 +60,7 @@ FAMILIES = {
     "gpt_oss": lambda text: t.GptOssConfig(
         **text | _SLIDING | _EXPERTS | {"intermediate_size": 32}
     ),
+    "seed_oss": lambda text: t.SeedOssConfig(**text, residual_dropout=0.5),
     "lfm2": lambda text: t.Lfm2Config(**text, layer_types=["conv", "full_attention"]),
     "phi3": lambda text: t.Phi3Config(
         **text, original_max_position_embeddings=12, rope_parameters=_LONG_ROPE

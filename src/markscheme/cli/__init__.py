@@ -7,6 +7,7 @@ from markscheme.cli.calibrate import calibrate
 from markscheme.cli.check import check
 from markscheme.cli.compare import compare
 from markscheme.cli.console import without_traceback
+from markscheme.cli.doctor import doctor
 from markscheme.cli.eval import eval_model
 from markscheme.cli.filter import filter_problems
 from markscheme.cli.report import report
@@ -31,6 +32,7 @@ for command in (
     serve,
     train,
     eval_model,
+    doctor,
 ):
     app.command(command.__name__.partition("_")[0])(without_traceback(command))
 app.command(context_settings={"ignore_unknown_options": True})(check)  # a response may be "-5"

@@ -14,6 +14,7 @@ from markscheme.types import Marks, SetupError
 
 _RECENT_GROUPS = 16
 _NEARLY_ALL = 0.9
+_WIDE_GAP = 0.2
 
 
 class Health:
@@ -41,8 +42,16 @@ class Health:
         self._marks = [*self._marks[-ENOUGH:], *(rollout.marks for rollout in rollouts)]
         Tally(self._marks).check(min(ENOUGH, len(rollouts) * self._steps), abstentions=True)
         self._groups = deque([*self._groups, *groups], max(_RECENT_GROUPS, len(groups)))
-        if self._warns and len(self._groups) >= min(_RECENT_GROUPS, len(groups) * self._steps):
+        if len(self._groups) >= min(_RECENT_GROUPS, len(groups) * self._steps):
             self._warn()
+
+    def check_gap(self, metrics: dict[str, float]) -> None:
+        if metrics.get("sampler_gap", 0) > _WIDE_GAP and not metrics.get("staleness"):
+            self._once(
+                "gap",
+                f"the sampler's log-probabilities are {metrics['sampler_gap']:.2f} from the "
+                "trainer's, far more than rounding explains. Try the other sampling.engine",
+            )
 
     def _warn(self) -> None:
         rollouts = [rollout for group in self._groups for rollout in group]
@@ -63,7 +72,7 @@ class Health:
             )
 
     def _once(self, kind: str, message: str) -> None:
-        if kind not in self._warned:
+        if self._warns and kind not in self._warned:
             self._warned.add(kind)
             logging.getLogger("markscheme.rl").warning(message)
 

@@ -84,6 +84,7 @@ class Trainer:
         metrics |= self._record(groups, "rollouts", step)
         with _timed(metrics, "time/learn"):
             metrics |= self.learner.learn(list(examples_of(groups, self.policy.version)), rate)
+        self.health.check_gap(metrics)
         with _timed(metrics, "time/sync"):
             self.actor.gate.update()
         return metrics | {"learning_rate": rate, "epoch": self.batches.epoch}

@@ -88,7 +88,6 @@ class Learner:
             return {}
         divisor = denominator(self.settings, sum(episodes), sum(tokens), limits.max_tokens)
         sums: Counter[str] = Counter()
-        policy.model.train()
         for n in range(max(rounds)):  # ranks must stay in step, so one with less to do pretends
             real = n < len(batches)
             packed = pack(batches[n] if real else [_NOTHING], policy.device, share)

@@ -18,6 +18,8 @@ from markscheme.rl.learning.anatomy import (
 from markscheme.rl.learning.scorer import CHUNK_LOGITS
 
 GIB = 1 << 30
+_CPU_GAPS = 1.4
+"""What activations take of a process's heap, for their size. It was fitted on Linux."""
 
 
 class Need(NamedTuple):
@@ -76,6 +78,7 @@ class Shape:
         layers, settings = layers_of(model), decoder_of(model).config
         vocabulary, width = model.get_input_embeddings().weight.shape
         experts = getattr(settings, "num_experts_per_tok", None) or 1
+        heads = getattr(settings, "num_attention_heads", 0)
         inside = [(name, w) for layer in layers for name, w in layer.named_parameters()]
         # A matrix's input and output stand for what is kept on either side of it.
         kept = sum(
@@ -95,7 +98,7 @@ class Shape:
             vocabulary=vocabulary,
             activations=1.2 * kept / len(layers),
             cached=cached or 2 * width * len(layers),
-            scores=settings.num_attention_heads if settings._attn_implementation == "eager" else 0,
+            scores=heads if settings._attn_implementation == "eager" else 0,
         )
 
 
@@ -120,7 +123,8 @@ def estimate(shape: Shape, config: Config, layout: Layout) -> Need:
     if learning.kl and (layout.from_adapter or not rank):
         held += frozen / shards
     learning_step = trained + _learning(shape, config, layout)  # with the gradients
-    if learning.max_staleness:
+    # The C library keeps what the sampler's thread has freed.
+    if learning.max_staleness or not layout.on_gpu:
         return Need(held + trained, held + learning_step + sampling)
     return Need(held + trained, held + max(learning_step, sampling))
 
@@ -135,12 +139,13 @@ def _learning(shape: Shape, config: Config, layout: Layout) -> float:
         kept, in_layer = shape.layers * tokens * shape.width * 4, 1.5 * layer
     else:
         kept, in_layer = shape.layers * layer, 0.5 * layer
+    if not layout.on_gpu:
+        kept *= _CPU_GAPS
     head = shape.vocabulary * shape.width
     logits = min(CHUNK_LOGITS["cuda" if layout.on_gpu else "other"], tokens * shape.vocabulary)
     in_head = 12.0 * logits
     if layout.sharded:
         kept += size * (shape.outside + 2 * shape.layer)  # gathered, with the next one on its way
-        in_head += size * shape.outside
         if is_full:  # a whole gradient, and the float32 copy of it that is reduced
             in_head += 4 * shape.outside
             in_layer += size * head + (size + 4) * shape.layer

@@ -7,19 +7,21 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch.utils.checkpoint import checkpoint as recomputed
 
 from markscheme.rl.config import Config
-from markscheme.rl.learning.anatomy import base_of, lora_targets, text_weights
+from markscheme.rl.learning.anatomy import base_of, layers_of, lora_targets, text_weights
 from markscheme.rl.learning.layout import choose_layout
 from markscheme.rl.learning.packing import Example, Pack, pack
 from markscheme.rl.learning.scorer import Scorer
 from markscheme.rl.learning.sharding import shard, whole
-from markscheme.rl.learning.source import Source, find_source
+from markscheme.rl.learning.source import Source, find_source, loading
 from markscheme.rl.learning.world import World
 from markscheme.settings import require
 from markscheme.types import SetupError
@@ -47,17 +49,17 @@ class Policy:
         self.scorer = self._build(self._start, self.rank, dtype, self.layout.sharded)
         self.model, self.base = self.scorer.model, base_of(self.scorer.model)
         self.weights = {n: w for n, w in self.model.named_parameters() if w.requires_grad}
-        self._check_scorer()
+        with loading(config.model):
+            self._check_scorer()
         self._reference: Scorer | None = None
         if config.learning.kl and (self.source.adapter or not self.rank):
             self._reference = self._build(
                 self.source, self.source.rank, self.layout.dtype, self.layout.sharded
             )
             self._reference.packs = self.scorer.packs
-        if self.layout.checkpointing and self.base.supports_gradient_checkpointing:
-            # Later releases of transformers deprecate the older name.
-            enable = getattr(self.base, "activation_checkpointing_enable", None)
-            (enable or self.base.gradient_checkpointing_enable)({"use_reentrant": False})
+        for layer in layers_of(self.model) if self.layout.checkpointing else ():
+            # That of transformers works only in training mode.
+            layer.forward = partial(recomputed, layer.forward, use_reentrant=False)
 
     def _build(self, source: Source, rank: int | None, dtype: torch.dtype, sharded: bool) -> Scorer:
         merges = source.adapter and not rank
@@ -71,8 +73,10 @@ class Policy:
             for weight in model.parameters():
                 weight.requires_grad_(weight in trained)
         elif not source.adapter:
-            model = _with_adapter(model, rank)
-        scorer = Scorer(model, self.config.sampling.temperature)
+            with loading(source.weights):
+                model = _with_adapter(model, rank)
+        # It stays in this mode: dropout or a router's noise would set us apart from the sampler.
+        scorer = Scorer(model, self.config.sampling.temperature).eval()
         if sharded:
             adapter = {weight for weight in model.parameters() if rank and weight.requires_grad}
             shard(scorer, self.world, dtype, self.layout.dtype, replicated=adapter)
@@ -174,7 +178,7 @@ def _check_source(source: Source, config: Config) -> None:
 
 def _with_adapter(model: Any, rank: int) -> Any:
     peft = require("peft", "train")
-    names = {re.sub(r"\b\d+\b", r"\\d+", re.escape(name)) for name in lora_targets(model)}
+    names = {re.sub(r"\b\d+\b", r"\\d+", re.escape(name), count=1) for name in lora_targets(model)}
     lora = peft.LoraConfig(
         r=rank, lora_alpha=2 * rank, target_modules="|".join(sorted(names)), task_type="CAUSAL_LM"
     )

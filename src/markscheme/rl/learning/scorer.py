@@ -33,7 +33,8 @@ class Scorer(torch.nn.Module):
         `plainly` takes them from the model's own forward pass over one episode, as a check.
         """
         if plainly:
-            logits = self.model(input_ids=pack.ids[None], use_cache=False).logits[0]
+            ids = torch.cat([pack.ids, pack.targets[-1:]])
+            logits = self.model(input_ids=ids[None], use_cache=False).logits[0]
             return _chosen(logits.float() / self.temperature, pack.rows, pack.targets)
         with attention.over(pack) if self.packs else nullcontext():
             hidden = self.decoder(

@@ -31,7 +31,7 @@ def find_source(name: str) -> Source:
         if not (checkpoints := saved_checkpoints(Path(name))):
             raise SetupError(f"the run in {name} has no checkpoint yet")
         name = str(checkpoints[-1])
-    with _loading(name):
+    with loading(name):
         if not (file := find_adapter_config_file(name)):
             return Source(name)
         saved = json.loads(Path(file).read_bytes())
@@ -49,13 +49,13 @@ class Source:
 
     @cached_property
     def settings(self) -> Any:
-        with _loading(self.weights):
+        with loading(self.weights):
             return transformers.AutoConfig.from_pretrained(self.weights)
 
     @cached_property
     def skeleton(self) -> Any:
         """The model without its weights, which takes no memory."""
-        with _loading(self.weights), torch.device("meta"):
+        with loading(self.weights), torch.device("meta"):
             return self._loader.from_config(copy.deepcopy(self.settings))
 
     @property
@@ -68,7 +68,7 @@ class Source:
 
     def tokenizer(self) -> Any:
         has_own = self.adapter and (Path(self.adapter) / "tokenizer_config.json").exists()
-        with _loading(self.weights):
+        with loading(self.weights):
             return transformers.AutoTokenizer.from_pretrained(
                 self.adapter if has_own else self.weights
             )
@@ -83,20 +83,15 @@ class Source:
         if name := _DEQUANTIZED_BY.get(self.quantization or ""):
             options["quantization_config"] = getattr(transformers, name)(dequantize=True)
         transformers.logging.disable_progress_bar()
-        with _loading(self.weights):
+        with loading(self.weights):
             model = self._loader.from_pretrained(
                 self.weights, config=settings, dtype=dtype, **options
             )
         if self.adapter:
-            with _loading(self.adapter):
+            with loading(self.adapter):
                 model = require("peft", "train").PeftModel.from_pretrained(
                     model, self.adapter, is_trainable=True, torch_device="cpu"
                 )
-        for module in model.modules():  # dropout would make us disagree with the sampler
-            if isinstance(module, torch.nn.Dropout):
-                module.p = 0.0
-            if isinstance(getattr(module, "attention_dropout", None), float):
-                module.attention_dropout = 0.0
         return model
 
     @cached_property
@@ -113,7 +108,7 @@ class Source:
 
 
 @contextmanager
-def _loading(name: str) -> Iterator[None]:
+def loading(name: str) -> Iterator[None]:
     try:
         yield
     except (SetupError, torch.OutOfMemoryError):

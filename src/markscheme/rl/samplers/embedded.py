@@ -78,7 +78,6 @@ class EmbeddedSampler:
     def _generate(self, requests: list[Request]) -> list[Sample]:
         if self.policy.device.type == "cuda":  # each new thread starts on the first GPU
             torch.cuda.set_device(self.policy.device)
-        self.model.eval()
         samples = [Sample([], [], False) for _ in requests]
         draws = [random.Random(request.seed) for request in requests]
         active = list(range(len(requests)))

@@ -39,7 +39,7 @@ class Server:
             part.replace("{model}", policy.source.weights).replace("{port}", str(port))
             for part in settings.command
         )
-        if not (found := which(program) or which(program, path=Path(sys.executable).parent)):
+        if not (found := find_program(program)):
             raise SetupError(
                 f'{program} is missing. Run pip install ".[vllm]", or set sampling.url'
             )
@@ -75,6 +75,10 @@ class Server:
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.communicate()
+
+
+def find_program(name: str) -> str | None:
+    return which(name) or which(name, path=Path(sys.executable).parent)
 
 
 def free_port(host: str) -> int:
