@@ -10,7 +10,7 @@ from pathlib import Path
 
 from common import in_fresh_process, print_header, print_row
 
-PROMPTS, SAMPLES, NEW_TOKENS = 4, 8, 32
+PROMPTS, SAMPLES = 4, 8
 WORDS = "river stone cloud market winter garden letter engine forest window bridge candle"
 
 
@@ -41,14 +41,14 @@ def peak_gib():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
-def markscheme(model, rows, steps):
+def markscheme(model, rows, steps, new_tokens):
     from markscheme import rl
 
     config = rl.Config(
         model=model,
         data=rl.Data(train=rows),
         rubric=noise,
-        environment=rl.Environment(max_tokens=NEW_TOKENS),
+        environment=rl.Environment(max_tokens=new_tokens),
         learning=rl.Learning(steps=steps, problems=PROMPTS, samples=SAMPLES),
     )
     with tempfile.TemporaryDirectory() as out:
@@ -61,7 +61,7 @@ def markscheme(model, rows, steps):
     )
 
 
-def trl(model, rows, steps):
+def trl(model, rows, steps, new_tokens):
     """Its fastest set-up here: no gradient checkpointing, and one group at a time in memory."""
     from datasets import Dataset
     from transformers import PrinterCallback, TrainerCallback
@@ -88,7 +88,7 @@ def trl(model, rows, steps):
         options |= {"per_device_train_batch_size": SAMPLES, "gradient_accumulation_steps": PROMPTS}
         options |= {
             "num_generations": SAMPLES,
-            "max_completion_length": NEW_TOKENS,
+            "max_completion_length": new_tokens,
             "max_steps": steps,
         }
         options |= {
@@ -113,6 +113,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--prompt-tokens", type=int, nargs="+", default=[90, 500])
+    parser.add_argument("--new-tokens", type=int, default=32)
     parser.add_argument("--steps", type=int, default=2, help="the last one is timed")
     args = parser.parse_args()
     print_header(
@@ -121,7 +122,8 @@ if __name__ == "__main__":
     for length in args.prompt_tokens:
         rows = prompts(args.model, length, args.steps)
         results = {
-            f.__name__: in_fresh_process(f, args.model, rows, args.steps) for f in (trl, markscheme)
+            f.__name__: in_fresh_process(f, args.model, rows, args.steps, args.new_tokens)
+            for f in (trl, markscheme)
         }
         for name, (seconds, tokens, memory) in results.items():
             print_row(

@@ -5,6 +5,13 @@ from markscheme import rl
 
 
 @pytest.fixture
+def toml(tiny, tmp_path):
+    from runs import write_toml
+
+    return write_toml(tiny, tmp_path)
+
+
+@pytest.fixture
 def episodes(server, model, tmp_path):
     """Plays the turns against a hosted model, and gives the rows that `eval` saves."""
 

@@ -7,10 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pytest
+import torch
 from later import run_later
 
 from markscheme import SetupError, rl
 from markscheme.rl.checkpoints import Checkpoints
+from markscheme.rl.learning.learner import Learner
+from markscheme.rl.learning.policy import Policy
+from markscheme.rl.learning.world import World
 
 STORED = Path(__file__).parents[1] / "stored" / "run-1"
 OPEN_WITH_EACH = """
@@ -52,6 +56,20 @@ def test_a_stored_run_resumes(out):
     checkpoint = rl.train(rl.load_config(out / "run.toml", "learning.steps=2"), out)
     steps = [json.loads(line)["step"] for line in (out / "metrics.jsonl").read_text().splitlines()]
     assert (checkpoint.name, steps) == ("step-000002", [0, 1, 2])
+
+
+@pytest.mark.parametrize("file", ["checkpoints/step-000001/optimizer.pt", "sharded-optimizer.pt"])
+def test_its_optimiser_is_restored(out, file):
+    """The second is from the same run on two ranks, which stored each weight under its name."""
+    (out / file).replace(out / "checkpoints/step-000001/optimizer.pt")
+    config = rl.load_config(out / "run.toml")
+    checkpoints = Checkpoints(out, config)
+    learner = Learner(Policy(config, World("cpu"), checkpoints.latest), config.learning)
+    checkpoints.restore(learner)
+    stored = torch.load(STORED / "checkpoints/step-000001/optimizer.pt")["state"]
+    restored = [learner.optimizer.state[weight] for weight in learner.weights]
+    assert all(own["step"] == 1 and own["exp_avg"].any() for own in restored)
+    torch.testing.assert_close(restored, list(stored.values()), atol=1e-6, rtol=1e-3)
 
 
 def test_a_run_of_objects_resumes_only_as_it_began(out, of_objects):

@@ -13,14 +13,16 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import torch.distributed.checkpoint as dcp
+from torch.distributed.checkpoint.api import CheckpointException
+from torch.distributed.checkpoint.state_dict_loader import load as load_shards
+from torch.distributed.checkpoint.state_dict_saver import save as save_shards
 
 from markscheme.rl.batches import Progress
 from markscheme.rl.config import Config
 from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.sharding import sliced_like
 from markscheme.rl.learning.source import saved_checkpoints
-from markscheme.rl.record import changed_contents, changed_settings
+from markscheme.rl.record import changed_contents, changed_settings, fixed_settings
 from markscheme.types import SetupError
 
 FORMAT_VERSION = 2
@@ -58,7 +60,7 @@ class Checkpoints:
             if (self.latest / "optimizer.pt").exists():
                 _restore_format_1(self.latest / "optimizer.pt", learner)
             else:
-                dcp.load(learner.state, checkpoint_id=self.latest / "optimizer")
+                load_shards(learner.state, checkpoint_id=self.latest / "optimizer")
 
     def save(self, step: int, learner: Learner, progress: Progress) -> None:
         """No random state is kept, since every draw is seeded by the step that it belongs to."""
@@ -68,13 +70,14 @@ class Checkpoints:
                 shutil.rmtree(draft, ignore_errors=True)
             policy.save(draft)
             policy.world.gather(None)  # no rank writes until the old draft is gone
-            dcp.save(learner.state, checkpoint_id=draft / "optimizer")
+            save_shards(learner.state, checkpoint_id=draft / "optimizer")
             if not policy.world.is_main:
                 return
             policy.tokenizer.save_pretrained(draft)
             state = {"format": FORMAT_VERSION, "step": step, "progress": asdict(progress)}
-            (draft / "markscheme.json").write_text(json.dumps(state | self.record, indent=1))
-            for path in filter(Path.is_file, draft.iterdir()):  # dcp has synced its own
+            state |= {"config": fixed_settings(self.config), **self.record}
+            (draft / "markscheme.json").write_text(json.dumps(state, indent=1))
+            for path in filter(Path.is_file, draft.iterdir()):  # the shards are synced already
                 with path.open("rb+") as file:
                     os.fsync(file.fileno())
         self.latest = draft.rename(draft.with_name(f"step-{step:06}"))
@@ -97,7 +100,7 @@ def _failing_as(message: str) -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "torch.distributed is (disabled|unavailable)")
             yield
-    except dcp.CheckpointException as error:
+    except CheckpointException as error:
         causes = (str(cause) for cause, _ in error.failures.values())
         raise SetupError(f"{message}: {next(causes)}") from None
     except Exception as error:

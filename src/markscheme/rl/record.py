@@ -43,8 +43,11 @@ def describe(task: Task, problems: Sequence[Any], held_out: Sequence[Any]) -> di
             "rubric": digest([task.rubric]),
             **{name: _digest(own) for name, own in rows.items()},
         },
-        "config": {name: _text(value) for name, _, value in _deciding(config)},
     }
+
+
+def fixed_settings(config: Config) -> dict[str, str]:
+    return {name: _text(value) for name, _, value in _deciding(config)}
 
 
 def changed_settings(config: Config, stored: dict[str, str]) -> Iterator[str]:

@@ -31,7 +31,8 @@ from markscheme.rl.learning.world import World
 from markscheme.rl.trainer import Metrics, train
 from markscheme.settings import build
 
-_LORA = {"lora_rank": 16}
+_LORA: dict[str, float] = {"lora_rank": 16, "learning_rate": 1e-2}
+_FULL_AND_LORA = {"bf16": {"kl": 1e-3}, "LoRA": _LORA | {"kl": 1e-3}}
 
 
 class CheckError(Exception):
@@ -63,7 +64,7 @@ def attention(folder: Path, world: World) -> str:
 
 def learning(folder: Path, world: World) -> str:
     model = save_model(folder / "model", "tiny", world.device)
-    kinds = {"bf16": {"kl": 1e-3}, "LoRA": _LORA | {"kl": 1e-3}, "stale": {"max_staleness": 1}}
+    kinds = _FULL_AND_LORA | {"stale": {"max_staleness": 1}}
     return "; ".join(
         f"{name} {_learns(_config(model, world, learning=own), folder / name)}"
         for name, own in kinds.items()
@@ -84,7 +85,7 @@ def fsdp(folder: Path, world: World) -> str:
     """Under torchrun. It changes to copies of the model halfway, and back again."""
     model = world.gather(world.is_main and save_model(folder / "model", "tiny", world.device))[0]
     found = []
-    for name, own in {"bf16": {"kl": 1e-3}, "LoRA": _LORA | {"kl": 1e-3}}.items():
+    for name, own in _FULL_AND_LORA.items():
         logged = []
         for steps, kind in ((6, "fsdp"), (8, "ddp"), (12, "fsdp")):
             config = _config(model, world, learning=own, compute={"distributed": kind})
@@ -103,7 +104,11 @@ def memory(folder: Path, world: World, size: str, kind: str) -> str:
         world,
         data={"train": [{"prompt": rng.randbytes(prompt // 2).hex()} for _ in range(8)]},
         environment={"max_tokens": length - prompt, "max_length": length},
-        learning={"problems": 8, "learning_rate": 1e-6} | (_LORA if kind == "LoRA" else {}),
+        learning={
+            "problems": 8,
+            "learning_rate": 1e-6,
+            "lora_rank": 16 if kind == "LoRA" else None,
+        },
         compute={"bf16": None, "micro_batch_tokens": 4096 if on_gpu else 1024},
     )
     layout = choose_layout(config, Source(model), world, trains=True)
@@ -119,8 +124,8 @@ def memory(folder: Path, world: World, size: str, kind: str) -> str:
         train(replace(config, rubric=_noise), folder / "out", stop_before_saving)
     tokens = logged[-1]["tokens"] * config.learning.problems * config.learning.samples
     found = (
-        f"peak {peak() / GIB:.2f} GiB, estimated {layout.need.peak / GIB:.2f}; new tokens a second: "
-        f"{tokens / logged[-1]['time/sample']:,.0f} sampled, "
+        f"peak {peak() / GIB:.2f} GiB, estimated {layout.need.peak / GIB:.2f}; "
+        f"new tokens a second: {tokens / logged[-1]['time/sample']:,.0f} sampled, "
         f"{tokens / logged[-1]['time/learn']:,.0f} trained"
     )
     return _expect(abs(layout.need.peak / peak() - 1) <= 0.2 or not on_gpu, found)

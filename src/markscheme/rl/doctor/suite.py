@@ -71,7 +71,14 @@ def _run(title: str, arguments: list[str], seconds: float) -> Outcome:
     if title == "fsdp":
         ranks = min(torch.cuda.device_count(), 2) if arguments[0] == "cuda" else 2
         launcher = [*_TORCHRUN.split(), "--local-addr=127.0.0.1", f"--nproc-per-node={ranks}"]
-    command = [sys.executable, *launcher, "-m", "markscheme.rl.doctor.checks", folder, *arguments]
+    command = [
+        sys.executable,
+        *launcher,
+        "-m",
+        "markscheme.rl.doctor.checks",
+        str(folder),
+        *arguments,
+    ]
     with (
         (folder / "log").open("w") as log,
         subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | _OFFLINE) as process,

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 
@@ -16,7 +17,7 @@ from markscheme.rl.learning.sharding import whole
 from markscheme.types import SetupError
 
 _NOTHING = Example([0, 0], [1], [0.0], [0.0])
-_DECAYS = {
+_DECAYS: dict[str, Callable[[float], float]] = {
     "constant": lambda done: 1.0,
     "linear": lambda done: 1 - done,
     "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
@@ -36,7 +37,7 @@ class Learner:
     def __init__(self, policy: Policy, settings: Learning) -> None:
         self.policy, self.settings, self.world = policy, settings, policy.world
         self.weights = list(policy.weights.values())
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [w for w in self.weights if w.ndim > 1]},
             {"params": [w for w in self.weights if w.ndim <= 1], "weight_decay": 0},
         ]

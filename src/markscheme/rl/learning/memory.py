@@ -136,7 +136,7 @@ def _learning(shape: Shape, config: Config, layout: Layout) -> float:
     tokens = max(config.compute.micro_batch_tokens, limits.max_length)
     layer = tokens * (size * shape.activations + 8 * shape.scores * limits.max_length)
     if layout.checkpointing:
-        kept, in_layer = shape.layers * tokens * shape.width * 4, 1.5 * layer
+        kept, in_layer = shape.layers * tokens * shape.width * 4.0, 1.5 * layer
     else:
         kept, in_layer = shape.layers * layer, 0.5 * layer
     if not layout.on_gpu:

@@ -153,7 +153,7 @@ class Policy:
                     folder, state_dict=self.weights, save_embedding_layers=False
                 )
             return
-        weights = {}
+        weights: dict[str, torch.Tensor] = {}
         for part in self.parts(dtype):
             if self.world.is_main:
                 weights |= {name: tensor.cpu() for name, tensor in part.items()}

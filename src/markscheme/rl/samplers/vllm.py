@@ -27,15 +27,16 @@ class VllmSampler:
         choices = await self.client.ask("/v1/completions", "choices", body)
         try:
             (choice,) = choices
-            if (reason := choice["finish_reason"]) not in ("stop", "length"):
-                raise SetupError(f"vLLM gave up on a request, with the reason {reason!r}")
-            ids, logprobs = choice["token_ids"], choice["logprobs"]["token_logprobs"]
-            is_whole = len(ids) == len(logprobs) > 0 and None not in logprobs
-            is_whole = is_whole and tuple(choice["prompt_token_ids"]) == request.ids
+            reason, ids = choice["finish_reason"], choice.get("token_ids") or []
+            logprobs = (choice.get("logprobs") or {}).get("token_logprobs") or []
         except (KeyError, TypeError, ValueError):
-            is_whole = False
-        if not is_whole:
-            raise SetupError("vLLM changed the prompt, or left out tokens or log-probabilities")
+            raise SetupError(f"vLLM's reply is no completion: {str(choices)[:300]}") from None
+        if reason not in ("stop", "length"):
+            raise SetupError(f"vLLM gave up on a request, with the reason {reason!r}")
+        if not ids or len(ids) != len(logprobs) or None in logprobs:
+            raise SetupError("vLLM left out tokens or their log-probabilities")
+        if choice.get("prompt_token_ids") != list(request.ids):
+            raise SetupError("vLLM changed the prompt's tokens")
         return self._cut(Sample(ids, logprobs, reason == "stop"), request.stop[_MAX_STOP_STRINGS:])
 
     def _cut(self, sample: Sample, stop: tuple[str, ...]) -> Sample:

@@ -1,0 +1,37 @@
+"""Run under torchrun, with a config and then a JSON list of runs: each a folder and overrides."""
+
+import json
+import sys
+from pathlib import Path
+
+import torch
+from runs import run
+from torch.distributed.tensor import DTensor
+
+from markscheme.rl.learning.learner import Learner
+from markscheme.rl.learning.sharding import whole
+
+backward = Learner.backward
+
+
+def saving_gradients(folder):
+    """`Learner.backward`, which also leaves the first whole gradient in `folder`."""
+    saved = []
+
+    def wrapped(learner, *arguments):
+        logged, weights = backward(learner, *arguments), learner.policy.weights
+        if not saved:
+            saved.append({name: whole(weight.grad).cpu() for name, weight in weights.items()})
+            held = {(type(w) is DTensor, w.dtype) for w in learner.policy.model.parameters()}
+            if learner.world.is_main and not (folder / "gradient.pt").exists():
+                torch.save((saved[0], held), folder / "gradient.pt")
+        return logged
+
+    return wrapped
+
+
+if __name__ == "__main__":
+    toml = Path(sys.argv[1])
+    for name, *overrides in json.loads(sys.argv[2]):
+        Learner.backward = saving_gradients(toml.parent / name)
+        run(toml, name, *overrides)
