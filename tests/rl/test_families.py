@@ -122,6 +122,14 @@ def test_mxfp4_weights_are_dequantized_and_trained(tiny, tmp_path):
     assert 0 < (trained - 2**-4).abs().max() < 0.01
 
 
+def test_missing_weights_are_refused(tiny, tmp_path):
+    folder = save_family("qwen3_moe", tiny, tmp_path / "model")
+    weights = load_file(file := tmp_path / "model/model.safetensors")
+    save_file({name: own for name, own in weights.items() if "lm_head" not in name}, file)
+    with pytest.raises(SetupError, match="no weights for lm_head"):
+        rl.train(config_for(folder), tmp_path / "out")
+
+
 def test_other_quantized_weights_are_refused_with_the_cause(tiny, tmp_path):
     folder = quantized(save_family("qwen3_moe", tiny, tmp_path / "model"), "awq")
     with pytest.raises(SetupError, match="quantized with awq"):

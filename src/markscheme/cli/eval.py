@@ -14,7 +14,7 @@ from markscheme.cli.score import exit_status, print_summary
 def eval_model(
     config: o.ConfigFile,
     model: Annotated[
-        str | None, typer.Option(help="A checkpoint or a model's name, in place of the config's.")
+        str | None, typer.Option(help="A model, checkpoint or run, in place of the config's.")
     ] = None,
     url: Annotated[
         str | None, typer.Option(help="Ask this OpenAI-compatible server, and load nothing.")

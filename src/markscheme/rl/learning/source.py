@@ -15,6 +15,7 @@ import torch
 import transformers
 from transformers.utils import find_adapter_config_file
 
+from markscheme.rl.learning.anatomy import text_weights
 from markscheme.settings import require
 from markscheme.types import SetupError
 
@@ -84,9 +85,17 @@ class Source:
             options["quantization_config"] = getattr(transformers, name)(dequantize=True)
         transformers.logging.disable_progress_bar()
         with loading(self.weights):
-            model = self._loader.from_pretrained(
-                self.weights, config=settings, dtype=dtype, **options
+            model, report = self._loader.from_pretrained(
+                self.weights, config=settings, dtype=dtype, output_loading_info=True, **options
             )
+        needed = text_weights(model)
+        for own, weight in model.named_parameters():
+            if own in report["missing_keys"] and weight in needed:  # it would start at random
+                raise SetupError(
+                    f"cannot load the model {self.weights}: it has no weights for {own}"
+                )
+        if options:  # or transformers 5.17 would save the weights under their quantized names
+            model._weight_conversions = None
         if self.adapter:
             with loading(self.adapter):
                 model = require("peft", "train").PeftModel.from_pretrained(
