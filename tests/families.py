@@ -31,6 +31,8 @@ _GEMMA4 = _SLIDING | {
     "layer_types": 2 * _SLIDING["layer_types"],
     "num_kv_shared_layers": 2,
     "global_head_dim": 16,
+    "attention_k_eq_v": True,
+    "num_global_key_value_heads": 1,
     "hidden_size_per_layer_input": 4,
     "vocab_size_per_layer_input": 512,
     "final_logit_softcapping": 2.0,
@@ -80,4 +82,6 @@ def save_family(name, tiny, folder):
     torch.manual_seed(0)
     loader_for(config).from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    if config.get_text_config() is not config:
+        (folder / "preprocessor_config.json").write_text("{}")
     return str(folder)

@@ -2,14 +2,16 @@
 
 import json
 import sys
+import weakref
 from pathlib import Path
 
 import torch
 from runs import run
 from torch.distributed.tensor import DTensor
 
+from markscheme.rl.learning import policy
 from markscheme.rl.learning.learner import Learner
-from markscheme.rl.learning.sharding import whole
+from markscheme.rl.learning.sharding import shard, whole
 
 backward = Learner.backward
 
@@ -30,7 +32,15 @@ def saving_gradients(folder):
     return wrapped
 
 
+def shard_and_check(scorer, *arguments, replicated):
+    """A whole weight that outlives its sharding is on every device."""
+    wholes = [weakref.ref(weight) for weight in set(scorer.parameters()) - replicated]
+    shard(scorer, *arguments, replicated)
+    assert all(own() is None for own in wholes), "whole weights are still held"
+
+
 if __name__ == "__main__":
+    policy.shard = shard_and_check
     toml = Path(sys.argv[1])
     for name, *overrides in json.loads(sys.argv[2]):
         Learner.backward = saving_gradients(toml.parent / name)

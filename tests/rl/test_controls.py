@@ -110,6 +110,26 @@ def test_later_batches_are_scored_while_this_one_waits(toml, tmp_path):
     assert not any(line["failed/waits_for_the_third"] for line in metrics(tmp_path)[1:])
 
 
+def test_evaluation_and_batches_ahead_share_max_live(toml, tmp_path):
+    live, most = set(), []
+
+    class Counted(rl.Env):
+        def reset(self, row):
+            live.add(self)
+            most.append(len(live))
+            return "Say"
+
+        def close(self):
+            live.remove(self)
+
+    config = config_for(toml, varied, "learning.max_staleness=1", "logging.eval_every=1")
+    environment = replace(config.environment, custom=Counted, max_live=5)
+    rl.train(
+        replace(config, data=rl.Data(train=ROWS, eval=ROWS), environment=environment), tmp_path
+    )
+    assert max(most) == 5
+
+
 def test_problems_that_were_sampled_ahead_are_not_lost_at_a_stop(toml, tmp_path):
     def interrupt(step, _):
         if step == 2:

@@ -18,6 +18,8 @@ from markscheme.rl.learning.policy import Policy
 from markscheme.rl.learning.world import World
 
 ROWS = [{"prompt": "Say red"}, {"prompt": "Say green or blue"}]
+MULTIMODAL = "gemma3", "gemma4", "llama4", "mistral3"
+NOT_IN_VLLM = {"llama4": ["q_proj", "k_proj"], "gemma4": ["1.self_attn.k_proj"]}
 
 
 @pytest.fixture(scope="module")
@@ -75,8 +77,10 @@ def test_it_trains_and_the_sampler_agrees(saved, name, rank, tmp_path):
     assert max(gaps[1:]) < 1e-4
     (file,) = checkpoint.glob("*.safetensors")
     names, before = load_file(file), load_file(Path(saved(name)) / "model.safetensors")
-    if rank:  # vLLM takes no adapter for fused experts or a router
-        assert not any(part in own for own in names for part in ("vision", "experts", "router"))
+    assert (checkpoint / "preprocessor_config.json").exists() == (name in MULTIMODAL)
+    if rank:
+        left_out = "vision", "experts", "router", *NOT_IN_VLLM.get(name, ())
+        assert not any(part in own for own in names for part in left_out)
         assert any(tensor.any() for own, tensor in names.items() if "lora_B" in own)
     else:
         changed = {own for own in before if not torch.equal(before[own], names[own])}

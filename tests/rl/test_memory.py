@@ -87,6 +87,12 @@ def test_what_fits_unless_episodes_are_long_gets_a_warning(source, cards, caplog
     assert "at most 100000 for environment.max_length" in caplog.text
 
 
+def test_a_share_that_vllm_cannot_start_in_gets_a_warning(source, cards, caplog):
+    config = load_config(EXAMPLES / "wikipedia.toml", "sampling.gpu_memory=0.2")
+    choose_layout(config, source("7B"), cards(1), True)
+    assert "vLLM needs 17 GiB or more of each card, and gets 16" in caplog.text
+
+
 def test_nothing_is_loaded_or_written_before_the_refusal(toml, source):
     from runs import run
 

@@ -6,8 +6,10 @@ from importlib.metadata import version
 
 import pytest
 import torch
+from peft import LoraConfig, get_peft_model
 from runs import lines, metrics, run, write_toml
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
+from transformers import AutoModelForCausalLM
 
 from markscheme import SetupError
 from markscheme.rl import evaluate, load_config
@@ -84,7 +86,7 @@ def test_a_warm_up_is_neither_dropped_nor_added(toml):
     ["markscheme.json", "optimizer/.metadata", "optimizer/__0_0.distcp", "model.safetensors"],
 )
 def test_a_damaged_checkpoint_is_named(toml, file):
-    (toml.parent / "full/checkpoints/step-000004" / file).write_text("{")
+    (toml.parent / "full/checkpoints/step-000004" / file).write_text("{}")
     with pytest.raises(SetupError, match=r"cannot .*step-000004"):
         run(toml, "full", "learning.steps=5")
 
@@ -117,13 +119,42 @@ def test_an_adapter_goes_on_from_its_own_weights(toml):
     torch.testing.assert_close(ours, theirs, atol=3.1e-3, rtol=0)
 
 
+@pytest.mark.parametrize("extra", [[], [LORA]])
+def test_a_run_outlives_the_one_that_it_started_from(toml, extra):
+    own = "model=full", "learning.kl=0.1", *extra
+    _, expected = run(toml, "unbroken", *own)
+    run(toml, "next", *own, "learning.steps=2")
+    shutil.rmtree(toml.parent / "full")
+    assert run(toml, "next", *own)[1][-1] == pytest.approx(expected[-1], abs=1e-5)
+    again = evaluate(load_config(toml, "model=next"))["mean_reward"]
+    assert again == pytest.approx(expected[-1]["eval/reward"])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:peft")
+def test_an_adapter_of_tied_embeddings_is_not_merged(toml, tiny):
+    lora = LoraConfig(r=2, target_modules=["q_proj", "lm_head"])
+    adapted = get_peft_model(AutoModelForCausalLM.from_pretrained(tiny), lora)
+    adapted.save_pretrained(toml.parent / "theirs")
+    with pytest.raises(SetupError, match="tied to the head"):
+        run(toml, "next", "model=theirs")
+
+
+def test_ctrl_c_in_a_checkpoint_is_no_fault_of_the_disk(toml, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("torch.distributed.checkpoint.FileSystemWriter.write_data", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        run(toml, "full", "learning.steps=5")
+
+
 def test_what_cannot_be_started_from_is_refused(toml):
     with pytest.raises(SetupError, match="an adapter of rank 4"):
         run(toml, "next", "model=lora", "learning.lora_rank=8")
-    run(toml, "next", "model=full", LORA, "learning.steps=1")
-    run(toml, "full", "learning.steps=5")
-    with pytest.raises(SetupError, match="another model"):
-        run(toml, "next", "model=full", LORA)
+    adapter = toml.parent / "lora/checkpoints/step-000004/adapter_model.safetensors"
+    save_file({f"other.{name}": own for name, own in load_file(adapter).items()}, adapter)
+    with pytest.raises(SetupError, match="missing adapter keys"):
+        run(toml, "next", "model=lora", LORA)
     shutil.rmtree(toml.parent / "full/checkpoints")
     with pytest.raises(SetupError, match="has no checkpoint yet"):
         run(toml, "last", "model=full")

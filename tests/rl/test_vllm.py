@@ -21,7 +21,7 @@ from transformers import AutoTokenizer
 
 from markscheme import SetupError
 from markscheme.background import wait_for
-from markscheme.rl import load_config, train
+from markscheme.rl import evaluate, load_config, train
 from markscheme.rl.learning.policy import Policy
 from markscheme.rl.learning.world import World
 from markscheme.rl.samplers import vllm_server
@@ -132,6 +132,13 @@ def test_a_step_that_changed_nothing_sends_nothing(toml, vllm):
     assert len(vllm.bodies("/collective_rpc")) == 1
 
 
+def test_an_evaluation_sends_nothing_to_a_server_that_it_started(toml, vllm, monkeypatch):
+    started = SimpleNamespace(url=vllm.url, close=lambda: None)
+    monkeypatch.setattr("markscheme.rl.actor.Server", lambda *_: started)
+    assert evaluate(load_config(toml, "sampling.engine=vllm"))["rows"] == 3
+    assert not vllm.bodies("/collective_rpc")
+
+
 def test_a_busy_cache_is_asked_again(toml, vllm):
     answers = iter([False])
     vllm.script["/reset_prefix_cache"] = lambda _: {"success": next(answers, True)}
@@ -195,12 +202,16 @@ def test_stop_strings_past_the_four_that_it_takes_still_end_a_turn(tiny, vllm):
 def nccl(vllm, monkeypatch):
     """Stands for vLLM's NCCL group, in which each side waits for the other. Gives what arrived."""
     wire, joined, arrived = queue.Queue(1), threading.Barrier(2, timeout=20), {}
-    group = SimpleNamespace(broadcast=lambda tensor, src, stream: wire.put(tensor, timeout=20))
+
+    def broadcast(iterator, group, src, post_iter_func):
+        assert (group, src) == (wire, 0)
+        for item in iterator:
+            wire.put(post_iter_func(item), timeout=20)
 
     def join(info):
         arrived["init"] = info
         joined.wait()
-        return group
+        return wire
 
     def receive(body):
         info = body["update_info"]
@@ -213,10 +224,11 @@ def nccl(vllm, monkeypatch):
 
     vllm.script["/init_weight_transfer_engine"] = lambda _: {"rank": joined.wait()}
     vllm.script["/update_weights"] = receive
-    module = "vllm.distributed.weight_transfer.nccl_common"
-    monkeypatch.setitem(sys.modules, module, SimpleNamespace(trainer_init=join))
+    theirs = SimpleNamespace(trainer_init=join, packed_nccl_broadcast_producer=broadcast)
+    for module in ("nccl_common", "packed_tensor"):
+        monkeypatch.setitem(sys.modules, f"vllm.distributed.weight_transfer.{module}", theirs)
     monkeypatch.setattr(torch.cuda, "set_device", lambda _: None)
-    monkeypatch.setattr(torch.cuda, "current_stream", lambda: SimpleNamespace(synchronize=list))
+    monkeypatch.setattr(torch.cuda, "synchronize", lambda: None)
     yield arrived
     joined.abort()
 
@@ -245,7 +257,7 @@ def test_nccl_sends_what_the_models_files_would_hold(toml, tiny, vllm, nccl, fam
         "master_port": ours["master_port"],
         "world_size": 3,
     }
-    assert vllm.bodies(first[2]) == [{"init_info": ours | {"rank_offset": 1, "packed": False}}]
+    assert vllm.bodies(first[2]) == [{"init_info": ours | {"rank_offset": 1, "packed": True}}]
     assert vllm.bodies("/finish_weight_update")[-1] == {"weight_version": vllm.version}
     stored = load_file(Path(model) / "model.safetensors")
     torch.testing.assert_close(nccl, {n: w.bfloat16() for n, w in stored.items()}, atol=0, rtol=0)

@@ -17,7 +17,7 @@ from markscheme.rl.samplers.gate import Gate
 from markscheme.rl.samplers.vllm import VllmSampler
 from markscheme.rl.samplers.vllm_client import Client
 from markscheme.rl.samplers.vllm_server import Server, uses_nccl
-from markscheme.rl.samplers.vllm_weights import ByFolder, ByNccl
+from markscheme.rl.samplers.vllm_weights import ByFolder, ByNccl, VllmWeights
 from markscheme.rl.task import Task
 from markscheme.rl.template import Template
 from markscheme.scoring.reading.records import Row
@@ -42,6 +42,8 @@ class Actor:
             url = stack.enter_context(closing(Server(policy, out / "vllm.log"))).url
         client = stack.enter_context(closing(Client(world.gather(url)[0], settings.timeout)))
         sampler = VllmSampler(client, self.template, settings.temperature)
+        if not (policy.layout.trains or policy.rank or settings.url):
+            return sampler, VllmWeights(client, policy)
         if by_nccl:
             return sampler, ByNccl(client, policy)
         by_folder = ByFolder(client, policy, out.resolve() / ".weights")

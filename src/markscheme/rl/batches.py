@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import lru_cache
 
-from markscheme.background import result_of, start
+from markscheme.background import result_of, start, wait_for
 from markscheme.rl.actor import Actor
 from markscheme.rl.config import Learning
 from markscheme.rl.credit import turn_advantages
@@ -40,14 +40,16 @@ class Batches:
         settings, world = self.settings, self.actor.policy.world
         for coming in range(step, min(step + settings.max_staleness, settings.steps) + 1):
             if coming not in self._ahead:
-                self._start(coming, settings.problems)
-        groups, sampled = self._finish(step), settings.problems
+                draws = self._draw(settings.problems)
+                self._ahead[coming] = draws, start(self._play(draws, coming, 0))
+        groups, sampled = result_of(self._ahead[step][1]), settings.problems
+        del self._ahead[step]
         for _ in range(settings.refills):
             useful = sum(world.gather(sum(not is_flat(group) for group in groups)))
             if not (missing := settings.problems - useful):
                 break
-            self._start(step, missing, first=sampled)
-            groups, sampled = groups + self._finish(step), sampled + missing
+            groups += wait_for(self._play(self._draw(missing), step, sampled))
+            sampled += missing
         self.actor.gate.transfer.check()
         return groups
 
@@ -64,18 +66,16 @@ class Batches:
         for _, groups in self._ahead.values():
             groups.cancel()
 
-    def _start(self, step: int, count: int, first: int = 0) -> None:
-        draws, self._returned = self._returned[:count], self._returned[count:]
-        fresh = range(self._drawn, self._drawn + count - len(draws))
-        draws, self._drawn = [*draws, *fresh], fresh.stop
+    def _draw(self, count: int) -> list[int]:
+        again, self._returned = self._returned[:count], self._returned[count:]
+        fresh = range(self._drawn, self._drawn + count - len(again))
+        self._drawn = fresh.stop
+        return [*again, *fresh]
+
+    async def _play(self, draws: list[int], step: int, first: int) -> list[Group]:
         seed, size = self.actor.config.seed, len(self.problems)
         rows = [self.problems[_order(seed, draw // size, size)[draw % size]] for draw in draws]
-        playing = self.actor.play(rows, self.settings.samples, f"step{step}", step, first)
-        self._ahead[step] = draws, start(playing)
-
-    def _finish(self, step: int) -> list[Group]:
-        groups = result_of(self._ahead[step][1])
-        del self._ahead[step]
+        groups = await self.actor.play(rows, self.settings.samples, f"step{step}", step, first)
         for group in groups:
             _credit(group, self.settings)
         return groups

@@ -21,11 +21,13 @@ from markscheme.rl.batches import Progress
 from markscheme.rl.config import Config
 from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.sharding import sliced_like
-from markscheme.rl.learning.source import saved_checkpoints
+from markscheme.rl.learning.source import last_checkpoint_or, saved_checkpoints
+from markscheme.rl.learning.world import World
 from markscheme.rl.record import changed_contents, changed_settings, fixed_settings
 from markscheme.types import SetupError
 
 FORMAT_VERSION = 2
+_DRAFT = ".unfinished"
 
 
 class Checkpoints:
@@ -37,21 +39,44 @@ class Checkpoints:
             return
         with _failing_as(f"cannot read {self.latest}"):
             state = json.loads((self.latest / "markscheme.json").read_bytes())
-        if state["format"] > FORMAT_VERSION:
-            raise SetupError(f"{self.latest} was written by a later markscheme")
-        changed = list(changed_settings(config, state["config"]))
-        if record and not changed:
-            changed += changed_contents(record["digests"], state.get("digests", {}))
+            if state["format"] > FORMAT_VERSION:
+                raise SetupError(f"{self.latest} was written by a later markscheme")
+            self._check_same(state)
+            self.step = state["step"]
+            if state["format"] == 1:
+                self.progress = Progress(self.step * config.learning.problems, [])
+            else:
+                self.progress = Progress(**state["progress"])
+
+    def _check_same(self, state: dict[str, Any]) -> None:
+        advice = (
+            f'Use a new --out, and set model = "{self.out.resolve()}" to start from its weights'
+        )
+        changed = list(changed_settings(self.config, state["config"]))
+        if self.record and not changed:
+            changed += changed_contents(self.record["digests"], state.get("digests", {}))
+            advice += f", or take that out of `digests` in {self.latest}/markscheme.json"
         if changed:
-            raise SetupError(
-                f"{out} holds a run with another {', '.join(changed)}. Use a new --out, and set "
-                f'model = "{out.resolve()}" to start from its weights'
+            raise SetupError(f"{self.out} holds a run with another {', '.join(changed)}. {advice}")
+
+    def origin(self, world: World) -> str:
+        """The model that the run began with, which an adapter and `kl` go on needing.
+
+        If that is a checkpoint, its own run may delete it, so this one keeps its files.
+        """
+        kept = (self.out / "checkpoints/start").resolve()
+        if world.is_main and not (self.latest and kept.exists()):
+            given, draft = (
+                Path(last_checkpoint_or(self.config.model_source)),
+                kept.with_name(_DRAFT),
             )
-        self.step = state["step"]
-        if state["format"] == 1:
-            self.progress = Progress(self.step * config.learning.problems, [])
-        else:
-            self.progress = Progress(**state["progress"])
+            shutil.rmtree(draft, ignore_errors=True)
+            if is_checkpoint := (given / "markscheme.json").exists():
+                shutil.copytree(given, draft, False, shutil.ignore_patterns("optimizer*"), _link)
+            shutil.rmtree(kept, ignore_errors=True)
+            if is_checkpoint:
+                draft.rename(kept)
+        return str(kept) if world.gather(kept.exists())[0] else self.config.model
 
     def restore(self, learner: Learner) -> None:
         if self.latest is None:
@@ -64,7 +89,7 @@ class Checkpoints:
 
     def save(self, step: int, learner: Learner, progress: Progress) -> None:
         """No random state is kept, since every draw is seeded by the step that it belongs to."""
-        policy, draft = learner.policy, self.out / "checkpoints/.unfinished"
+        policy, draft = learner.policy, self.out / "checkpoints" / _DRAFT
         with _failing_as(f"cannot write the checkpoint of step {step}"):
             if policy.world.is_main:
                 shutil.rmtree(draft, ignore_errors=True)
@@ -74,6 +99,7 @@ class Checkpoints:
             if not policy.world.is_main:
                 return
             policy.tokenizer.save_pretrained(draft)
+            policy.source.copy_processor(draft)
             state = {"format": FORMAT_VERSION, "step": step, "progress": asdict(progress)}
             state |= {"config": fixed_settings(self.config), **self.record}
             (draft / "markscheme.json").write_text(json.dumps(state, indent=1))
@@ -83,6 +109,13 @@ class Checkpoints:
         self.latest = draft.rename(draft.with_name(f"step-{step:06}"))
         for old in saved_checkpoints(self.out)[: -self.config.logging.keep_checkpoints]:
             shutil.rmtree(old.rename(draft))
+
+
+def _link(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # another disk, or one with no hard links
+        shutil.copyfile(source, target)
 
 
 def _restore_format_1(path: Path, learner: Learner) -> None:
@@ -100,8 +133,13 @@ def _failing_as(message: str) -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "torch.distributed is (disabled|unavailable)")
             yield
+    except SetupError:
+        raise
     except CheckpointException as error:
-        causes = (str(cause) for cause, _ in error.failures.values())
-        raise SetupError(f"{message}: {next(causes)}") from None
+        cause, _ = next(iter(error.failures.values()))
+        for own in (cause, cause.__context__):  # it wraps even Ctrl-C
+            if isinstance(own, KeyboardInterrupt | SystemExit):
+                raise own from None
+        raise SetupError(f"{message}: {cause}") from None
     except Exception as error:
-        raise SetupError(f"{message}: {error}") from error
+        raise SetupError(f"{message}: {type(error).__name__}: {error}") from error

@@ -50,7 +50,8 @@ class Health:
             self._once(
                 "gap",
                 f"the sampler's log-probabilities are {metrics['sampler_gap']:.2f} from the "
-                "trainer's, far more than rounding explains. Try the other sampling.engine",
+                "trainer's, far more than rounding explains. See that a server of your own holds "
+                "this very model, or try the other sampling.engine",
             )
 
     def _warn(self) -> None:

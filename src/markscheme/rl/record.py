@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from markscheme.rl.config import Config
-from markscheme.rl.learning.source import find_source
 from markscheme.rl.task import Task
 from markscheme.scoring.fingerprint import digest, is_default, stored_text
 
@@ -24,7 +23,6 @@ _MAY_CHANGE = re.compile(
 
 
 def describe(task: Task, problems: Sequence[Any], held_out: Sequence[Any]) -> dict[str, Any]:
-    config, source = task.config, find_source(task.config.model_source)
     rows = {
         "data.train": problems,
         "data.eval": held_out,
@@ -33,13 +31,10 @@ def describe(task: Task, problems: Sequence[Any], held_out: Sequence[Any]) -> di
     }
     return {
         "versions": {name: version(name) for name in ("markscheme", "torch", "transformers")},
-        "settings": _as_json(config),
-        "model": source.adapter or source.weights,
+        "settings": _as_json(task.config),
         "rubric": stored_text(task.rubric),
         "rows": {name: len(own) for name, own in rows.items()},
         "digests": {
-            # A run's folder stands for a new checkpoint each time that run goes on.
-            "model": _digest([Path(source.adapter or source.weights).name]),
             "rubric": digest([task.rubric]),
             **{name: _digest(own) for name, own in rows.items()},
         },

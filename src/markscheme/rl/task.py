@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -47,7 +48,7 @@ class Task:
         self.toolbox = Toolbox(tools, settings.tool_timeout, settings.max_result_chars)
         self.make_env: Callable[[], Any] = self._object(settings.custom) or Env
         self._live: set[Instance] = set()
-        self._slots: dict[int, Slots] = {}
+        self._door, self._places = Slots(1), Slots(settings.max_live)
         self._watch = Watch(logging.getLogger("markscheme.rl").warning)
 
     def _object(self, given: Any) -> Any:
@@ -92,7 +93,7 @@ class Task:
         step: int = 0,
     ) -> list[Rollout]:
         """Groups run concurrently, so one is scored while others are still being sampled."""
-        async with self._room_for(len(speakers)).one():
+        async with self._room_for(len(speakers)):
             plays = self._plays(problem, len(speakers))
             instances = [play.instance for play in plays]
             self._live.update(instances)
@@ -117,12 +118,16 @@ class Task:
             self._watch.note("an environment did not close", str(error))
         self._live.difference_update(instances)
 
-    def _room_for(self, size: int) -> Slots:
+    @asynccontextmanager
+    async def _room_for(self, size: int) -> AsyncIterator[None]:
         """A group is scored together, so it takes all its places at once, however large it is."""
         settings = self.config.environment
-        if not (settings.custom or any(server.per_episode for server in settings.mcp)):
-            return Slots(1)  # of its own: such an episode holds nothing
-        return self._slots.setdefault(size, Slots(max(settings.max_live // size, 1)))
+        async with AsyncExitStack() as held:
+            if settings.custom or any(server.per_episode for server in settings.mcp):
+                async with self._door.one():  # or two groups might each wait for the other's
+                    for _ in range(min(size, settings.max_live)):
+                        await held.enter_async_context(self._places.one())
+            yield
 
     def _plays(self, problem: Row, count: int) -> list[Play]:
         settings, expected = self.config.environment, self._expected_functions(problem)

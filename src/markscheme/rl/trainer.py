@@ -62,7 +62,8 @@ class Trainer:
         self.checkpoints = Checkpoints(out, config, record)
         self.first_step = self.checkpoints.step + 1 if self.checkpoints.latest else 0
         self.health = Health(config.learning.steps, warns=self.world.is_main)
-        self.policy = Policy(config, self.world, self.checkpoints.latest)
+        begun = replace(config, model=self.checkpoints.origin(self.world))
+        self.policy = Policy(begun, self.world, self.checkpoints.latest)
         out.mkdir(parents=True, exist_ok=True)
         self.log = None
         if self.world.is_main:

@@ -138,8 +138,10 @@ def vllm(folder: Path, world: World, way: str, gpus: str | None = None) -> str:
         learning=_LORA if way == "LoRA" else {},
         sampling={"engine": "vllm", "transfer": "nccl" if gpus else "folder", "gpus": gpus},
     )
-    eager = replace(config.sampling, command=(*config.sampling.command, "--enforce-eager"))
-    return _learns(replace(config, sampling=eager), folder / "out")
+    quick = *config.sampling.command, "--enforce-eager", "--num-gpu-blocks-override", "2048"
+    return _learns(
+        replace(config, sampling=replace(config.sampling, command=quick)), folder / "out"
+    )
 
 
 CHECKS: dict[str, Callable[..., str]] = {

@@ -31,14 +31,19 @@ def text_weights(model: Any) -> set[torch.nn.Parameter]:
 
 
 def lora_targets(model: Any) -> dict[str, Any]:
-    """The decoder's linear layers, by name. vLLM takes no adapter for a router or fused experts."""
-    inside = set(decoder_of(model).modules())
+    """The decoder's linear layers, by name, less those whose adapter vLLM cannot apply."""
+    decoder, left_out = decoder_of(model), {"router", "gate"}
+    if decoder.config.model_type == "llama4_text":  # it reorders their rows, but not an adapter's
+        left_out |= {"q_proj", "k_proj"}
+    inside = set(decoder.modules())
+    # Where Gemma 4's keys are also its values, vLLM 0.33 adapts only the keys.
+    inside -= {m.k_proj for m in inside if hasattr(m, "k_proj") and not getattr(m, "v_proj", True)}
     return {
         name: module
         for name, module in model.named_modules()
         if module in inside
         and isinstance(module, torch.nn.Linear | Conv1D)
-        and {"router", "gate"}.isdisjoint(name.split("."))
+        and left_out.isdisjoint(name.split("."))
     }
 
 

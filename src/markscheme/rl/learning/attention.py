@@ -101,14 +101,20 @@ def _attend(
     parts = query.split(new, 2), key.split(lengths, 2), value.split(lengths, 2)
     for q, k, v, mask in zip(*parts, attention_mask.masks, strict=True):
         if mask is None:
-            causal = causal_lower_right(q.shape[2], k.shape[2])
-            output = scaled_dot_product_attention(
-                q, k, v, causal, scale=options.get("scaling"), enable_gqa=True
-            )
-            outputs.append(output.transpose(1, 2))
+            outputs.append(_causal(q, k, v, options.get("scaling")).transpose(1, 2))
         else:
             outputs.append(own(module, q, k, v, mask, **options)[0])
     return torch.cat(outputs, 1), None
+
+
+def _causal(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, scale: float | None) -> torch.Tensor:
+    has_flash = not q.is_cuda or (q.dtype != torch.float32 and q.shape[3] == v.shape[3] <= 256)
+    if not has_flash:  # the other kernel that stores no scores needs a key for every head
+        k, v = (own.repeat_interleave(q.shape[1] // own.shape[1], 1) for own in (k, v))
+    attend = partial(scaled_dot_product_attention, scale=scale, enable_gqa=has_flash)
+    if q.shape[2] == k.shape[2]:
+        return attend(q, k, v, is_causal=True)
+    return attend(q, k, v, causal_lower_right(q.shape[2], k.shape[2]))
 
 
 for _name in _STOCK:

@@ -16,6 +16,8 @@ from markscheme.types import SetupError
 
 _HEADROOM = 0.95
 """Of a GPU. The rest goes to CUDA, NCCL and the gaps in PyTorch's allocator."""
+_VLLM_LEAST = 3 * GIB
+"""Beside its weights, for activations and a small cache."""
 
 
 def choose_layout(config: Config, source: Source, world: World, trains: bool) -> Layout:
@@ -42,6 +44,8 @@ def choose_layout(config: Config, source: Source, world: World, trains: bool) ->
     beside_vllm = on_gpu and world.shares_card(config.sampling)
     room = min(world.gather(room_in(total, config, on_gpu, beside_vllm)))
     shape = Shape.of(source.skeleton)
+    if on_gpu and world.is_main and not source.quantization:
+        _check_vllm_share(shape, config.sampling, total)
     if isinstance(compute.distributed, Unchosen) and world.size > 1:
         sharded = replace(layout, sharded=True)
         if estimate(shape, config, layout).peak > max(room, estimate(shape, config, sharded).peak):
@@ -72,6 +76,17 @@ def room_in(total: float, config: Config, on_gpu: bool, beside_vllm: bool) -> fl
 
 def vllm_share(sampling: Sampling) -> float:
     return sampling.gpu_memory or (0.85 if sampling.gpus else 0.3)
+
+
+def _check_vllm_share(shape: Shape, sampling: Sampling, total: float) -> None:
+    """Only a warning, since `sampling.command` may make the model smaller."""
+    cards = (sampling.gpus or "").count(",") + 1
+    needed, given = 2 * shape.text / cards + _VLLM_LEAST, vllm_share(sampling) * total
+    if sampling.engine == "vllm" and not sampling.url and needed > given:
+        logging.getLogger("markscheme.rl").warning(
+            f"vLLM needs {needed / GIB:.0f} GiB or more of each card, and gets {given / GIB:.0f}. "
+            "Raise sampling.gpu_memory, or give it more cards in sampling.gpus"
+        )
 
 
 def _advice(shape: Shape, config: Config, layout: Layout, room: float) -> Iterator[str]:

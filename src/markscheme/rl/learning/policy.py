@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -26,6 +27,9 @@ from markscheme.rl.learning.world import World
 from markscheme.settings import require
 from markscheme.types import SetupError
 
+# Ordinary words, since the probability of a rare token can hang on the last bit of bf16.
+_TEXTS = "We saw the sea from the hill.", "We sat in the sun all day.", "It was a cold, dark night."
+
 
 class Policy:
     def __init__(
@@ -33,7 +37,7 @@ class Policy:
     ) -> None:
         self.config, self.world, self.device = config, world, world.device
         self.source, self.rank = find_source(config.model_source), config.learning.lora_rank
-        _check_source(self.source, config)
+        _check_source(self.source, config, trains)
         self.layout = choose_layout(config, self.source, world, trains)
         self.version = 0
         """How many times the weights have been updated."""
@@ -67,11 +71,9 @@ class Policy:
         as_stored = sharded and self.layout.bf16 and not merges
         model = source.load("auto" if as_stored else dtype, self.config.environment.max_length)
         if merges:
-            model = model.merge_and_unload()
+            model = _merged(model, source)
         if not rank:
-            trained = text_weights(model)
-            for weight in model.parameters():
-                weight.requires_grad_(weight in trained)
+            _train_only_text(model)
         elif not source.adapter:
             with loading(source.weights):
                 model = _with_adapter(model, rank)
@@ -86,24 +88,29 @@ class Policy:
     @torch.no_grad()
     def _check_scorer(self) -> None:
         """Hold our log-probabilities against the model's own, and pack only if they agree."""
-        texts = [3, 4, 5, 6, 7], [3, 4, 8, 9, 2], [5, 9, 3, 7, 4]
-        examples = [Example(ids, [2, 3, 4], [0.0] * 3, [0.0] * 3) for ids in texts]
-        tolerance = 0.5 if self.layout.bf16 else 1e-2
+        texts = [self.tokenizer.encode(text)[:10] for text in _TEXTS]
+        examples = [Example(ids, list(range(2, len(ids))), [], []) for ids in texts]
+        tolerance = 0.2 if self.layout.bf16 else 1e-3
         tolerance /= min(self.config.sampling.temperature, 1)  # which magnifies rounding too
 
         def agrees(some: list[Example]) -> bool:
             with self.autocast():
                 own = [self.scorer(pack([one], self.device), plainly=True)[0] for one in some]
                 ours, _ = self.scorer(pack(some, self.device))
-            return all(self.world.gather(bool((ours - torch.cat(own)).abs().max() < tolerance)))
+            return all(self.world.gather(bool((ours - torch.cat(own)).abs().mean() < tolerance)))
 
-        try:
-            self.scorer.packs = self.scorer.packs and agrees(examples)
-        except (TypeError, AttributeError):  # the model does more with its mask than pass it on
-            self.scorer.packs = False
-        if not (self.scorer.packs or agrees(examples[:1])):
+        # Either error comes from a model that does more with its mask than pass it on.
+        with suppress(TypeError, AttributeError):
+            if self.scorer.packs and agrees(examples):
+                return
+        could_pack, self.scorer.packs = self.scorer.packs, False
+        if not agrees(examples[:1]):
             raise SetupError(
                 f"{self.config.model} computes its logits in a way that we do not cover"
+            )
+        if could_pack and self.world.is_main:
+            logging.getLogger("markscheme.rl").warning(
+                f"{self.config.model} cannot be packed, so it is run one episode at a time"
             )
 
     @property
@@ -161,7 +168,7 @@ class Policy:
             self.model.save_pretrained(folder, state_dict=weights)
 
 
-def _check_source(source: Source, config: Config) -> None:
+def _check_source(source: Source, config: Config, trains: bool) -> None:
     rank = config.learning.lora_rank
     if source.rank and rank and rank != source.rank:
         raise SetupError(
@@ -169,17 +176,34 @@ def _check_source(source: Source, config: Config) -> None:
             "or leave it out to merge the adapter and train all the weights"
         )
     is_dequantized = source.quantization and not source.stays_quantized
-    if is_dequantized and config.sampling.engine == "vllm" and not rank:
+    is_sent = config.sampling.engine == "vllm" and (trains or config.sampling.url)
+    if is_dequantized and is_sent and not rank:
         raise SetupError(
             f"vLLM would hold {config.model} in {source.quantization}, and could not take whole "
-            "weights in bf16. Set learning.lora_rank, or use a copy that is not quantized"
+            "weights in bf16. Train it with learning.lora_rank, or use a copy that is not quantized"
         )
+
+
+def _train_only_text(model: Any) -> None:
+    """Apart, since a reference to the weights would keep them whole on each device once sharded."""
+    model.requires_grad_(False)
+    for weight in text_weights(model):
+        weight.requires_grad_(True)
+
+
+def _merged(model: Any, source: Source) -> Any:
+    ends = model.get_input_embeddings(), model.get_output_embeddings()
+    if ends[0].weight is ends[1].weight and any(hasattr(end, "base_layer") for end in ends):
+        raise SetupError(
+            f"{source.adapter} adapts embeddings that are tied to the head, so it cannot be "
+            f"merged. Set learning.lora_rank = {source.rank}"
+        )
+    return model.merge_and_unload()
 
 
 def _with_adapter(model: Any, rank: int) -> Any:
     peft = require("peft", "train")
-    names = {re.sub(r"\b\d+\b", r"\\d+", re.escape(name), count=1) for name in lora_targets(model)}
-    lora = peft.LoraConfig(
-        r=rank, lora_alpha=2 * rank, target_modules="|".join(sorted(names)), task_type="CAUSAL_LM"
-    )
+    # As a pattern, since peft would widen a list of names to the fused experts.
+    names = "|".join(map(re.escape, lora_targets(model)))
+    lora = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=names, task_type="CAUSAL_LM")
     return peft.get_peft_model(model, lora)

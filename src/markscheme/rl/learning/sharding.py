@@ -8,6 +8,7 @@ import torch
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
 from torch.distributed.tensor import DTensor, distribute_tensor
+from transformers import PreTrainedModel
 
 from markscheme.rl.learning.anatomy import layers_of
 from markscheme.rl.learning.scorer import Scorer
@@ -37,6 +38,9 @@ def shard(
             ignored_params=replicated,
             reshard_after_forward=True,
         )
+    for inner in scorer.modules():
+        if isinstance(inner, PreTrainedModel):
+            inner.config.dtype = stored  # or a checkpoint would claim the dtype that was loaded
 
 
 def whole(tensor: torch.Tensor, dtype: torch.dtype | None = None) -> torch.Tensor:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import copy
 import json
+import shutil
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +15,7 @@ from typing import Any
 
 import torch
 import transformers
-from transformers.utils import find_adapter_config_file
+from transformers.utils import cached_file, find_adapter_config_file
 
 from markscheme.rl.learning.anatomy import text_weights
 from markscheme.settings import require
@@ -26,19 +28,31 @@ def saved_checkpoints(run: Path) -> list[Path]:
     return sorted(run.glob("checkpoints/step-" + "[0-9]" * 6))
 
 
+def last_checkpoint_or(name: str) -> str:
+    """A run's folder stands for its last checkpoint, unless it holds weights of its own."""
+    folder = Path(name)
+    has_weights = any(folder.glob("*.safetensors")) or any(folder.glob("*.bin"))
+    if has_weights or not (folder / "metrics.jsonl").exists():
+        return name
+    if not (checkpoints := saved_checkpoints(folder)):
+        raise SetupError(f"the run in {name} has no checkpoint yet")
+    return str(checkpoints[-1])
+
+
 def find_source(name: str) -> Source:
     """`name` is a model or an adapter, on the Hub or in a folder, or the folder of a run."""
-    if (Path(name) / "metrics.jsonl").exists() and not (Path(name) / "config.json").exists():
-        if not (checkpoints := saved_checkpoints(Path(name))):
-            raise SetupError(f"the run in {name} has no checkpoint yet")
-        name = str(checkpoints[-1])
+    name = last_checkpoint_or(name)
     with loading(name):
         if not (file := find_adapter_config_file(name)):
             return Source(name)
         saved = json.loads(Path(file).read_bytes())
     if saved.get("peft_type") != "LORA" or not saved.get("base_model_name_or_path"):
         raise SetupError(f"{name} must be a LoRA adapter that names its base model")
-    return Source(saved["base_model_name_or_path"], str(Path(file).parent), saved["r"])
+    if Path(base := saved["base_model_name_or_path"]).is_absolute() and not Path(base).exists():
+        raise SetupError(
+            f"{name} is an adapter for {base}, which is gone. Its place is set in {file}"
+        )
+    return Source(base, str(Path(file).parent), saved["r"])
 
 
 @dataclass(frozen=True)
@@ -74,6 +88,17 @@ class Source:
                 self.adapter if has_own else self.weights
             )
 
+    @property
+    def is_multimodal(self) -> bool:
+        return self._loader is transformers.AutoModelForImageTextToText
+
+    def copy_processor(self, folder: Path) -> None:
+        """Its settings for images, sound and video, without which vLLM does not load it whole."""
+        for kind in ("", "pre", "video_pre") if self.is_multimodal else ():
+            with suppress(OSError):  # no model has all three
+                if file := cached_file(self.weights, name := f"{kind}processor_config.json"):
+                    shutil.copyfile(file, folder / name)
+
     def load(self, dtype: torch.dtype | str, max_length: int) -> Any:
         """On the CPU, with its adapter. In the files' own dtype, it is only mapped into memory."""
         settings, options = copy.deepcopy(self.settings), {}
@@ -97,7 +122,8 @@ class Source:
         if options:  # or transformers 5.17 would save the weights under their quantized names
             model._weight_conversions = None
         if self.adapter:
-            with loading(self.adapter):
+            with loading(self.adapter), warnings.catch_warnings():
+                warnings.filterwarnings("error", "Found missing adapter keys")
                 model = require("peft", "train").PeftModel.from_pretrained(
                     model, self.adapter, is_trainable=True, torch_device="cpu"
                 )
@@ -123,4 +149,4 @@ def loading(name: str) -> Iterator[None]:
     except (SetupError, torch.OutOfMemoryError):
         raise
     except Exception as error:  # each library has its own exception for a damaged file
-        raise SetupError(f"cannot load the model {name}: {error}") from error
+        raise SetupError(f"cannot load the model {name}: {str(error)[:500]}") from error

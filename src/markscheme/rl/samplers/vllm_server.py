@@ -106,6 +106,12 @@ def _flags(policy: Policy) -> list[str]:
     flags = ["--logprobs-mode", "processed_logprobs", "--generation-config", "vllm"]
     flags += ["--max-model-len", str(policy.config.environment.max_length)]
     flags += ["--gpu-memory-utilization", str(vllm_share(settings))]
+    if policy.source.is_multimodal:
+        flags += ["--language-model-only"]
+    if policy.source.settings.model_type.startswith(
+        ("mistral", "ministral", "mixtral")
+    ):  # it prefers Mistral's own files to ours
+        flags += ["--config-format", "hf", "--load-format", "hf", "--tokenizer-mode", "hf"]
     if uses_nccl(policy):
         flags += ["--weight-transfer-config", '{"backend": "nccl"}']
     if settings.gpus and "," in settings.gpus:

@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -27,7 +28,10 @@ _ADAPTER = "markscheme"
 
 
 class VllmWeights:
-    """What goes before and after the weights, whichever way they travel. Only rank 0 speaks."""
+    """What goes before and after the weights, whichever way they travel. Only rank 0 speaks.
+
+    By itself it sends none, for a server that has loaded the very weights that are wanted.
+    """
 
     def __init__(self, client: Client, policy: Policy) -> None:
         self.client, self.policy, self.world = client, policy, policy.world
@@ -36,6 +40,7 @@ class VllmWeights:
     def send(self) -> None:
         self._label = f"markscheme-{self._run}-{self.policy.version}"
         self._prepare()
+        torch.cuda.empty_cache()  # on a card that we share, the server needs room to load
         self._post("/pause?mode=wait")
         try:
             self._deliver()
@@ -66,7 +71,7 @@ class VllmWeights:
             self.client.model = wait_for(self.client.ask("/v1/models", "data"))[0]["id"]
 
     def _deliver(self) -> None:
-        raise NotImplementedError
+        """While the server is paused."""
 
     def _post(self, route: str, **body: Any) -> None:
         if self.world.is_main:
@@ -123,7 +128,7 @@ class ByNccl(VllmWeights):
         host = _address_towards(self.client.url)
         workers = wait_for(self.client.ask("/get_world_size", "world_size"))
         info = {"master_address": host, "master_port": free_port(host), "world_size": workers + 1}
-        body = {"init_info": info | {"rank_offset": 1, "packed": False}}
+        body = {"init_info": info | {"rank_offset": 1, "packed": True}}
         self._group = self._meet("/init_weight_transfer_engine", body, partial(trainer_init, info))
 
     def _deliver(self) -> None:
@@ -131,22 +136,22 @@ class ByNccl(VllmWeights):
         for part in self.policy.parts(self.policy.layout.dtype):
             if self.world.is_main:
                 named = revert_weight_conversion(self.policy.base, part)  # as its files have them
-                tensors = [tensor.contiguous() for tensor in named.values()]
                 info = {
                     "names": list(named),
-                    "dtype_names": [str(t.dtype).removeprefix("torch.") for t in tensors],
-                    "shapes": [list(tensor.shape) for tensor in tensors],
+                    "dtype_names": [str(t.dtype).removeprefix("torch.") for t in named.values()],
+                    "shapes": [list(tensor.shape) for tensor in named.values()],
                 }
                 self._meet(
-                    "/update_weights", {"update_info": info}, partial(self._broadcast, tensors)
+                    "/update_weights", {"update_info": info}, partial(self._broadcast, named)
                 )
         self._post("/finish_weight_update", weight_version=self._label)
 
-    def _broadcast(self, tensors: list[torch.Tensor]) -> None:
-        stream = torch.cuda.current_stream()
-        for tensor in tensors:
-            self._group.broadcast(tensor, src=0, stream=stream)
-        stream.synchronize()
+    def _broadcast(self, named: dict[str, torch.Tensor]) -> None:
+        from vllm.distributed.weight_transfer.packed_tensor import packed_nccl_broadcast_producer
+
+        ready = [(name, tensor.contiguous()) for name, tensor in named.items()]
+        torch.cuda.synchronize()  # it reads them on streams of its own
+        packed_nccl_broadcast_producer(iter(ready), self._group, 0, itemgetter(1))
 
     def _meet(self, route: str, body: dict[str, Any], our_side: Callable[[], Any]) -> Any:
         """Neither side returns until the other has come, but a refusal ends the wait."""
