@@ -7,7 +7,7 @@ from importlib.metadata import version
 import pytest
 import torch
 from peft import LoraConfig, get_peft_model
-from runs import lines, metrics, run, write_toml
+from runs import lines, metrics, run, weights, write_toml
 from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM
 
@@ -125,9 +125,29 @@ def test_a_run_outlives_the_one_that_it_started_from(toml, extra):
     _, expected = run(toml, "unbroken", *own)
     run(toml, "next", *own, "learning.steps=2")
     shutil.rmtree(toml.parent / "full")
-    assert run(toml, "next", *own)[1][-1] == pytest.approx(expected[-1], abs=1e-5)
-    again = evaluate(load_config(toml, "model=next"))["mean_reward"]
-    assert again == pytest.approx(expected[-1]["eval/reward"])
+    (toml.parent / "next").rename(toml.parent / "moved")
+    checkpoint, logged = run(toml, "moved", *own)
+    assert logged[-1] == pytest.approx(expected[-1], abs=1e-5)
+    assert weights(checkpoint).isfinite().all()
+    run(toml, "third", "model=moved", *extra, "learning.steps=1")
+    shutil.rmtree(toml.parent / "moved")
+    _, logged = run(toml, "third", "model=moved", *extra)
+    assert logged[0]["eval/reward"] == expected[-1]["eval/reward"]
+
+
+def test_a_lost_copy_is_made_again_only_from_the_same_checkpoint(toml):
+    for steps in (1, 2):
+        run(toml, "next", "model=full", LORA, f"learning.steps={steps}")
+        shutil.rmtree(toml.parent / "next/checkpoints/start")
+    run(toml, "full", "learning.steps=5")
+    with pytest.raises(SetupError, match="began from another checkpoint"):
+        run(toml, "next", "model=full", LORA)
+
+
+def test_a_users_model_in_the_copys_place_is_left_alone(toml, tiny):
+    mine = shutil.copytree(tiny, toml.parent / "next/checkpoints/start")
+    run(toml, "next", f"model={mine}", "learning.steps=1")
+    assert torch.equal(weights(mine), weights(tiny))
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning:peft")

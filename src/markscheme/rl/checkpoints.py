@@ -21,13 +21,13 @@ from markscheme.rl.batches import Progress
 from markscheme.rl.config import Config
 from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.sharding import sliced_like
-from markscheme.rl.learning.source import last_checkpoint_or, saved_checkpoints
+from markscheme.rl.learning.source import saved_checkpoints
 from markscheme.rl.learning.world import World
+from markscheme.rl.origin import keep_origin
 from markscheme.rl.record import changed_contents, changed_settings, fixed_settings
 from markscheme.types import SetupError
 
 FORMAT_VERSION = 2
-_DRAFT = ".unfinished"
 
 
 class Checkpoints:
@@ -35,6 +35,7 @@ class Checkpoints:
         self.out, self.config, self.record = out, config, record or {}
         self.latest = next(reversed(saved_checkpoints(out)), None)
         self.step, self.progress = 0, Progress(0, [])
+        self._origin: str | None = None
         if self.latest is None:
             return
         with _failing_as(f"cannot read {self.latest}"):
@@ -42,7 +43,7 @@ class Checkpoints:
             if state["format"] > FORMAT_VERSION:
                 raise SetupError(f"{self.latest} was written by a later markscheme")
             self._check_same(state)
-            self.step = state["step"]
+            self.step, self._origin = state["step"], state.get("origin")
             if state["format"] == 1:
                 self.progress = Progress(self.step * config.learning.problems, [])
             else:
@@ -60,23 +61,13 @@ class Checkpoints:
             raise SetupError(f"{self.out} holds a run with another {', '.join(changed)}. {advice}")
 
     def origin(self, world: World) -> str:
-        """The model that the run began with, which an adapter and `kl` go on needing.
-
-        If that is a checkpoint, its own run may delete it, so this one keeps its files.
-        """
-        kept = (self.out / "checkpoints/start").resolve()
-        if world.is_main and not (self.latest and kept.exists()):
-            given, draft = (
-                Path(last_checkpoint_or(self.config.model_source)),
-                kept.with_name(_DRAFT),
-            )
-            shutil.rmtree(draft, ignore_errors=True)
-            if is_checkpoint := (given / "markscheme.json").exists():
-                shutil.copytree(given, draft, False, shutil.ignore_patterns("optimizer*"), _link)
-            shutil.rmtree(kept, ignore_errors=True)
-            if is_checkpoint:
-                draft.rename(kept)
-        return str(kept) if world.gather(kept.exists())[0] else self.config.model
+        """What `model` meant when the run began. Every rank must call this."""
+        kept = None
+        if world.is_main:
+            folder = self.out / "checkpoints"
+            with _failing_as(f"cannot keep the files of {self.config.model} in {folder}"):
+                kept, self._origin = keep_origin(self.config.model_source, folder, self._origin)
+        return world.gather(kept)[0] or self.config.model
 
     def restore(self, learner: Learner) -> None:
         if self.latest is None:
@@ -89,7 +80,7 @@ class Checkpoints:
 
     def save(self, step: int, learner: Learner, progress: Progress) -> None:
         """No random state is kept, since every draw is seeded by the step that it belongs to."""
-        policy, draft = learner.policy, self.out / "checkpoints" / _DRAFT
+        policy, draft = learner.policy, self.out / "checkpoints/.unfinished"
         with _failing_as(f"cannot write the checkpoint of step {step}"):
             if policy.world.is_main:
                 shutil.rmtree(draft, ignore_errors=True)
@@ -101,7 +92,7 @@ class Checkpoints:
             policy.tokenizer.save_pretrained(draft)
             policy.source.copy_processor(draft)
             state = {"format": FORMAT_VERSION, "step": step, "progress": asdict(progress)}
-            state |= {"config": fixed_settings(self.config), **self.record}
+            state |= {"config": fixed_settings(self.config), "origin": self._origin, **self.record}
             (draft / "markscheme.json").write_text(json.dumps(state, indent=1))
             for path in filter(Path.is_file, draft.iterdir()):  # the shards are synced already
                 with path.open("rb+") as file:
@@ -109,13 +100,6 @@ class Checkpoints:
         self.latest = draft.rename(draft.with_name(f"step-{step:06}"))
         for old in saved_checkpoints(self.out)[: -self.config.logging.keep_checkpoints]:
             shutil.rmtree(old.rename(draft))
-
-
-def _link(source: str, target: str) -> None:
-    try:
-        os.link(source, target)
-    except OSError:  # another disk, or one with no hard links
-        shutil.copyfile(source, target)
 
 
 def _restore_format_1(path: Path, learner: Learner) -> None:

@@ -21,6 +21,8 @@ from markscheme.rl.learning.anatomy import text_weights
 from markscheme.settings import require
 from markscheme.types import SetupError
 
+KEPT_WEIGHTS, KEPT_ADAPTER = "start", "start-adapter"
+"""Beside a run's checkpoints, the files of one that it began with."""
 _DEQUANTIZED_BY = {"mxfp4": "Mxfp4Config", "fp8": "FineGrainedFP8Config"}
 
 
@@ -28,7 +30,11 @@ def saved_checkpoints(run: Path) -> list[Path]:
     return sorted(run.glob("checkpoints/step-" + "[0-9]" * 6))
 
 
-def last_checkpoint_or(name: str) -> str:
+def is_checkpoint(folder: Path) -> bool:
+    return (folder / "markscheme.json").exists()
+
+
+def _last_checkpoint_or(name: str) -> str:
     """A run's folder stands for its last checkpoint, unless it holds weights of its own."""
     folder = Path(name)
     has_weights = any(folder.glob("*.safetensors")) or any(folder.glob("*.bin"))
@@ -41,18 +47,21 @@ def last_checkpoint_or(name: str) -> str:
 
 def find_source(name: str) -> Source:
     """`name` is a model or an adapter, on the Hub or in a folder, or the folder of a run."""
-    name = last_checkpoint_or(name)
+    name = _last_checkpoint_or(name)
     with loading(name):
         if not (file := find_adapter_config_file(name)):
             return Source(name)
         saved = json.loads(Path(file).read_bytes())
     if saved.get("peft_type") != "LORA" or not saved.get("base_model_name_or_path"):
         raise SetupError(f"{name} must be a LoRA adapter that names its base model")
-    if Path(base := saved["base_model_name_or_path"]).is_absolute() and not Path(base).exists():
+    folder, base = Path(file).absolute().parent, saved["base_model_name_or_path"]
+    if is_checkpoint(folder) and is_checkpoint(kept := folder.with_name(KEPT_WEIGHTS)):
+        base = str(kept)  # wherever the run has been moved to
+    if Path(base).is_absolute() and not Path(base).exists():
         raise SetupError(
             f"{name} is an adapter for {base}, which is gone. Its place is set in {file}"
         )
-    return Source(base, str(Path(file).parent), saved["r"])
+    return Source(base, str(folder), saved["r"])
 
 
 @dataclass(frozen=True)
@@ -127,6 +136,7 @@ class Source:
                 model = require("peft", "train").PeftModel.from_pretrained(
                     model, self.adapter, is_trainable=True, torch_device="cpu"
                 )
+            model.peft_config["default"].base_model_name_or_path = self.weights
         return model
 
     @cached_property
