@@ -9,7 +9,7 @@ import torch
 from runs import run
 from torch.distributed.tensor import DTensor
 
-from markscheme.rl.learning import policy
+from markscheme.rl.learning import building
 from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.sharding import shard, whole
 
@@ -40,7 +40,7 @@ def shard_and_check(scorer, *arguments, replicated):
 
 
 if __name__ == "__main__":
-    policy.shard = shard_and_check
+    building.shard = shard_and_check
     toml = Path(sys.argv[1])
     for name, *overrides in json.loads(sys.argv[2]):
         Learner.backward = saving_gradients(toml.parent / name)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
+VERSION = "0.1.0"
+
 
 class Status(str, Enum):
     """How a check ended. Members compare equal to their lower-case names."""

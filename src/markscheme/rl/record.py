@@ -14,6 +14,7 @@ from typing import Any
 from markscheme.rl.config import Config
 from markscheme.rl.task import Task
 from markscheme.scoring.fingerprint import digest, is_default, stored_text
+from markscheme.types import VERSION
 
 _MAY_CHANGE = re.compile(
     r"folder|data\.eval|logging\.|compute\.|sampling\.(?!temperature)"
@@ -30,7 +31,8 @@ def describe(task: Task, problems: Sequence[Any], held_out: Sequence[Any]) -> di
         "environment.passages": task.passages,
     }
     return {
-        "versions": {name: version(name) for name in ("markscheme", "torch", "transformers")},
+        "versions": {"markscheme": VERSION}
+        | {own: version(own) for own in ("torch", "transformers")},
         "settings": _as_json(task.config),
         "rubric": stored_text(task.rubric),
         "rows": {name: len(own) for name, own in rows.items()},

@@ -17,14 +17,14 @@ import torch
 from torch.utils.checkpoint import checkpoint as recomputed
 
 from markscheme.rl.config import Config
-from markscheme.rl.learning.anatomy import base_of, layers_of, lora_targets, text_weights
+from markscheme.rl.learning.anatomy import base_of, layers_of
+from markscheme.rl.learning.building import build, check_source
 from markscheme.rl.learning.layout import choose_layout
 from markscheme.rl.learning.packing import Example, Pack, pack
 from markscheme.rl.learning.scorer import Scorer
-from markscheme.rl.learning.sharding import shard, whole
+from markscheme.rl.learning.sharding import whole
 from markscheme.rl.learning.source import Source, find_source, loading
 from markscheme.rl.learning.world import World
-from markscheme.settings import require
 from markscheme.types import SetupError
 
 # Ordinary words, since the probability of a rare token can hang on the last bit of bf16.
@@ -37,7 +37,7 @@ class Policy:
     ) -> None:
         self.config, self.world, self.device = config, world, world.device
         self.source, self.rank = find_source(config.model_source), config.learning.lora_rank
-        _check_source(self.source, config, trains)
+        check_source(self.source, config, trains)
         self.layout = choose_layout(config, self.source, world, trains)
         self.version = 0
         """How many times the weights have been updated."""
@@ -48,42 +48,19 @@ class Policy:
             self._start = Source(str(checkpoint))
         self.tokenizer = self.source.tokenizer()
         torch.manual_seed(config.seed)
-        # Trained weights stay in float32, since bf16 would round small updates away.
-        dtype = torch.float32 if trains and not self.rank else self.layout.dtype
-        self.scorer = self._build(self._start, self.rank, dtype, self.layout.sharded)
+        self.scorer = build(self._start, self.rank, config, self.layout, world)
         self.model, self.base = self.scorer.model, base_of(self.scorer.model)
         self.weights = {n: w for n, w in self.model.named_parameters() if w.requires_grad}
         with loading(config.model):
             self._check_scorer()
         self._reference: Scorer | None = None
         if config.learning.kl and (self.source.adapter or not self.rank):
-            self._reference = self._build(
-                self.source, self.source.rank, self.layout.dtype, self.layout.sharded
-            )
+            frozen = replace(self.layout, trains=False)
+            self._reference = build(self.source, self.source.rank, config, frozen, world)
             self._reference.packs = self.scorer.packs
         for layer in layers_of(self.model) if self.layout.checkpointing else ():
             # That of transformers works only in training mode.
             layer.forward = partial(recomputed, layer.forward, use_reentrant=False)
-
-    def _build(self, source: Source, rank: int | None, dtype: torch.dtype, sharded: bool) -> Scorer:
-        merges = source.adapter and not rank
-        # Each rank then reads a layer at a time from the files, and keeps only its own shard.
-        as_stored = sharded and self.layout.bf16 and not merges
-        model = source.load("auto" if as_stored else dtype, self.config.environment.max_length)
-        if merges:
-            model = _merged(model, source)
-        if not rank:
-            _train_only_text(model)
-        elif not source.adapter:
-            with loading(source.weights):
-                model = _with_adapter(model, rank)
-        # It stays in this mode: dropout or a router's noise would set us apart from the sampler.
-        scorer = Scorer(model, self.config.sampling.temperature).eval()
-        if sharded:
-            adapter = {weight for weight in model.parameters() if rank and weight.requires_grad}
-            shard(scorer, self.world, dtype, self.layout.dtype, replicated=adapter)
-            return scorer
-        return scorer.to(self.device)
 
     @torch.no_grad()
     def _check_scorer(self) -> None:
@@ -137,7 +114,8 @@ class Policy:
 
     def replica(self) -> Any:
         """A whole model to sample from, whose trained weights `copy_to` fills."""
-        return self._build(self._start, self.rank, self.layout.dtype, sharded=False).model
+        layout = replace(self.layout, trains=False, sharded=False)
+        return build(self._start, self.rank, self.config, layout, self.world).model
 
     @torch.no_grad()
     def copy_to(self, replica: Any) -> None:
@@ -166,44 +144,3 @@ class Policy:
                 weights |= {name: tensor.cpu() for name, tensor in part.items()}
         if self.world.is_main:
             self.model.save_pretrained(folder, state_dict=weights)
-
-
-def _check_source(source: Source, config: Config, trains: bool) -> None:
-    rank = config.learning.lora_rank
-    if source.rank and rank and rank != source.rank:
-        raise SetupError(
-            f"{config.model} is an adapter of rank {source.rank}. Set learning.lora_rank to that, "
-            "or leave it out to merge the adapter and train all the weights"
-        )
-    is_dequantized = source.quantization and not source.stays_quantized
-    is_sent = config.sampling.engine == "vllm" and (trains or config.sampling.url)
-    if is_dequantized and is_sent and not rank:
-        raise SetupError(
-            f"vLLM would hold {config.model} in {source.quantization}, and could not take whole "
-            "weights in bf16. Train it with learning.lora_rank, or use a copy that is not quantized"
-        )
-
-
-def _train_only_text(model: Any) -> None:
-    """Apart, since a reference to the weights would keep them whole on each device once sharded."""
-    model.requires_grad_(False)
-    for weight in text_weights(model):
-        weight.requires_grad_(True)
-
-
-def _merged(model: Any, source: Source) -> Any:
-    ends = model.get_input_embeddings(), model.get_output_embeddings()
-    if ends[0].weight is ends[1].weight and any(hasattr(end, "base_layer") for end in ends):
-        raise SetupError(
-            f"{source.adapter} adapts embeddings that are tied to the head, so it cannot be "
-            f"merged. Set learning.lora_rank = {source.rank}"
-        )
-    return model.merge_and_unload()
-
-
-def _with_adapter(model: Any, rank: int) -> Any:
-    peft = require("peft", "train")
-    # As a pattern, since peft would widen a list of names to the fused experts.
-    names = "|".join(map(re.escape, lora_targets(model)))
-    lora = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=names, task_type="CAUSAL_LM")
-    return peft.get_peft_model(model, lora)
