@@ -26,6 +26,7 @@ def install(name, *steps):
     print(f"Installing into {HOME} ...", file=sys.stderr)
     for step in steps:
         pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *step]
+        pip.append("--no-compile")  # most of what is installed is never imported
         if subprocess.call(pip, cwd=ROOT, stdout=sys.stderr):
             sys.exit("The installation failed.")
     stamp.touch()

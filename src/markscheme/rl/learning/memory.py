@@ -18,8 +18,8 @@ from markscheme.rl.learning.anatomy import (
 from markscheme.rl.learning.scorer import CHUNK_LOGITS
 
 GIB = 1 << 30
-_CPU_GAPS = 1.4
-"""What activations take of a process's heap, for their size. It was fitted on Linux."""
+_LORA_HEAP = 2.2
+"""On a CPU, LoRA's many passing results leave gaps between the activations. Fitted on Linux."""
 
 
 class Need(NamedTuple):
@@ -139,8 +139,8 @@ def _learning(shape: Shape, config: Config, layout: Layout) -> float:
         kept, in_layer = shape.layers * tokens * shape.width * 4.0, 1.5 * layer
     else:
         kept, in_layer = shape.layers * layer, 0.5 * layer
-    if not layout.on_gpu:
-        kept *= _CPU_GAPS
+    if not (layout.on_gpu or is_full):
+        kept *= _LORA_HEAP
     head = shape.vocabulary * shape.width
     logits = min(CHUNK_LOGITS["cuda" if layout.on_gpu else "other"], tokens * shape.vocabulary)
     in_head = 12.0 * logits
