@@ -8,11 +8,11 @@ from transformers import AutoTokenizer
 
 from markscheme import OutageError, SetupError, ToolCall, read_episode
 from markscheme.rl import Config, Data, Environment, Learning, evaluate
+from markscheme.rl.batches import credit, examples_of
 from markscheme.rl.recorder import Recorder
 from markscheme.rl.samplers.base import Sample
 from markscheme.rl.task import Task
 from markscheme.rl.template import Template
-from markscheme.rl.trainer import credited
 
 END = "<|im_end|>"
 CALL = '<tool_call>\n{"name": "search", "arguments": {"query": "sky"}}\n</tool_call>'
@@ -109,10 +109,12 @@ def test_the_python_tool(play):
 def test_each_token_gets_its_turns_advantage_and_flat_groups_are_dropped(play):
     scripts = [[f"<search>{query}</search>", f"no{END}"] for query in ("sky", "sea")]
     group = play(*scripts, tools=[search], tool_format="tags")
-    useful, _ = credited(group, Learning())
+    flat = play([f"a{END}"], [f"b{END}"])
+    credit(group, Learning()), credit(flat, Learning())
+    useful, _ = examples_of([flat, group], version=2)
+    assert set(useful.staleness) == {2}
     assert useful.advantages == [0.3] * len(scripts[0][0]) + [0] * 3
     assert "Error" in group[1].episode.turns[0].calls[0].result
-    assert not list(credited(play([f"a{END}"], [f"b{END}"]), Learning()))
 
 
 def test_a_result_cannot_end_its_message(play, template):

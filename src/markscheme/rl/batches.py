@@ -77,7 +77,7 @@ class Batches:
         rows = [self.problems[_order(seed, draw // size, size)[draw % size]] for draw in draws]
         groups = await self.actor.play(rows, self.settings.samples, f"step{step}", step, first)
         for group in groups:
-            _credit(group, self.settings)
+            credit(group, self.settings)
         return groups
 
 
@@ -86,7 +86,7 @@ def _order(seed: int, epoch: int, count: int) -> list[int]:
     return random.Random(f"{seed} {epoch}").sample(range(count), count)
 
 
-def _credit(group: Group, settings: Learning) -> None:
+def credit(group: Group, settings: Learning) -> None:
     advantages = turn_advantages(
         [rollout.marks.turn_rewards for rollout in group],
         [rollout.marks.outcome for rollout in group],
