@@ -26,7 +26,6 @@ def install(name, *steps):
     print(f"Installing into {HOME} ...", file=sys.stderr)
     for step in steps:
         pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *step]
-        pip.append("--no-compile")  # most of what is installed is never imported
         if subprocess.call(pip, cwd=ROOT, stdout=sys.stderr):
             sys.exit("The installation failed.")
     stamp.touch()
@@ -38,7 +37,9 @@ def main(arguments):
     if arguments[:1] == ["test"]:
         if sys.version_info < (3, 11):
             return "The tests need Python 3.11 or later, as TRL and the MCP SDK do."
-        install("test", [TORCH], ["-e", ".[test]"])
+        # Most of it is never imported. The rest is compiled once, for the tests' many processes.
+        install("test", ["--no-compile", TORCH], ["--no-compile", "-e", ".[test]"])
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
     install("base", ["-e", "."])
     return subprocess.call([PYTHON, "-m", "markscheme", *arguments])
