@@ -64,12 +64,8 @@ class Log:
 
     def __init__(self, out: Path, settings: Logging, first_step: int) -> None:
         self.out, self.settings, self.path = out, settings, out / "metrics.jsonl"
-        self.first_step, kept = first_step, 0
-        with suppress(FileNotFoundError, ValueError):
-            for line in self.path.read_bytes().splitlines(keepends=True):
-                kept += len(line) if json.loads(line)["step"] < first_step else 0
-        with self.path.open("ab") as file:
-            file.truncate(kept)
+        self.first_step = first_step
+        _drop_lines(self.path, "step", first_step)
         for path in out.glob(f"*/step-{'[0-9]' * 6}.jsonl"):
             is_ours = path.parent.name in ("rollouts", "eval")
             if is_ours and int(path.stem.removeprefix("step-")) >= first_step:
@@ -87,17 +83,12 @@ class Log:
 
     def save_record(self, record: Row) -> None:
         """One line for each start that took a step, since a resumed run may have new settings."""
-        path, lines = self.out / "run.jsonl", []
-        with suppress(FileNotFoundError, ValueError):
-            for line in path.read_bytes().splitlines():
-                if json.loads(line)["first_step"] < self.first_step:
-                    lines.append(line)
-        own = {"format": FORMAT_VERSION, "first_step": self.first_step, **record}
-        path.write_bytes(b"\n".join([*lines, json.dumps(own).encode(), b""]))
+        path = self.out / "run.jsonl"
+        _drop_lines(path, "first_step", self.first_step)
+        _add_line(path, {"first_step": self.first_step, **record})
 
     def write(self, step: int, metrics: dict[str, float]) -> None:
-        with self.path.open("a") as file:
-            file.write(json.dumps({"format": FORMAT_VERSION, "step": step, **metrics}) + "\n")
+        _add_line(self.path, {"step": step, **metrics})
         for name, value in metrics.items() if self.board else ():
             self.board.add_scalar(name, value, step)
         if self.wandb:
@@ -115,3 +106,18 @@ class Log:
             self.board.close()
         if self.wandb:
             self.wandb.finish()
+
+
+def _add_line(path: Path, line: Row) -> None:
+    with path.open("a") as file:
+        file.write(json.dumps({"format": FORMAT_VERSION, **line}) + "\n")
+
+
+def _drop_lines(path: Path, key: str, first_step: int) -> None:
+    """Those whose `key` is `first_step` or later, and a last one that was left half written."""
+    kept = 0
+    with suppress(FileNotFoundError, ValueError):
+        for line in path.read_bytes().splitlines(keepends=True):
+            kept += len(line) if json.loads(line)[key] < first_step else 0
+    with path.open("ab") as file:
+        file.truncate(kept)

@@ -42,7 +42,10 @@ def choose_layout(config: Config, source: Source, world: World, trains: bool) ->
         return layout
     total = compute.memory_gib * GIB if compute.memory_gib else world.device_memory()
     beside_vllm = on_gpu and world.shares_card(config.sampling)
-    room = min(world.gather(room_in(total, config, on_gpu, beside_vllm)))
+    ours = _HEADROOM if on_gpu else 1.0
+    if beside_vllm:
+        ours -= vllm_share(config.sampling)
+    room = min(world.gather(total * ours))
     shape = Shape.of(source.skeleton)
     if on_gpu and world.is_main and not source.quantization:
         _check_vllm_share(shape, config.sampling, total)
@@ -65,13 +68,6 @@ def choose_layout(config: Config, source: Source, world: World, trains: bool) ->
         if world.is_main:
             logging.getLogger("markscheme.rl").warning(message)
     return replace(layout, need=need)
-
-
-def room_in(total: float, config: Config, on_gpu: bool, beside_vllm: bool) -> float:
-    """The trainer's part of a device's memory."""
-    if not on_gpu:
-        return total
-    return total * (_HEADROOM - (vllm_share(config.sampling) if beside_vllm else 0))
 
 
 def vllm_share(sampling: Sampling) -> float:
@@ -119,6 +115,7 @@ def _advice(shape: Shape, config: Config, layout: Layout, room: float) -> Iterat
             break
     peaks = {change: estimate(shape, own, layout).peak for change, own in configs.items()}
     peaks |= {change: estimate(shape, config, own).peak for change, own in layouts.items()}
+    enough = max(0.9 * estimate(shape, config, layout).peak, room)
     for change in sorted(peaks, key=peaks.__getitem__):
-        if peaks[change] <= max(0.9 * estimate(shape, config, layout).peak, room):
+        if peaks[change] <= enough:
             yield f"{change} ({peaks[change] / GIB:.1f} GiB)"
