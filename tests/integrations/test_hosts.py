@@ -203,6 +203,61 @@ def test_verl():
     assert closed["reward_extra_info"]["reward/answer"] == 1
 
 
+def test_verl_gets_credit_by_turn(tmp_path, monkeypatch):
+    """Its own config, queue, padding and advantage step, with no workers and so no training."""
+    tq = pytest.importorskip("transfer_queue")
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples/turn_credit")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # so that it listens on 127.0.0.1
+    # Without this file in its home, Ray asks the clouds' metadata servers where it is running.
+    (tmp_path / "home").mkdir(exist_ok=True)
+    (tmp_path / "home/ray_bootstrap_config.yaml").write_text("{}")
+    import for_verl  # noqa: F401
+    import hydra
+    import ray
+    import torch
+    from verl.trainer.ppo.padding_utils import upsample_batch_to_divisible_size
+    from verl.trainer.ppo.v1 import get_trainer_cls
+    from verl.trainer.ppo.v1.replay_buffer import ReplayBuffer
+    from verl.utils.tensordict_utils import list_of_dict_to_tensordict
+
+    overrides = ["trainer.v1.trainer_mode=turn_credit", "algorithm.adv_estimator=grpo"]
+    overrides += ["+reward.custom_reward_function.reward_kwargs.rubric=search"]
+    overrides += ["+algorithm.turn_credit.discount=0.5"]
+    with hydra.initialize_config_module("verl.trainer.config", version_base=None):
+        config = hydra.compose("ppo_trainer", overrides)
+    trainer = get_trainer_cls(config.trainer.v1.trainer_mode)(config)
+    trainer.tokenizer = Letters()
+    assert type(trainer.replay_buffer) is ReplayBuffer
+
+    def sample(uid, *texts):
+        mask = torch.tensor([1 - n % 2 for n, text in enumerate(texts) for _ in text])
+        row = {"uid": uid, "raw_prompt": [{"role": "user", "content": "What colour?"}]}
+        row |= {"reward_model": {"ground_truth": "blue"}, "data_source": "", "extra_info": {"n": 1}}
+        row |= {"responses": Letters()("".join(texts))["input_ids"][0], "response_mask": mask}
+        return row | {name: 0.0 * mask for name in ("rm_scores", "old_log_probs")}
+
+    texts = ("<search>sky</search>", "<result>It is blue.</result>", "no")
+    samples = {
+        "a_0_0": sample("a", *texts),
+        "b_0_0": sample("b", "<answer>blue</answer>"),
+        "a_1_0": sample("a", "".join(texts)),  # it wrote the result itself
+        "b_1_0": sample("b", "<answer>red</answer>"),
+    }
+    ray.init(num_cpus=4, include_dashboard=False, log_to_driver=False)
+    try:
+        tq.init()
+        fields = list_of_dict_to_tensordict(list(samples.values()))
+        batch = tq.kv_batch_put(list(samples), "train", fields, [{}] * len(samples))
+        batch = upsample_batch_to_divisible_size(batch, 6, eos_token_id=0)
+        batch = trainer._compute_advantage(batch, {})
+        found = tq.kv_batch_get(batch.keys, "train", ["advantages"])["advantages"].unbind()
+    finally:
+        tq.close()
+        ray.shutdown()
+    expected = [[0.3] * 20 + [0] * 30, [0.5] * 21, [-0.3] * 50, [-0.5] * 20, [0], [0]]
+    assert [own.tolist() for own in found] == list(map(pytest.approx, expected))
+
+
 @pytest.mark.parametrize("over_http", [False, True])
 def test_openrlhf(over_http, serving):
     """Its executor, with a stand-in for vLLM. At this length it cuts the prompt's start."""

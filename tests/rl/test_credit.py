@@ -1,5 +1,6 @@
 import itertools
 import math
+import pkgutil
 import struct
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import sys
 import pytest
 from pytest import approx  # noqa: PT013
 
-from markscheme.rl import turn_advantages
+from markscheme.rl import token_advantages, turn_advantages
 
 METHODS = ["return_to_go", "outcome", "merged", "mt_grpo"]
 
@@ -93,6 +94,44 @@ class TestEveryMethod:
 def test_bad_input(arguments, message):
     with pytest.raises(ValueError, match=message):
         turn_advantages(*arguments)
+
+
+@pytest.mark.parametrize("options", [{}, {"discount": 0.5, "normalize": True}])
+@pytest.mark.parametrize("method", METHODS)
+def test_each_run_of_ones_gets_its_turns_advantage(method, options):
+    rewards, outcomes = [[0.4, 0.1], [0], [0, 0.2]], [0, 1, None]
+    masks = [[0, 1, 1, 0, 0, 1], [1, 1, 0], [1, 0, 1]]
+    (a, b), (c,), _ = turn_advantages(rewards, outcomes, method, **options)
+    expected = [[0, a, a, 0, 0, b], [c, c, 0], [0, 0, 0]]
+    assert token_advantages(rewards, outcomes, masks, method, **options) == expected
+
+
+@pytest.mark.parametrize("kind", [int, float, bool])
+@pytest.mark.parametrize("make", ["numpy.array", "torch.tensor"])
+def test_arrays_and_tensors_will_do(make, kind):
+    make = pkgutil.resolve_name(make)
+    masks = make([list(map(kind, mask)) for mask in ([1, 0, 1], [1, 0, 1])])
+    found = token_advantages(make([[1.0, 0], [0, 0]]), make([0.0, 2]), masks)
+    assert found == [[-1, 0, -2], [1, 0, 2]]
+
+
+def test_an_episode_that_is_masked_out_still_counts_in_the_baseline():
+    assert token_advantages([[0, 0], [0]], [1, 0], [[0, 0], [1, 0]]) == [[0, 0], [-1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("masks", "message"),
+    [
+        ([[1], [1, 1]], "rollout 1 has rewards for 2 turns, but its mask has 1 runs"),
+        ([[1, 0, 1], [1, 0, 1]], "rollout 0 has rewards for 1 turns, but its mask has 2 runs"),
+        ([[1]], "2 lists of turn rewards, but 1 masks"),
+        ([[1], [1, 0, 0.5]], "rollout 1 holds 0.5"),
+        ([[1], [[1, 0, 1]]], r"rollout 1 holds \[1, 0, 1\]"),
+    ],
+)
+def test_masks_that_do_not_match_are_refused(masks, message):
+    with pytest.raises(ValueError, match=message):
+        token_advantages([[0], [0, 0]], [1, 0], masks)
 
 
 def test_rewards_and_credit_import_no_torch():

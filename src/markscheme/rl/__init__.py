@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from markscheme.lazy import exports
-from markscheme.rl.credit import turn_advantages
+from markscheme.rl.credit import token_advantages, turn_advantages
 from markscheme.rl.env import Env, Step, tool
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ __all__ = [
     "WarmUp",
     "evaluate",
     "load_config",
+    "token_advantages",
     "tool",
     "train",
     "turn_advantages",

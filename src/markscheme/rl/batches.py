@@ -11,7 +11,7 @@ from functools import lru_cache
 from markscheme.background import result_of, start, wait_for
 from markscheme.rl.actor import Actor
 from markscheme.rl.config import Learning
-from markscheme.rl.credit import turn_advantages
+from markscheme.rl.credit import over_tokens, turn_advantages
 from markscheme.rl.learning.packing import Example
 from markscheme.rl.recorder import Recorder
 from markscheme.rl.rollout import Rollout
@@ -109,12 +109,11 @@ def examples_of(groups: Sequence[Group], version: int) -> Iterator[Example]:
             continue
         tokens = rollout.speaker
         assert isinstance(tokens, Recorder)
-        by_place = {
-            place: advantage
-            for turn, advantage in zip(rollout.episode.turns, rollout.advantages, strict=True)
-            for place in range(*turn.span or (0, 0))
-            if tokens.loss_mask[place]
-        }
-        logprobs = [tokens.logprobs[place] for place in by_place]
-        staleness = tuple(version - tokens.versions[place] for place in by_place)
-        yield Example(tokens.ids, list(by_place), list(by_place.values()), logprobs, staleness)
+        # The runs of the loss mask will not do for spans, as a thinking budget can split a turn.
+        spans = [turn.span or (0, 0) for turn in rollout.episode.turns]
+        by_token = over_tokens(rollout.advantages, spans, len(tokens.ids))
+        places = tokens.trained_places()
+        advantages = [by_token[place] for place in places]
+        logprobs = [tokens.logprobs[place] for place in places]
+        staleness = tuple(version - tokens.versions[place] for place in places)
+        yield Example(tokens.ids, places, advantages, logprobs, staleness)

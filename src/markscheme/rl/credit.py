@@ -1,11 +1,12 @@
-"""Credit assignment: from a group's rewards to one advantage for each turn."""
+"""Credit assignment: from a group's rewards to one advantage for each turn, or each token."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
 from statistics import fmean, stdev
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 from markscheme.types import total
 
@@ -55,6 +56,63 @@ def turn_advantages(
         outcomes = [total(outcome, *own) for outcome, own in zip(outcomes, turns, strict=True)]
     centred = _centred(outcomes, normalize)
     return [[value or 0.0] * len(own) for value, own in zip(centred, turns, strict=True)]
+
+
+def token_advantages(
+    turn_rewards: Sequence[Values],
+    outcomes: Values,
+    masks: Sequence[Sequence[int]],
+    method: Method = "return_to_go",
+    normalize: bool = False,
+    *,
+    discount: float = 1.0,
+) -> list[list[float]]:
+    """`turn_advantages` for each token of each rollout in a group, in the shape of `masks`.
+
+    Args:
+        masks: `masks[i][t]` is 1 if the model wrote token t of rollout i, and 0 for a prompt, a
+            tool's result or padding. Each run of 1s is one turn, and the other tokens get 0.
+            Lists, arrays and tensors will do.
+
+    A mask with no 1 at all, as trainers give an episode that they leave out of the loss, gets 0
+    throughout. Its rewards still count in the others' baseline.
+    """
+    if len(masks) != len(turn_rewards):
+        raise ValueError(f"{len(turn_rewards)} lists of turn rewards, but {len(masks)} masks")
+    by_turn = turn_advantages(turn_rewards, outcomes, method, normalize, discount=discount)
+    by_token = []
+    for number, (advantages, mask) in enumerate(zip(by_turn, masks, strict=True)):
+        spans = _runs_of_ones(mask, number)
+        if spans and len(spans) != len(advantages):
+            raise ValueError(
+                f"rollout {number} has rewards for {len(advantages)} turns, but its mask has "
+                f"{len(spans)} runs of 1s. Give one reward for each turn, 0 if it earned none, "
+                "and mark only what stands between turns with 0"
+            )
+        by_token.append(over_tokens(advantages, spans, len(mask)))
+    return by_token
+
+
+def over_tokens(
+    advantages: Sequence[float], spans: Sequence[tuple[int, int]], length: int
+) -> list[float]:
+    """Each turn's advantage on the tokens of its span, and 0 on the rest."""
+    tokens = [0.0] * length
+    for advantage, (start, end) in zip(advantages, spans, strict=False):
+        tokens[start:end] = [advantage] * (end - start)
+    return tokens
+
+
+def _runs_of_ones(mask: Any, number: int) -> list[tuple[int, int]]:
+    spans, start = [], 0
+    for value, run in groupby(mask.tolist() if hasattr(mask, "tolist") else mask):
+        if value not in (0, 1):
+            raise ValueError(f"the mask of rollout {number} holds {value!r:.40}, and not 0 or 1")
+        end = start + len(list(run))
+        if value:
+            spans.append((start, end))
+        start = end
+    return spans
 
 
 def _return_to_go(
