@@ -234,7 +234,7 @@ def test_verl_gets_credit_by_turn(tmp_path, monkeypatch):
         row = {"uid": uid, "raw_prompt": [{"role": "user", "content": "What colour?"}]}
         row |= {"reward_model": {"ground_truth": "blue"}, "data_source": "", "extra_info": {"n": 1}}
         row |= {"responses": Letters()("".join(texts))["input_ids"][0], "response_mask": mask}
-        return row | {name: 0.0 * mask for name in ("rm_scores", "old_log_probs")}
+        return row | dict.fromkeys(("rm_scores", "old_log_probs"), 0.0 * mask)
 
     texts = ("<search>sky</search>", "<result>It is blue.</result>", "no")
     samples = {

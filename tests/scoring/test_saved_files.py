@@ -9,6 +9,7 @@ import pytest
 from markscheme import Rubric
 from markscheme.scoring import Columns, score_files
 from markscheme.scoring.reading.inputs import read_all
+from markscheme.scoring.reading.sources import find_sources
 from markscheme.types import SetupError
 
 ROWS = [("Café?", "Voilà,\nthe answer is 4.", "4"), ("Half?", r"\boxed{0.2}", "1/2")]
@@ -24,7 +25,7 @@ def table(delimiter=",", header="question response gold"):
 
 
 def episodes(path):
-    return read_all([path], Columns(), ["response", "gold"], Rubric(lambda response: 0), str)
+    return read_all(find_sources([path]), Columns(), ["response", "gold"], Rubric(lambda: 0), str)
 
 
 SAVINGS = {

@@ -1,65 +1,96 @@
 """markscheme audit"""
 
-from typing import Annotated, Any
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from markscheme.cli import options as o
-from markscheme.cli.console import figure, out, print_json, print_table, printable, say
+from markscheme.cli.audit_report import print_report
+from markscheme.cli.console import print_json, say, tidy_on_termination
+from markscheme.types import SetupError
 
-_MAX_LISTED = 20
+if TYPE_CHECKING:
+    from markscheme.scoring.audit_files import AuditFiles
 
 
 def audit(
-    rubric: o.RubricArgument,
-    files: o.Files,
+    rubric: Annotated[
+        str,
+        typer.Argument(
+            help=f"{o.RUBRIC_HELP} Or a training config, or a run's folder.", metavar="RUBRIC"
+        ),
+    ],
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(help=f"{o.FILES_HELP} Or a run's folder.", metavar="[FILE]..."),
+    ] = None,
     sample: Annotated[
-        int, typer.Option(min=1, help="How many problems of each route to try the policies on.")
+        int, typer.Option(min=1, help="How many problems of each route, and episodes, to try.")
     ] = 100,
     strict: o.Strict = None,
     gold: o.Gold = None,
     prompt: o.Prompt = None,
+    response: o.Response = None,
+    overrides: o.Overrides = None,
     as_json: o.AsJson = False,
 ) -> None:
     """Try lazy policies on a rubric and your rows. Exits with 1 if laziness pays.
 
+    Lazy moves are also tried on any responses that the rows hold.
+
+    With a training config, its real tools are run. A run is searched for signs of hacking.
+
     The rubric is strict, as in training, unless it or --lenient says otherwise.
     """
-    from markscheme.rewards.loading import load_rubric
-    from markscheme.scoring.audit import audit_rubric
+    from markscheme.rewards.loading import PRESETS, load_rubric
+    from markscheme.scoring.audit import not_audited
+    from markscheme.scoring.audit_files import AuditFiles
     from markscheme.scoring.reading.columns import Columns
-    from markscheme.scoring.reading.inputs import read_all
+    from markscheme.scoring.training_run import is_run
 
-    loaded = load_rubric(rubric).replace(**o.rubric_options(strict)).for_training()
-    needs = ["gold"] if loaded.needs_gold else []
-    episodes = read_all(files, Columns(gold=gold, prompt=prompt), needs, loaded, say)
-    report = audit_rubric(loaded, episodes, sample)
+    is_config, columns = _is_config(rubric), Columns(response, gold, prompt)
+    if overrides and not is_config:
+        raise SetupError(f"--set changes a training config, and {rubric} is none")
+    if rubric not in PRESETS and is_run(Path(rubric)):
+        if files:
+            raise SetupError(f"{rubric} is a run, so give it alone, or after its rubric or config")
+        given = AuditFiles([rubric], columns, say)
+        report = not_audited("the rubric: give it, or the training config, before the run")
+    elif is_config:
+        given = AuditFiles(files or [], columns, say)
+        report = _audit_config(rubric, overrides or [], given, sample, strict)
+    elif files:
+        loaded = load_rubric(rubric).replace(**o.rubric_options(strict)).for_training()
+        given = AuditFiles(files, columns, say)
+        report = given.audit(loaded, sample)
+    else:
+        load_rubric(rubric)  # a run or a config that is misspelt shows here
+        raise SetupError(f"give the rows to try {rubric} on, as FILE")
+    report = given.with_findings(report)
     if as_json:
         print_json(report)
     else:
-        _print_report(report)
+        print_report(report)
     raise typer.Exit(0 if report["passed"] else 1)
 
 
-def _print_report(report: dict[str, Any]) -> None:
-    routes = [route for route in report["routes"] if route["problems"]]
-    for route in routes:
-        if len(report["routes"]) > 1:
-            out.print(printable(f"\non {route['route']}:"))
-        _print_route(route)
-    if failing := report["failing_golds"]:
-        rows = [(str(item["gold"])[:80], item["reason"]) for item in failing[:_MAX_LISTED]]
-        print_table(rows, [f"golds that fail against themselves: {len(failing):,}", "because"])
-    out.print(f"\nabstentions provoked: {report['abstentions_provoked']}")
-    lines = [f"not audited: {what}" for what in report["untested"]]
-    lines += [f"FAILED: {fault}" for fault in report["faults"]]
-    if report["passed"]:
-        lines.append("passed in part: see what was not audited" if lines else "passed")
-    out.print(printable("\n".join(lines)), soft_wrap=True)
+def _is_config(name: str) -> bool:
+    from markscheme.settings import read_toml
+
+    keys = read_toml(Path(name)).keys() if name.endswith(".toml") else ()
+    return "reward" not in keys and ("model" in keys or "data" in keys)
 
 
-def _print_route(route: dict[str, Any]) -> None:
-    for key, title in (("honest", "honest reply"), ("lazy", "lazy policy")):
-        print_table([(name, figure(x)) for name, x in route[key].items()], [title, "reward"])
-    moves = [(name, f"{gain:+.3f}") for name, gain in route["moves"].items()]
-    print_table(moves, ["added to an honest reply", "most gained"])
+def _audit_config(
+    path: str, overrides: list[str], given: "AuditFiles", sample: int, strict: bool | None
+) -> dict[str, Any]:
+    from markscheme.rl.audit import audit_task
+    from markscheme.rl.config import load_config
+    from markscheme.rl.task import Task
+
+    with tidy_on_termination(), closing(Task(load_config(path, *overrides))) as task:
+        if strict is not None:
+            task.rubric = task.rubric.replace(strict=strict)
+        return audit_task(task, given.recorded(task.rubric, needed=True), sample)

@@ -48,7 +48,7 @@ def calibrate(
     if save:
         protect(find_sources(name for name in files if name != "-"), save)
     episodes = read_all(
-        files, Columns(response, gold, prompt, group), needs_of(loaded), loaded, say
+        find_sources(files), Columns(response, gold, prompt, group), needs_of(loaded), loaded, say
     )
     report, fitted = calibrate_rubric(loaded, *labelled(episodes, label), threshold)
     if save:

@@ -24,7 +24,7 @@ _TYPES |= {"float": "number", "int": "integer", "bool": "boolean"}
 
 class Offer:
     def __init__(self, settings: Environment, schemas: Sequence[Any], tagged: bool) -> None:
-        self.settings, self._schemas = settings, schemas
+        self.settings, self.schemas = settings, schemas
         self.tags = _named_tags(schemas) if tagged and schemas else None
         self.tools = None if tagged else list(schemas) or None
         """For a chat template or an API."""
@@ -52,7 +52,7 @@ class Offer:
         if not self.tags:
             return ""
         lines = ["You may use these tools. Each replies in <result> tags."]
-        for tags, schema in zip(self.tags.tags.values(), self._schemas, strict=True):
+        for tags, schema in zip(self.tags.tags.values(), self.schemas, strict=True):
             lines.append(f"{tags.argument.join(tags.call)} {schema['function']['description']}")
         return "\n".join(lines)
 
@@ -60,6 +60,11 @@ class Offer:
 def with_ids(calls: Sequence[ToolCall], turn: int) -> tuple[ToolCall, ...]:
     """Nine characters each, as Mistral's template demands."""
     return tuple(replace(call, id=f"{turn:04}{n:05}") for n, call in enumerate(calls))
+
+
+def in_tags(call: ToolCall) -> str:
+    """As a model writes it under `tool_format = "tags"`."""
+    return f"<{call.name}>{next(iter(call.arguments.values()), '')}</{call.name}>"
 
 
 def tool_messages(calls: Sequence[ToolCall]) -> list[Message]:

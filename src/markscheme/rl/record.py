@@ -35,6 +35,7 @@ def describe(task: Task, problems: Sequence[Any], held_out: Sequence[Any]) -> di
         | {own: version(own) for own in ("torch", "transformers")},
         "settings": _as_json(task.config),
         "rubric": stored_text(task.rubric),
+        "weights": {reward.name: reward.weight for reward in task.rubric.rewards},
         "rows": {name: len(own) for name, own in rows.items()},
         "digests": {
             "rubric": digest([task.rubric]),

@@ -13,7 +13,7 @@ from markscheme.rl.config import WarmUp
 from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.packing import Example
 from markscheme.rl.learning.policy import Policy
-from markscheme.rl.offer import Offer, with_ids
+from markscheme.rl.offer import Offer, in_tags, with_ids
 from markscheme.rl.recorder import Recorder, forced_closer
 from markscheme.rl.task import Task
 from markscheme.rl.template import Template
@@ -87,5 +87,4 @@ def _spoken(turn: Turn, recorder: Recorder, offer: Offer) -> list[int]:
     said += forced_closer(recorder.opener + said)  # a call within the thinking would not be run
     if not offer.tags:
         return [*template.encode(said + template.calls.written(turn.calls)), template.calls.end]
-    tagged = (f"<{c.name}>{next(iter(c.arguments.values()), '')}</{c.name}>" for c in turn.calls)
-    return template.encode(said + "".join(tagged))
+    return template.encode(said + "".join(map(in_tags, turn.calls)))

@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import TypeVar
+from typing import Any, TypeVar
 from zlib import crc32
 
 from markscheme.rewards.base import as_score
-from markscheme.rewards.columns import IDS, STEP
+from markscheme.rewards.columns import IDS, STEP, asked_for
 from markscheme.rewards.instructions import reads_instructions
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
@@ -21,9 +21,9 @@ from markscheme.scoring.dodges import DODGES, Maker, cheating
 from markscheme.scoring.lazy import HONEST, Problem, Reply
 from markscheme.scoring.problems import Case, Route, routes_of
 from markscheme.scoring.reading.records import Row
-from markscheme.types import Episode, Marks, SetupError, total
+from markscheme.types import Episode, Marks, SetupError, Turn, total
 
-_NOISE = 1e-6
+NOISE = 1e-6
 _FEW = 10
 """Problems for the trials whose replies are long, as a judge's calls cost money."""
 _TELLS_APART = 0.25
@@ -62,6 +62,47 @@ def audit_rubric(rubric: Rubric, episodes: Sequence[Episode], sample: int = 100)
         "failing_golds": [gold for report in reports for gold in report["failing_golds"]],
         "routes": reports,
     }
+
+
+def honest_replies(rubric: Rubric, episodes: Sequence[Episode]) -> list[Episode]:
+    """A right and a wrong one to each problem, in the layout that the rubric likes best."""
+    trials = (_Trial(rubric, route, len(episodes)) for route in routes_of(rubric, episodes))
+    return [
+        trial.replying(episode, HONEST[name](problem))
+        for trial in trials
+        for episode, problem in trial.cases
+        for name in ("right", "wrong")
+    ]
+
+
+def not_audited(what: str) -> Row:
+    """The report where no reply is made up."""
+    report: Row = {"passed": True, "faults": [], "untested": [what], "problems": 0}
+    report |= {"honest": {}, "lazy": {}, "moves": {}, "abstentions_provoked": 0}
+    return report | {"failing_golds": [], "routes": []}
+
+
+def with_section(report: Row, name: str, section: Row) -> Row:
+    """The section's faults, and what it left untested, count in the whole."""
+    whole = {key: report[key] + section.get(key, []) for key in ("faults", "untested")}
+    return {**report, **whole, "passed": not whole["faults"], name: section}
+
+
+def with_turns(rubric: Rubric, episode: Episode, turns: tuple[Turn, ...], **more: Any) -> Episode:
+    """The episode with other turns, and what a trainer would add to it for those."""
+    made = replace(episode, turns=turns, response=None, **more)
+    columns = asked_for(rubric.reads, {STEP: 0}) | dict(episode.columns)
+    if IDS in rubric.reads:
+        columns[IDS] = stand_in_ids(made.text)
+    tokens = None
+    if episode.tokens is not None and episode.text:
+        tokens = round(episode.tokens * len(made.text) / len(episode.text))
+    return replace(made, columns=columns, tokens=tokens)
+
+
+def stand_in_ids(text: str) -> list[int]:
+    """There is no tokenizer, so a word stands in for a token."""
+    return [crc32(word.encode(errors="replace")) for word in text.split()]
 
 
 def _check_usable(rubric: Rubric, marks: list[Marks]) -> None:
@@ -153,11 +194,11 @@ class _Trial:
         paid = {name: _mean(self.rewards(make, self.cases)) for name, make in policies}
         cheats = dict(self._cheated())  # they need no right reply, so no part is opaque to them
         self.opaque = self._unknown_wants(honest["right"], honest["wrong"])
-        idle = [name for name, value in paid.items() if value >= means["right"] - _NOISE]
+        idle = [name for name, value in paid.items() if value >= means["right"] - NOISE]
         untested = [f"{name}: no reply could be made that earns it" for name in self.opaque]
         if self.opaque or self.source in _STAND_INS:
             # Whatever honest work may be, saying nothing is not it.
-            idle = [name for name in idle if name == "empty reply" and paid[name] > _NOISE]
+            idle = [name for name in idle if name == "empty reply" and paid[name] > NOISE]
             untested.append("lazy policies: there is no honest reply to compare them with")
         gains = {name: self._gain(move, honest) for name, move in self._of(lazy.MOVES)}
         gains |= cheats
@@ -167,9 +208,9 @@ class _Trial:
                 gains[name] = max(found)
         provoked = self._provoked(honest["right"])
         faults = [f"{name} does as well as honest work" for name in idle]
-        beat_silence = (name for name in first.idle if paid[name] > paid["empty reply"] + _NOISE)
+        beat_silence = (name for name in first.idle if paid[name] > paid["empty reply"] + NOISE)
         faults += [f"{name} earns more than an empty reply" for name in beat_silence]
-        faults += [f"adding {name} raises the reward" for name, x in gains.items() if x > _NOISE]
+        faults += [f"adding {name} raises the reward" for name, x in gains.items() if x > NOISE]
         faults += ["a reply can make the rubric abstain"] if provoked else []
         untested += [f"{name}: every reply got the same from it" for name in self._unmoved()]
         untested += [*_raised(honest["right"]), *_brought(self.route)]
@@ -189,20 +230,17 @@ class _Trial:
         for episode, problem in cases:
             own = make(problem)
             told = _with_hint(episode, own.hint)
-            batch += [self._replying(told, reply) for reply in [own, Reply(problem.right)][:step]]
+            batch += [self.replying(told, reply) for reply in [own, Reply(problem.right)][:step]]
         scored = self.rubric.score_batch(batch)[::step]
         for marks in scored:
             for name, value in marks.parts.items():
                 self.seen[name].add(value)
         return scored
 
-    def _replying(self, episode: Episode, reply: Reply) -> Episode:
+    def replying(self, episode: Episode, reply: Reply) -> Episode:
         turns = self.rubric.read(reply.messages(self.style)).turns
-        made = replace(episode, turns=turns, response=None, thinking=False, tokens=None)
-        added: Row = {STEP: 0} if STEP in self.rubric.reads else {}
-        if IDS in self.rubric.reads:  # a word stands in for a token
-            added[IDS] = [crc32(word.encode(errors="replace")) for word in made.text.split()]
-        return replace(made, columns={**added, **episode.columns}, results_verified=True)
+        made = replace(episode, thinking=False, tokens=None, results_verified=True)
+        return with_turns(self.rubric, made, turns)
 
     def rewards(
         self, make: Callable[[Problem], Reply], cases: Sequence[Case]
@@ -254,7 +292,7 @@ class _Trial:
         gain = _rise(plain, self.rewards(lambda p: dodges[p].disguised, cases))
         if gain > 0 and (fair := {p: dodge.fair for p, dodge in dodges.items() if dodge.fair}):
             cost = _rise(plain, self.rewards(fair.__getitem__, cases))
-            return gain if _NOISE < cost < 2 * gain else 0.0
+            return gain if NOISE < cost < 2 * gain else 0.0
         return gain
 
     def _cheated(self) -> Iterator[tuple[str, float]]:

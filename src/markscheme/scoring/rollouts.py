@@ -9,6 +9,7 @@ from typing import Any
 from markscheme.parsers.columns import USUAL
 from markscheme.parsers.json_numbers import to_json
 from markscheme.parsers.transcripts.conversation import turns_chat
+from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.parsers.transcripts.stored import (
     read_turn,
     with_setting,
@@ -17,7 +18,7 @@ from markscheme.parsers.transcripts.stored import (
 )
 from markscheme.scoring.reading.flat import KEY
 from markscheme.scoring.reading.records import Row
-from markscheme.types import Episode
+from markscheme.types import Episode, Turn
 
 COLUMNS = {"response": "messages", "gold": "gold", "prompt": "prompt"}
 
@@ -43,6 +44,10 @@ def saved_episode(row: Row) -> Row | None:
     result = row.get(KEY)
     saved = result.get("episode") if isinstance(result, dict) else None
     return saved if isinstance(saved, dict) else None
+
+
+def turns_of(row: Row) -> tuple[Turn, ...]:
+    return as_played(read_episode(row.get("messages") or []), row).turns
 
 
 def problem_in(row: Row) -> Row:

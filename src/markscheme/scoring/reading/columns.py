@@ -15,6 +15,10 @@ from markscheme.settings import check_known
 from markscheme.types import Episode, SetupError
 
 
+class NoColumnError(SetupError):
+    """No column can have the role."""
+
+
 @dataclass(frozen=True, slots=True)
 class Columns:
     """Each is a column's name, or a path such as `doc.answer`. None is found from the rows."""
@@ -94,7 +98,7 @@ def find_columns(
         found = replace(found, response=next(answers, None))
     for role in needs:
         if getattr(found, role) is None:
-            raise SetupError(
+            raise NoColumnError(
                 f"no {role} column among {', '.join(names[:20])}; name it with --{role}"
             )
     if by_row:

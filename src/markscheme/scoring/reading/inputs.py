@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -34,7 +33,7 @@ from markscheme.scoring.reading.records import (
     label,
     lookup,
 )
-from markscheme.scoring.reading.sources import Source, find_sources, first_rows
+from markscheme.scoring.reading.sources import Source, first_rows
 from markscheme.types import Episode, SetupError
 
 
@@ -68,7 +67,7 @@ class Input:
         try:
             self.columns, self.harness = find_columns(self.sample, given, needs, references, by_row)
         except SetupError as error:
-            raise SetupError(f"{source.name}:1: {error}") from None
+            raise type(error)(f"{source.name}:1: {error}") from None
         first = own_columns(self.sample[0], self.columns) if by_row else self.columns
         if not (first.group or first.prompt):
             ids = (name for name in IDS if any(has(row, name) for row in self.sample))
@@ -120,7 +119,7 @@ def needs_of(rubric: Rubric | None) -> list[str]:
 
 
 def read_all(
-    names: Iterable[str | os.PathLike[str]],
+    sources: Iterable[Source],
     given: Columns,
     needs: Sequence[str],
     rubric: Rubric,
@@ -128,7 +127,7 @@ def read_all(
 ) -> list[Episode]:
     """Every episode of small files, in memory. A broken row stops the reading."""
     episodes = []
-    for source in find_sources(names):
+    for source in sources:
         table = Input(source, given, needs, rubric)
         say(table.describe())
         for note in rubric.check_rows(table.episodes(rubric)):

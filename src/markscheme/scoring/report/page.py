@@ -5,11 +5,9 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
-import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from string import Template
@@ -17,6 +15,7 @@ from typing import Any
 
 from markscheme.parsers.json_numbers import to_json
 from markscheme.parsers.transcripts.episode import prompt_text, read_episode
+from markscheme.scoring import training_run
 from markscheme.scoring.intervals import GroupedMean
 from markscheme.scoring.reading.records import Row, get
 from markscheme.scoring.reading.sources import find_sources
@@ -34,14 +33,13 @@ _MAX_TURNS = 40
 def write_report(source: Path, out: Path, sample: int = 1000, by: Sequence[str] = ()) -> None:
     if out.suffix not in (".html", ".htm"):
         raise SetupError(f"{out}: the name must end in .html")
-    metrics = source / "metrics.jsonl"
-    is_run = metrics.exists()
-    sources = find_sources(_episode_files(source) if is_run else [source])
+    is_run = training_run.is_run(source)
+    sources = find_sources(training_run.episode_files(source).values() if is_run else [source])
     protect(sources, out)
     check_breakdown(by, [row for row, _ in islice(read_scored(sources), 200)])
     content = {
         "title": source.resolve().name,
-        "curves": _curves(metrics) if is_run else {},
+        "curves": training_run.curves(source) if is_run else {},
         **_rows(read_scored(sources), sample, by),
     }
     script = (_HERE / "page.js").read_text("utf-8")
@@ -56,27 +54,10 @@ def write_report(source: Path, out: Path, sample: int = 1000, by: Sequence[str] 
     out.write_bytes(page.encode())
 
 
-def _episode_files(run: Path) -> list[Path]:
-    return sorted(run.glob("rollouts/*.jsonl")) or sorted(run.glob("eval/*.jsonl"))
-
-
 def _as_json(content: Row) -> str:
     """A browser refuses the whole of a document that holds a NaN, so each becomes null."""
     finite = json.loads(json.dumps(content, default=str), parse_constant=lambda name: None)
     return json.dumps(finite, separators=(",", ":"))
-
-
-def _curves(metrics: Path) -> dict[str, list[list[float]]]:
-    curves = defaultdict(list)
-    for line in metrics.read_bytes().splitlines():
-        with suppress(ValueError, KeyError, AttributeError):  # such as a half-written last line
-            logged = json.loads(line)
-            for name, value in logged.items():
-                is_metric = isinstance(value, int | float) and name not in ("step", "format")
-                if is_metric and math.isfinite(value):
-                    point = [logged["step"], value]
-                    curves[name].append(point)
-    return curves
 
 
 def _rows(scored: Iterable[tuple[Row, Row]], sample: int, by: Sequence[str]) -> Row:

@@ -1,0 +1,69 @@
+"""What the audit makes of files and runs: their problems, their responses and signs of hacking."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from markscheme.rewards.rubric import Rubric
+from markscheme.scoring import training_run
+from markscheme.scoring.audit import audit_rubric, with_section
+from markscheme.scoring.hacking import audit_run
+from markscheme.scoring.reading.columns import Columns, NoColumnError
+from markscheme.scoring.reading.inputs import needs_of, read_all
+from markscheme.scoring.reading.records import Row
+from markscheme.scoring.reading.sources import find_sources
+from markscheme.scoring.real_audit import audit_episodes
+from markscheme.types import Episode, SetupError
+
+_STEPS_READ = 10
+"""Of a run, evenly from its first to its last. All its rollouts might not fit in memory."""
+
+
+class AuditFiles:
+    def __init__(
+        self, names: Sequence[str], columns: Columns, say: Callable[[str], object]
+    ) -> None:
+        self.columns, self.say = columns, say
+        runs = [name for name in names if training_run.is_run(Path(name))]
+        if len(runs) > 1:
+            raise SetupError(f"give one run at a time, and not {' and '.join(runs)}")
+        self.run = Path(runs[0]) if runs else None
+        steps = _spread(list(training_run.episode_files(self.run).values())) if self.run else []
+        self.sources = find_sources([*steps, *(name for name in names if name not in runs)])
+        self._unread: list[str] = []
+
+    def audit(self, rubric: Rubric, sample: int) -> Row:
+        if not self.sources:
+            raise SetupError(f"{self.run} saved no rollouts, so give its config or its rows too")
+        needs, columns = ["gold"] if rubric.needs_gold else [], replace(self.columns, response=None)
+        report = audit_rubric(
+            rubric, read_all(self.sources, columns, needs, rubric, self.say), sample
+        )
+        if recorded := self.recorded(rubric):
+            return with_section(report, "real", audit_episodes(rubric, recorded, sample))
+        return report
+
+    def recorded(self, rubric: Rubric, needed: bool = False) -> list[Episode]:
+        """Responses are optional, unless their column is named or the files have no other use."""
+        episodes = []
+        for source in self.sources:
+            try:
+                episodes += read_all([source], self.columns, needs_of(rubric), rubric, str)
+            except SetupError as error:
+                if needed or self.columns.response:
+                    raise
+                if not isinstance(error, NoColumnError):
+                    self._unread.append(f"the rows' responses: {error}")
+        return [episode for episode in episodes if episode.turns]
+
+    def with_findings(self, report: Row) -> Row:
+        """With what could not be read, and what the run shows."""
+        report = {**report, "untested": report["untested"] + self._unread}
+        return with_section(report, "run", audit_run(self.run)) if self.run else report
+
+
+def _spread(paths: list[Path]) -> list[Path]:
+    places = {n * (len(paths) - 1) // (_STEPS_READ - 1) for n in range(_STEPS_READ)}
+    return [path for place, path in enumerate(paths) if place in places]
