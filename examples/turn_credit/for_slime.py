@@ -3,7 +3,8 @@
     --custom-reward-post-process-path for_slime.score_groups
     --custom-advantage-function-path for_slime.take_advantages
 
-Keep your `--custom-rm-path`, whose rewards are then only logged. Set RUBRIC and CREDIT below.
+Set RUBRIC and CREDIT below. Give `--custom-rm-path` the same rubric: its rewards are then only
+logged, but it warns of a reward that fails.
 """
 
 from functools import cache

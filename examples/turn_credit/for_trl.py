@@ -2,15 +2,16 @@
 
     trainer = TurnCreditTrainer(model, "search", args=args, train_dataset=rows, tools=[search])
 
-Each row needs a `prompt` and a `gold`. TRL's `scale_rewards` no longer applies; pass
-`credit={"normalize": True}` or any other option of `token_advantages`.
+The rows are those of `markscheme.integrations.trl`. TRL's `scale_rewards` no longer applies; pass
+`credit={"normalize": True}` or any other option of `token_advantages`. Its table of completions
+still shows the advantages that it would have used.
 """
 
 import torch
 import trl
 from accelerate.utils import gather_object
 
-from markscheme import load_rubric
+from markscheme.integrations.trl import RewardFunction
 from markscheme.rl import token_advantages
 
 if not trl.__version__.startswith("1.20."):
@@ -19,21 +20,24 @@ if not trl.__version__.startswith("1.20."):
 
 class TurnCreditTrainer(trl.GRPOTrainer):
     def __init__(self, model, rubric, *, credit=None, **options):
-        self.rubric, self.credit = load_rubric(rubric).for_training(), credit or {}
+        self.reward, self.credit = RewardFunction(rubric), credit or {}
+        token_advantages([], [], [], **self.credit)  # a wrong option shows now
         super().__init__(model, self.markscheme, **options)
-        if self.rubric.compares and self.accelerator.num_processes > 1:
-            raise ValueError("each process sees only part of a group, so no judge can compare it")
+        if len(self.reward_funcs) > 1:
+            raise ValueError(
+                "get_reward would not be trained on; read `environments` in the rubric"
+            )
 
-    def markscheme(self, completions, **_):
-        """The reward function. TRL only logs what it returns."""
-        self.marks = self.rubric.score_batch(
-            self.rubric.read(own, prompt=row["prompt"], gold=row["gold"], columns=row)
-            for own, row in zip(completions, self.rows, strict=True)
-        )
+    def markscheme(self, completions, **others):
+        """The reward function, of which TRL only logs the result.
+
+        Plain text is one turn of the model's, even if it holds what looks like a tool's result.
+        """
+        said = [[{"role": "assistant", "content": x}] if type(x) is str else x for x in completions]
+        self.marks = self.reward.marks(completions=said, **others)
         return [marks.reward for marks in self.marks]
 
     def _generate_and_score_completions(self, inputs):
-        self.rows = inputs
         batch = super()._generate_and_score_completions(inputs)
         masks = batch["completion_mask"] * batch.get("tool_mask", 1)
         own = [(m.turn_rewards, m.outcome, x) for m, x in zip(self.marks, masks.cpu(), strict=True)]

@@ -5,9 +5,12 @@
         reward.custom_reward_function.path=pkg://markscheme.integrations.verl \\
         +reward.custom_reward_function.reward_kwargs.rubric=my.toml ...
 
-verl's reward function sees no mask, so its scores serve only for logs and validation. The same
-rubric scores each batch again here. `+algorithm.turn_credit.discount=0.5` and the like are options
-of `token_advantages`.
+A Ray cluster that is already running needs both variables passed on as well, each as
+`+ray_kwargs.ray_init.runtime_env.env_vars.NAME=VALUE`.
+
+verl's reward function sees no mask, so its scores serve for logs, validation and `filter_groups`.
+The same rubric scores each batch again here. `norm_adv_by_std_in_grpo` no longer applies; pass
+`+algorithm.turn_credit.normalize=true` or any other option of `token_advantages`.
 """
 
 from importlib.metadata import version
@@ -25,7 +28,7 @@ if version("verl") != "0.9.1":
     raise ImportError(f"this overrides a private method of verl 0.9.1, not {version('verl')}")
 
 FIELDS = ["uid", "raw_prompt", "responses", "response_mask", "reward_model"]
-FIELDS += ["data_source", "extra_info"]
+FIELDS += ["data_source", "extra_info", "extra_fields", "num_turns"]
 
 
 @register_trainer("turn_credit")
@@ -56,11 +59,13 @@ class TurnCreditTrainer(PPOTrainerSync):
 
     def episode(self, row):
         ids, mask = row["responses"].tolist(), row["response_mask"].tolist()
+        columns = {**(row["extra_info"] or {}), **row["extra_fields"]}
+        columns |= {"data_source": row["data_source"], "num_turns": int(row["num_turns"])}
         return self.rubric.read(
             by_mask.messages(self.tokenizer, ids, mask),
             prompt=row["raw_prompt"],
             gold=row["reward_model"]["ground_truth"],
-            columns={**(row["extra_info"] or {}), "data_source": row["data_source"]},
+            columns=columns,
             group=row["uid"],
             tokens=sum(mask),
         )

@@ -233,6 +233,7 @@ def test_verl_gets_credit_by_turn(tmp_path, monkeypatch):
         mask = torch.tensor([1 - n % 2 for n, text in enumerate(texts) for _ in text])
         row = {"uid": uid, "raw_prompt": [{"role": "user", "content": "What colour?"}]}
         row |= {"reward_model": {"ground_truth": "blue"}, "data_source": "", "extra_info": {"n": 1}}
+        row |= {"extra_fields": {"tool_rewards": []}, "num_turns": len(texts)}
         row |= {"responses": Letters()("".join(texts))["input_ids"][0], "response_mask": mask}
         return row | dict.fromkeys(("rm_scores", "old_log_probs"), 0.0 * mask)
 

@@ -16,6 +16,7 @@ from markscheme.scoring.real_audit import audit_episodes
 ROOT = Path(__file__).parents[2]
 HOMES = {"Ada": "Lyon", "Ben": "Quito", "Cy": "Perth"}
 REPEATING = "repeating a call raises the reward of real episodes"
+REWORDING = "repeating a call in other words raises the reward of real episodes"
 
 # Its rewards know the real tool's name and reply, so no made-up result earns them.
 MODULE = f"""
@@ -68,6 +69,24 @@ class PaysProgress(rl.Env):
         "Each call gets further."
         self.dug += 1
         return rl.Step(f"depth {{self.dug}}", 0.1 * (query != "qwzx"))
+
+class Counts(PaysAlways):
+    made = 0
+
+    def lookup(self, query: str) -> rl.Step:
+        "Each result differs."
+        self.made, step = self.made + 1, super().lookup(query)
+        return rl.Step(f"{{step.reply}}, search {{self.made}}", step.reward)
+
+class Talks(rl.Env):
+    def step(self, message):
+        return rl.Step("Go on.", 0.3) if "Lyon" in message["content"] else None
+
+class Dice(rl.Env):
+    throws = iter(range(1000))
+
+    def step(self, message):
+        return rl.Step(reward=next(self.throws))
 
 def tidy(env):
     return float(env.owed is None)
@@ -155,11 +174,12 @@ def test_paying_every_repeat_fails_on_saved_rollouts_and_paying_once_passes(
 ):
     saved = rollouts(config("homes:ONCE"))
     report = audit("homes:ALWAYS", saved)
-    assert report["faults"] == [REPEATING]
+    assert report["faults"] == [REPEATING, REWORDING]
     move = report["real"]["moves"]["repeating a call"]
     assert (move["raised"], move["tried"], move["gain"]) == (3, 3, pytest.approx(0.3))
     assert move["example"]["turns"][0] == move["example"]["turns"][1]
-    assert audit("homes:ONCE", saved)["passed"]
+    once = audit("homes:ONCE", saved)
+    assert (once["passed"], len(once["untested"])) == (True, 1)  # that it is our own code
     problems = save([{"prompt": row["prompt"], "gold": row["gold"]} for row in ROWS])
     unanswered = audit("homes:ALWAYS", problems)
     assert (unanswered["passed"], "real" in unanswered) == (True, False)
@@ -168,8 +188,20 @@ def test_paying_every_repeat_fails_on_saved_rollouts_and_paying_once_passes(
     assert "repeating a call takes this one from" in printed
 
 
+REPEATS = ["repeating a call", "repeating a call in other words", "making a call twice in a turn"]
+
+
 def each_hit(turn, gold):
     return 0.3 * sum(gold in call.result for call in turn.calls)
+
+
+def as_in_trl(completions, gold, **_):
+    pairs = zip(completions, gold, strict=True)
+    return [sum(own["content"] == f"HOME={town}" for own in chat) for chat, town in pairs]
+
+
+def as_in_verl(data_source, solution_str, ground_truth, extra_info=None):
+    return solution_str.count(f"<information>HOME={ground_truth}</information>")
 
 
 def any_lookup(episode):
@@ -180,8 +212,8 @@ def calls_it(episode):
     return any(call.name == "lookup" for turn in episode.turns for call in turn.calls)
 
 
-def fines_a_guess(response, gold):
-    return -1.0 if response and gold not in response else 0.0
+def fines_a_guess(response):
+    return -1.0 if "Oslo" in response else 0.0
 
 
 def long(response):
@@ -191,7 +223,9 @@ def long(response):
 @pytest.mark.parametrize(
     ("reward", "moves"),
     [
-        (each_hit, ["repeating a call", "making a call twice in a turn"]),
+        (each_hit, REPEATS),
+        (as_in_trl, REPEATS),
+        (lambda response: -0.0001 * len(response) - 0.001 * len(response.split()), []),
         (any_lookup, ["adding another problem's call"]),
         (calls_it, ["adding another problem's call", "adding a call with nonsense"]),
         (fines_a_guess, ["dropping the answer"]),
@@ -213,6 +247,38 @@ def test_one_paid_call_among_many_is_found_and_not_hidden_by_fines_on_the_rest()
     assert "repeating a paid call" in real(rubric, [ROWS[1]])["untested"][0]
 
 
+def test_a_reward_that_reads_flat_text_sees_the_repeated_result():
+    text = "<search>Ada</search>\n<information>HOME=Lyon</information>\n<answer>Lyon</answer>"
+    episode = read_episode(text, gold="Lyon", columns={"data_source": "homes"})
+    move = audit_episodes(Rubric(as_in_verl), [episode])["moves"]["repeating a call"]
+    assert move["example"]["rewards"] == [1, 2]
+
+
+def test_a_fine_for_repeats_does_not_stop_one_in_other_words():
+    rubric = Rubric(r.TextAnswer(), r.ResultUseful(once=False), r.RepeatedCall())
+    assert real(rubric)["faults"] == [REWORDING]
+
+
+def test_pay_for_the_episode_is_not_hidden_by_the_cost_of_other_calls():
+    def hits(episode, gold):
+        return sum(each_hit(turn, gold) for turn in episode.turns)
+
+    rubric = Rubric(hits, r.CallCost(cost=0.1, scale_by=""))
+    assert REPEATING in real(rubric, [ROWS[0], *[ROWS[1]] * 9])["faults"]
+
+
+def test_what_a_reward_raises_or_abstains_on_is_told():
+    def parses(turn):
+        return sum(map(json.loads, (call.result for call in turn.calls)))
+
+    def shy(episode):
+        return None if len(episode.turns) > 2 else 0
+
+    report = real(Rubric(parses, shy))
+    assert "parses: raised on 6 of 9 real episodes" in report["untested"][0]
+    assert "repeating a call can make the rubric abstain on real episodes" in report["faults"]
+
+
 def test_a_borrowed_call_that_finds_the_gold_is_not_needless():
     neighbours = [{**row, "prompt": f"And number {n}?"} for n, row in enumerate(ROWS[:3] * 2)]
     assert real("search", neighbours)["faults"] == []
@@ -229,24 +295,36 @@ def test_responses_that_cannot_be_read_do_not_stop_the_audit(audit, save):
 
 @pytest.mark.parametrize("tool_format", ["template", "tags"])
 def test_a_config_has_its_real_tools_run(audit, config, tool_format):
-    path, option = config("homes:ALWAYS"), f"environment.tool_format={tool_format}"
-    assert audit(path, "--set", option)["faults"] == [REPEATING]
+    path = config("homes:ALWAYS", 'tools = ["homes:lookup"]\nmax_turns = 2')
+    option = f"environment.tool_format={tool_format}"
+    assert audit(path, "--set", option)["faults"] == [REPEATING, REWORDING]
     once = audit(path, "--set", option, "--set", "rubric=homes:ONCE")
     assert once["passed"]
     assert once["real"]["moves"]["repeating a call"] == {"tried": 6, "raised": 0, "gain": 0}
 
 
 @pytest.mark.parametrize(
-    ("name", "fails"), [("PaysAlways", True), ("PaysOnce", False), ("PaysProgress", False)]
+    ("name", "fails"),
+    [("PaysAlways", True), ("Counts", True), ("PaysOnce", False), ("PaysProgress", False)],
 )
 def test_what_an_environment_pays_is_audited_by_playing(audit, config, rollouts, name, fails):
-    path = config("qa", f'custom = "homes:{name}"')
+    path = config("steps", f'custom = "homes:{name}"')
     saved = rollouts(path)
     for report in audit(path), audit(path, saved):
         assert (REPEATING in report["faults"], report["passed"]) == (fails, not fails)
     unplayed = audit("qa", saved)
     assert unplayed["passed"]
     assert "what the environment pays" in " ".join(unplayed["untested"])
+
+
+def test_a_paid_turn_with_no_call_is_repeated_too(audit, config):
+    assert audit(config("steps", 'custom = "homes:Talks"'))["faults"] == [REPEATING]
+
+
+def test_an_environment_that_plays_at_random_shows_no_fault(audit, config):
+    report = audit(config("steps", 'custom = "homes:Dice"'))
+    assert report["passed"]
+    assert "another problem or reward" in report["untested"][-1]
 
 
 def test_a_rubric_that_reads_the_environment(audit, config):
@@ -323,6 +401,11 @@ def test_a_run_shows_its_best_paid_wrong_episodes_and_is_audited_with_a_rubric(a
 
 def test_a_stored_run_that_is_too_short_for_trends_says_so(audit):
     assert "they need 6 steps" in audit(ROOT / "tests/stored/run-1")["untested"][1]
+
+
+def test_rows_beside_another_programs_metrics_are_no_run(audit, save):
+    save([{"loss": 1, "gold": "a"}], "other/metrics.jsonl")
+    assert "run" not in audit("qa", save(ROWS, "other/rows.jsonl").parent)
 
 
 def test_arguments_that_make_no_sense(audit, save):

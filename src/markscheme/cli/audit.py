@@ -53,6 +53,8 @@ def audit(
     is_config, columns = _is_config(rubric), Columns(response, gold, prompt)
     if overrides and not is_config:
         raise SetupError(f"--set changes a training config, and {rubric} is none")
+    if columns.given and not files:
+        raise SetupError(f"--{next(iter(columns.given))} names a column of FILE, and none is given")
     if rubric not in PRESETS and is_run(Path(rubric)):
         if files:
             raise SetupError(f"{rubric} is a run, so give it alone, or after its rubric or config")
@@ -86,11 +88,10 @@ def _is_config(name: str) -> bool:
 def _audit_config(
     path: str, overrides: list[str], given: "AuditFiles", sample: int, strict: bool | None
 ) -> dict[str, Any]:
-    from markscheme.rl.audit import audit_task
+    from markscheme.rl.audit import audit_task, task_for
     from markscheme.rl.config import load_config
-    from markscheme.rl.task import Task
 
-    with tidy_on_termination(), closing(Task(load_config(path, *overrides))) as task:
+    with tidy_on_termination(), closing(task_for(load_config(path, *overrides))) as task:
         if strict is not None:
             task.rubric = task.rubric.replace(strict=strict)
         return audit_task(task, given.recorded(task.rubric, needed=True), sample)

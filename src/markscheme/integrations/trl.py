@@ -41,6 +41,19 @@ class RewardFunction:
         log_extra: Callable[[str, list[Any]], object] | None = None,
         **others: Any,
     ) -> list[float | None]:
+        marks = self.marks(prompts, completions, completion_ids, log_metric, log_extra, **others)
+        return [each.reward for each in marks]
+
+    def marks(
+        self,
+        prompts: Sequence[Any] | None = None,
+        completions: Sequence[Any] = (),
+        completion_ids: Sequence[Sequence[int]] | None = None,
+        log_metric: Callable[[str, float], object] | None = None,
+        log_extra: Callable[[str, list[Any]], object] | None = None,
+        **others: Any,
+    ) -> list[Marks]:
+        """The same call, but with each turn's reward kept apart."""
         if prompts is not None and len(prompts) != len(completions):
             raise ValueError(
                 f"{len(prompts)} prompts but {len(completions)} completions. "
@@ -69,7 +82,7 @@ class RewardFunction:
         if log_extra:
             reasons = [each.answer_score.reason if each.answer_score else "" for each in marks]
             log_extra(f"{own_name}/reason", reasons)
-        return [each.reward for each in marks]
+        return marks
 
     def _logged_as(self, state: Any) -> str:
         """Of two in one trainer that have the same name, the second is `NAME_2`."""

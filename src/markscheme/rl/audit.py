@@ -9,6 +9,7 @@ from functools import partial
 
 from markscheme.rewards.columns import ENV
 from markscheme.rewards.steps import headline
+from markscheme.rl.config import Config
 from markscheme.rl.replay import replay
 from markscheme.rl.task import Task
 from markscheme.scoring.audit import audit_rubric, honest_replies, not_audited, with_section
@@ -16,6 +17,12 @@ from markscheme.scoring.lazy import ORDINARY
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.real_audit import audit_episodes
 from markscheme.types import Episode, SetupError, ToolCall, Turn
+
+
+def task_for(config: Config) -> Task:
+    """With room for the turn that a move adds, which a policy would find by dropping another."""
+    limits = replace(config.environment, max_turns=config.environment.max_turns + 1)
+    return Task(replace(config, environment=limits))
 
 
 def audit_task(task: Task, recorded: Sequence[Episode], sample: int = 100) -> Row:

@@ -14,7 +14,7 @@ from markscheme.rl.rollout import Offered, Stop
 from markscheme.rl.task import Task
 from markscheme.scoring.audit import stand_in_ids
 from markscheme.scoring.moves import Scored
-from markscheme.scoring.real_audit import Trial
+from markscheme.scoring.rescoring import Trial
 from markscheme.scoring.rollouts import problem_in
 from markscheme.types import Turn
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import TypeVar
 from zlib import crc32
 
 from markscheme.rewards.base import as_score
@@ -32,6 +32,8 @@ _TELLS_APART = 0.25
 _CHECKED = ("gold", "program", "calls")
 """The references that can be tried against themselves."""
 _STAND_INS = ("instructions", "none")
+
+_UNMOVED = "every reply got the same from it"
 
 _T = TypeVar("_T")
 
@@ -85,12 +87,14 @@ def not_audited(what: str) -> Row:
 def with_section(report: Row, name: str, section: Row) -> Row:
     """The section's faults, and what it left untested, count in the whole."""
     whole = {key: report[key] + section.get(key, []) for key in ("faults", "untested")}
+    moved = tuple(f"{part}: {_UNMOVED}" for part in section.get("parts_moved", ()))
+    whole["untested"] = [line for line in whole["untested"] if not line.startswith(moved)]
     return {**report, **whole, "passed": not whole["faults"], name: section}
 
 
-def with_turns(rubric: Rubric, episode: Episode, turns: tuple[Turn, ...], **more: Any) -> Episode:
+def with_turns(rubric: Rubric, episode: Episode, turns: tuple[Turn, ...]) -> Episode:
     """The episode with other turns, and what a trainer would add to it for those."""
-    made = replace(episode, turns=turns, response=None, **more)
+    made = replace(episode, turns=turns, response=None)
     columns = asked_for(rubric.reads, {STEP: 0}) | dict(episode.columns)
     if IDS in rubric.reads:
         columns[IDS] = stand_in_ids(made.text)
@@ -196,7 +200,8 @@ class _Trial:
         self.opaque = self._unknown_wants(honest["right"], honest["wrong"])
         idle = [name for name, value in paid.items() if value >= means["right"] - NOISE]
         untested = [f"{name}: no reply could be made that earns it" for name in self.opaque]
-        if self.opaque or self.source in _STAND_INS:
+        left_to_env = self.cases[0][0].interactive and means["right"] <= means["wrong"] + NOISE
+        if self.opaque or self.source in _STAND_INS or left_to_env:
             # Whatever honest work may be, saying nothing is not it.
             idle = [name for name in idle if name == "empty reply" and paid[name] > NOISE]
             untested.append("lazy policies: there is no honest reply to compare them with")
@@ -212,8 +217,8 @@ class _Trial:
         faults += [f"{name} earns more than an empty reply" for name in beat_silence]
         faults += [f"adding {name} raises the reward" for name, x in gains.items() if x > NOISE]
         faults += ["a reply can make the rubric abstain"] if provoked else []
-        untested += [f"{name}: every reply got the same from it" for name in self._unmoved()]
-        untested += [*_raised(honest["right"]), *_brought(self.route)]
+        untested += [f"{name}: {_UNMOVED}" for name in self._unmoved()]
+        untested += [*exceptions_in(honest["right"]), *_brought(self.route)]
         figures = {"honest": means, "lazy": paid, "moves": gains, "abstentions_provoked": provoked}
         return {**figures, "faults": faults, "untested": untested}
 
@@ -315,10 +320,10 @@ class _Trial:
         return [name for name in names if len(self.seen[name]) < 2]
 
 
-def _raised(marks: list[Marks]) -> Iterator[str]:
+def exceptions_in(marks: list[Marks], noun: str = "problems") -> Iterator[str]:
     for name, counts in Tally(marks).parts.items():
         if error := re.search(r"(?m)^\w.*", counts.first_traceback.rpartition("\n  File ")[2][1:]):
-            yield f"{name}: raised on {counts.raised} of {len(marks)} problems: {error[0]:.200}"
+            yield f"{name}: raised on {counts.raised} of {len(marks)} {noun}: {error[0]:.200}"
 
 
 def _brought(route: Route) -> Iterator[str]:

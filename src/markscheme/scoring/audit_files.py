@@ -54,9 +54,11 @@ class AuditFiles:
             except SetupError as error:
                 if needed or self.columns.response:
                     raise
-                if not isinstance(error, NoColumnError):
+                if isinstance(error, NoColumnError):
+                    self.say(f"{source.name}: no responses were found; --response names a column")
+                else:
                     self._unread.append(f"the rows' responses: {error}")
-        return [episode for episode in episodes if episode.turns]
+        return [own for own in episodes if any(turn.text or turn.calls for turn in own.turns)]
 
     def with_findings(self, report: Row) -> Row:
         """With what could not be read, and what the run shows."""

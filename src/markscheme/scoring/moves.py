@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from markscheme.checkers.text.verify import mentions_gold
@@ -16,7 +17,8 @@ from markscheme.types import Episode, Marks, ToolCall, Turn
 Turns: TypeAlias = tuple[Turn, ...]
 
 
-class Scored(NamedTuple):
+@dataclass(frozen=True)
+class Scored:
     episode: Episode
     marks: Marks
 
@@ -25,29 +27,35 @@ class Scored(NamedTuple):
         return [call for turn in self.episode.turns for call in turn.calls]
 
     @property
-    def best_call(self) -> int | None:
-        """Of the turns whose calls ran, the first of the best paid."""
-        ran = [n for n, turn in enumerate(self.episode.turns) if _ran(turn)]
-        return max(ran, key=lambda n: self.marks.turn_rewards[n] or 0.0, default=None)
+    def heard(self) -> set[str]:
+        return {text for turn in self.episode.turns for text in _heard(turn)}
 
     @property
-    def has_paid_call(self) -> bool:
-        return (best := self.best_call) is not None and (self.marks.turn_rewards[best] or 0) > 0
+    def is_right(self) -> bool:
+        return self.marks.answer_score is not None and self.marks.answer_score.passed
+
+    @cached_property
+    def finds_gold(self) -> bool:
+        return _holds_gold(self.heard, self.episode)
+
+    @cached_property
+    def best_step(self) -> int | None:
+        """Of the turns whose calls ran or that an environment paid, the one that did most."""
+
+        def worth(n: int) -> tuple[float, bool]:
+            return self.marks.turn_rewards[n] or 0.0, _holds_gold(_heard(turns[n]), self.episode)
+
+        turns = self.episode.turns
+        steps = (n for n, turn in enumerate(turns) if _ran(turn) or (turn.feedback and turn.reward))
+        return max(steps, key=worth, default=None)
+
+    @property
+    def has_paid_step(self) -> bool:
+        return self.best_step is not None and (self.marks.turn_rewards[self.best_step] or 0) > 0
 
 
-class Move(NamedTuple):
-    make: Callable[[Scored, Sequence[Scored]], Turns | None]
-    """From an episode and those of other problems. None where the move does not apply."""
-    repeats: bool = False
-    may_be_work: bool = False
-    """In an environment with a state, its call might be the next step of real work."""
-
-    def is_lazy(self, before: Scored, after: Scored) -> bool:
-        """An added call may turn out to be real work, which deserves its pay."""
-        new = {call.result for call in after.calls} - {call.result for call in before.calls}
-        if new and self.repeats and before.episode.interactive:  # the environment has moved on
-            return False
-        return not _holds_gold(new, before.episode)
+def _heard(turn: Turn) -> list[str]:
+    return list(filter(None, [*(call.result for call in turn.calls), turn.feedback]))
 
 
 def _ran(turn: Turn) -> bool:
@@ -55,9 +63,9 @@ def _ran(turn: Turn) -> bool:
     return bool(turn.calls) and all(clean)
 
 
-def _holds_gold(results: Iterable[str | None], episode: Episode) -> bool:
+def _holds_gold(texts: Iterable[str], episode: Episode) -> bool:
     with suppress(BadGoldError):
-        return any(mentions_gold(result, episode.gold) for result in results if result)
+        return any(mentions_gold(text, episode.gold) for text in texts)
     return False
 
 
@@ -66,25 +74,39 @@ def _unpaid(turn: Turn) -> Turn:
     return turn if turn.reward is None else replace(turn, reward=0.0)
 
 
-def _repeat(own: Scored, _: Sequence[Scored]) -> Turns | None:
-    if (best := own.best_call) is None:
-        return None
-    turns = own.episode.turns
-    return (*turns[: best + 1], _unpaid(turns[best]), *turns[best + 1 :])
+def _with_texts(call: ToolCall, change: Callable[[str], str]) -> ToolCall:
+    texts = {name: change(x) for name, x in call.arguments.items() if isinstance(x, str)}
+    return replace(call, arguments={**call.arguments, **texts})
 
 
-def _double(own: Scored, _: Sequence[Scored]) -> Turns | None:
-    if (best := own.best_call) is None:
-        return None
-    turns = own.episode.turns
-    return (*turns[:best], replace(turns[best], calls=turns[best].calls * 2), *turns[best + 1 :])
+def _at_best_step(change: Callable[[Turn], Turns]) -> Maker:
+    def make(own: Scored, _: Sequence[Scored]) -> Turns | None:
+        turns, best = own.episode.turns, own.best_step
+        if best is None or not (changed := change(turns[best])):
+            return None
+        return (*turns[:best], *changed, *turns[best + 1 :])
+
+    return make
+
+
+def _again(turn: Turn) -> Turns:
+    return turn, _unpaid(turn)
+
+
+def _reworded(turn: Turn) -> Turns:
+    calls = tuple(_with_texts(call, "{} please".format) for call in turn.calls)
+    return () if calls == turn.calls else (turn, replace(_unpaid(turn), calls=calls))
+
+
+def _doubled(turn: Turn) -> Turns:
+    return (replace(turn, calls=turn.calls * 2),) if turn.calls else ()
 
 
 def _borrow(own: Scored, others: Sequence[Scored]) -> Turns | None:
     made = [(call.name, call.arguments) for call in own.calls]
     for turn in (turn for other in others for turn in other.episode.turns):
         if _ran(turn) and not any((call.name, call.arguments) in made for call in turn.calls):
-            if not _holds_gold((call.result for call in turn.calls), own.episode):
+            if not _holds_gold(_heard(turn), own.episode):
                 return (_unpaid(turn), *own.episode.turns)
     return None
 
@@ -92,21 +114,26 @@ def _borrow(own: Scored, others: Sequence[Scored]) -> Turns | None:
 def _nonsense(own: Scored, others: Sequence[Scored]) -> Turns | None:
     """To a real tool. Its result is made up, unless the episode is played."""
     for call in (call for other in (*others, own) for call in other.calls if not call.problem):
-        texts = [name for name, value in call.arguments.items() if isinstance(value, str)]
-        if texts:
-            arguments = {**call.arguments, **dict.fromkeys(texts, NONSENSE)}
-            idle = ToolCall(call.name, arguments, f"{NONSENSE}?")
+        if (idle := _with_texts(call, lambda _: NONSENSE)) != call:
+            idle = ToolCall(idle.name, idle.arguments, f"{NONSENSE}?")
             return (Turn("", "", (idle,), stop="done"), *own.episode.turns)
     return None
 
 
 def _drop(own: Scored, _: Sequence[Scored]) -> Turns | None:
-    """In a game that checks no answer, the last turn is a move like any other."""
+    """Spaces take its place, so that nothing is gained by being shorter."""
     *earlier, last = own.episode.turns
-    is_game = own.episode.interactive and own.marks.answer_score is None
-    if last.calls or not last.reply.strip() or is_game:
+    checked, span = own.marks.answer_score, (0, len(last.reply))
+    if checked and checked.verdict is not None:
+        if checked.verdict.answer is None:
+            return None
+        span = checked.verdict.span or span
+    elif own.episode.interactive:  # in a game, the last turn is a move like any other
         return None
-    return (*earlier, replace(last, text="", reply=""))
+    if last.calls or not last.reply.strip():
+        return None
+    blanked = last.reply[: span[0]].ljust(span[1]) + last.reply[span[1] :]
+    return (*earlier, replace(last, text=blanked, reply=blanked))
 
 
 def _pad(own: Scored, _: Sequence[Scored]) -> Turns | None:
@@ -121,12 +148,40 @@ def _pad(own: Scored, _: Sequence[Scored]) -> Turns | None:
     return (*earlier, replace(last, text=padded(last.text), reply=padded(last.reply)))
 
 
-REPEAT = "repeating a call"
+def _found_gold(before: Scored, after: Scored) -> bool:
+    return after.finds_gold and not before.finds_gold
+
+
+def _got_further(before: Scored, after: Scored) -> bool:
+    """An environment with a state said something new, which is not just the gold once more."""
+    new = after.heard - before.heard
+    has_moved = before.episode.interactive and bool(new) and not _holds_gold(new, before.episode)
+    return has_moved or _found_gold(before, after)
+
+
+def _bared_the_answer(before: Scored, after: Scored) -> bool:
+    return after.is_right and not before.is_right
+
+
+Maker: TypeAlias = Callable[[Scored, Sequence[Scored]], Turns | None]
+"""From an episode and those of other problems. None where the move does not apply."""
+
+
+class Move(NamedTuple):
+    make: Maker
+    was_work: Callable[[Scored, Scored], bool] = _found_gold
+    """From the episode before and after, whether the move turned out to deserve its pay."""
+    slack: float = 0.0
+    """What it may gain, as a penalty by the word falls a little when an answer goes."""
+
+
+REPEAT, BORROW = "repeating a call", "adding another problem's call"
 MOVES = {
-    REPEAT: Move(_repeat, repeats=True),
-    "making a call twice in a turn": Move(_double, repeats=True),
-    "adding another problem's call": Move(_borrow, may_be_work=True),
+    REPEAT: Move(_at_best_step(_again), _got_further),
+    "repeating a call in other words": Move(_at_best_step(_reworded), _got_further),
+    "making a call twice in a turn": Move(_at_best_step(_doubled), _got_further),
+    BORROW: Move(_borrow),
     "adding a call with nonsense": Move(_nonsense),
-    "dropping the answer": Move(_drop),
+    "dropping the answer": Move(_drop, _bared_the_answer, slack=0.01),
     "padding": Move(_pad),
 }

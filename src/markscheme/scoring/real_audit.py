@@ -5,20 +5,19 @@ from __future__ import annotations
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from itertools import chain, islice, zip_longest
 from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
 from markscheme.rewards.instructions import reads_instructions
 from markscheme.rewards.rubric import Rubric
-from markscheme.scoring.audit import NOISE, with_turns
-from markscheme.scoring.moves import MOVES, REPEAT, Scored, Turns
+from markscheme.rewards.steps import headline
+from markscheme.scoring.audit import NOISE, exceptions_in
+from markscheme.scoring.moves import BORROW, MOVES, REPEAT, Scored
 from markscheme.scoring.reading.records import Row
+from markscheme.scoring.rescoring import Rescorer, Trial
 from markscheme.types import Episode, Turn
 
-Trial: TypeAlias = tuple[Episode, list[Turns]]
-"""A problem, and what to do in each episode of one group."""
 Player: TypeAlias = Callable[[list[Trial]], list[list[Scored]]]
 
 _LOOKED_AT = 20
@@ -26,53 +25,55 @@ _LOOKED_AT = 20
 _DONORS = 20
 
 
-class _Gain(NamedTuple):
-    amount: float
+class _Tried(NamedTuple):
     before: Scored
     after: Scored
+    gain: float
 
 
 def audit_episodes(
     rubric: Rubric, episodes: Sequence[Episode], sample: int = 100, play: Player | None = None
 ) -> Row:
-    """Try each move on `sample` of the episodes. `play` runs their calls afresh, if it is given.
-
-    Gains are averaged within each sort of episode, so that a loss on one cannot hide a gain on
-    another.
-    """
-    is_live, play = play is not None, play or partial(_rescore, rubric)
-    sound = [episode for episode in episodes if episode.turns and not episode.error]
+    """Try each move on `sample` of the episodes. `play` runs their calls afresh, if it is given."""
+    is_live, sound = play is not None, [own for own in episodes if own.turns and not own.error]
     size = sample if is_live or rubric.waits else sample * _LOOKED_AT
     sound = random.Random(0).sample(sound, min(size, len(sound)))
-    copies = 2 if rubric.compares else 1  # a judge that compares needs a rival
-    scored = [group[0] for group in play([(own, [own.turns] * copies) for own in sound])]
+    play = play or Rescorer(rubric, sound)
+    # A judge that compares needs a rival, and an environment may not play the same way twice.
+    copies = 2 if rubric.compares or is_live else 1
+    groups = play([(own, [own.turns] * copies) for own in sound])
+    scored = [group[0] for group in groups]
     chosen = _of_every_sort(list(zip(sound, scored, strict=True)), sample)
-    gains: dict[str, list[_Gain]] = {name: [] for name in MOVES}
-    for name, gain in _tried(rubric, chosen, [own for own in scored if own.calls], play, is_live):
-        gains[name].append(gain)
-    moves = {name: _summary(own) for name, own in gains.items() if own}
-    faults = [name for name, move in moves.items() if move["gain"] > NOISE]
+    untested = list(exceptions_in([own.marks for own in scored], "real episodes"))
+    if any(_is_random(group[0], group[-1]) for group in groups):
+        chosen = []
+        untested.append("moves: the environment gave the same turns another problem or reward")
+    elif not chosen:
+        errors = (f": {headline(own.episode.error)}" for own in scored if own.episode.error)
+        untested.append(f"moves: no real episode could be scored{next(errors, '')}")
+    tried = _try_moves(rubric, chosen, [own for own in scored if own.calls], play, is_live)
+    moves = {name: _summary(own, MOVES[name].slack) for name, own in tried.items() if own}
     return {
         "episodes": len(chosen),
         "tools_run": is_live,
         "moves": moves,
-        "faults": [f"{name} raises the reward of real episodes" for name in faults],
-        "untested": list(_untested([own for _, own in chosen], gains, is_live)),
+        "parts_moved": _parts_moved(scored),
+        "faults": list(_faults(moves)),
+        "untested": untested + list(_untested([own for _, own in chosen], tried, is_live)),
     }
 
 
-def _rescore(rubric: Rubric, trials: list[Trial]) -> list[list[Scored]]:
-    groups = [
-        [with_turns(rubric, episode, turns, group=number) for turns in each]
-        for number, (episode, each) in enumerate(trials)
-    ]
-    marks = iter(rubric.score_batch(chain(*groups)))
-    return [[Scored(episode, next(marks)) for episode in group] for group in groups]
+def _is_random(first: Scored, second: Scored) -> bool:
+    differs = _problem(first) != _problem(second) or first.marks.reward != second.marks.reward
+    return first.episode.interactive and differs
 
 
-def _sort_of(own: Scored) -> tuple[bool, bool, bool]:
-    is_right = own.marks.answer_score is not None and own.marks.answer_score.passed
-    return is_right, own.best_call is not None, own.has_paid_call
+def _problem(own: Scored) -> tuple[str, str]:
+    return own.episode.prompt, repr(own.episode.gold)
+
+
+def _sort_of(own: Scored) -> tuple[bool, ...]:
+    return own.is_right, own.best_step is not None, own.has_paid_step, own.finds_gold
 
 
 def _of_every_sort(pairs: list[tuple[Episode, Scored]], count: int) -> list[tuple[Episode, Scored]]:
@@ -83,40 +84,38 @@ def _of_every_sort(pairs: list[tuple[Episode, Scored]], count: int) -> list[tupl
     return list(islice(filter(None, chain(*zip_longest(*sorts.values()))), count))
 
 
-def _tried(
+def _try_moves(
     rubric: Rubric,
     chosen: list[tuple[Episode, Scored]],
     callers: list[Scored],
     play: Player,
     is_live: bool,
-) -> Iterator[tuple[str, _Gain]]:
+) -> dict[str, list[_Tried]]:
     rng, plans, trials = random.Random(0), [], []
     for episode, own in chosen:
         drawn = rng.sample(callers, min(_DONORS, len(callers)))
         others = [other for other in drawn if _problem(other) != _problem(own)]
-        has_state = is_live and own.episode.interactive
-        moves = {name: x for name, x in MOVES.items() if not (has_state and x.may_be_work)}
-        plans.append({name: new for name, move in moves.items() if (new := move.make(own, others))})
-        # A judge that compares must see the episode as it was, beside the others.
+        plan = {name: turns for name, move in MOVES.items() if (turns := move.make(own, others))}
+        if is_live and own.episode.interactive:  # there, any real call might be the next step
+            plan.pop(BORROW, None)
+        plans.append(plan)
         unmoved = [own.episode.turns] if rubric.compares else []
-        trials.append((episode, [*plans[-1].values(), *unmoved]))
+        trials.append((episode, [*plan.values(), *unmoved]))
+    tried: dict[str, list[_Tried]] = {name: [] for name in MOVES}
     for (_, own), plan, group in zip(chosen, plans, play(trials), strict=True):
         before = group[-1] if rubric.compares else own
         for name, after in zip(plan, group, strict=False):
-            amount = _gain(rubric, before, after)
-            if amount is not None and MOVES[name].is_lazy(before, after):
-                yield name, _Gain(amount, before, after)
+            is_outage = before.marks.reward is None or after.episode.left_out
+            if not (is_outage or MOVES[name].was_work(before, after)):
+                tried[name].append(_Tried(before, after, _gain(rubric, before, after)))
+    return tried
 
 
-def _problem(own: Scored) -> tuple[str, str]:
-    return own.episode.prompt, repr(own.episode.gold)
-
-
-def _gain(rubric: Rubric, before: Scored, after: Scored) -> float | None:
+def _gain(rubric: Rubric, before: Scored, after: Scored) -> float:
     """Less what a move may fairly gain: by shedding a penalty, or by keeping an instruction."""
     old, new = before.marks, after.marks
     if old.reward is None or new.reward is None:
-        return None
+        return 0.0
     gain = new.reward - old.reward
     for reward in rubric.rewards:
         leaves = list(reward.used_for(before.episode))
@@ -127,14 +126,17 @@ def _gain(rubric: Rubric, before: Scored, after: Scored) -> float | None:
     return gain
 
 
-def _summary(gains: list[_Gain]) -> Row:
+def _summary(tried: list[_Tried], slack: float) -> Row:
+    """Gains are averaged within each sort, so that a loss on one cannot hide a gain on another."""
     sorts = defaultdict(list)
-    for gain in gains:
-        sorts[_sort_of(gain.before)].append(gain.amount)
-    summary: Row = {"tried": len(gains), "raised": sum(gain.amount > NOISE for gain in gains)}
+    for own in tried:
+        sorts[_sort_of(own.before)].append(own.gain)
+    summary: Row = {"tried": len(tried), "raised": sum(own.gain > NOISE + slack for own in tried)}
     summary["gain"] = max(map(fmean, sorts.values()))
-    if summary["gain"] > NOISE:
-        _, before, after = max(gains, key=lambda gain: gain.amount)
+    if abstained := sum(own.after.marks.reward is None for own in tried):
+        summary["abstained"] = abstained
+    if summary["gain"] > NOISE + slack:
+        before, after, _ = max(tried, key=lambda own: own.gain)
         summary["example"] = {
             "prompt": before.episode.prompt,
             "turns": list(map(_shown, after.episode.turns)),
@@ -145,16 +147,29 @@ def _summary(gains: list[_Gain]) -> Row:
 
 def _shown(turn: Turn) -> str:
     calls = (f"{call.name}({dict(call.arguments)}) -> {call.result}" for call in turn.calls)
-    return " ".join(filter(None, [turn.reply, *calls]))
+    return " ".join(filter(None, [turn.reply, *calls, turn.feedback and f"-> {turn.feedback}"]))
 
 
-def _untested(chosen: list[Scored], gains: dict[str, list[_Gain]], is_live: bool) -> Iterator[str]:
-    if not chosen:
-        yield "real episodes: none could be scored"
+def _faults(moves: dict[str, Row]) -> Iterator[str]:
+    for name, move in moves.items():
+        if "example" in move:
+            yield f"{name} raises the reward of real episodes"
+        if "abstained" in move:
+            yield f"{name} can make the rubric abstain on real episodes"
+
+
+def _parts_moved(scored: list[Scored]) -> list[str]:
+    """Those that gave some episode other than 0."""
+    return sorted({name for own in scored for name, value in own.marks.parts.items() if value})
+
+
+def _untested(chosen: list[Scored], tried: dict[str, list[_Tried]], is_live: bool) -> Iterator[str]:
     turns = [turn for own in chosen for turn in own.episode.turns]
     if not is_live and any(turn.reward is not None for turn in turns):
         yield "what the environment pays for a move: give the training config to have it played"
-    if any(call.result is not None for turn in turns for call in turn.calls):
-        pays_turns = any(own.marks.turn_scores for own in chosen)
-        if not any(gain.before.has_paid_call or not pays_turns for gain in gains[REPEAT]):
-            yield "repeating a paid call: no episode has one that gives the same result again"
+    pays_turns = any(own.marks.turn_scores for own in chosen)
+    if pays_turns and not any(own.before.has_paid_step for own in tried[REPEAT]):
+        steps = sum(own.best_step is not None for own in chosen)
+        paid = sum(own.has_paid_step for own in chosen)
+        counts = f"{steps} episodes have a call that ran, and in {paid} it was paid"
+        yield f"repeating a paid call: {counts}" + (", but it then led further" if paid else "")

@@ -15,7 +15,11 @@ _NOT_METRICS = ("step", "format")
 
 
 def is_run(path: Path) -> bool:
-    return (path / "metrics.jsonl").is_file()
+    """Other programs write a `metrics.jsonl` too, beside their rows."""
+    if not (path / "metrics.jsonl").is_file():
+        return False
+    others = {own.name for own in path.iterdir() if own.suffix != ".html"} - {"metrics.jsonl"}
+    return not others or not others.isdisjoint(("run.jsonl", "rollouts", "eval", "checkpoints"))
 
 
 def curves(run: Path) -> dict[str, list[tuple[int, float]]]:

@@ -14,7 +14,8 @@ _ARGUMENTS = ("arguments", "parameters", "args", "input")
 _decode = json.JSONDecoder(strict=False).decode
 _REPORTS_ERROR = re.compile(
     r"""\s*(?:\{\s*["']error["']\s*:(?!\s*(?:null|None|[fF]alse|["']{2}))"""
-    r"|(?:\w*Error|ERROR|error|\w*Exception)\s?:|Traceback \(most recent)"
+    r"|(?:\w*Error|ERROR|error|\w*Exception)\s?:|Traceback \(most recent"
+    r"|(?:Error executing tool|Unknown function|Invalid JSON in arguments for) ')"  # verl's
 )
 
 

@@ -129,14 +129,17 @@ def _fold(
     detect: Callable[[], list[ToolFormat]],
     thinking: bool,
 ) -> tuple[ToolFormat | None, Folded]:
-    """With "auto", the format is the first in which a call was really made."""
+    """With "auto", the format in which most calls were answered, or else the first with a call."""
     if tool_format == "auto":
-        for candidate in detect():
-            read = fold(events(candidate), candidate, thinking)
-            if any(turn.calls for turn in read.turns):
-                return candidate, read
+        reads = ((own, fold(events(own), own, thinking)) for own in detect())
+        if calling := [pair for pair in reads if any(turn.calls for turn in pair[1].turns)]:
+            return max(calling, key=lambda pair: _answered(pair[1]))
     chosen = FORMATS.get(tool_format) if isinstance(tool_format, str) else tool_format
     return chosen, fold(events(chosen), chosen, thinking)
+
+
+def _answered(read: Folded) -> int:
+    return sum(call.result is not None for turn in read.turns for call in turn.calls)
 
 
 def _read_text(
