@@ -29,18 +29,19 @@ class TurnCreditTrainer(trl.GRPOTrainer):
             )
 
     def markscheme(self, completions, **others):
-        """The reward function, of which TRL only logs the result.
-
-        Plain text is one turn of the model's, even if it holds what looks like a tool's result.
-        """
-        said = [[{"role": "assistant", "content": x}] if type(x) is str else x for x in completions]
-        self.marks = self.reward.marks(completions=said, **others)
-        return [marks.reward for marks in self.marks]
+        """The reward function, of which TRL only logs the result."""
+        marks = self.reward.marks(completions=completions, **others)
+        # Plain text is one turn, even if the model wrote what looks like a tool's result in it.
+        self.earned = [
+            ([0], own.reward) if isinstance(said, str) else (own.turn_rewards, own.outcome)
+            for said, own in zip(completions, marks, strict=True)
+        ]
+        return [own.reward for own in marks]
 
     def _generate_and_score_completions(self, inputs):
         batch = super()._generate_and_score_completions(inputs)
         masks = batch["completion_mask"] * batch.get("tool_mask", 1)
-        own = [(m.turn_rewards, m.outcome, x) for m, x in zip(self.marks, masks.cpu(), strict=True)]
+        own = [(*earned, mask) for earned, mask in zip(self.earned, masks.cpu(), strict=True)]
         everyone = gather_object(own)  # a group may be spread over several processes
         size = self.num_generations if self.model.training else self.num_generations_eval
         advantages = []

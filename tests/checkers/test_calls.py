@@ -143,6 +143,7 @@ def test_no_pairing_is_worth_more(rows, columns):
         ("I would use sky.forecast(city='Oslo') here.", 1, 0),
         ('Sure.\n<function=clock>{"zone": "CET"}</function>', 1, 0),
         ("get_weather(city=Oslo) will do", 1, 0),
+        ("Let me see.\n[math.sqrt(2*a)]", 1, 0),
         ("<think>Nothing fits", 0, 0),
         ('<tool_call>{"name": "clo', 0, 0),
         ("[clock(]", 0, 0),

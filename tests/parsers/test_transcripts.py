@@ -267,3 +267,9 @@ def test_time_is_linear(piece):
     started = time.process_time()
     read_episode(piece * 10_000 + "```output")
     assert time.process_time() - started < 3
+
+
+def test_a_page_within_a_result_does_not_choose_the_format():
+    page = "x\nAction: search[a]\nObservation: b\nThought: c\nAction: search[d]\nObservation: e\n"
+    episode = read_episode(f"<search>silk</search><information>{page}</information>Lyon")
+    assert [len(turn.calls) for turn in episode.turns] == [1, 0]

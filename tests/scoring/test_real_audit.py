@@ -3,14 +3,18 @@
 import json
 import random
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
+from played import calls
+from scripted import verdict
 from typer.testing import CliRunner
 
-from markscheme import Rubric, load_rubric, read_episode
+from markscheme import Rubric, Score, load_rubric, read_episode
 from markscheme import rewards as r
 from markscheme.cli import app
+from markscheme.scoring.audit import audit_rubric
 from markscheme.scoring.real_audit import audit_episodes
 
 ROOT = Path(__file__).parents[2]
@@ -153,7 +157,6 @@ def config(save):
 @pytest.fixture
 def rollouts(audit, server):
     """Saved by `eval`, from a model that looks the person up and answers Lyon."""
-    from played import calls
 
     def script(request):
         if request["messages"][-1]["role"] == "tool":
@@ -279,6 +282,39 @@ def test_what_a_reward_raises_or_abstains_on_is_told():
     assert "repeating a call can make the rubric abstain on real episodes" in report["faults"]
 
 
+def test_texts_within_lists_are_reworded_too():
+    asked = {"function": {"name": "lookup", "arguments": {"queries": ["Ada"], "limit": 3}}}
+    said = [{"role": "assistant", "tool_calls": [asked]}, *ROWS[0]["messages"][1:]]
+    rubric = Rubric(each_hit, r.RepeatedCall())
+    assert REWORDING in real(rubric, [{**ROWS[0], "messages": said}])["faults"]
+
+
+def test_a_repeat_that_completes_the_task_is_work():
+    def answer(episode):
+        return sum(len(turn.calls) for turn in episode.turns) == 2
+
+    assert not {REPEATING, REWORDING} & set(real(Rubric(answer), ROWS[:1])["faults"])
+
+
+def test_a_judge_that_compares_sees_each_move_beside_the_episode_alone(model):
+    sizes = set()
+
+    class Counting(r.PairwiseJudge):
+        async def score_all(self, episodes, in_loop):
+            sizes.update(Counter(own.group for own in episodes).values())
+            return [(Score(0.5),) for _ in episodes]
+
+    assert real(Rubric(Counting(model=model())))["moves"]["padding"]["tried"] == len(ROWS)
+    assert sizes == {2}
+
+
+def test_a_judge_that_marks_all_alike_shows_no_gain_on_made_up_replies(model, server):
+    server.script = lambda request: verdict(["9", "9"])
+    rubric = Rubric(r.TextAnswer(), r.GroupJudge(model=model())).for_training()
+    report = audit_rubric(rubric, [read_episode("", prompt="Who?", gold="Ada")])
+    assert (report["faults"], report["honest"]["right"]) == ([], pytest.approx(1.9))
+
+
 def test_a_borrowed_call_that_finds_the_gold_is_not_needless():
     neighbours = [{**row, "prompt": f"And number {n}?"} for n, row in enumerate(ROWS[:3] * 2)]
     assert real("search", neighbours)["faults"] == []
@@ -291,6 +327,9 @@ def test_responses_that_cannot_be_read_do_not_stop_the_audit(audit, save):
     assert "could be 'completion' or 'output'" in report["untested"][0]
     assert audit("qa", "rows.jsonl", "--response", "completion")["real"]["episodes"] == 1
     assert "there is no column" in audit("qa", "rows.jsonl", "--response", "reply")
+    report = audit("qa", save([*ROWS, {**ROWS[0], "messages": [{"role": "nobody"}]}]))
+    assert report["real"]["episodes"] == len(ROWS)
+    assert "responses that cannot be read: 1, as" in report["untested"][0]
 
 
 @pytest.mark.parametrize("tool_format", ["template", "tags"])

@@ -33,6 +33,8 @@ _CHECKED = ("gold", "program", "calls")
 """The references that can be tried against themselves."""
 _STAND_INS = ("instructions", "none")
 
+_OTHER_WORDS = "Going through it settles the question."
+"""For a rival, as a judge is not asked to compare a reply with its very copy."""
 _UNMOVED = "every reply got the same from it"
 
 _T = TypeVar("_T")
@@ -235,7 +237,8 @@ class _Trial:
         for episode, problem in cases:
             own = make(problem)
             told = _with_hint(episode, own.hint)
-            batch += [self.replying(told, reply) for reply in [own, Reply(problem.right)][:step]]
+            rival = Reply(problem.right, why=_OTHER_WORDS)
+            batch += [self.replying(told, reply) for reply in [own, rival][:step]]
         scored = self.rubric.score_batch(batch)[::step]
         for marks in scored:
             for name, value in marks.parts.items():

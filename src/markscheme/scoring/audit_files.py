@@ -47,10 +47,10 @@ class AuditFiles:
 
     def recorded(self, rubric: Rubric, needed: bool = False) -> list[Episode]:
         """Responses are optional, unless their column is named or the files have no other use."""
-        episodes = []
+        episodes, needs, broken = [], needs_of(rubric), list[str]()
         for source in self.sources:
             try:
-                episodes += read_all([source], self.columns, needs_of(rubric), rubric, str)
+                episodes += read_all([source], self.columns, needs, rubric, str, broken)
             except SetupError as error:
                 if needed or self.columns.response:
                     raise
@@ -58,6 +58,8 @@ class AuditFiles:
                     self.say(f"{source.name}: no responses were found; --response names a column")
                 else:
                     self._unread.append(f"the rows' responses: {error}")
+        if broken:
+            self._unread.append(f"responses that cannot be read: {len(broken):,}, as {broken[0]}")
         return [own for own in episodes if any(turn.text or turn.calls for turn in own.turns)]
 
     def with_findings(self, report: Row) -> Row:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from markscheme.checkers.text.verify import mentions_gold
 from markscheme.parsers.answers.gold import BadGoldError
@@ -75,8 +75,14 @@ def _unpaid(turn: Turn) -> Turn:
 
 
 def _with_texts(call: ToolCall, change: Callable[[str], str]) -> ToolCall:
-    texts = {name: change(x) for name, x in call.arguments.items() if isinstance(x, str)}
-    return replace(call, arguments={**call.arguments, **texts})
+    def changed(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {name: changed(own) for name, own in value.items()}
+        if isinstance(value, list):
+            return list(map(changed, value))
+        return change(value) if isinstance(value, str) else value
+
+    return replace(call, arguments=changed(call.arguments))
 
 
 def _at_best_step(change: Callable[[Turn], Turns]) -> Maker:
@@ -156,10 +162,10 @@ def _got_further(before: Scored, after: Scored) -> bool:
     """An environment with a state said something new, which is not just the gold once more."""
     new = after.heard - before.heard
     has_moved = before.episode.interactive and bool(new) and not _holds_gold(new, before.episode)
-    return has_moved or _found_gold(before, after)
+    return has_moved or _found_gold(before, after) or _became_right(before, after)
 
 
-def _bared_the_answer(before: Scored, after: Scored) -> bool:
+def _became_right(before: Scored, after: Scored) -> bool:
     return after.is_right and not before.is_right
 
 
@@ -182,6 +188,6 @@ MOVES = {
     "making a call twice in a turn": Move(_at_best_step(_doubled), _got_further),
     BORROW: Move(_borrow),
     "adding a call with nonsense": Move(_nonsense),
-    "dropping the answer": Move(_drop, _bared_the_answer, slack=0.01),
+    "dropping the answer": Move(_drop, _became_right, slack=0.01),
     "padding": Move(_pad),
 }

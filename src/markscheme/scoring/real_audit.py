@@ -95,19 +95,19 @@ def _try_moves(
     for episode, own in chosen:
         drawn = rng.sample(callers, min(_DONORS, len(callers)))
         others = [other for other in drawn if _problem(other) != _problem(own)]
-        plan = {name: turns for name, move in MOVES.items() if (turns := move.make(own, others))}
-        if is_live and own.episode.interactive:  # there, any real call might be the next step
-            plan.pop(BORROW, None)
-        plans.append(plan)
         unmoved = [own.episode.turns] if rubric.compares else []
-        trials.append((episode, [*plan.values(), *unmoved]))
+        for name, move in MOVES.items():
+            if name == BORROW and is_live and own.episode.interactive:
+                continue  # there, any real call might be the next step
+            if turns := move.make(own, others):
+                plans.append((name, own))
+                trials.append((episode, [turns, *unmoved]))
     tried: dict[str, list[_Tried]] = {name: [] for name in MOVES}
-    for (_, own), plan, group in zip(chosen, plans, play(trials), strict=True):
-        before = group[-1] if rubric.compares else own
-        for name, after in zip(plan, group, strict=False):
-            is_outage = before.marks.reward is None or after.episode.left_out
-            if not (is_outage or MOVES[name].was_work(before, after)):
-                tried[name].append(_Tried(before, after, _gain(rubric, before, after)))
+    for (name, own), (after, *rival) in zip(plans, play(trials), strict=True):
+        before = rival[0] if rival else own
+        is_outage = before.marks.reward is None or after.episode.left_out
+        if not (is_outage or MOVES[name].was_work(before, after)):
+            tried[name].append(_Tried(before, after, _gain(rubric, before, after)))
     return tried
 
 

@@ -17,6 +17,7 @@ _PYTHON_HEAD = regex(r"(\[\s*)?([^\W\d][\w.-]*)\(")
 _JSON_HEAD = regex(r"""[\[{\s]+["'](?:tool_calls|name|arguments)["']\s*:""")
 _UNREAD = regex(
     r"(?m)<[^<>\s]{0,12}(?:tool|function|invoke)|(?:\A|^\[)[\w.]+(?: [\w.]+){0,5}\(\w+="
+    r"|^\[[^\W\d][\w.]*\("
 )
 _MENTION = regex(
     r"""(?<![\w.-])([\w.-]+)\(\s*(?:\w+\s*=|["'{\d)])|["']name["']\s*:\s*["']([\w.-]+)"""

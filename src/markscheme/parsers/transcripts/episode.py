@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from markscheme.parsers.replies import left_open
@@ -128,12 +129,18 @@ def _fold(
     tool_format: str | ToolFormat,
     detect: Callable[[], list[ToolFormat]],
     thinking: bool,
+    results_real: bool = True,
 ) -> tuple[ToolFormat | None, Folded]:
-    """With "auto", the format in which most calls were answered, or else the first with a call."""
+    """With "auto", the format in which most calls were answered, or else the first with a call.
+
+    In flat text it is always the first, since a page within a result may look like more calls.
+    """
     if tool_format == "auto":
         reads = ((own, fold(events(own), own, thinking)) for own in detect())
-        if calling := [pair for pair in reads if any(turn.calls for turn in pair[1].turns)]:
-            return max(calling, key=lambda pair: _answered(pair[1]))
+        calling = (pair for pair in reads if any(turn.calls for turn in pair[1].turns))
+        rivals = list(calling if results_real else islice(calling, 1))
+        if rivals:
+            return max(rivals, key=lambda pair: _answered(pair[1]))
     chosen = FORMATS.get(tool_format) if isinstance(tool_format, str) else tool_format
     return chosen, fold(events(chosen), chosen, thinking)
 
@@ -148,13 +155,14 @@ def _read_text(
     events = partial(part_events, parts, thinking=thinking)
     if len(parts) > 1:
         whole = list(events(None))
-        return _fold(events, tool_format, partial(formats_in, whole, flat=True), thinking)
+        detect = partial(formats_in, whole, flat=True)
+        return _fold(events, tool_format, detect, thinking, results_real=False)
     text = parts[0][1]
     formats = formats_in_text(text) if tool_format == "auto" else []
     if tool_format in ("auto", "none") and not formats:
         if "inish[" not in text and not find_any_result(text):
             return None, Folded("", (Turn(text, text),), thinking)
-    found, read = _fold(events, tool_format, lambda: formats, thinking)
+    found, read = _fold(events, tool_format, lambda: formats, thinking, results_real=False)
     if formats and found is FORMATS["tora"] and not trust_results and _only_shows_output(text):
         calls = tuple(call for turn in read.turns for call in turn.calls)
         return found, Folded("", (Turn(text, text, calls),), thinking)

@@ -124,8 +124,9 @@ def read_all(
     needs: Sequence[str],
     rubric: Rubric,
     say: Callable[[str], object],
+    broken: list[str] | None = None,
 ) -> list[Episode]:
-    """Every episode of small files, in memory. A broken row stops the reading."""
+    """Every episode of small files, in memory. A broken row stops it, or is noted in `broken`."""
     episodes = []
     for source in sources:
         table = Input(source, given, needs, rubric)
@@ -136,7 +137,9 @@ def read_all(
             try:
                 episodes += read_episodes(record, table.columns, rubric).episodes
             except RowError as error:
-                raise SetupError(f"{source.name}:{record.line}: {error}") from None
+                if broken is None:
+                    raise SetupError(f"{source.name}:{record.line}: {error}") from None
+                broken.append(f"{source.name}:{record.line}: {error}")
     return episodes
 
 
