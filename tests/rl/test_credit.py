@@ -125,6 +125,7 @@ def test_an_episode_that_is_masked_out_still_counts_in_the_baseline():
         ([[1], [1, 1]], "rollout 1 has rewards for 2 turns, but its mask has 1 runs"),
         ([[1, 0, 1], [1, 0, 1]], "rollout 0 has rewards for 1 turns, but its mask has 2 runs"),
         ([[1]], "2 lists of turn rewards, but 1 masks"),
+        ([1, 0], "one list for every rollout"),
         ([[1], [1, 0, 0.5]], "rollout 1 holds 0.5"),
         ([[1], [[1, 0, 1]]], r"rollout 1 holds \[1, 0, 1\]"),
     ],

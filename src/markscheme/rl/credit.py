@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from statistics import fmean, stdev
 from typing import Any, Literal, TypeAlias, get_args
@@ -79,6 +79,8 @@ def token_advantages(
     """
     if len(masks) != len(turn_rewards):
         raise ValueError(f"{len(turn_rewards)} lists of turn rewards, but {len(masks)} masks")
+    if not all(isinstance(own, Iterable) for own in (*masks, *turn_rewards)):
+        raise ValueError("masks and turn_rewards each need one list for every rollout of the group")
     by_turn = turn_advantages(turn_rewards, outcomes, method, normalize, discount=discount)
     by_token = []
     for number, (advantages, mask) in enumerate(zip(by_turn, masks, strict=True)):
