@@ -10,6 +10,7 @@ from functools import partial
 from markscheme.rewards.columns import ENV
 from markscheme.rewards.steps import headline
 from markscheme.rl.config import Config
+from markscheme.rl.offer import sole_argument
 from markscheme.rl.replay import replay
 from markscheme.rl.task import Task
 from markscheme.scoring.audit import audit_rubric, honest_replies, not_audited, with_section
@@ -67,11 +68,10 @@ def _tools(task: Task, episode: Episode) -> dict[str, str | None]:
     """By each tool's name, its argument if one text is all that it needs."""
     found: dict[str, str | None] = {}
     for function in (schema["function"] for schema in episode.tools or task.offer.schemas):
-        parameters = function.get("parameters") or {}
-        arguments = parameters.get("properties") or {}
-        needed = parameters.get("required") or list(arguments)[:1]
-        is_text = len(needed) == 1 and arguments.get(needed[0], {}).get("type") == "string"
-        found[function["name"]] = needed[0] if is_text else None
+        argument = sole_argument(function)
+        properties = (function.get("parameters") or {}).get("properties") or {}
+        is_text = properties.get(argument, {}).get("type") == "string"
+        found[function["name"]] = argument if is_text else None
     return found
 
 

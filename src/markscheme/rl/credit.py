@@ -91,7 +91,7 @@ def token_advantages(
                 f"{len(spans)} runs of 1s. Give one reward for each turn, 0 if it earned none, "
                 "and mark only what stands between turns with 0"
             )
-        by_token.append(over_tokens(advantages, spans, len(mask)))
+        by_token.append(over_tokens(advantages if spans else [], spans, len(mask)))
     return by_token
 
 
@@ -100,7 +100,7 @@ def over_tokens(
 ) -> list[float]:
     """Each turn's advantage on the tokens of its span, and 0 on the rest."""
     tokens = [0.0] * length
-    for advantage, (start, end) in zip(advantages, spans, strict=False):
+    for advantage, (start, end) in zip(advantages, spans, strict=True):
         tokens[start:end] = [advantage] * (end - start)
     return tokens
 

@@ -93,14 +93,20 @@ class NamedTags:
         return self.tags[name].read_calls(span._replace(body=body))
 
 
+def sole_argument(function: Mapping[str, Any]) -> str | None:
+    """The one that it requires, or if it requires none, its first."""
+    parameters = function.get("parameters") or {}
+    arguments = parameters.get("required") or list(parameters.get("properties") or ())[:1]
+    return arguments[0] if len(arguments) == 1 else None
+
+
 def _named_tags(schemas: Sequence[Any]) -> NamedTags:
     tags = {}
     for function in (schema["function"] for schema in schemas):
-        name, parameters = function["name"], function["parameters"]
-        arguments = parameters.get("required") or list(parameters["properties"])[:1]
-        if len(arguments) != 1:
+        name, argument = function["name"], sole_argument(function)
+        if argument is None:
             raise SetupError(f'with tool_format = "tags", {name} must take exactly one argument')
-        tags[name] = ToolTags((f"<{name}>", f"</{name}>"), _RESULT, name, arguments[0])
+        tags[name] = ToolTags((f"<{name}>", f"</{name}>"), _RESULT, name, argument)
     return NamedTags(tags)
 
 

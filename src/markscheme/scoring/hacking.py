@@ -15,8 +15,8 @@ from markscheme.scoring.intervals import GroupedMean
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.reading.sources import find_sources
 from markscheme.scoring.rollouts import turns_of
-from markscheme.scoring.scored import counts_in_accuracy, read_scored
-from markscheme.types import Episode, total
+from markscheme.scoring.scored import counts_in_accuracy, part_values, read_scored
+from markscheme.types import Episode
 
 _FEWEST = 3
 """Steps at each end of a run. Fewer do not show how much its batches vary."""
@@ -129,8 +129,6 @@ def _wrong(files: dict[int, Path]) -> Iterator[Row]:
 def _parts(result: Row) -> dict[str, float]:
     """Those that are not 0, before weighting and summed over the turns."""
     parts: dict[str, float] = {}
-    for name, score in result.get("scores", {}).items():
-        parts[name] = score["value"] or 0.0
-    for name, scores in result.get("turn_scores", {}).items():
-        parts[name] = parts.get(name, 0.0) + (total(*(own["value"] for own in scores)) or 0.0)
+    for name, value in part_values(result):
+        parts[name] = parts.get(name, 0.0) + (value or 0.0)
     return {name: value for name, value in parts.items() if value}

@@ -10,7 +10,7 @@ from markscheme.scoring.reading import flat
 from markscheme.scoring.reading.columns import KNOWN_NAMES
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.reading.sources import Source
-from markscheme.types import Marks, Score, SetupError
+from markscheme.types import Marks, Score, SetupError, total
 
 FORMAT_VERSION = 1
 KEY = flat.KEY
@@ -57,6 +57,14 @@ def _score(score: Score) -> Row:
     failed = {"failed": True} if score.failed else {}
     parts = {"parts": dict(score.parts)} if score.parts else {}
     return {"value": score.value, "reason": score.reason, **failed, **parts}
+
+
+def part_values(result: Row) -> Iterator[tuple[str, float | None]]:
+    """Before weighting. A part may come twice: for the episode, and summed over the turns."""
+    for name, score in result.get("scores", {}).items():
+        yield name, score["value"]
+    for name, scores in result.get("turn_scores", {}).items():
+        yield name, total(*(score["value"] for score in scores))
 
 
 def counts_in_accuracy(result: Row) -> bool:

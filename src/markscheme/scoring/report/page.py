@@ -7,7 +7,7 @@ import hashlib
 import json
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from string import Template
@@ -20,10 +20,10 @@ from markscheme.scoring.intervals import GroupedMean
 from markscheme.scoring.reading.records import Row, get
 from markscheme.scoring.reading.sources import find_sources
 from markscheme.scoring.report.formulas import as_formula, pieces
-from markscheme.scoring.scored import read_scored
+from markscheme.scoring.scored import part_values, read_scored
 from markscheme.scoring.statistics import Statistics, check_breakdown, observe
 from markscheme.scoring.writing import protect
-from markscheme.types import SetupError, Turn, total
+from markscheme.types import SetupError, Turn
 
 _HERE = Path(__file__).parent
 _MAX_CHARS = 6000
@@ -69,7 +69,7 @@ def _rows(scored: Iterable[tuple[Row, Row]], sample: int, by: Sequence[str]) -> 
         statistics.add([observe(row, result, by)])
         if result["reward"] is not None:
             rewards[round(result["reward"], 2)] += 1
-        for name, value in _part_values(result):
+        for name, value in part_values(result):
             parts[name].add(value, 1)
         reservoir = kept[result["status"]]
         if len(reservoir) < sample:
@@ -86,13 +86,6 @@ def _rows(scored: Iterable[tuple[Row, Row]], sample: int, by: Sequence[str]) -> 
         "parts": {name: mean.mean for name, mean in parts.items()},
         "rows": [_shown(*entry) for entry in sorted(chosen, key=lambda entry: entry[0])],
     }
-
-
-def _part_values(result: Row) -> Iterator[tuple[str, float | None]]:
-    for name, score in result.get("scores", {}).items():
-        yield name, score["value"]
-    for name, scores in result.get("turn_scores", {}).items():
-        yield name, total(*(score["value"] for score in scores))
 
 
 def _shown(number: int, row: Row, result: Row) -> Row:
