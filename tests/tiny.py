@@ -1,8 +1,17 @@
-"""A language model small enough to train in a test, made without any download."""
+"""Models small enough to train in a test, made without any download."""
+
+import string
 
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
-from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+from transformers import (
+    BertConfig,
+    BertForSequenceClassification,
+    BertTokenizer,
+    LlamaConfig,
+    LlamaForCausalLM,
+    PreTrainedTokenizerFast,
+)
 
 # Like real ones, it drops earlier thinking and adds a newline that the model never samples.
 TEMPLATE = """\
@@ -47,4 +56,26 @@ def save_tiny_model(folder, text="red green blue", width=32, layers=2, seed=0):
     )
     LlamaForCausalLM(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def save_tiny_encoder(folder, words="", labels=("LABEL_0",), seed=0):
+    """It spells out any ASCII word that it does not know, and reads 128 tokens."""
+    letters = string.ascii_lowercase + string.digits
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.punctuation, *letters]
+    vocabulary += [*(f"##{letter}" for letter in letters), *words.split()]
+    numbered = {token: n for n, token in enumerate(dict.fromkeys(vocabulary))}
+    BertTokenizer(numbered).save_pretrained(folder)
+    torch.manual_seed(seed)
+    config = BertConfig(
+        vocab_size=len(numbered),
+        hidden_size=16,
+        intermediate_size=32,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        max_position_embeddings=128,
+        initializer_range=0.3,
+        id2label=dict(enumerate(labels)),
+    )
+    BertForSequenceClassification(config).save_pretrained(folder)
     return str(folder)

@@ -8,6 +8,7 @@ from enum import Enum
 from typing import Any
 
 VERSION = "0.1.0"
+BY_FITTED_JUDGE = "fitted_judge"
 
 
 class Status(str, Enum):
@@ -148,7 +149,7 @@ class Score:
     """The response could not be scored, perhaps by its own doing, so it has the lowest value."""
     verdict: Verdict | None = None
     by: str = ""
-    """Who decided: "rules", "judge", or the name of a function in a cascade."""
+    """Who decided: "rules", "judge", "fitted_judge", or the name of a function in a cascade."""
     error: str = ""
     """The traceback, if the reward raised."""
     pass_mark: float | None = None

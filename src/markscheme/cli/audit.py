@@ -34,6 +34,9 @@ def audit(
     prompt: o.Prompt = None,
     response: o.Response = None,
     overrides: o.Overrides = None,
+    judge: Annotated[
+        str | None, typer.Option(help="A fitted judge, to put behind the rules.", metavar="DIR")
+    ] = None,
     as_json: o.AsJson = False,
 ) -> None:
     """Try lazy policies on a rubric and your rows. Exits with 1 if laziness pays.
@@ -44,6 +47,8 @@ def audit(
 
     The rubric is strict, as in training, unless it or --lenient says otherwise.
     """
+    from markscheme.rewards.fitted import FittedJudge
+    from markscheme.rewards.hybrid import with_judge
     from markscheme.rewards.loading import PRESETS, load_rubric
     from markscheme.scoring.audit import not_audited
     from markscheme.scoring.audit_files import AuditFiles
@@ -53,6 +58,10 @@ def audit(
     is_config, columns = _is_config(rubric), Columns(response, gold, prompt)
     if overrides and not is_config:
         raise SetupError(f"--set changes a training config, and {rubric} is none")
+    if judge and (is_config or not files):
+        raise SetupError(
+            "--judge goes with a rubric and rows; a config names its judge in its rubric"
+        )
     if columns.given and not files:
         raise SetupError(f"--{next(iter(columns.given))} names a column of FILE, and none is given")
     if rubric not in PRESETS and is_run(Path(rubric)):
@@ -65,6 +74,8 @@ def audit(
         report = _audit_config(rubric, overrides or [], given, sample, strict)
     elif files:
         loaded = load_rubric(rubric).replace(**o.rubric_options(strict)).for_training()
+        if judge:
+            loaded = with_judge(loaded, FittedJudge(model=judge.removeprefix("hf:")))
         given = AuditFiles(files, columns, say)
         report = given.audit(loaded, sample)
     else:

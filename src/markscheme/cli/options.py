@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +10,7 @@ import typer
 
 if TYPE_CHECKING:
     from markscheme.judges.model import Model
+    from markscheme.rewards.fitted import FittedJudge
 
 RUBRIC_HELP = (
     "A preset (auto, math, choice, qa, code, sql, instructions, calls, search, search_paper, "
@@ -24,6 +26,23 @@ Response = Annotated[
 Gold = Annotated[str | None, typer.Option(help="The gold's column.")]
 Prompt = Annotated[str | None, typer.Option(help="The prompt's column.")]
 Group = Annotated[str | None, typer.Option(help="The column that the samples of a problem share.")]
+Golds = Annotated[str | None, typer.Option(help="A second file with the golds.", metavar="FILE")]
+IdColumn = Annotated[
+    str | None, typer.Option("--id", help="The column that joins --golds, or IN_ROWS=IN_GOLDS.")
+]
+By = Annotated[list[str] | None, typer.Option(help="Break the results down by a column.")]
+Label = Annotated[
+    str | None,
+    typer.Option(help="The labels' column. By default correct, label, or a judged score's result."),
+]
+MaxWrong = Annotated[
+    float | None,
+    typer.Option(
+        help="Choose the threshold that, with 95% confidence, pays at most this share of wrong "
+        "answers, such as 0.05.",
+        metavar="SHARE",
+    ),
+]
 ConfigFile = Annotated[
     Path, typer.Argument(help="A TOML file; see docs/training.md.", metavar="CONFIG")
 ]
@@ -45,7 +64,8 @@ TrustResults = Annotated[
 Judge = Annotated[
     str | None,
     typer.Option(
-        help="A model, or litellm/PROVIDER/NAME, to settle what the rules leave undecided.",
+        help="To settle what the rules leave undecided: a chat model, litellm/PROVIDER/NAME, "
+        "a fitted judge's folder, or hf:NAME for a classifier on the Hub.",
         metavar="MODEL",
     ),
 ]
@@ -68,8 +88,9 @@ def rubric_options(strict: bool | None, **switches: bool) -> dict[str, Any]:
     return options if strict is None else {**options, "strict": strict}
 
 
-def judge_model(name: str | None, url: str | None, **terms: Any) -> Model | None:
+def judge_model(name: str | None, url: str | None, **terms: Any) -> Model | FittedJudge | None:
     from markscheme.judges.model import Model
+    from markscheme.rewards.fitted import FittedJudge
     from markscheme.settings import build
     from markscheme.types import SetupError
 
@@ -77,6 +98,21 @@ def judge_model(name: str | None, url: str | None, **terms: Any) -> Model | None
         if url or any(terms.values()):
             raise SetupError("the judge's options need --judge MODEL")
         return None
+    if url is None and (local := _local_judge(name)):
+        if any(terms.values()):
+            raise SetupError(f"{name} runs here, so it takes no key, price or cost")
+        return FittedJudge(model=local)
     provider = "litellm" if name.startswith("litellm/") else "openai"
     table = {"name": name.removeprefix("litellm/"), "url": url, "provider": provider, **terms}
     return build(Model, table, "--judge")
+
+
+def _local_judge(name: str) -> str | None:
+    """A server that `OPENAI_BASE_URL` names may know its chat model by a folder's path."""
+    if name.startswith("hf:") and "OPENAI_BASE_URL" not in os.environ:
+        return name.removeprefix("hf:")
+    config = Path(name, "config.json")
+    if config.is_file() and b"ForSequenceClassification" in config.read_bytes():
+        return name
+    is_path = name.startswith((".", "/")) or config.is_file()
+    return name if is_path and "OPENAI_BASE_URL" not in os.environ else None

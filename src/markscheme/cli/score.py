@@ -26,15 +26,9 @@ def score(
     gold: o.Gold = None,
     prompt: o.Prompt = None,
     group: o.Group = None,
-    golds: Annotated[
-        str | None, typer.Option(help="A second file with the golds.", metavar="FILE")
-    ] = None,
-    id_column: Annotated[
-        str | None, typer.Option("--id", help="The column that joins --golds, or IN_ROWS=IN_GOLDS.")
-    ] = None,
-    by: Annotated[
-        list[str] | None, typer.Option(help="Break the results down by a column.")
-    ] = None,
+    golds: o.Golds = None,
+    id_column: o.IdColumn = None,
+    by: o.By = None,
     judge: o.Judge = None,
     judge_url: o.JudgeUrl = None,
     judge_key_env: o.KeyEnv = None,

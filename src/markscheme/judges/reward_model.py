@@ -2,31 +2,27 @@
 
 from __future__ import annotations
 
-import threading
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
+from markscheme.judges.classifiers import RUNNING, load_trained, token_limit
 from markscheme.judges.failures import UnjudgeableError
 from markscheme.parsers.transcripts.conversation import asked_chat
 from markscheme.settings import require
-from markscheme.types import Episode, SetupError
-
-_LOCK = threading.Lock()
+from markscheme.types import Episode
 
 
 def probability_of(name: str, device: str, episode: Episode, response: str) -> float:
     """The sigmoid of a single output, or else the probability of the last label."""
     torch = require("torch", "train")
-    with _LOCK, torch.inference_mode():
-        tokenizer, model = _load(name, device)
+    with RUNNING, torch.inference_mode():
+        tokenizer, model = load_trained(name, device)
         if tokenizer.chat_template:
             inputs = _templated(tokenizer, episode, response)
         else:
             pair = (episode.prompt, response) if episode.prompt else (response,)
             inputs = tokenizer(*pair, return_tensors="pt", split_special_tokens=True)
-        limit = min(
-            tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 1 << 30)
-        )
+        limit = token_limit(tokenizer, model)
         if inputs["input_ids"].shape[1] > limit:  # what is cut off could not be marked down
             raise UnjudgeableError(f"longer than the reward model's {limit:,} tokens")
         try:
@@ -48,19 +44,3 @@ def _templated(tokenizer: Any, episode: Episode, response: str) -> Any:
         return render([*(said or joined), reply])
     except TemplateError:
         return render([*joined, reply])
-
-
-@cache
-def _load(name: str, device: str) -> tuple[Any, Any]:
-    transformers = require("transformers", "train")
-    try:
-        model, loaded = transformers.AutoModelForSequenceClassification.from_pretrained(
-            name, output_loading_info=True
-        )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        model.to(device).eval()
-    except (OSError, ValueError, RuntimeError, AssertionError) as error:  # torch asserts on devices
-        raise SetupError(f"cannot load the reward model {name}: {error}") from None
-    if loaded["missing_keys"]:
-        raise SetupError(f"{name} has no trained classification head, so its scores would be noise")
-    return tokenizer, model

@@ -16,6 +16,7 @@ from markscheme.rewards.code import CodeAnswer
 from markscheme.rewards.combine import ByColumn, FirstOf
 from markscheme.rewards.compared import GroupJudge, PairwiseJudge
 from markscheme.rewards.diffs import MinimalDiff
+from markscheme.rewards.fitted import FittedJudge
 from markscheme.rewards.format import JsonSchema, OneBox, TagFormat
 from markscheme.rewards.function import Function
 from markscheme.rewards.hybrid import judge_usage
@@ -63,6 +64,7 @@ __all__ = [
     "Criterion",
     "ExactMatch",
     "FirstOf",
+    "FittedJudge",
     "Function",
     "GroupJudge",
     "Instructions",

@@ -104,6 +104,11 @@ class Reward:
         return ()
 
     @property
+    def loads_model(self) -> bool:
+        """Whether it runs a model in this process, which more processes would each load again."""
+        return False
+
+    @property
     def waits(self) -> bool:
         """Whether scoring really awaits something, and so needs an event loop."""
         return inspect.iscoroutinefunction(self.score)
@@ -153,6 +158,10 @@ class Reward:
 
     def backed_up(self, back: Callable[[Reward], Reward]) -> Reward:
         """This reward, with `back` applied to the rules in it that may leave an answer open."""
+        return self
+
+    def with_probabilities(self) -> Reward:
+        """This reward, with each judge in it giving its probability in place of a verdict."""
         return self
 
     # Scoring.

@@ -1,4 +1,4 @@
-"""A rising map from a reward's raw scores to the chance that a person would accept the answer."""
+"""What a reward's raw scores mean: the chance that the answer is right, and where to accept it."""
 
 from __future__ import annotations
 
@@ -7,23 +7,26 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import field, replace
+from dataclasses import field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from markscheme.rewards.base import Reward, Scores
 from markscheme.rewards.columns import scored
-from markscheme.rewards.combine import Combination, Member
+from markscheme.rewards.combine import Combination, FirstOf, Member
 from markscheme.settings import settings
-from markscheme.types import Episode, Score, SetupError
+from markscheme.types import Episode, Score, SetupError, Status
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 adds a threshold. A map without one is written as format 1."""
 
 
 class Calibration(NamedTuple):
     raw: list[float]
     calibrated: list[float]
+    threshold: float | None = None
+    """A raw score above it is accepted."""
 
     @classmethod
     def fit(cls, pairs: Iterable[tuple[float, float]]) -> Calibration:
@@ -50,27 +53,40 @@ class Calibration(NamedTuple):
         return low + (high - low) * (value - left) / (right - left)
 
     def save(self, path: Path) -> None:
-        path.write_text(json.dumps({"format": FORMAT_VERSION, **self._asdict()}, indent=1) + "\n")
+        stored: dict[str, object] = (
+            {"format": 1} if self.threshold is None else {"format": 2, "threshold": self.threshold}
+        )
+        stored |= {"raw": self.raw, "calibrated": self.calibrated}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{path.name}")
+        draft.write_text(json.dumps(stored, indent=1) + "\n")
+        draft.replace(path)
 
     @classmethod
     def load(cls, path: Path) -> Calibration:
         try:
             stored = json.loads(path.read_bytes())
-            version, raw, calibrated = stored["format"], stored["raw"], stored["calibrated"]
-            if version > FORMAT_VERSION:
+            if (version := stored["format"]) > FORMAT_VERSION:
                 raise ValueError(f"it was written by a later markscheme (format {version})")
+            raw, calibrated = stored["raw"], stored["calibrated"]
+            threshold = stored["threshold"] if version == 2 else None
+            if version == 2 and not math.isfinite(stored["threshold"]):
+                raise ValueError("its threshold is not a score")
             if not raw or len(raw) != len(calibrated) or raw != sorted(set(raw)):
                 raise ValueError("its points are not a map")
             if not all(map(math.isfinite, raw)) or not all(0 <= x <= 1 for x in calibrated):
                 raise ValueError("its points are not scores and probabilities")
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise SetupError(f"cannot read the calibration {path}: {error}") from None
-        return cls(raw, calibrated)
+        return cls(raw, calibrated, threshold)
 
 
 @settings
 class Calibrated(Combination):
-    """A reward, through a map that `markscheme calibrate --save` has fitted."""
+    """A reward, through what `markscheme calibrate --save` has fitted.
+
+    With a threshold, which `--max-wrong` chooses, it pays 1 above that and 0 otherwise.
+    """
 
     reward: Member = field(kw_only=False)
     calibration: Path = field(kw_only=False)
@@ -83,6 +99,10 @@ class Calibrated(Combination):
     def map(self) -> Calibration:
         return Calibration.load(self.calibration)
 
+    @cached_property
+    def _raw(self) -> Reward:
+        return self.reward if self.map.threshold is None else self.reward.with_probabilities()
+
     @property
     def members(self) -> Sequence[Reward]:
         return [self.reward]
@@ -90,15 +110,38 @@ class Calibrated(Combination):
     def mapped(self, change: Callable[[Reward], Reward]) -> Reward:
         return replace(self, reward=change(self.reward))
 
+    def with_probabilities(self) -> Reward:
+        if self.map.threshold is None:
+            return self
+        shared = {own.name: getattr(self, own.name) for own in fields(Reward)}
+        return FirstOf((self.reward.with_probabilities(),), **shared)
+
+    @property
+    def made_with(self) -> str:
+        """A run must not resume under another threshold."""
+        return "" if self.map.threshold is None else repr(self.map.threshold)
+
     @property
     def worst(self) -> float:
         return min(self.reward.worst, 0.0)
 
     async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
-        results = await scored(self.reward, episodes, in_loop)
+        results = await scored(self._raw, episodes, in_loop)
         return [tuple(map(self._mapped, scores)) for scores in results]
 
     def _mapped(self, score: Score) -> Score:
         if score.value is None or score.failed:
             return score
+        if self.map.threshold is not None:
+            return decided(score, score.value > self.map.threshold)
         return replace(score, value=self.map(score.value), pass_mark=0.5)
+
+
+def decided(score: Score, accepted: bool) -> Score:
+    """1 or 0 in place of a graded value, with a verdict to match."""
+    verdict = score.verdict
+    if verdict is not None and bool(verdict) != accepted:
+        verdict = replace(verdict, status=Status.CORRECT if accepted else Status.INCORRECT)
+    side = "above" if accepted else "not above"
+    reason = f"{score.reason} ({score.value:.6g}, {side} the calibrated threshold)"
+    return replace(score, value=float(accepted), reason=reason, verdict=verdict, pass_mark=0.5)

@@ -72,6 +72,9 @@ class Combination(Reward):
     def with_strict(self, strict: bool) -> Reward:
         return self.mapped(lambda member: member.with_strict(strict))
 
+    def with_probabilities(self) -> Reward:
+        return self.mapped(lambda member: member.with_probabilities())
+
 
 @settings
 class Nested(Combination):

@@ -8,20 +8,22 @@ from markscheme.judges.client import Usage, usage_of
 from markscheme.judges.model import Model
 from markscheme.rewards.base import Reward
 from markscheme.rewards.combine import FirstOf
+from markscheme.rewards.fitted import FittedJudge
 from markscheme.rewards.judged import ReferenceJudge
 from markscheme.rewards.rubric import Rubric
 from markscheme.types import SetupError
 
 
-def with_judge(rubric: Rubric, model: Model) -> Rubric:
-    """The rubric with a reference judge behind each of its answer rewards."""
+def with_judge(rubric: Rubric, judge: Model | FittedJudge) -> Rubric:
+    """The rubric with a judge behind each of its answer rewards."""
+    asked = judge if isinstance(judge, FittedJudge) else ReferenceJudge(model=judge)
 
     def back(reward: Reward) -> Reward:
         rules = replace(reward, weight=1.0, only_if="", scale_by="")
         strict = getattr(reward, "strict", None)
-        judge = ReferenceJudge(model=model, strict=strict, aliases=reward.gold_is_aliases)
+        own = replace(asked, strict=strict, aliases=reward.gold_is_aliases)
         return FirstOf(
-            (rules, judge), weight=reward.weight, only_if=reward.only_if, scale_by=reward.scale_by
+            (rules, own), weight=reward.weight, only_if=reward.only_if, scale_by=reward.scale_by
         )
 
     backed = rubric.replace(*(reward.backed_up(back) for reward in rubric.given))

@@ -73,6 +73,9 @@ class Judged(Reward):
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "judge"}
 
+    def with_probabilities(self) -> Reward:
+        return replace(self, probability=True)
+
     def failure(self, error: BaseException) -> Score:
         if isinstance(error, UnjudgeableError):
             return Score(self.worst, str(error), failed=True, by="judge")
@@ -103,11 +106,9 @@ def judged(judgment: Judgment, verdict: Verdict | None = None) -> Score:
 
 
 @settings
-class ReferenceJudge(Judged, ReadsAnswer):
-    """Does the answer match the gold? The judge sees the extracted answer, not the working."""
+class AnswerJudge(ReadsAnswer):
+    """What the judges of an answer against its gold share. They never see the working."""
 
-    show_question: bool | None = None
-    """By default only when lenient: with the question, judges often pass an empty opening."""
     aliases: bool = True
     """A gold that is a list holds alternatives. If False, it holds the parts of one answer."""
 
@@ -118,17 +119,41 @@ class ReferenceJudge(Judged, ReadsAnswer):
     def gold_is_aliases(self) -> bool:
         return self.aliases
 
+    def offered(self, episode: Episode) -> tuple[list[str], str]:
+        """The golds, and the answer that the rules extracted, or else the one found here."""
+        golds = aliases_of(episode.gold if self.aliases else gold_text(episode.gold))
+        if not (answer := episode.answer):
+            found = read_answer(self._reply(episode), Wanted("text", bool(self.strict)))
+            if found.stance == "denied":
+                raise NoAnswerError(found.why)
+            answer = limited(without_styling(found.offered))
+        if not _HAS_CONTENT.search(answer) or answer.rstrip("* ").endswith((":", "：")):
+            raise NoAnswerError("the answer has no content")
+        return golds, answer
+
+    def _reply(self, episode: Episode) -> str:
+        return after_thinking(episode.reply, episode.thinking).strip()
+
+    def failure(self, error: BaseException) -> Score:
+        why = str(error)
+        if isinstance(error, BadGoldError):
+            return Score(None, why, verdict=Verdict(Status.BAD_GOLD, None, why))
+        if isinstance(error, NoAnswerError):
+            return Score(self.worst, why, True, Verdict(Status.NO_ANSWER, None, why))
+        if isinstance(error, LimitError):
+            return Score(self.worst, why, failed=True)
+        return super().failure(error)
+
+
+@settings
+class ReferenceJudge(AnswerJudge, Judged):
+    """Does the answer match the gold? The judge sees the extracted answer, not the working."""
+
+    show_question: bool | None = None
+    """By default only when lenient: with the question, judges often pass an empty opening."""
+
     async def judge_one(self, episode: Episode, index: int) -> Score:
-        try:
-            golds = aliases_of(episode.gold if self.aliases else gold_text(episode.gold))
-        except BadGoldError as error:
-            return Score(None, str(error), verdict=Verdict(Status.BAD_GOLD, None, str(error)))
-        try:
-            answer = episode.answer or self._extract(episode)
-            if not _HAS_CONTENT.search(answer) or answer.rstrip("* ").endswith((":", "：")):
-                raise NoAnswerError("the answer has no content")
-        except NoAnswerError as error:
-            return replace(self.failure(error), verdict=Verdict(Status.NO_ANSWER, None, str(error)))
+        golds, answer = self.offered(episode)
         with_question = not self.strict if self.show_question is None else self.show_question
         sections = [*(asked(episode) if with_question else []), ("reference", "\n".join(golds))]
         task = _SAME_ANSWER + (" Any one line of the reference will do." if len(golds) > 1 else "")
@@ -136,15 +161,11 @@ class ReferenceJudge(Judged, ReadsAnswer):
         status = Status.CORRECT if judgment.values[0] > 0.5 else Status.INCORRECT
         return judged(judgment, Verdict(status, answer, judgment.reason))
 
-    def _extract(self, episode: Episode) -> str:
-        wanted = Wanted("text", bool(self.strict))
-        reply = after_thinking(episode.reply, episode.thinking).strip()
+    def _reply(self, episode: Episode) -> str:
+        reply, wanted = super()._reply(episode), Wanted("text", bool(self.strict))
         if len(reply) > MAX_LENGTH and not last_mark(reply, normalised(reply), wanted):
-            reply = reply.rpartition("\n\n")[2]  # long working ends with its conclusion
-        found = read_answer(reply, wanted)
-        if found.stance == "denied":
-            raise NoAnswerError(found.why)
-        return limited(without_styling(found.offered))
+            return reply.rpartition("\n\n")[2]  # long working ends with its conclusion
+        return reply
 
 
 @settings
@@ -252,6 +273,10 @@ class RewardModel(Reward):
 
     model: str
     device: str = "cpu"
+
+    @property
+    def loads_model(self) -> bool:
+        return True
 
     def score(self, episode: Episode) -> Score:
         try:

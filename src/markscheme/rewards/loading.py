@@ -90,6 +90,8 @@ def _reward(table: Any, where: str, folder: Path) -> Reward:
                 values[key] = [_tool(tool, place, folder) for tool in value]
             case "calibration" | "folder", str():
                 values[key] = str(folder / value)
+            case "model", str() if kind == "fitted_judge" and (folder / value).is_dir():
+                values[key] = str(folder / value)
             case "rewards", list():
                 values[key] = [_member(member, place, folder) for member in value]
             case "cases", dict():

@@ -48,6 +48,7 @@ class Rubric:
         self._levels = _check(self.rewards)
         every = list(self.walk())
         self.waits = any(reward.waits for reward in every)
+        self.loads_model = any(reward.loads_model for reward in every)
         self.compares = any(reward.compares for reward in every)
         self.checks_answer = any(reward.checks_answer for reward in every)
         self.sorts_rows = any(reward.sorts_rows for reward in every)

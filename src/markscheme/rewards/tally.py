@@ -9,11 +9,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from markscheme.judges.failures import UNREADABLE
-from markscheme.types import Marks, Score, SetupError, inner_parts, scores_by_reward
+from markscheme.types import (
+    BY_FITTED_JUDGE,
+    Marks,
+    Score,
+    SetupError,
+    inner_parts,
+    scores_by_reward,
+)
 
 ENOUGH = 32
 """Episodes after which a reward that has never worked is taken to be broken."""
 
+_JUDGES = ("judge", BY_FITTED_JUDGE)
 _LOCK = threading.Lock()  # one for all, since a Watch must pickle
 
 
@@ -42,11 +50,11 @@ class Counts:
                 total += score.value
             if score.error:
                 raised, self.first_traceback = True, self.first_traceback or score.error
-            if score.by == "judge" and score.failed:
+            if score.by in _JUDGES and score.failed:
                 self.unjudged += 1
                 self.unread += UNREADABLE in score.reason
                 self.first_unjudged = self.first_unjudged or score.reason
-            elif score.by == "judge":
+            elif score.by in _JUDGES:
                 self.judged, self.unread = self.judged + 1, 0
             failed |= score.failed
         self.episodes += 1
@@ -150,4 +158,4 @@ def _trouble(score: Score, as_zero: bool) -> str:
         return f"raised {score.reason.partition(':')[0]}"
     if score.value is None:
         return "abstained, which this host must count as 0" if as_zero else "abstained"
-    return "got no verdict" if score.failed and score.by == "judge" else ""
+    return "got no verdict" if score.failed and score.by in _JUDGES else ""

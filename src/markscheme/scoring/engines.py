@@ -42,7 +42,8 @@ def run_embedded(jobs: Iterator[Job], workers: int) -> Results:
     jobs = chain(head, jobs)
     if head and head[0].rubric.waits:  # one process, so that one client's limits and cap hold
         return _in_order(jobs, lambda job: start(_awaited(job, workers)), _AWAITED_AT_ONCE)
-    if workers == 1 or len(head) < _WORTH_A_POOL or not _pickles(head[0]):
+    is_small = len(head) < _WORTH_A_POOL
+    if workers == 1 or is_small or head[0].rubric.loads_model or not _pickles(head[0]):
         return (job.run() for job in jobs)
     return _in_processes(jobs, workers)
 

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 
 from markscheme.judges.client import Usage
 from markscheme.judges.model import Model
+from markscheme.rewards.fitted import FittedJudge
 from markscheme.rewards.hybrid import judge_usage, with_judge
 from markscheme.rewards.loading import RubricSource, load_rubric
 from markscheme.rewards.rubric import Rubric
@@ -48,7 +49,7 @@ def score_files(
     columns: Columns | None = None,
     golds: PathLike | None = None,
     id_column: str | None = None,
-    judge: Model | None = None,
+    judge: Model | FittedJudge | None = None,
     by: Sequence[str] = (),
     workers: int = 1,
     ray: str | None = None,
@@ -64,7 +65,7 @@ def score_files(
         out: Where to write the rows with their results. An unfinished run there is resumed.
         columns: Any columns that cannot be found by their names.
         golds, id_column: A second file that holds the golds, and the column to join it on.
-        judge: A model to settle the answers that the rules leave undecided.
+        judge: A chat model or a `FittedJudge`, to settle what the rules leave undecided.
         by: Columns to break the results down by.
         workers: Processes. With more than one, a script needs its `__main__` guard.
         ray: Run on the Ray cluster at this address, or on a "local" one.
