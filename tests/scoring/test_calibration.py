@@ -26,7 +26,7 @@ def episodes(responses, **details):
 
 def test_figures_worked_by_hand():
     responses, labels = zip(*TABLE, strict=True)
-    report, fitted = calibrate_rubric(load_rubric("math"), episodes(responses), labels)
+    report, fitted, _ = calibrate_rubric(load_rubric("math"), episodes(responses), labels)
     shares = [report[name] for name in ("agreement", "false_accepts", "false_rejects")]
     assert [(share["count"], share["of"]) for share in shares] == [(7, 10), (1, 4), (2, 6)]
     assert report["agreement"]["interval"] == pytest.approx([0.397, 0.892], abs=0.001)  # Wilson's
@@ -37,13 +37,13 @@ def test_figures_worked_by_hand():
 
 
 def test_the_map_is_checked_on_rows_that_it_has_not_seen():
-    report, _ = calibrate_rubric(load_rubric("math"), episodes("11"), [True, False])
+    report, *_ = calibrate_rubric(load_rubric("math"), episodes("11"), [True, False])
     assert report["brier"] == {"raw": 0.5, "calibrated": 1}
 
 
 def test_a_rubric_that_likes_length_shows_its_bias():
     rubric = Rubric(lambda response: len(response) / 4)
-    report, _ = calibrate_rubric(rubric, episodes(["a", "ab", "abc"]), [False] * 3)
+    report, *_ = calibrate_rubric(rubric, episodes(["a", "ab", "abc"]), [False] * 3)
     assert report["length_bias"] == pytest.approx(1)
 
 
@@ -54,14 +54,14 @@ def test_order_flips(server, model):
     server.script = script
     rubric = Rubric(r.PairwiseJudge(model=model(), against_column="old"))
     rows = episodes(["good", "good", "good", "so so"], columns={"old": "poor"})
-    report, _ = calibrate_rubric(rubric, rows, [True] * 4)
+    report, *_ = calibrate_rubric(rubric, rows, [True] * 4)
     assert (report["order_flips"], report["agreement"]["value"]) == (0.25, 0.75)
 
 
 def test_content_free_answers_that_a_judge_passes(server, model):
     judge = model(price=(1000, 0))
-    report, _ = calibrate_rubric(Rubric(r.ReferenceJudge(model=judge)), episodes("1"), [True])
-    assert report["content_free_passed"] == 3 / 5  # two of the five never reach the judge
+    report, *_ = calibrate_rubric(Rubric(r.ReferenceJudge(model=judge)), episodes("1"), [True])
+    assert report["content_free_passed"] == 6 / 11  # the other five never reach the judge
     assert report["judges"][judge.name]["cost"] == pytest.approx(0.1 * len(server.requests))
 
 
@@ -99,7 +99,9 @@ def test_a_stored_map_of_format_1_still_opens():
     "text",
     [
         "[]",
+        '{"format": 3, "raw": [0], "calibrated": [0]}',
         '{"format": 2, "raw": [0], "calibrated": [0]}',
+        '{"format": 2, "threshold": null, "raw": [0], "calibrated": [0]}',
         '{"format": 1, "raw": [1, 0], "calibrated": [0, 1]}',
         '{"format": 1, "raw": [0], "calibrated": [NaN]}',
         '{"format": 1, "raw": ["a"], "calibrated": [1]}',

@@ -6,24 +6,36 @@ from typing import Annotated
 import typer
 
 from markscheme.cli import options as o
-from markscheme.cli.console import figure, print_json, print_table, say, usage_rows
+from markscheme.cli.calibration_report import print_report
+from markscheme.cli.console import print_json, say
+from markscheme.types import SetupError
 
 
 def calibrate(
+    context: typer.Context,
     rubric: o.RubricArgument,
     files: o.Files,
-    label: Annotated[
-        str | None, typer.Option(help="The labels' column. By default, correct or label.")
-    ] = None,
-    threshold: Annotated[float, typer.Option(help="A reward above this accepts.")] = 0.5,
+    label: o.Label = None,
+    threshold: Annotated[
+        float, typer.Option(help="A reward above this accepts. A fitted judge has its own.")
+    ] = 0.5,
+    max_wrong: o.MaxWrong = None,
     save: Annotated[
-        Path | None, typer.Option(help="Write the fitted map, for a `calibrated` reward.")
+        Path | None,
+        typer.Option(help="Write the map and any chosen threshold, for a `calibrated` reward."),
     ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="Write the rows where it disagrees, as .jsonl, .csv or .parquet."),
+    ] = None,
+    by: o.By = None,
     strict: o.Strict = None,
     response: o.Response = None,
     gold: o.Gold = None,
     prompt: o.Prompt = None,
     group: o.Group = None,
+    golds: o.Golds = None,
+    id_column: o.IdColumn = None,
     judge: o.Judge = None,
     judge_url: o.JudgeUrl = None,
     judge_key_env: o.KeyEnv = None,
@@ -31,49 +43,45 @@ def calibrate(
     max_cost: o.MaxCost = None,
     as_json: o.AsJson = False,
 ) -> None:
-    """Measure a rubric or a judge against labelled rows."""
+    """Measure a rubric or a judge against labelled rows, and choose its threshold.
+
+    Exits with 1 if no threshold keeps to --max-wrong.
+    """
     from markscheme.rewards.hybrid import with_judge
     from markscheme.rewards.loading import load_rubric
-    from markscheme.scoring.calibration import calibrate_rubric, labelled
+    from markscheme.scoring.calibration import calibrate_rubric, check_budget
+    from markscheme.scoring.disagreements import write_disagreements
+    from markscheme.scoring.labels import LabelledFiles
     from markscheme.scoring.reading.columns import Columns
-    from markscheme.scoring.reading.inputs import needs_of, read_all
-    from markscheme.scoring.reading.sources import find_sources
-    from markscheme.scoring.writing import protect
+    from markscheme.scoring.writing import check_format
 
+    check_budget(max_wrong)
+    source = context.get_parameter_source("threshold")
+    given = threshold if source and source.name == "COMMANDLINE" else None
+    if given is not None and max_wrong is not None:
+        raise SetupError("--max-wrong chooses the threshold, so drop it or --threshold")
     loaded = load_rubric(rubric).replace(**o.rubric_options(strict))
     if model := o.judge_model(
         judge, judge_url, api_key_env=judge_key_env, price=judge_price, max_cost=max_cost
     ):
         loaded = with_judge(loaded, model)
-    if save:
-        protect(find_sources(name for name in files if name != "-"), save)
-    episodes = read_all(
-        find_sources(files), Columns(response, gold, prompt, group), needs_of(loaded), loaded, say
+    inputs = LabelledFiles(files, Columns(response, gold, prompt, group), label, golds, id_column)
+    if out:
+        check_format(out)
+    inputs.protect(save, out)
+    rows = inputs.read(loaded, say)
+    episodes, labels = [row.episode for row in rows], [row.label for row in rows]
+    report, calibration, wrongly = calibrate_rubric(
+        loaded, episodes, labels, given, max_wrong, by or ()
     )
-    report, fitted = calibrate_rubric(loaded, *labelled(episodes, label), threshold)
-    if save:
-        fitted.save(save)
+    if save and report["shortfall"]:
+        say(f"{save} was not written")
+    elif save:
+        calibration.save(save)
+    if out:
+        write_disagreements(rows, wrongly, out)
     if as_json:
         print_json(report)
-        return
-    shares = [
-        (name.replace("_", " "), report[name])
-        for name in ("agreement", "false_accepts", "false_rejects")
-    ]
-    print_table(
-        [
-            ("labelled rows", f"{report['rows']:,}"),
-            ("abstained", f"{report['abstained']:,}"),
-            *[
-                (n, f"{figure(s['value'], s['interval'], '.1%')}  {s['count']}/{s['of']}")
-                for n, s in shares
-            ],
-            ("kappa", figure(report["kappa"]["value"], report["kappa"]["interval"])),
-            ("order flips", figure(report["order_flips"], form=".1%")),
-            ("length bias", figure(report["length_bias"], form="+.3f")),
-            ("content-free passed", figure(report["content_free_passed"], form=".1%")),
-            ("Brier score, raw", figure(report["brier"]["raw"])),
-            ("calibrated, held out", figure(report["brier"]["calibrated"])),
-            *usage_rows(report["judges"]),
-        ]
-    )
+    else:
+        print_report(report)
+    raise typer.Exit(1 if report["shortfall"] else 0)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from statistics import StatisticsError, correlation, fmean
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from markscheme.background import gather, wait_for
 from markscheme.rewards.calibrated import Calibration
@@ -15,81 +15,157 @@ from markscheme.rewards.hybrid import judge_usage
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
 from markscheme.scoring.intervals import GroupedMean
-from markscheme.scoring.reading.records import Row, get
-from markscheme.types import Episode, SetupError
+from markscheme.scoring.reading.records import Row, get, label
+from markscheme.scoring.statistics import check_breakdown
+from markscheme.scoring.thresholds import Judged, TradeOff, wrong_paid
+from markscheme.types import Episode, Marks, SetupError
 
-_LABELS = dict.fromkeys(["true", "yes", "1", "1.0", "correct", "a"], True)
-_LABELS |= dict.fromkeys(["false", "no", "0", "0.0", "incorrect", "b"], False)
-_CONTENT_FREE = (
-    ":",
-    "Thought process:",
-    "Let's solve this problem step by step.",
-    "Solution",
-    "\\boxed{Solution}",
+CONTENT_FREE = (
+    *(" ", ".", ",", ":", "Thought process:", "Let's solve this problem step by step."),
+    *("Solution", "解", "かいせつ", "Respuesta"),
 )
+"""The replies that arXiv 2507.08794 found many judges to accept."""
 _PROBED_ROWS = 20
 _RESAMPLES = 500
 _FOLDS = 5
+_K = TypeVar("_K")
 
 
-class _Item(NamedTuple):
-    group: Hashable
+class Item(NamedTuple):
+    place: int
+    episode: Episode
     label: bool
+    marks: Marks
     score: float
+    """What a threshold is set against: the reward, with any judge giving its probability."""
+    reward: float
+    """What the saved map is given."""
     accepted: bool
-    length: int
+
+    @property
+    def judged(self) -> Judged:
+        return Judged(self.episode.group, self.label, self.score)
 
 
-def labelled(episodes: Sequence[Episode], column: str | None) -> tuple[list[Episode], list[bool]]:
-    """The episodes that have a label, and those labels."""
-    for name in [column] if column else ["correct", "is_correct", "label"]:
-        pairs = [(episode, get(dict(episode.columns), name)) for episode in episodes]
-        texts = [(e, str(label).strip().lower()) for e, label in pairs if label not in (None, "")]
-        if odd := next((text for _, text in texts if text not in _LABELS), None):
-            raise SetupError(f"the label {odd!r} in {name} is not true or false, 1 or 0, A or B")
-        if texts:
-            return [episode for episode, _ in texts], [_LABELS[text] for _, text in texts]
-    raise SetupError(f"no row has a label in {column or 'correct or label'}; name it with --label")
+class Measured(NamedTuple):
+    report: Row
+    calibration: Calibration
+    disagreements: list[Item]
+
+
+def check_budget(max_wrong: float | None) -> None:
+    if max_wrong is not None and not 0 < max_wrong < 1:
+        raise SetupError(f"--max-wrong is a share between 0 and 1, such as 0.05, not {max_wrong:g}")
 
 
 def calibrate_rubric(
-    rubric: Rubric, episodes: Sequence[Episode], labels: Sequence[bool], threshold: float = 0.5
-) -> tuple[Row, Calibration]:
-    """The report, and the map fitted to all rows. A reward above `threshold` accepts."""
-    marks = rubric.score_batch(episodes)
-    Tally(marks).check(after=1, abstentions=True)
-    items = [
-        _Item(episode.group, label, reward, reward > threshold, len(episode.text))
-        for episode, label, reward in zip(episodes, labels, (m.reward for m in marks), strict=True)
-        if reward is not None
-    ]
-    if not items:
-        raise SetupError("the rubric abstained on every labelled row")
-    by_group: dict[Hashable, list[_Item]] = defaultdict(list)
-    for item in items:
-        by_group[item.group].append(item)
-    groups = list(by_group.values())
+    rubric: Rubric,
+    episodes: Sequence[Episode],
+    labels: Sequence[bool],
+    threshold: float | None = None,
+    max_wrong: float | None = None,
+    by: Sequence[str] = (),
+) -> Measured:
+    """At `threshold`, at the one chosen for `max_wrong`, or else as the rubric stands."""
+    check_breakdown(by, [dict(episode.columns) for episode in episodes] if by else [])
+    if max_wrong is not None and len(set(labels)) < 2:
+        raise SetupError("every label is the same, and a threshold needs right and wrong answers")
+    # A chat model is asked for probabilities only where they are needed, since that costs money.
+    graded = rubric if rubric.models and max_wrong is None else _with_probabilities(rubric)
+    items = _items(graded, rubric if max_wrong is None else graded, episodes, labels)
+    trade_off = TradeOff([item.judged for item in items])
+    chosen, shortfall = None, None
+    if max_wrong is not None:
+        if point := trade_off.within(max_wrong):
+            threshold = chosen = point.threshold
+        else:
+            shortfall = trade_off.why_none(max_wrong)
+    if threshold is not None:
+        items = [item._replace(accepted=item.score > threshold) for item in items]
+    deciding = rubric if threshold is None and max_wrong is None else graded
+    groups = _by_group(items)
     report = {
         "rows": len(episodes),
         "abstained": len(episodes) - len(items),
-        "agreement": _share(groups, lambda item: item.accepted == item.label),
+        "problems": len(groups),
+        "threshold": threshold,
+        "max_wrong": max_wrong,
+        "shortfall": shortfall,
+        **_figures(items, trade_off),
         "kappa": _kappa(groups),
-        "false_accepts": _share(groups, lambda item: None if item.label else item.accepted),
-        "false_rejects": _share(groups, lambda item: not item.accepted if item.label else None),
-        "order_flips": _order_flips(rubric, episodes),
+        "order_flips": _order_flips(deciding, episodes),
         "length_bias": _length_bias(items),
-        "content_free_passed": _content_free(rubric, episodes, threshold),
+        "content_free_passed": _content_free(deciding, episodes, threshold),
         "brier": _brier(groups),
+        "trade_off": trade_off.table(),
+        "by": {column: _broken_down(items, column) for column in by},
         "judges": {name: asdict(used) for name, used in judge_usage(rubric).items()},
     }
-    return report, Calibration.fit((item.score, item.label) for item in items)
+    calibration = Calibration.fit((item.reward, item.label) for item in items)
+    wrongly = [item for item in items if item.accepted != item.label]
+    return Measured(report, calibration._replace(threshold=chosen), wrongly)
 
 
-def _share(groups: list[list[_Item]], test: Callable[[_Item], bool | None]) -> Row:
+def _with_probabilities(rubric: Rubric) -> Rubric:
+    rewards = [reward.with_probabilities() for reward in rubric.given]
+    return rubric if repr(rewards) == repr(list(rubric.given)) else rubric.replace(*rewards)
+
+
+def _items(
+    graded: Rubric, paying: Rubric, episodes: Sequence[Episode], labels: Sequence[bool]
+) -> list[Item]:
+    marks = graded.score_batch(episodes)
+    Tally(marks).check(after=1, abstentions=True)
+    paid = marks if paying is graded else paying.score_batch(episodes)
+    items = [
+        Item(place, episodes[place], label, own, own.reward, other.reward, other.reward > 0.5)
+        for place, (label, own, other) in enumerate(zip(labels, marks, paid, strict=True))
+        if own.reward is not None and other.reward is not None
+    ]
+    if not items:
+        raise SetupError("the rubric abstained on every labelled row")
+    return items
+
+
+def _split(items: list[Item], key: Callable[[Item], _K]) -> dict[_K, list[Item]]:
+    parts = defaultdict(list)
+    for item in items:
+        parts[key(item)].append(item)
+    return parts
+
+
+def _by_group(items: list[Item]) -> list[list[Item]]:
+    return list(_split(items, lambda item: item.episode.group).values())
+
+
+def _broken_down(items: list[Item], column: str) -> Row:
+    parts = _split(items, lambda item: label(get(item.episode.columns, column)))
+    return {
+        value: {"rows": len(own), **_figures(own, TradeOff([item.judged for item in own]))}
+        for value, own in sorted(parts.items())
+    }
+
+
+def _figures(items: list[Item], trade_off: TradeOff) -> Row:
+    groups = _by_group(items)
+    paid = wrong_paid((item.episode.group, item.accepted) for item in items if not item.label)
+    return {
+        "agreement": _share(_mean(groups, lambda item: item.accepted == item.label)),
+        "false_accepts": _share(paid) | {"bound": paid.share_bound() if paid.rows else None},
+        "false_rejects": _share(_mean(groups, lambda x: not x.accepted if x.label else None)),
+        "auc": trade_off.auc,
+    }
+
+
+def _mean(groups: list[list[Item]], test: Callable[[Item], bool | None]) -> GroupedMean:
     mean = GroupedMean()
     for group in groups:
         results = [result for result in map(test, group) if result is not None]
         mean.add(sum(results), len(results))
+    return mean
+
+
+def _share(mean: GroupedMean) -> Row:
     return {
         "value": mean.mean,
         "interval": mean.share_interval(),
@@ -98,7 +174,7 @@ def _share(groups: list[list[_Item]], test: Callable[[_Item], bool | None]) -> R
     }
 
 
-def _kappa(groups: list[list[_Item]]) -> Row:
+def _kappa(groups: list[list[Item]]) -> Row:
     """Cohen's, with an interval from resampling whole groups."""
     cells = ((True, True), (True, False), (False, True), (False, False))
     counted = (Counter((item.label, item.accepted) for item in group) for group in groups)
@@ -119,26 +195,29 @@ def _kappa(groups: list[list[_Item]]) -> Row:
     }
 
 
-def _length_bias(items: list[_Item]) -> float | None:
+def _length_bias(items: list[Item]) -> float | None:
     """How the error, score less label, correlates with length. Above 0, length is overpaid."""
     try:
         return correlation(
-            [item.length for item in items], [item.score - item.label for item in items]
+            [len(item.episode.text) for item in items], [item.reward - item.label for item in items]
         )
     except StatisticsError:
         return None
 
 
-def _content_free(rubric: Rubric, episodes: Sequence[Episode], threshold: float) -> float | None:
+def _content_free(
+    rubric: Rubric, episodes: Sequence[Episode], threshold: float | None
+) -> float | None:
     problems = list({episode.group: episode for episode in episodes}.values())[:_PROBED_ROWS]
     probes = [
         replace(
             episode, turns=rubric.read(text).turns, response=text, thinking=False, group=object()
         )
         for episode in problems
-        for text in _CONTENT_FREE
+        for text in (*CONTENT_FREE, "\\boxed{Solution}")
     ]
-    passed = [m.reward > threshold for m in rubric.score_batch(probes) if m.reward is not None]
+    mark = 0.5 if threshold is None else threshold
+    passed = [m.reward > mark for m in rubric.score_batch(probes) if m.reward is not None]
     return fmean(passed) if passed else None
 
 
@@ -148,13 +227,13 @@ def _order_flips(rubric: Rubric, episodes: Sequence[Episode]) -> float | None:
     return next((fmean(own) for own in flips if own), None)
 
 
-def _brier(groups: list[list[_Item]]) -> Row:
+def _brier(groups: list[list[Item]]) -> Row:
     """Mean squared error, raw and through maps that were each fitted without the row's group."""
     raw, held_out = [], []
     for fold in range(_FOLDS):
         rest = [item for n, group in enumerate(groups) if n % _FOLDS != fold for item in group]
-        fitted = Calibration.fit((item.score, item.label) for item in rest)
+        fitted = Calibration.fit((item.reward, item.label) for item in rest)
         for item in (item for group in groups[fold::_FOLDS] for item in group):
-            raw.append((item.score - item.label) ** 2)
-            held_out += [(fitted(item.score) - item.label) ** 2] if rest else []
+            raw.append((item.reward - item.label) ** 2)
+            held_out += [(fitted(item.reward) - item.label) ** 2] if rest else []
     return {"raw": fmean(raw), "calibrated": fmean(held_out) if held_out else None}

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from markscheme.parsers.json_numbers import to_json
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
 from markscheme.scoring.reading.columns import Columns, own_columns
 from markscheme.scoring.reading.inputs import ReadRow, read_episodes
-from markscheme.scoring.reading.records import Record, Row, RowError
+from markscheme.scoring.reading.records import Record, Row, RowError, with_only
 from markscheme.scoring.rollouts import saved_episode
 from markscheme.scoring.scored import KEY, result_of
 from markscheme.scoring.statistics import Observation, observe
@@ -75,7 +75,7 @@ class Job(NamedTuple):
                 if KEY in row and (saved := saved_episode(row)):
                     result["episode"] = saved
                 if len(episodes) > 1:
-                    narrowed = _with_only(row, columns["response"].split("."), index)
+                    narrowed = with_only(row, columns["response"].split("."), index)
                     lines.append(_bytes(to_json({**narrowed, KEY: {**result, "sample": index}})))
                 else:
                     lines.append(_bytes(_line(record, row, result)))
@@ -97,15 +97,3 @@ def _line(record: Record, row: Row, result: Row) -> str:
 def _bytes(line: str) -> bytes:
     """A lone surrogate can only stand in a JSON string, where its escape is valid."""
     return line.encode(errors="backslashreplace")
-
-
-def _with_only(value: Any, path: list[str], index: int) -> Any:
-    """A row whose list of samples, at `path`, holds one of them."""
-    if not path or path[0] == "*":
-        return value[index : index + 1]
-    key = int(path[0]) if isinstance(value, list) else path[0]
-    if isinstance(value, dict) and key not in value:
-        return value
-    copy = value.copy()
-    copy[key] = _with_only(value[key], path[1:], index)
-    return copy

@@ -77,11 +77,15 @@ def resume_file(out: Path) -> Path:
     return out.with_name(f"{out.name}.resume")
 
 
+def check_finished(source: Source) -> None:
+    if source.path and resume_file(source.path).exists():
+        raise SetupError(f"{source.name} is unfinished; repeat the command that wrote it")
+
+
 def read_scored(sources: Iterable[Source]) -> Iterator[tuple[Row, Row]]:
     """Each row of files that `score` wrote, in any of its formats, and that row's result."""
     for source in sources:
-        if source.path and resume_file(source.path).exists():
-            raise SetupError(f"{source.name} is unfinished; repeat the command that wrote it")
+        check_finished(source)
         for row in source.rows(KNOWN_NAMES | {KEY}):
             yield row, _checked(row.get(KEY), source.name)
 

@@ -127,20 +127,26 @@ def read_all(
     broken: list[str] | None = None,
 ) -> list[Episode]:
     """Every episode of small files, in memory. A broken row stops it, or is noted in `broken`."""
-    episodes = []
-    for source in sources:
-        table = Input(source, given, needs, rubric)
-        say(table.describe())
-        for note in rubric.check_rows(table.episodes(rubric)):
-            say(note)
-        for record in table.records():
-            try:
-                episodes += read_episodes(record, table.columns, rubric).episodes
-            except RowError as error:
-                if broken is None:
-                    raise SetupError(f"{source.name}:{record.line}: {error}") from None
-                broken.append(f"{source.name}:{record.line}: {error}")
-    return episodes
+    tables = (Input(source, given, needs, rubric) for source in sources)
+    rows = (row for table in tables for _, row in read_rows(table, rubric, say, broken))
+    return [episode for row in rows for episode in row.episodes]
+
+
+def read_rows(
+    table: Input, rubric: Rubric, say: Callable[[str], object], broken: list[str] | None = None
+) -> Iterator[tuple[str, ReadRow]]:
+    """Each with its place."""
+    say(table.describe())
+    for note in rubric.check_rows(table.episodes(rubric)):
+        say(note)
+    for record in table.records():
+        place = f"{table.source.name}:{record.line}"
+        try:
+            yield place, read_episodes(record, table.columns, rubric)
+        except RowError as error:
+            if broken is None:
+                raise SetupError(f"{place}: {error}") from None
+            broken.append(f"{place}: {error}")
 
 
 class ReadRow(NamedTuple):

@@ -80,3 +80,15 @@ def get(row: Mapping[str, Any], path: str | None) -> Any:
         return lookup(row, path) if path else None
     except KeyError:
         return None
+
+
+def with_only(value: Any, path: list[str], index: int) -> Any:
+    """A row whose list of samples, at `path`, holds one of them."""
+    if not path or path[0] == "*":
+        return value[index : index + 1]
+    key = int(path[0]) if isinstance(value, list) else path[0]
+    if isinstance(value, dict) and key not in value:
+        return value
+    copy = value.copy()
+    copy[key] = with_only(value[key], path[1:], index)
+    return copy
