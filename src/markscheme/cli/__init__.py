@@ -10,6 +10,7 @@ from markscheme.cli.console import without_traceback
 from markscheme.cli.doctor import doctor
 from markscheme.cli.eval import eval_model
 from markscheme.cli.filter import filter_problems
+from markscheme.cli.fit import fit
 from markscheme.cli.report import report
 from markscheme.cli.score import score
 from markscheme.cli.serve import serve
@@ -29,6 +30,7 @@ for command in (
     report,
     audit,
     calibrate,
+    fit,
     serve,
     train,
     eval_model,

@@ -1,0 +1,1 @@
+"""Fit a small judge to labelled answers, and find the threshold that keeps it to a budget."""
