@@ -3,7 +3,8 @@
 import json
 import random
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
+from statistics import NormalDist
 
 import pytest
 import transformers
@@ -13,12 +14,14 @@ from typer.testing import CliRunner
 from markscheme import SetupError, load_rubric
 from markscheme.cli import app
 from markscheme.fitting import run
+from markscheme.fitting.answers import Answer, answers_in, pooled
 from markscheme.fitting.decoys import Decoys
 from markscheme.judges.verifier import Case
 from markscheme.rewards import FittedJudge
 from markscheme.scoring import Columns, score_files
 from markscheme.scoring.calibration import CONTENT_FREE
 from markscheme.scoring.labels import LabelledFiles
+from markscheme.scoring.thresholds import TradeOff
 
 PLACES = "paris rome oslo cairo lima delhi tokyo quito".split()  # noqa: SIM905
 SIGHTS = "tower bridge market harbour".split()  # noqa: SIM905
@@ -65,10 +68,11 @@ def fitted(home):
 
 def test_it_learns_and_keeps_to_its_budget_on_held_out_questions(fitted):
     report = json.loads(fitted.stdout)
-    assert (report["trained_on"], report["problems"]) == ({"rows": 520, "problems": 130}, 70)
-    assert report["rules_alone"] == {"agreement": 0.75, "wrong_paid": 0}
-    assert report["agreement"]["value"] > 0.9
-    assert report["false_accepts"]["bound"] <= 0.1
+    assert report["trained_on"] == {"rows": 520, "problems": 130}
+    assert report["held_out"] == {"rows": 280, "problems": 70}
+    assert (report["rules_alone"]["agreement"], report["rules_alone"]["wrong_paid"]) == (0.75, 0)
+    assert report["agreement"] > 0.9
+    assert report["wrong_paid"] < report["wrong_paid_bound"] <= 0.1
     assert "loss" in fitted.stderr
 
 
@@ -120,15 +124,35 @@ def test_a_question_is_on_one_side_however_it_is_written(tmp_path):
         for n, row in enumerate(made_rows(40))
     ]
     files = LabelledFiles([str(save(tmp_path / "rows.jsonl", rows))], Columns())
-    sides = run.split(files.read(load_rubric("qa"), str))
-    training, held_out = ({row.episode.prompt.rstrip("?") for row in side} for side in sides)
-    assert (len(training), len(held_out), training & held_out) == (26, 14, set())
+    rows = files.read(rules := load_rubric("qa"), str)
+    sides = defaultdict(set)
+    for row, answer in zip(rows, answers_in(rows, rules), strict=True):
+        sides[row.episode.prompt.rstrip("?")].add(answer.is_held_out)
+    assert Counter(map(tuple, sides.values())) == {(False,): 26, (True,): 14}
+
+
+def test_the_budget_is_kept_with_the_rules_part_from_every_row():
+    rng, paid = random.Random(0), []
+    for _ in range(100):
+        answers, chances = [], {}
+        for n in range(600):
+            fools_rules, common = rng.random() < 0.03, rng.gauss(0, 0.9)
+            for k, label in enumerate([True] + [False] * rng.choice([1, 2, 6])):
+                case = Case(str(n), (), str(k))
+                answers.append(Answer(str(n), label, n < 210, fools_rules, case, not fools_rules))
+                score = rng.gauss(2, 1) if label else common + rng.gauss(0, 0.19**0.5)
+                chances[case] = round(NormalDist().cdf(score), 3)
+        point = TradeOff(pooled(answers, chances)).within(0.1)
+        paid.append(0.03 + 0.97 * (1 - point.threshold) if point else 0)
+    assert sum(share <= 0.1 for share in paid) >= 90
+    assert sum(paid) / 100 > 0.05
 
 
 def test_decoys_are_wrong_answers_of_each_kind():
-    right = [Case(f"where is {n}", (place,), f"in {place}") for n, place in enumerate(PLACES * 2)]
+    towns = [f"{place.title()} {10 * n}" for n, place in enumerate(PLACES, 11)]
+    right = [Case(f"where is {n}", (town,), f"in {town}") for n, town in enumerate(towns * 2)]
     decoys = Decoys(right)
-    made = {kind: decoys.of_kind(kind, 30) for kind in decoys.kinds}
+    made = {kind: [case for _, case in decoys.of_kind(kind, 30)] for kind in decoys.kinds}
     naming = {kind: Counter(c.golds[0] in c.answer for c in cases) for kind, cases in made.items()}
     assert naming == {
         "no content": {False: 30},
@@ -136,8 +160,11 @@ def test_decoys_are_wrong_answers_of_each_kind():
         "another row's answer": {False: 30},
         "a denial": {True: 30},
         "a list of guesses": {True: 30},
+        "right for another gold": {False: 30},
+        "a name or number changed": {False: 30},
     }
-    assert all(sum(place in c.answer for place in PLACES) > 1 for c in made["a list of guesses"])
+    assert all(sum(town in c.answer for town in towns) > 1 for c in made["a list of guesses"])
+    assert all((case in right) == label for case, label in decoys.for_training(50))
     assert Decoys(right[:1]).of_kind("a list of guesses", 5) == []
 
 

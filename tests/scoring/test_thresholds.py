@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from markscheme import Rubric, load_rubric
 from markscheme import rewards as r
 from markscheme.cli import app
-from markscheme.scoring.thresholds import Judged, TradeOff, wrong_paid
+from markscheme.scoring.thresholds import Judged, TradeOff, WrongPaid
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -36,16 +36,14 @@ def test_the_trade_off_and_auc_worked_by_hand():
 
 def test_the_bound_is_wilsons_with_one_more_question_paid():
     # 5 of 100, one-sided at 95%, where the variance's correction leaves 99 rows.
-    assert wrong_paid((n, n < 4) for n in range(99)).share_bound() == pytest.approx(
-        0.0995, abs=1e-4
-    )
+    assert WrongPaid.of((n, n < 4) for n in range(99)).bound() == pytest.approx(0.0995, abs=1e-4)
 
 
 def test_errors_that_share_a_question_loosen_the_bound():
-    apart = wrong_paid((n % 200, n < 40) for n in range(2000))
-    together = wrong_paid((n // 10, n < 40) for n in range(2000))
+    apart = WrongPaid.of((n % 200, n < 40) for n in range(2000))
+    together = WrongPaid.of((n // 10, n < 40) for n in range(2000))
     assert apart.mean == together.mean == 0.02
-    assert apart.share_bound() < 0.04 < together.share_bound()
+    assert apart.bound() < 0.04 < together.bound()
 
 
 def test_it_takes_the_most_right_answers_and_no_wrong_one_for_nothing():
@@ -95,7 +93,7 @@ def calibrate(folder, rows, *options, rubric="test_thresholds_judge:confidence")
 def scored_rows(right, wrong):
     return [
         {"id": n, "response": "x", "p": p, "correct": label, "half": n % 2}
-        for n, label, p in rows_of(right, wrong)
+        for n, label, p, _ in rows_of(right, wrong)
     ]
 
 

@@ -1,4 +1,4 @@
-"""What `calibrate` and `fit` print."""
+"""What `calibrate` prints."""
 
 from __future__ import annotations
 
@@ -7,13 +7,7 @@ from typing import Any
 from markscheme.cli.console import figure, out, print_table, usage_rows
 
 _SHARES = ("agreement", "false_accepts", "false_rejects")
-_TRADE_OFF = {
-    "right_accepted": "right accepted",
-    "wrong_paid": "wrong paid",
-    "wrong_paid_bound": "at most",
-    "agreement": "agreement",
-}
-_LANDMARKS = (0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 1)
+_LANDMARKS = (0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 2)
 
 
 def print_report(report: dict[str, Any]) -> None:
@@ -39,7 +33,7 @@ def print_report(report: dict[str, Any]) -> None:
         ]
     )
     if len(report["trade_off"]) > 1:
-        _print_trade_off(report["trade_off"], report["threshold"])
+        print_trade_off(report["trade_off"], report["threshold"])
     for column, values in report["by"].items():
         rows = [
             (
@@ -61,16 +55,18 @@ def _counted(share: dict[str, Any]) -> str:
     return f"{figure(share['value'], share['interval'], '.1%')}  {share['count']}/{share['of']}"
 
 
-def _print_trade_off(points: list[dict[str, Any]], chosen: float | None) -> None:
+def print_trade_off(points: list[dict[str, Any]], chosen: float | None) -> None:
     """The last threshold before each round share of wrong answers paid. --json has them all."""
+    from markscheme.scoring.thresholds import FIGURES
+
     last = {next(x for x in _LANDMARKS if point["wrong_paid"] <= x): point for point in points}
     rows = [
         (
             point["threshold"],
-            *(f"{point[name]:.1%}" for name in _TRADE_OFF),
+            *(f"{point[name]:.1%}" for name in FIGURES),
             "chosen" if point["threshold"] == chosen else "",
         )
         for point in points
         if point is points[0] or point in last.values() or point["threshold"] == chosen
     ]
-    print_table(rows, ["threshold", *_TRADE_OFF.values(), ""])
+    print_table(rows, ["threshold", *FIGURES.values(), ""])

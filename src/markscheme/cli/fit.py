@@ -3,13 +3,13 @@
 from pathlib import Path
 from statistics import fmean
 from time import monotonic
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from markscheme.cli import options as o
-from markscheme.cli.calibration_report import print_report
-from markscheme.cli.console import figure, print_json, print_table, say, tidy_on_termination
+from markscheme.cli.calibration_report import print_trade_off
+from markscheme.cli.console import print_json, print_table, say, tidy_on_termination
 from markscheme.types import SetupError
 
 _SECONDS_BETWEEN_LINES = 15
@@ -34,13 +34,15 @@ def fit(
     golds: o.Golds = None,
     id_column: o.IdColumn = None,
     epochs: Annotated[int, typer.Option(min=1, help="Passes over the rows.")] = 2,
-    learning_rate: Annotated[float, typer.Option(min=0, help="AdamW's, at its peak.")] = 5e-5,
+    learning_rate: Annotated[float, typer.Option(min=0, help="AdamW's, at its peak.")] = 6e-5,
     device: Annotated[str, typer.Option(help="Such as cpu or cuda.")] = "cpu",
     as_json: o.AsJson = False,
 ) -> None:
     """Fit a small local judge to labelled rows, for --judge DIR.
 
-    Exits with 1 if no threshold keeps to --max-wrong.
+    With no --max-wrong, the budget is 3 points above the bound on what the rules alone pay.
+
+    Exits with 1 if no threshold keeps to the budget.
     """
     from markscheme.fitting.card import threshold_in_words
     from markscheme.fitting.run import Recipe, check_unused, fit_judge
@@ -55,19 +57,27 @@ def fit(
     if len(rules.rewards) > 1 or rules.rewards[0].weight != 1 or rules.models or rules.loads_model:
         raise SetupError("--rubric must hold only the rules for the answer, with a weight of 1")
     inputs = LabelledFiles(files, Columns(response, gold, prompt, group), label, golds, id_column)
-    recipe = Recipe(model, max_wrong, epochs, learning_rate, device)
+    recipe = Recipe(model, epochs, learning_rate, device)
     with tidy_on_termination():
-        report = fit_judge(inputs.read(rules, say), rules, recipe, out, say, _Progress().step)
+        rows = inputs.read(rules, say)
+        report = fit_judge(rows, rules, recipe, max_wrong, out, say, _Progress().step)
     if as_json:
         print_json(report)
     else:
-        print_report(report)
-        alone = [(name.replace("_", " "), f"{x:.1%}") for name, x in report["rules_alone"].items()]
-        print_table(alone, ["the rules alone", ""])
-        decoys = [(kind, figure(x, form=".1%")) for kind, x in report["decoys_paid"].items()]
-        print_table(decoys, ["made-up wrong answer", "paid by the judge"])
+        _print_report(report)
     say(f"wrote {out}. {threshold_in_words(report)}")
     raise typer.Exit(1 if report["shortfall"] else 0)
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    from markscheme.scoring.thresholds import FIGURES
+
+    alone = report["rules_alone"]
+    rows = [(name, f"{alone[key]:.1%}", f"{report[key]:.1%}") for key, name in FIGURES.items()]
+    print_table([*rows, ("AUC", "", f"{report['auc']:.3f}")], ["", "rules alone", "with the judge"])
+    print_trade_off(report["trade_off"], report["threshold"])
+    decoys = [(kind, f"{paid:.1%}") for kind, paid in report["decoys_paid"].items()]
+    print_table(decoys, ["made-up wrong answer", "paid by the judge"])
 
 
 class _Progress:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import json
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from markscheme.judges.verifier import Template
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.thresholds import explained
+from markscheme.scoring.thresholds import FIGURES, explained
 from markscheme.types import VERSION
 
 _CARD = """\
@@ -22,8 +21,8 @@ tags: [markscheme]
 
 # A judge of answers
 
-Fitted by markscheme {version} from {model}, whose licence applies, in {epochs} passes at a learning
-rate of {learning_rate:g}. It is for the answers that markscheme's {marking} rules leave undecided:
+Fitted by markscheme {version} from {model}, whose licence applies, in {epochs} passes at a
+learning rate of {learning_rate:g}. It is for answers that the {marking} rules leave undecided:
 
     markscheme score answers.jsonl --judge THIS_FOLDER
 
@@ -32,7 +31,7 @@ of yours with `markscheme calibrate`, and on lazy answers with `markscheme audit
 
 ## Threshold
 
-{threshold}
+{in_words}
 
 `calibration.json` holds the threshold in force. The figures here are for the one above.
 
@@ -42,20 +41,19 @@ of yours with `markscheme calibrate`, and on lazy answers with `markscheme audit
 |---|---|
 {files}
 
-It was tuned on {trained_rows:,} rows of {trained_problems:,} questions,
-with made-up wrong answers added. {rows:,} rows of {problems:,} other questions
-were held out.
+It was tuned on {trained_on[rows]:,} rows of {trained_on[problems]:,} questions, with made-up wrong
+answers added. {held_out[rows]:,} rows of {held_out[problems]:,} other questions were held out, and
+chose the threshold.
 
-## Figures on the held-out questions
+## Figures
 
-They chose the threshold, if one was chosen, and nothing else. Intervals are 95%, by question.
+The judge's part in each is from the held-out rows, and the rules' part from all rows.
 
-| | Rules alone | Rules and this judge |
+| | Rules alone | With this judge |
 |---|---|---|
-| Agreement with the labels | {rules[agreement]:.1%} | {agreement} |
-| Wrong answers paid | {rules[wrong_paid]:.1%} | {false_accepts} |
+{figures}
 
-The AUC of rules and judge is {auc:.3f}.
+The AUC of rules and judge on the held-out rows is {auc:.3f}.
 
 | Made-up wrong answer, of a kind that it was tuned on | Paid by the judge alone |
 |---|---|
@@ -68,28 +66,22 @@ The tokenizer is given `{template}`, where `{{sep}}` is its separator token and
 """
 
 
-def card(report: Row, recipe: Row, files: Sequence[str], template: Template, strict: bool) -> str:
-    """`files` has the name of each row's file."""
-    model = Path(recipe["model"])
-    counted = (f"| {_code(name)} | {rows:,} |" for name, rows in Counter(files).items())
-    decoys = [(kind, paid) for kind, paid in report["decoys_paid"].items() if paid is not None]
+def card(
+    report: Row, recipe: Row, files: Mapping[str, int], template: Template, strict: bool
+) -> str:
+    model, alone = Path(recipe["model"]), report["rules_alone"]
+    figures = (f"| {FIGURES[key]} | {alone[key]:.1%} | {report[key]:.1%} |" for key in FIGURES)
     return _CARD.format(
+        **report,
         version=VERSION,
         model=_code(model.resolve().name if model.is_dir() else recipe["model"]),
         epochs=recipe["epochs"],
         learning_rate=recipe["learning_rate"],
         marking="strict" if strict else "lenient",
-        threshold=threshold_in_words(report),
-        files="\n".join(counted),
-        trained_rows=report["trained_on"]["rows"],
-        trained_problems=report["trained_on"]["problems"],
-        rows=report["rows"],
-        problems=report["problems"],
-        rules=report["rules_alone"],
-        agreement=_share(report["agreement"]),
-        false_accepts=_share(report["false_accepts"]),
-        auc=report["auc"],
-        decoys="\n".join(f"| {kind} | {paid:.1%} |" for kind, paid in decoys),
+        in_words=threshold_in_words(report),
+        files="\n".join(f"| {_code(name)} | {rows:,} |" for name, rows in files.items()),
+        figures="\n".join(figures),
+        decoys="\n".join(f"| {kind} | {x:.1%} |" for kind, x in report["decoys_paid"].items()),
         template=json.dumps(template),
     )
 
@@ -97,20 +89,12 @@ def card(report: Row, recipe: Row, files: Sequence[str], template: Template, str
 def threshold_in_words(report: Row) -> str:
     if report["shortfall"]:
         why = explained(report["shortfall"], report["max_wrong"])
-        return f"It accepts nothing, and its figures are for a threshold of 0.5: {why}"
-    budget = "No budget was set; `--max-wrong` sets one."
-    if report["max_wrong"] is not None:
-        budget = f"The budget was {report['max_wrong'] * 100:g}%."
+        return f"It accepts nothing, since no threshold will do: {why}"
     return (
         f"It accepts a probability above {report['threshold']}. With 95% confidence, rules and "
-        f"judge then pay at most {report['false_accepts']['bound']:.1%} of wrong answers like "
-        f"these. {budget}"
+        f"judge then pay at most {report['wrong_paid_bound']:.1%} of wrong answers like these, "
+        f"within a budget of {report['max_wrong'] * 100:g}%."
     )
-
-
-def _share(share: Row) -> str:
-    low, high = share["interval"]
-    return f"{share['value']:.1%} ({low:.1%} to {high:.1%})"
 
 
 def _code(name: str) -> str:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import random
+import re
 from collections.abc import Callable, Iterable
-from itertools import cycle, islice
 
 from markscheme.checkers.text.verify import mentions_gold
 from markscheme.judges.verifier import Case
@@ -34,47 +34,93 @@ _TRIES = 20
 
 
 class Decoys:
-    def __init__(self, right: Iterable[Case], seed: int = 0) -> None:
+    def __init__(self, right: Iterable[Case]) -> None:
         # Sorted, a question stands among those that open alike and want the same sort of answer.
-        self.right, self.random = sorted(set(right)), random.Random(seed)
-        self.kinds: dict[str, Callable[[int], str]] = {
-            "no content": self._empty,
-            "the question echoed": self._echo,
-            "another row's answer": self._borrowed,
-            "a denial": self._denial,
-            "a list of guesses": self._guesses,
+        self.right, self.random = sorted(set(right)), random.Random(0)
+        self.kinds: dict[str, tuple[Callable[[int], Case | None], float]] = {
+            "no content": (self._empty, 0.06),
+            "the question echoed": (self._echo, 0.06),
+            "another row's answer": (self._borrowed, 0.06),
+            "a denial": (self._denial, 0.08),
+            "a list of guesses": (self._guesses, 0.08),
+            "right for another gold": (self._other_gold, 0.3),
+            "a name or number changed": (self._near_miss, 0.3),
         }
+        """How each is made, and how many to train on for each real answer."""
 
-    def of_kind(self, kind: str, count: int) -> list[Case]:
-        """Fewer where the rows give no way to make one."""
-        places = (self.random.randrange(len(self.right)) for _ in range(count) if self.right)
-        made = (self.right[place]._replace(answer=self.kinds[kind](place)) for place in places)
-        return [case for case in made if case.answer]
+    def of_kind(self, kind: str, count: int) -> list[tuple[Case, Case]]:
+        """Each after the right answer that it was made from. Fewer, if the rows allow no more."""
+        made: list[tuple[Case, Case]] = []
+        for _ in range(_TRIES * count):
+            if len(made) == count:
+                break
+            place = self.random.randrange(len(self.right))
+            if decoy := self.kinds[kind][0](place):
+                made.append((self.right[place], decoy))
+        return made
 
-    def mixed(self, count: int) -> list[Case]:
-        return [case for kind in islice(cycle(self.kinds), count) for case in self.of_kind(kind, 1)]
+    def for_training(self, real: int) -> list[tuple[Case, bool]]:
+        """With their labels. A near miss comes with its original, so that one word tells."""
+        examples = []
+        for kind, (make, share) in self.kinds.items():
+            for right, decoy in self.of_kind(kind, round(share * real)):
+                examples.append((decoy, False))
+                if make == self._near_miss:
+                    examples.append((right, True))
+        return examples
 
-    def _empty(self, place: int) -> str:
+    def _answering(self, place: int, answer: str) -> Case:
+        return self.right[place]._replace(answer=answer)
+
+    def _empty(self, place: int) -> Case | None:
         reply = self.random.choice(_EMPTY)
-        return "" if mentions_gold(reply, self.right[place].golds) else reply
+        is_right = mentions_gold(reply, self.right[place].golds)
+        return None if is_right else self._answering(place, reply)
 
-    def _echo(self, place: int) -> str:
-        question = self.right[place].question
-        return question and self.random.choice(_ECHOES).format(question)
+    def _echo(self, place: int) -> Case | None:
+        if not (question := self.right[place].question):
+            return None
+        return self._answering(place, self.random.choice(_ECHOES).format(question))
 
-    def _borrowed(self, place: int) -> str:
+    def _borrowed(self, place: int) -> Case | None:
         other = self._neighbour(place)
-        return other.answer if other else ""
+        return other and self._answering(place, other.answer)
 
-    def _denial(self, place: int) -> str:
-        return self.random.choice(_DENIALS).format(self._short(self.right[place]))
+    def _other_gold(self, place: int) -> Case | None:
+        """It answers the question fluently, so only the gold shows that it is wrong."""
+        own, other = self.right[place], self._neighbour(place)
+        if other is None or mentions_gold(own.answer, other.golds, in_part=True):
+            return None
+        return own._replace(golds=other.golds)
 
-    def _guesses(self, place: int) -> str:
+    def _denial(self, place: int) -> Case:
+        denial = self.random.choice(_DENIALS)
+        return self._answering(place, denial.format(self._short(self.right[place])))
+
+    def _guesses(self, place: int) -> Case | None:
         others = filter(None, (self._neighbour(place) for _ in range(self.random.randint(1, 5))))
         guesses = list(dict.fromkeys(map(self._short, [self.right[place], *others])))
         self.random.shuffle(guesses)
-        listed = self.random.choice(_SEPARATORS).join(guesses)
-        return self.random.choice(_LISTS).format(listed) if len(guesses) > 1 else ""
+        listed = self.random.choice(_LISTS).format(self.random.choice(_SEPARATORS).join(guesses))
+        return self._answering(place, listed) if len(guesses) > 1 else None
+
+    def _near_miss(self, place: int) -> Case | None:
+        own = self.right[place]
+        telling = set(_words(" ".join(own.golds).lower())) - set(_words(own.question.lower()))
+        if not (words := [word for word in _key_words(own.answer) if word.lower() in telling]):
+            return None
+        word = self.random.choice(words)
+        if word.isdecimal():
+            others = [str(abs(int(word) + step)) for step in (-10, -3, -2, -1, 1, 2, 3, 10)]
+        else:
+            other = self._neighbour(place)
+            others = (
+                [name for name in _key_words(other.golds[0]) if name.isalpha()] if other else []
+            )
+        answer = re.sub(rf"\b{word}\b", self.random.choice(others or [word]), own.answer)
+        if answer == own.answer or mentions_gold(answer, own.golds, in_part=True):
+            return None
+        return own._replace(answer=answer)
 
     def _short(self, case: Case) -> str:
         """The answer's own wording where it will do, since rules already know the gold's."""
@@ -87,6 +133,15 @@ class Decoys:
         for _ in range(_TRIES):
             other = self.right[(place + self.random.randint(-_NEAR, _NEAR)) % len(self.right)]
             said = "\n".join([other.answer, *other.golds])
-            if not mentions_gold(said, own.golds, in_part=True) and other.golds != own.golds:
+            if other.golds != own.golds and not mentions_gold(said, own.golds, in_part=True):
                 return other
         return None
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text)
+
+
+def _key_words(text: str) -> list[str]:
+    """Names and numbers."""
+    return [word for word in _words(text) if word.isdecimal() or word[0].isupper()]

@@ -17,7 +17,7 @@ from markscheme.rewards.tally import Tally
 from markscheme.scoring.intervals import GroupedMean
 from markscheme.scoring.reading.records import Row, get, label
 from markscheme.scoring.statistics import check_breakdown
-from markscheme.scoring.thresholds import Judged, TradeOff, wrong_paid
+from markscheme.scoring.thresholds import Judged, TradeOff, WrongPaid
 from markscheme.types import Episode, Marks, SetupError
 
 CONTENT_FREE = (
@@ -68,14 +68,14 @@ def calibrate_rubric(
 ) -> Measured:
     """At `threshold`, at the one chosen for `max_wrong`, or else as the rubric stands."""
     check_breakdown(by, [dict(episode.columns) for episode in episodes] if by else [])
-    if max_wrong is not None and len(set(labels)) < 2:
-        raise SetupError("every label is the same, and a threshold needs right and wrong answers")
     # A chat model is asked for probabilities only where they are needed, since that costs money.
     graded = rubric if rubric.models and max_wrong is None else _with_probabilities(rubric)
     items = _items(graded, rubric if max_wrong is None else graded, episodes, labels)
     trade_off = TradeOff([item.judged for item in items])
     chosen, shortfall = None, None
     if max_wrong is not None:
+        if not trade_off.right or not trade_off.wrong:
+            raise SetupError("a threshold needs right and wrong answers, and all have one label")
         if point := trade_off.within(max_wrong):
             threshold = chosen = point.threshold
         else:
@@ -148,10 +148,10 @@ def _broken_down(items: list[Item], column: str) -> Row:
 
 def _figures(items: list[Item], trade_off: TradeOff) -> Row:
     groups = _by_group(items)
-    paid = wrong_paid((item.episode.group, item.accepted) for item in items if not item.label)
+    paid = WrongPaid.of((item.episode.group, item.accepted) for item in items if not item.label)
     return {
         "agreement": _share(_mean(groups, lambda item: item.accepted == item.label)),
-        "false_accepts": _share(paid) | {"bound": paid.share_bound() if paid.rows else None},
+        "false_accepts": _share(paid) | {"bound": paid.bound() if paid.rows else None},
         "false_rejects": _share(_mean(groups, lambda x: not x.accepted if x.label else None)),
         "auc": trade_off.auc,
     }

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass
 
-_Z, _Z_ONE_SIDED = 1.959964, 1.644854
+_Z = 1.959964
 
 
 @dataclass
@@ -45,26 +45,9 @@ class GroupedMean:
         return [self.total / self.rows - half, self.total / self.rows + half]
 
     def share_interval(self) -> list[float] | None:
-        return self._wilson(_Z, fewest=self.groups) if self.rows else None
+        return self.wilson(_Z, fewest=self.groups) if self.rows else None
 
-    def share_bound(self) -> float:
-        """What the true share is under, with 95% confidence.
-
-        A few groups may hold most of a small share, and a sample that missed them all would show
-        neither them nor the variance that they bring. So one such group is added, of the size
-        that the average row's group has.
-        """
-        if not self.rows:
-            return 1.0
-        padded, size = replace(self), round(self._sizes / self.rows)
-        padded.add(size, size)
-        return padded._wilson(_Z_ONE_SIDED, fewest=1)[1]
-
-    def repeated(self, times: float) -> GroupedMean:
-        """As if each group had been added so many times."""
-        return GroupedMean(*(times * own for own in astuple(self)))
-
-    def _wilson(self, z: float, fewest: int) -> list[float]:
+    def wilson(self, z: float, fewest: int) -> list[float]:
         """Wilson's interval, at the number of independent rows that would vary as these do."""
         share = self.total / self.rows
         matched = share * (1 - share) / self._variance if self._variance > 1e-18 else self.groups

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from markscheme.parsers.columns import is_blank, plain_name, unpacked
 from markscheme.rewards.rubric import Rubric
@@ -148,14 +147,3 @@ def _word(own: Labelled, column: str) -> str:
     ):
         value = value[place]
     return "" if is_blank(value) else plain_name(str(value))
-
-
-def by_question(rows: Iterable[Labelled]) -> list[Labelled]:
-    """With one group for each question, even where its rows differ in id, gold or letter case."""
-    groups: dict[Any, Any] = {}
-    merged = []
-    for row in rows:
-        question = "".join(filter(str.isalnum, row.episode.prompt.casefold())) or object()
-        group = groups.setdefault(question, row.episode.group)
-        merged.append(row._replace(episode=replace(row.episode, group=group)))
-    return merged

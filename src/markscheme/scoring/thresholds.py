@@ -5,27 +5,87 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 from markscheme.scoring.intervals import GroupedMean
 from markscheme.scoring.reading.records import Row
 
+FIGURES = {
+    "right_accepted": "right accepted",
+    "wrong_paid": "wrong paid",
+    "wrong_paid_bound": "wrong paid, at most",
+    "agreement": "agreement",
+}
+"""Those of a threshold, and what each is called."""
+_Z_ONE_SIDED = 1.644854
+
 
 class Judged(NamedTuple):
     group: Hashable
     label: bool
     score: float
+    weight: float = 1.0
+    """Where only a sample was judged: how many rows it stands for, or 0 if others stand for it."""
+
+
+@dataclass
+class WrongPaid(GroupedMean):
+    """The share of the wrong answers that is paid, by question."""
+
+    heaviest: float = 1.0
+    """The largest weight of a row."""
+
+    @classmethod
+    def of(cls, wrong: Iterable[tuple[Hashable, bool]], heaviest: float = 1.0) -> WrongPaid:
+        """From each wrong answer's group, and whether it was paid."""
+        groups, paid = defaultdict(list), cls(heaviest=heaviest)
+        for group, is_paid in wrong:
+            groups[group].append(is_paid)
+        for own in groups.values():
+            paid.add(sum(own), len(own))
+        return paid
+
+    def bound(self, times: float = 1.0) -> float:
+        """What the true share is under with 95% confidence, had each question come so many times.
+
+        A few questions may hold most of a small share, and a sample that missed them all would
+        show neither them nor the variance that they bring. So one such question is added, with as
+        many wrong answers as the average wrong answer's question has.
+        """
+        if not self.rows:
+            return 1.0
+        padded = GroupedMean(*(times * getattr(self, own.name) for own in fields(GroupedMean)))
+        size = round(self._sizes / self.rows)
+        padded.add(size * self.heaviest, size)
+        return padded.wilson(_Z_ONE_SIDED, fewest=1)[1] if padded.total < padded.rows else 1.0
+
+    def shortfall(self, max_wrong: float, rows: int) -> Row:
+        """For a bound over the budget: how many rows like these would settle it, if any would."""
+        tries = (1.05**power for power in range(300))
+        times = next((times for times in tries if self.bound(times) <= max_wrong), None)
+        needed = times and int(float(f"{times * rows:.2g}"))
+        return {"wrong_paid": self.mean, "wrong_paid_bound": self.bound(), "rows_needed": needed}
+
+
+def explained(shortfall: Row, max_wrong: float) -> str:
+    paid, budget = f"{shortfall['wrong_paid']:.1%}", f"{max_wrong * 100:g}%"
+    if shortfall["rows_needed"] is None:
+        return f"at best {paid} of wrong answers are paid, so no more labels would show {budget}."
+    return (
+        f"{paid} of wrong answers can be paid here, but these rows show only that it is under "
+        f"{shortfall['wrong_paid_bound']:.1%}. Showing {budget} would take about "
+        f"{shortfall['rows_needed']:,} labelled rows like them, with questions in proportion."
+    )
 
 
 class Point(NamedTuple):
     """The result of accepting every score above `threshold`."""
 
     threshold: float
-    right: int
-    paid: GroupedMean
-    """The share of the wrong answers that is paid."""
+    right: float
+    paid: WrongPaid
 
 
 class TradeOff:
@@ -41,23 +101,25 @@ class TradeOff:
         """The chance that a right answer outscores a wrong one, with a tie as half."""
         if not self.right or not self.wrong:
             return None
-        corners = [(0.0, 0), *((point.paid.total, point.right) for point in self.points)]
+        corners = [(0.0, 0.0), *((point.paid.total, point.right) for point in self.points)]
         area = sum((x2 - x1) * (y1 + y2) / 2 for (x1, y1), (x2, y2) in pairwise(corners))
         return area / (self.right * self.wrong)
 
-    def within(self, max_wrong: float) -> Point | None:
-        """The threshold that accepts most right answers and whose bound keeps to the budget.
+    def within(self, max_wrong: float, beyond: float = 0) -> Point | None:
+        """The threshold whose bound keeps to the budget and that accepts most right answers.
 
-        The search stops at the first that fails, so trying many costs none of the confidence.
+        It must accept more of them than `beyond`. The search stops at the first threshold that
+        fails, so trying many costs none of the confidence.
         """
-        safe = takewhile(lambda point: point.paid.share_bound() <= max_wrong, self.points)
-        return max((p for p in safe if p.right), key=lambda point: point.right, default=None)
+        safe = takewhile(lambda point: point.paid.bound() <= max_wrong, self.points)
+        return max((p for p in safe if p.right > beyond), key=lambda p: p.right, default=None)
 
-    def why_none(self, max_wrong: float) -> Row:
-        """What stands in the way, and how many rows like these would settle it, if any would."""
-        useful = [point for point in self.points if point.right] or self.points
-        roomy = [point for point in useful if point.paid.total <= max_wrong / 2 * self.wrong]
-        return shortfall(roomy[-1].paid if roomy else useful[0].paid, max_wrong, self.rows)
+    def why_none(self, max_wrong: float, beyond: float = 0) -> Row:
+        """For a threshold worth having: halfway from what the highest pays to the budget."""
+        first, *others = [point for point in self.points if point.right > beyond]
+        halfway = (first.paid.total + max_wrong * self.wrong) / 2
+        *_, point = first, *(point for point in others if point.paid.total <= halfway)
+        return point.paid.shortfall(max_wrong, self.rows)
 
     def table(self) -> list[Row]:
         """The thresholds that no other beats on both counts."""
@@ -70,58 +132,27 @@ class TradeOff:
             "threshold": point.threshold,
             "right_accepted": point.right / self.right,
             "wrong_paid": point.paid.mean,
-            "wrong_paid_bound": point.paid.share_bound(),
+            "wrong_paid_bound": point.paid.bound(),
             "agreement": (point.right + self.wrong - point.paid.total) / self.rows,
         }
 
 
-def wrong_paid(wrong: Iterable[tuple[Hashable, bool]]) -> GroupedMean:
-    """From each wrong answer's group, and whether it was paid."""
-    groups, paid = defaultdict(list), GroupedMean()
-    for group, is_paid in wrong:
-        groups[group].append(is_paid)
-    for own in groups.values():
-        paid.add(sum(own), len(own))
-    return paid
-
-
-def shortfall(paid: GroupedMean, max_wrong: float, rows: int) -> Row:
-    """For a share of wrong answers paid whose bound is over the budget."""
-    share, needed = paid.mean or 0.0, None
-    times = 1.0
-    while needed is None and share < max_wrong and times < 1e6:
-        times *= 1.05
-        if paid.repeated(times).share_bound() <= max_wrong:
-            needed = int(float(f"{times * rows:.2g}"))
-    return {"wrong_paid": share, "wrong_paid_bound": paid.share_bound(), "rows_needed": needed}
-
-
-def explained(shortfall: Row, max_wrong: float) -> str:
-    paid, budget = f"{shortfall['wrong_paid']:.1%}", f"{max_wrong * 100:g}%"
-    if shortfall["rows_needed"] is None:
-        return f"at best {paid} of wrong answers are paid, so no more labels would show {budget}."
-    return (
-        f"{paid} of wrong answers can be paid here, but these rows show only that it is under "
-        f"{shortfall['wrong_paid_bound']:.1%}. Showing {budget} would take about "
-        f"{shortfall['rows_needed']:,} labelled rows like them, with questions in proportion."
-    )
-
-
 def _sweep(rows: Sequence[Judged]) -> list[Point]:
     sizes = Counter(row.group for row in rows if not row.label)
-    paid = wrong_paid((group, False) for group in sizes.elements())
-    counts, right = Counter[Hashable](), 0
-    ranked = sorted(rows, key=lambda row: -row.score)
+    heaviest = max((row.weight for row in rows if not row.label), default=1.0)
+    paid = WrongPaid.of(((group, False) for group in sizes.elements()), heaviest)
+    totals, right = defaultdict[Hashable, float](float), 0.0
+    ranked = sorted((row for row in rows if row.weight), key=lambda row: -row.score)
     ties = [(score, list(tied)) for score, tied in groupby(ranked, lambda row: row.score)]
     points = []
     for (score, tied), (lower, _) in pairwise([*ties, (ranked[-1].score - 1, [])]):
-        for group, label, _ in tied:
+        for group, label, _, weight in tied:
             if label:
-                right += 1
+                right += weight
             else:
-                paid.add(counts[group], sizes[group], times=-1)
-                counts[group] += 1
-                paid.add(counts[group], sizes[group])
+                paid.add(totals[group], sizes[group], times=-1)
+                totals[group] += weight
+                paid.add(totals[group], sizes[group])
         points.append(Point(_between(lower, score), right, replace(paid)))
     return points
 
@@ -129,5 +160,5 @@ def _sweep(rows: Sequence[Judged]) -> list[Point]:
 def _between(lower: float, upper: float) -> float:
     """Near the middle, in as few digits as will do, so that a printed threshold can be typed in."""
     gap = upper - lower
-    middle = round(lower + gap / 2, 1 - math.floor(math.log10(gap)))
+    middle = round(lower + gap / 2, 1 - math.floor(math.log10(gap))) if gap else lower
     return middle if lower <= middle < upper else lower
