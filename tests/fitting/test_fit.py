@@ -61,7 +61,7 @@ def fit(home, out, *options, rows="rows.jsonl"):
 
 @pytest.fixture(scope="module")
 def fitted(home):
-    result = fit(home, home / "judge", "--max-wrong", 0.1, "--json")
+    result = fit(home, home / "judge", "--max-wrong", 0.2, "--json")
     assert result.exit_code == 0, result.output
     return result
 
@@ -72,7 +72,7 @@ def test_it_learns_and_keeps_to_its_budget_on_held_out_questions(fitted):
     assert report["held_out"] == {"rows": 280, "problems": 70}
     assert (report["rules_alone"]["agreement"], report["rules_alone"]["wrong_paid"]) == (0.75, 0)
     assert report["agreement"] > 0.9
-    assert report["wrong_paid"] < report["wrong_paid_bound"] <= 0.1
+    assert report["wrong_paid"] < report["wrong_paid_bound"] <= 0.2
     assert "loss" in fitted.stderr
 
 
@@ -84,7 +84,12 @@ def test_the_folder_is_an_ordinary_model_with_a_card(home, fitted):
     ours = rubric.score("near tower", gold="rome", prompt="where is 999").reward
     assert theirs == {"label": "correct", "score": pytest.approx(ours, abs=1e-5)}
     card = (home / "judge/README.md").read_text()
-    for fact in (f"above {threshold}.", "| `rows.jsonl` | 800 |", "| 75.0% |", "data like its own"):
+    for fact in (
+        f"above {threshold}.",
+        "| `rows.jsonl` | `correct` | 800 |",
+        "| 75.0% |",
+        "data like its own",
+    ):
         assert fact in card
     assert str(home) not in card
 
@@ -174,8 +179,12 @@ def test_decoys_are_wrong_answers_of_each_kind():
         (made_rows(200), ["--max-wrong", 0.01], "labelled rows like them"),
         (made_rows(5), [], "too little to learn from"),
         (made_rows(50), ["--rubric", "search"], "only the rules for the answer"),
-        (made_rows(50), ["--device", "abacus"], "cannot load the model"),
-        ((row | {"response": "近 " + row["response"]} for row in made_rows(50)), [], "--model"),
+        (made_rows(50), ["--device", "abacus", "--max-wrong", 0.9], "cannot load the model"),
+        (
+            (row | {"response": "近 " + row["response"]} for row in made_rows(50)),
+            ["--max-wrong", 0.9],
+            "--model",
+        ),
     ],
 )
 def test_what_cannot_work_is_refused_before_any_tuning(

@@ -3,6 +3,7 @@
 import json
 import pickle
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -14,6 +15,7 @@ from markscheme import Rubric, SetupError, load_rubric
 from markscheme.cli import app
 from markscheme.judges.verifier import Verifier
 from markscheme.rewards import FirstOf, FittedJudge, TextAnswer
+from markscheme.scoring import score_files
 
 ASKED = {"prompt": "where", "gold": "paris"}
 
@@ -157,6 +159,36 @@ def test_toml_finds_the_folder_beside_it_and_the_rubric_pickles(encoder, tmp_pat
 def score(tmp_path, *options):
     (rows := tmp_path / "rows.jsonl").write_text(json.dumps({"response": "lyon", **ASKED}))
     return CliRunner().invoke(app, ["score", str(rows), "--json", *options])
+
+
+def api_reply(*reasons):
+    choices = [
+        {"message": {"role": "assistant", "content": "lyon"}, "finish_reason": x} for x in reasons
+    ]
+    return {"custom_id": "1", "response": {"body": {"choices": choices}}}
+
+
+@pytest.mark.parametrize(
+    "row",
+    [api_reply("stop", "length"), {"response": ["lyon"] * 2, "finish_reason": ["stop", "length"]}],
+)
+def test_a_sample_that_an_api_cut_is_not_judged(encoder, tmp_path, row):
+    (rows := tmp_path / "rows.jsonl").write_text(json.dumps(row | ASKED))
+    summary = score_files(rows, judge=FittedJudge(model=encoder, threshold=0))
+    assert (summary["statuses"]["correct"], summary["statuses"]["undecided"]) == (1, 1)
+
+
+def test_answers_that_it_refuses_never_stop_a_run(encoder, tmp_path):
+    (rows := tmp_path / "rows.jsonl").write_text(
+        f"{json.dumps({'response': 'lyon 不', **ASKED})}\n" * 40
+    )
+    assert score_files(rows, judge=FittedJudge(model=encoder))["rewards"]["answer"]["failed"] == 40
+
+
+def test_a_fitted_judge_of_format_1_still_opens():
+    rubric = after_rules(Path(__file__).parents[1] / "stored/judge-1")
+    score = rubric.score("lyon", prompt="where", gold=["paris", "rome"]).answer_score
+    assert score.reason == "the fitted judge gives 0.4617, and accepts above 0.25"
 
 
 def test_a_folder_is_a_local_judge_unless_a_server_knows_it_by_that_name(

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 from markscheme import Rubric, load_rubric
 from markscheme import rewards as r
 from markscheme.cli import app
+from markscheme.rewards.calibrated import Calibration
 from markscheme.scoring.thresholds import Judged, TradeOff, WrongPaid
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -34,16 +35,25 @@ def test_the_trade_off_and_auc_worked_by_hand():
     assert shown == [(0.85, 1 / 3, 0), (0.7, 2 / 3, 0.25), (0.25, 1, 0.75)]
 
 
+def paid_of(pairs):
+    return WrongPaid.of([Judged(group, False, paid) for group, paid in pairs], threshold=0.5)
+
+
 def test_the_bound_is_wilsons_with_one_more_question_paid():
     # 5 of 100, one-sided at 95%, where the variance's correction leaves 99 rows.
-    assert WrongPaid.of((n, n < 4) for n in range(99)).bound() == pytest.approx(0.0995, abs=1e-4)
+    assert paid_of((n, n < 4) for n in range(99)).bound() == pytest.approx(0.0995, abs=1e-4)
 
 
 def test_errors_that_share_a_question_loosen_the_bound():
-    apart = WrongPaid.of((n % 200, n < 40) for n in range(2000))
-    together = WrongPaid.of((n // 10, n < 40) for n in range(2000))
+    apart = paid_of((n % 200, n < 40) for n in range(2000))
+    together = paid_of((n // 10, n < 40) for n in range(2000))
     assert apart.mean == together.mean == 0.02
     assert apart.bound() < 0.04 < together.bound()
+
+
+def test_it_allows_for_a_question_on_which_every_rollout_is_wrong():
+    few_wrong = [Judged(n // 16, n % 16 > 0, 0) for n in range(16 * 150)]
+    assert WrongPaid.of(few_wrong, threshold=0.5).bound() > 16 / 166
 
 
 def test_it_takes_the_most_right_answers_and_no_wrong_one_for_nothing():
@@ -127,7 +137,7 @@ def test_the_table_marks_the_choice(tmp_path):
     ("rows", "said"),
     [
         (scored_rows([0.9] * 20, [0.1] * 20), "would take about 170 labelled rows"),
-        (scored_rows([1] * 20, [1] * 100 + [0] * 400), "at best 20.0% of wrong answers are paid"),
+        (scored_rows([1] * 20, [1] * 100 + [0] * 400), "pays 20.0% of wrong ones"),
     ],
 )
 def test_where_no_threshold_will_do_nothing_is_saved(tmp_path, rows, said):
@@ -145,12 +155,33 @@ def test_where_no_threshold_will_do_nothing_is_saved(tmp_path, rows, said):
         ("--max-wrong 0.05 --threshold 0.5", "drop it or --threshold"),
         ("--out rows.jsonl", "also an input"),
         ("--out a.json --save a.json", "two outputs"),
+        ("--threshold nan", "must be a number"),
+        (f"--save {STORED / 'calibration-2.json'} --label none", "holds a threshold"),
         ("--by hlaf", "Did you mean 'half'"),
     ],
 )
 def test_mistakes_end_in_a_message(tmp_path, options, said):
     result = calibrate(tmp_path, ROWS, *options.split())
     assert (result.exit_code, said in result.output) == (2, True)
+
+
+def test_rows_of_one_prompt_are_one_problem_whatever_their_ids(tmp_path):
+    rows = [row | {"question_id": n, "question": f"Why {n % 5}?"} for n, row in enumerate(ROWS)]
+    result = calibrate(tmp_path, rows, "--max-wrong", 0.05, "--json")
+    assert (result.exit_code, json.loads(result.stdout)["problems"]) == (1, 5)
+
+
+def test_a_threshold_is_saved_only_on_the_scale_of_one_reward(tmp_path):
+    (tmp_path / "half.toml").write_text('[[reward]]\ntype = "text_answer"\nweight = 0.5')
+    result = calibrate(tmp_path, ROWS, "--max-wrong", 0.05, "--save", "a.json", rubric="half.toml")
+    assert (result.exit_code, "of weight 1" in result.output) == (2, True)
+
+
+def test_no_threshold_pays_what_the_rules_refused(tmp_path):
+    Calibration([0.0], [0.0], threshold=-0.6).save(path := tmp_path / "map.json")
+    rubric = Rubric(r.Calibrated(r.FirstOf([r.TextAnswer(), confidence]), path))
+    marks = rubric.score_group(["It is not Rome.", "The Eternal City"], gold="Rome", p=-0.1)
+    assert [m.reward for m in marks] == [0, 1]
 
 
 def test_a_stored_threshold_of_format_2_still_opens():

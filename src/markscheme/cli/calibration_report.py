@@ -49,6 +49,7 @@ def print_report(report: dict[str, Any]) -> None:
         print_table(rows, [column, "rows", *names, "wrong paid, at most", "AUC"])
     if report["shortfall"]:
         out.print(f"\nNo threshold will do: {explained(report['shortfall'], report['max_wrong'])}")
+        out.print("The figures at the top are for the rubric as it stands.")
 
 
 def _counted(share: dict[str, Any]) -> str:

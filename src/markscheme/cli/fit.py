@@ -40,21 +40,21 @@ def fit(
 ) -> None:
     """Fit a small local judge to labelled rows, for --judge DIR.
 
-    With no --max-wrong, the budget is 3 points above the bound on what the rules alone pay.
+    With no --max-wrong, the budget is 5 points above what the rules alone pay.
 
     Exits with 1 if no threshold keeps to the budget.
     """
     from markscheme.fitting.card import threshold_in_words
     from markscheme.fitting.run import Recipe, check_unused, fit_judge
     from markscheme.rewards.loading import load_rubric
-    from markscheme.scoring.calibration import check_budget
+    from markscheme.scoring.calibration import check_budget, is_one_reward
     from markscheme.scoring.labels import LabelledFiles
     from markscheme.scoring.reading.columns import Columns
 
     check_budget(max_wrong)
     check_unused(out)
     rules = load_rubric(rubric).replace(**o.rubric_options(strict))
-    if len(rules.rewards) > 1 or rules.rewards[0].weight != 1 or rules.models or rules.loads_model:
+    if not is_one_reward(rules) or rules.models or rules.loads_model:
         raise SetupError("--rubric must hold only the rules for the answer, with a weight of 1")
     inputs = LabelledFiles(files, Columns(response, gold, prompt, group), label, golds, id_column)
     recipe = Recipe(model, epochs, learning_rate, device)

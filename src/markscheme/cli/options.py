@@ -114,5 +114,5 @@ def _local_judge(name: str) -> str | None:
     config = Path(name, "config.json")
     if config.is_file() and b"ForSequenceClassification" in config.read_bytes():
         return name
-    is_path = name.startswith((".", "/")) or config.is_file()
+    is_path = name.startswith((".", "/", "~")) or name.endswith("/") or config.is_file()
     return name if is_path and "OPENAI_BASE_URL" not in os.environ else None

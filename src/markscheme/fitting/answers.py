@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from markscheme.parsers.replies import NoAnswerError
 from markscheme.rewards.fitted import FittedJudge
 from markscheme.rewards.hybrid import with_judge
 from markscheme.rewards.rubric import Rubric
-from markscheme.scoring.labels import Labelled
+from markscheme.scoring.labels import Labelled, questions_of
 from markscheme.scoring.thresholds import Judged
 from markscheme.types import Episode, Marks, Status
 
@@ -38,7 +38,7 @@ class Answer(NamedTuple):
 def answers_in(rows: Sequence[Labelled], rules: Rubric) -> list[Answer]:
     """Without those on which the rules abstain. A question's side is the same in every run."""
     episodes, backed = [row.episode for row in rows], with_judge(rules, FittedJudge(model=""))
-    questions = list(_questions(episodes))
+    questions = questions_of(episodes)
     ranked = sorted(set(questions), key=lambda question: (crc32(question.encode()), question))
     held_out, answers = set(ranked[: round(_HELD_OUT * len(ranked))]), []
     for row, question, marks in zip(rows, questions, rules.score_batch(episodes), strict=True):
@@ -47,14 +47,6 @@ def answers_in(rows: Sequence[Labelled], rules: Rubric) -> list[Answer]:
             is_paid = marks.reward > 0.5
             answers.append(Answer(question, row.label, question in held_out, is_paid, *shown))
     return answers
-
-
-def _questions(episodes: Sequence[Episode]) -> Iterator[str]:
-    """A group for each, shared by those that ask the same under another id, gold or letter case."""
-    groups: dict[object, str] = {}
-    for episode in episodes:
-        asked = "".join(filter(str.isalnum, episode.prompt.casefold())) or object()
-        yield groups.setdefault(asked, str(episode.group))
 
 
 def _shown(episode: Episode, marks: Marks, backed: Rubric) -> tuple[Case | None, bool]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from markscheme.judges.verifier import Template
 from markscheme.scoring.reading.records import Row
+from markscheme.scoring.scored import KEY
 from markscheme.scoring.thresholds import FIGURES, explained
 from markscheme.types import VERSION
 
@@ -37,10 +38,10 @@ of yours with `markscheme calibrate`, and on lazy answers with `markscheme audit
 
 ## Data
 
-| File | Labelled rows |
-|---|---|
+| File | Labels | Rows |
+|---|---|---|
 {files}
-
+{caveat}
 It was tuned on {trained_on[rows]:,} rows of {trained_on[problems]:,} questions, with made-up wrong
 answers added. {held_out[rows]:,} rows of {held_out[problems]:,} other questions were held out, and
 chose the threshold.
@@ -64,11 +65,16 @@ The AUC of rules and judge on the held-out rows is {auc:.3f}.
 The tokenizer is given `{template}`, where `{{sep}}` is its separator token and
 `{{gold}}` is the aliases joined by ` | `. The sigmoid of the one output is the probability.
 """
+_BY_A_JUDGE = """
+Labels in `markscheme` are a chat model's verdicts. It was not asked about the answers that the
+rules decided, so the figures leave out its mistakes and theirs.
+"""
 
 
 def card(
-    report: Row, recipe: Row, files: Mapping[str, int], template: Template, strict: bool
+    report: Row, recipe: Row, files: Mapping[tuple[str, str], int], template: Template, strict: bool
 ) -> str:
+    """`files` counts the rows by their file and their labels' column."""
     model, alone = Path(recipe["model"]), report["rules_alone"]
     figures = (f"| {FIGURES[key]} | {alone[key]:.1%} | {report[key]:.1%} |" for key in FIGURES)
     return _CARD.format(
@@ -79,7 +85,10 @@ def card(
         learning_rate=recipe["learning_rate"],
         marking="strict" if strict else "lenient",
         in_words=threshold_in_words(report),
-        files="\n".join(f"| {_code(name)} | {rows:,} |" for name, rows in files.items()),
+        files="\n".join(
+            f"| {_code(f)} | {_code(x)} | {rows:,} |" for (f, x), rows in files.items()
+        ),
+        caveat=_BY_A_JUDGE if any(column == KEY for _, column in files) else "",
         figures="\n".join(figures),
         decoys="\n".join(f"| {kind} | {x:.1%} |" for kind, x in report["decoys_paid"].items()),
         template=json.dumps(template),

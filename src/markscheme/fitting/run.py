@@ -21,13 +21,13 @@ from markscheme.rewards.fitted import CALIBRATION
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring.labels import Labelled
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.thresholds import Point, TradeOff, WrongPaid, explained
+from markscheme.scoring.thresholds import Judged, Point, TradeOff, WrongPaid, explained
 from markscheme.types import SetupError
 
 _DECIDED = 0.3
 """In each pass, the answers that the rules decided, for each one that they left open."""
-_ROOM = 0.03
-"""With no budget given, how far it lies above the bound on what the rules alone pay."""
+_ROOM = 0.05
+"""With no budget given, how far it lies above what the rules alone pay."""
 _FEWEST = 5
 _DECOYS_TRIED = 200
 
@@ -52,18 +52,19 @@ def fit_judge(
     """Write the judge to `out`, whole or not at all, and give its figures."""
     answers = answers_in(rows, rules)
     _check_enough(answers)
-    alone = _rules_alone(answers)
-    budget = _budget(alone, max_wrong, len(rows))
+    budget = _budget(answers, max_wrong)
+    if not any(row.episode.prompt for row in rows):
+        say("no row has a question, so the judge sees none; --prompt or --group names a column")
     training = [own for own in answers if not own.is_held_out]
     held_out = [own for own in answers if own.is_held_out]
     with _whole_or_absent(out) as draft:
         verifier = untuned(recipe.model, recipe.device)
         epochs = _epochs(verifier, training, recipe.epochs, say)
-        say(f"tuning {recipe.model} on {len(training):,} rows")
+        say(f"tuning on {len(training):,} rows of {_counted(training)['problems']:,} questions")
         tune(verifier, epochs, recipe.learning_rate, on_step)
         say(f"calibrating on {len(held_out):,} rows of other questions")
         chances = _chances(verifier, [own.case for own in held_out if own.case and own.is_open])
-        report = _calibrated(TradeOff(pooled(answers, chances)), alone, budget)
+        report = _calibrated(answers, chances, budget)
         scores, threshold = pooled(held_out, chances), report["threshold"]
         report["trained_on"], report["held_out"] = _counted(training), _counted(held_out)
         report["auc"] = TradeOff(scores).auc
@@ -72,7 +73,7 @@ def fit_judge(
         verifier.tokenizer.save_pretrained(draft)
         calibration = Calibration.fit((own.score, own.label) for own in scores)
         calibration._replace(threshold=threshold).save(draft / CALIBRATION)
-        files = Counter(Path(row.place.rpartition(":")[0]).name for row in rows)
+        files = Counter((Path(row.place.rpartition(":")[0]).name, row.label_column) for row in rows)
         text = card(report, vars(recipe), files, verifier.template, bool(rules.strict))
         (draft / "README.md").write_text(text, encoding="utf-8")
     return report
@@ -87,25 +88,25 @@ def _check_enough(answers: list[Answer]) -> None:
         raise SetupError(
             f"too little to learn from. Of the answers that the rules leave undecided, {taught} "
             f"would be trained on, and {held} held out. It takes {_FEWEST} of each, and a useful "
-            "judge takes hundreds"
+            f"judge takes hundreds. {sum(not own.case for own in answers):,} rows have no answer "
+            "to show, as under --strict when none is marked"
         )
 
 
-def _rules_alone(answers: list[Answer]) -> Point:
-    """No probability is above this threshold."""
-    heaviest = max(own.weight for own in pooled(answers, {}) if not own.label)
-    paid = WrongPaid.of(((own.question, own.is_paid) for own in answers if not own.label), heaviest)
-    return Point(1.0, sum(own.is_paid for own in answers if own.label), paid)
-
-
-def _budget(alone: Point, max_wrong: float | None, rows: int) -> float:
+def _budget(answers: list[Answer], max_wrong: float | None) -> float:
     """A judge only adds to what the rules pay, so a hopeless budget shows before any tuning."""
-    if max_wrong is None:
-        return min(round(alone.paid.bound() + _ROOM, 2), 0.99)
-    if alone.paid.bound() > max_wrong:
-        why = explained(alone.paid.shortfall(max_wrong, rows), max_wrong)
-        raise SetupError(f"no judge can keep to --max-wrong. With the rules alone, {why}")
-    return max_wrong
+    least = _idle(answers).paid
+    budget = max_wrong or min(round((least.mean or 0) + _ROOM, 2), 0.99)
+    if least.bound() > budget:
+        why = explained(least.shortfall(budget, len(answers)), budget)
+        raise SetupError(f"no judge can keep to --max-wrong. With one that accepts nothing, {why}")
+    return budget
+
+
+def _idle(answers: list[Answer]) -> Point:
+    """A judge that accepts nothing, as no probability is above 1."""
+    right = sum(own.is_paid for own in answers if own.label)
+    return Point(1.0, right, WrongPaid.of(pooled(answers, {}), threshold=0.5))
 
 
 def _epochs(
@@ -137,14 +138,16 @@ def _chances(verifier: Verifier, cases: list[Case]) -> dict[Case, float]:
     return {case: chance if isinstance(chance, float) else 0.0 for case, chance in pairs}
 
 
-def _calibrated(trade_off: TradeOff, alone: Point, budget: float) -> Row:
-    point, shortfall = trade_off.within(budget, beyond=alone.right), None
+def _calibrated(answers: list[Answer], chances: dict[Case, float], budget: float) -> Row:
+    trade_off, idle = TradeOff(pooled(answers, chances)), _idle(answers)
+    point, shortfall = trade_off.within(budget, beyond=idle.right), None
     if point is None:
-        point, shortfall = alone, trade_off.why_none(budget, beyond=alone.right)
+        point, shortfall = idle, trade_off.why_none(budget, beyond=idle.right)
+    by_rules = [Judged(own.question, own.label, own.is_paid) for own in answers]
     return trade_off.figures(point) | {
         "max_wrong": budget,
         "shortfall": shortfall,
-        "rules_alone": trade_off.figures(alone),
+        "rules_alone": trade_off.figures(idle._replace(paid=WrongPaid.of(by_rules, 0.5))),
         "trade_off": trade_off.table(),
     }
 

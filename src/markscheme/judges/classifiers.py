@@ -32,7 +32,7 @@ def load(name: str, device: str, **options: Any) -> tuple[Any, Any, set[str]]:
     """Also the names of the weights that the checkpoint lacks."""
     require("torch", "train")
     transformers = require("transformers", "train")
-    if name.startswith((".", "/")) and not Path(name).is_dir():
+    if name.startswith((".", "/", "~")) and not Path(name).is_dir():
         raise SetupError(f"cannot load a model, as there is no folder {name}")
     try:
         model, loaded = transformers.AutoModelForSequenceClassification.from_pretrained(

@@ -58,9 +58,7 @@ class Calibration(NamedTuple):
         )
         stored |= {"raw": self.raw, "calibrated": self.calibrated}
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}")
-        draft.write_text(json.dumps(stored, indent=1) + "\n")
-        draft.replace(path)
+        path.write_text(json.dumps(stored, indent=1) + "\n")
 
     @classmethod
     def load(cls, path: Path) -> Calibration:
@@ -79,6 +77,13 @@ class Calibration(NamedTuple):
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise SetupError(f"cannot read the calibration {path}: {error}") from None
         return cls(raw, calibrated, threshold)
+
+
+def holds_threshold(path: Path) -> bool:
+    try:
+        return path.is_file() and Calibration.load(path).threshold is not None
+    except SetupError:
+        return False
 
 
 @settings
@@ -133,11 +138,12 @@ class Calibrated(Combination):
         if score.value is None or score.failed:
             return score
         if self.map.threshold is not None:
-            return decided(score, score.value > self.map.threshold)
+            is_refused = score.by == "rules" and score.value == 0  # whatever the judge's scale
+            return score if is_refused else _decided(score, score.value > self.map.threshold)
         return replace(score, value=self.map(score.value), pass_mark=0.5)
 
 
-def decided(score: Score, accepted: bool) -> Score:
+def _decided(score: Score, accepted: bool) -> Score:
     """1 or 0 in place of a graded value, with a verdict to match."""
     verdict = score.verdict
     if verdict is not None and bool(verdict) != accepted:

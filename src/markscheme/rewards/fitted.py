@@ -21,6 +21,7 @@ from markscheme.types import BY_FITTED_JUDGE, Episode, Score, SetupError, Status
 
 CALIBRATION = "calibration.json"
 """In a judge's folder, the file with its threshold."""
+_REPAIR = "put it in a rubric with a `threshold`, and `calibrate --max-wrong` can save a new one"
 
 
 @settings
@@ -52,7 +53,8 @@ class FittedJudge(AnswerJudge):
     @property
     def made_with(self) -> str:
         """A run must not resume with a judge that has been fitted again."""
-        return repr(self._threshold)
+        path = Path(self.model, CALIBRATION)
+        return path.read_text() if path.is_file() else ""
 
     def with_probabilities(self) -> Reward:
         return replace(self, probability=True)
@@ -119,7 +121,7 @@ class FittedJudge(AnswerJudge):
         try:
             path = Path(require("transformers.utils", "train").cached_file(self.model, CALIBRATION))
         except OSError:
-            raise SetupError(f"{self.model} has lost its {CALIBRATION}; give a threshold") from None
+            raise SetupError(f"{self.model} has lost its {CALIBRATION}; {_REPAIR}") from None
         if (threshold := Calibration.load(path).threshold) is None:
-            raise SetupError(f"{path} holds no threshold; write it with `calibrate --max-wrong`")
+            raise SetupError(f"{path} holds no threshold; {_REPAIR}")
         return threshold

@@ -21,7 +21,6 @@ from markscheme.types import (
 ENOUGH = 32
 """Episodes after which a reward that has never worked is taken to be broken."""
 
-_JUDGES = ("judge", BY_FITTED_JUDGE)
 _LOCK = threading.Lock()  # one for all, since a Watch must pickle
 
 
@@ -50,11 +49,11 @@ class Counts:
                 total += score.value
             if score.error:
                 raised, self.first_traceback = True, self.first_traceback or score.error
-            if score.by in _JUDGES and score.failed:
+            if score.by == "judge" and score.failed:
                 self.unjudged += 1
                 self.unread += UNREADABLE in score.reason
                 self.first_unjudged = self.first_unjudged or score.reason
-            elif score.by in _JUDGES:
+            elif score.by == "judge":
                 self.judged, self.unread = self.judged + 1, 0
             failed |= score.failed
         self.episodes += 1
@@ -158,4 +157,4 @@ def _trouble(score: Score, as_zero: bool) -> str:
         return f"raised {score.reason.partition(':')[0]}"
     if score.value is None:
         return "abstained, which this host must count as 0" if as_zero else "abstained"
-    return "got no verdict" if score.failed and score.by in _JUDGES else ""
+    return "got no verdict" if score.failed and score.by in ("judge", BY_FITTED_JUDGE) else ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import asdict, replace
 from statistics import StatisticsError, correlation, fmean
 from typing import NamedTuple, TypeVar
@@ -15,6 +15,7 @@ from markscheme.rewards.hybrid import judge_usage
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
 from markscheme.scoring.intervals import GroupedMean
+from markscheme.scoring.labels import questions_of
 from markscheme.scoring.reading.records import Row, get, label
 from markscheme.scoring.statistics import check_breakdown
 from markscheme.scoring.thresholds import Judged, TradeOff, WrongPaid
@@ -34,6 +35,7 @@ _K = TypeVar("_K")
 class Item(NamedTuple):
     place: int
     episode: Episode
+    question: Hashable
     label: bool
     marks: Marks
     score: float
@@ -44,7 +46,7 @@ class Item(NamedTuple):
 
     @property
     def judged(self) -> Judged:
-        return Judged(self.episode.group, self.label, self.score)
+        return Judged(self.question, self.label, self.score)
 
 
 class Measured(NamedTuple):
@@ -56,6 +58,11 @@ class Measured(NamedTuple):
 def check_budget(max_wrong: float | None) -> None:
     if max_wrong is not None and not 0 < max_wrong < 1:
         raise SetupError(f"--max-wrong is a share between 0 and 1, such as 0.05, not {max_wrong:g}")
+
+
+def is_one_reward(rubric: Rubric) -> bool:
+    """Only then is a threshold on the scale of the reward that will be held to it."""
+    return [reward.weight for reward in rubric.rewards] == [1]
 
 
 def calibrate_rubric(
@@ -70,7 +77,8 @@ def calibrate_rubric(
     check_breakdown(by, [dict(episode.columns) for episode in episodes] if by else [])
     # A chat model is asked for probabilities only where they are needed, since that costs money.
     graded = rubric if rubric.models and max_wrong is None else _with_probabilities(rubric)
-    items = _items(graded, rubric if max_wrong is None else graded, episodes, labels)
+    paying = graded if rubric.models else rubric
+    items = _items(graded, paying, episodes, labels)
     trade_off = TradeOff([item.judged for item in items])
     chosen, shortfall = None, None
     if max_wrong is not None:
@@ -78,11 +86,12 @@ def calibrate_rubric(
             raise SetupError("a threshold needs right and wrong answers, and all have one label")
         if point := trade_off.within(max_wrong):
             threshold = chosen = point.threshold
+            items = [item._replace(reward=item.score) for item in items]
         else:
             shortfall = trade_off.why_none(max_wrong)
     if threshold is not None:
         items = [item._replace(accepted=item.score > threshold) for item in items]
-    deciding = rubric if threshold is None and max_wrong is None else graded
+    deciding = paying if threshold is None else graded
     groups = _by_group(items)
     report = {
         "rows": len(episodes),
@@ -117,9 +126,10 @@ def _items(
     marks = graded.score_batch(episodes)
     Tally(marks).check(after=1, abstentions=True)
     paid = marks if paying is graded else paying.score_batch(episodes)
+    asked = questions_of(episodes, lambda episode: str(episode.gold))
     items = [
-        Item(place, episodes[place], label, own, own.reward, other.reward, other.reward > 0.5)
-        for place, (label, own, other) in enumerate(zip(labels, marks, paid, strict=True))
+        Item(n, episodes[n], asked[n], label, own, own.reward, other.reward, other.reward > 0.5)
+        for n, (label, own, other) in enumerate(zip(labels, marks, paid, strict=True))
         if own.reward is not None and other.reward is not None
     ]
     if not items:
@@ -135,7 +145,7 @@ def _split(items: list[Item], key: Callable[[Item], _K]) -> dict[_K, list[Item]]
 
 
 def _by_group(items: list[Item]) -> list[list[Item]]:
-    return list(_split(items, lambda item: item.episode.group).values())
+    return list(_split(items, lambda item: item.question).values())
 
 
 def _broken_down(items: list[Item], column: str) -> Row:
@@ -148,7 +158,7 @@ def _broken_down(items: list[Item], column: str) -> Row:
 
 def _figures(items: list[Item], trade_off: TradeOff) -> Row:
     groups = _by_group(items)
-    paid = WrongPaid.of((item.episode.group, item.accepted) for item in items if not item.label)
+    paid = WrongPaid.of([Judged(item.question, item.label, item.accepted) for item in items], 0.5)
     return {
         "agreement": _share(_mean(groups, lambda item: item.accepted == item.label)),
         "false_accepts": _share(paid) | {"bound": paid.bound() if paid.rows else None},

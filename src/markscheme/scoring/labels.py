@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -40,6 +41,7 @@ class Labelled(NamedTuple):
     sample: int | None
     """Its number among its row's samples, if those are several."""
     label: bool = False
+    label_column: str = ""
 
 
 class LabelledFiles:
@@ -84,7 +86,9 @@ class LabelledFiles:
             if rubric.needs_gold and plain_name(table.columns.gold or "") == plain_name(column):
                 raise SetupError(f"{source.name}: {column} cannot be the gold and the label too")
             pairs = zip(samples, labels, strict=True)
-            found += [sample._replace(label=label) for sample, label in pairs if label is not None]
+            found += [
+                own._replace(label=x, label_column=column) for own, x in pairs if x is not None
+            ]
             right, wrong, blank = map(labels.count, (True, False, None))
             say(f"labels = {column}: {right:,} right, {wrong:,} wrong, {blank:,} left out as blank")
         if not found:
@@ -147,3 +151,16 @@ def _word(own: Labelled, column: str) -> str:
     ):
         value = value[place]
     return "" if is_blank(value) else plain_name(str(value))
+
+
+def questions_of(
+    episodes: Sequence[Episode], also: Callable[[Episode], str] = lambda episode: ""
+) -> list[str]:
+    """Their groups, joined where the prompts differ only in case or marks, and `also` is equal."""
+    groups: dict[object, str] = {}
+    questions = []
+    for episode in episodes:
+        asked = " ".join(re.findall(r"\w+|[^\w\s.,?!]", episode.prompt.casefold()))
+        key = (asked, also(episode)) if asked else object()
+        questions.append(groups.setdefault(key, str(episode.group)))
+    return questions

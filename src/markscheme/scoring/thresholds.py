@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
@@ -34,31 +34,30 @@ class Judged(NamedTuple):
 class WrongPaid(GroupedMean):
     """The share of the wrong answers that is paid, by question."""
 
-    heaviest: float = 1.0
-    """The largest weight of a row."""
+    missed: tuple[float, int] = (0.0, 0)
+    """The weight and the rows of a question on which every answer is wrong and paid."""
 
     @classmethod
-    def of(cls, wrong: Iterable[tuple[Hashable, bool]], heaviest: float = 1.0) -> WrongPaid:
-        """From each wrong answer's group, and whether it was paid."""
-        groups, paid = defaultdict(list), cls(heaviest=heaviest)
-        for group, is_paid in wrong:
-            groups[group].append(is_paid)
-        for own in groups.values():
-            paid.add(sum(own), len(own))
+    def of(cls, rows: Sequence[Judged], threshold: float) -> WrongPaid:
+        wrong, paid = [row for row in rows if not row.label], cls()
+        if wrong:
+            size = max(_usual_size(rows), _usual_size(wrong))
+            paid.missed = (size * max(row.weight for row in wrong), size)
+        totals = defaultdict[Hashable, float](float)
+        for row in wrong:
+            totals[row.group] += row.weight if row.score > threshold else 0.0
+        for group, count in Counter(row.group for row in wrong).items():
+            paid.add(totals[group], count)
         return paid
 
     def bound(self, times: float = 1.0) -> float:
         """What the true share is under with 95% confidence, had each question come so many times.
 
         A few questions may hold most of a small share, and a sample that missed them all would
-        show neither them nor the variance that they bring. So one such question is added, with as
-        many wrong answers as the average wrong answer's question has.
+        show neither them nor the variance that they bring. So one such question is added.
         """
-        if not self.rows:
-            return 1.0
         padded = GroupedMean(*(times * getattr(self, own.name) for own in fields(GroupedMean)))
-        size = round(self._sizes / self.rows)
-        padded.add(size * self.heaviest, size)
+        padded.add(*self.missed)
         return padded.wilson(_Z_ONE_SIDED, fewest=1)[1] if padded.total < padded.rows else 1.0
 
     def shortfall(self, max_wrong: float, rows: int) -> Row:
@@ -69,10 +68,17 @@ class WrongPaid(GroupedMean):
         return {"wrong_paid": self.mean, "wrong_paid_bound": self.bound(), "rows_needed": needed}
 
 
+def _usual_size(rows: Sequence[Judged]) -> int:
+    """That of the average row's question."""
+    return round(sum(size**2 for size in Counter(row.group for row in rows).values()) / len(rows))
+
+
 def explained(shortfall: Row, max_wrong: float) -> str:
     paid, budget = f"{shortfall['wrong_paid']:.1%}", f"{max_wrong * 100:g}%"
     if shortfall["rows_needed"] is None:
-        return f"at best {paid} of wrong answers are paid, so no more labels would show {budget}."
+        return (
+            f"accepting right answers pays {paid} of wrong ones, so no labels would show {budget}."
+        )
     return (
         f"{paid} of wrong answers can be paid here, but these rows show only that it is under "
         f"{shortfall['wrong_paid_bound']:.1%}. Showing {budget} would take about "
@@ -118,8 +124,8 @@ class TradeOff:
         """For a threshold worth having: halfway from what the highest pays to the budget."""
         first, *others = [point for point in self.points if point.right > beyond]
         halfway = (first.paid.total + max_wrong * self.wrong) / 2
-        *_, point = first, *(point for point in others if point.paid.total <= halfway)
-        return point.paid.shortfall(max_wrong, self.rows)
+        modest = [first, *(point for point in others if point.paid.total <= halfway)]
+        return max(modest, key=lambda point: point.right).paid.shortfall(max_wrong, self.rows)
 
     def table(self) -> list[Row]:
         """The thresholds that no other beats on both counts."""
@@ -139,8 +145,7 @@ class TradeOff:
 
 def _sweep(rows: Sequence[Judged]) -> list[Point]:
     sizes = Counter(row.group for row in rows if not row.label)
-    heaviest = max((row.weight for row in rows if not row.label), default=1.0)
-    paid = WrongPaid.of(((group, False) for group in sizes.elements()), heaviest)
+    paid = WrongPaid.of(rows, threshold=math.inf)
     totals, right = defaultdict[Hashable, float](float), 0.0
     ranked = sorted((row for row in rows if row.weight), key=lambda row: -row.score)
     ties = [(score, list(tied)) for score, tied in groupby(ranked, lambda row: row.score)]

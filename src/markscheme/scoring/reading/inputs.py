@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -179,6 +180,8 @@ def read_episodes(record: Record, columns: Columns, rubric: Rubric) -> ReadRow:
         if len(samples) == 1:
             details |= _measurements(row)
         episodes = [read_episode(_readable(sample), **details) for sample in samples]
+        if "finish_reason" in row or "choices." in (columns.response or ""):
+            episodes = _with_stops(episodes, row, columns)
         if KEY in row and columns.response == rollouts.COLUMNS["response"]:
             episodes = [rollouts.as_played(episode, row) for episode in episodes]
         return ReadRow(row, episodes, rubric.row_kind(episodes[0]))
@@ -207,6 +210,20 @@ def _measurements(row: Row) -> Row:
     if type(spans := row.get("tool_spans")) is list and all(type(x) is list for x in spans):
         found["tool_spans"] = spans
     return found
+
+
+def _with_stops(episodes: list[Episode], row: Row, columns: Columns) -> list[Episode]:
+    """Mark the samples that an API says it cut short, beside each choice or in a column."""
+    choice = re.match(r".*choices\.[^.]+\.", columns.response or "")
+    reasons = get(row, f"{choice[0] if choice else ''}finish_reason")
+    if not isinstance(reasons, list) or len(reasons) != len(episodes):
+        reasons = [reasons] * len(episodes)
+    return [
+        replace(episode, turns=(*episode.turns[:-1], replace(episode.turns[-1], stop="max_tokens")))
+        if reason == "length" and episode.turns
+        else episode
+        for episode, reason in zip(episodes, reasons, strict=True)
+    ]
 
 
 def _holds_samples(response: Any, columns: Columns) -> bool:
