@@ -16,6 +16,7 @@ from markscheme.cli import app
 from markscheme.fitting import run
 from markscheme.fitting.answers import Answer, answers_in, pooled
 from markscheme.fitting.decoys import Decoys
+from markscheme.fitting.examples import extras
 from markscheme.judges.verifier import Case
 from markscheme.rewards import FittedJudge
 from markscheme.scoring import Columns, score_files
@@ -171,6 +172,17 @@ def test_decoys_are_wrong_answers_of_each_kind():
     assert all(sum(town in c.answer for town in towns) > 1 for c in made["a list of guesses"])
     assert all((case in right) == label for case, label in decoys.for_training(50))
     assert Decoys(right[:1]).of_kind("a list of guesses", 5) == []
+
+
+def test_a_right_sentence_stands_in_for_the_gold_of_its_own_question():
+    right, wrong = (f"I am sure that the town is {town}" for town in ("rome", "lima"))
+    answers = [
+        Answer("a", True, False, True, Case("a", ("rome",), right), False),
+        Answer("a", False, False, False, Case("a", ("rome",), wrong), True),
+        Answer("b", False, False, False, Case("b", ("oslo",), wrong), True),
+    ]
+    drawn = next(extras(answers, open_count=20))
+    assert [x for x in drawn if x[0].golds == (right,)] == [(Case("a", (right,), wrong), False)]
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
 from markscheme.fitting.answers import Answer, answers_in, pooled
 from markscheme.fitting.card import card
-from markscheme.fitting.decoys import Decoys
+from markscheme.fitting.examples import decoys_from, extras
 from markscheme.fitting.tuning import Example, encoded, tune, untuned
 from markscheme.judges.verifier import Case, Verifier
 from markscheme.rewards.calibrated import Calibration
@@ -24,8 +24,6 @@ from markscheme.scoring.reading.records import Row
 from markscheme.scoring.thresholds import Judged, Point, TradeOff, WrongPaid, explained
 from markscheme.types import SetupError
 
-_DECIDED = 0.3
-"""In each pass, the answers that the rules decided, for each one that they left open."""
 _ROOM = 0.05
 """With no budget given, how far it lies above what the rules alone pay."""
 _FEWEST = 5
@@ -112,25 +110,15 @@ def _idle(answers: list[Answer]) -> Point:
 def _epochs(
     verifier: Verifier, answers: list[Answer], count: int, say: Callable[[str], object]
 ) -> list[list[Example]]:
-    """Every open answer in each pass, with a new draw of decided ones and of decoys."""
     asked = [(own.case, own.label) for own in answers if own.case and own.is_open]
-    decided = [(own.case, own.label) for own in answers if own.case and not own.is_open]
-    main, rng = encoded(verifier, asked), random.Random(0)
+    main = encoded(verifier, asked)
     if unread := len(asked) - len(main):
         complaint = f"{unread:,} of {len(asked):,} undecided answers are over {verifier.limit:,} "
         complaint += "tokens, or have characters that the model cannot read"
         if unread > len(main):
             raise SetupError(f"{complaint}; choose another with --model")
         say(f"left out: {complaint}")
-    decoys, epochs = _decoys(answers), []
-    for _ in range(count):
-        extra = rng.sample(decided, min(int(_DECIDED * len(main)), len(decided)))
-        epochs.append(main + encoded(verifier, extra + decoys.for_training(len(main))))
-    return epochs
-
-
-def _decoys(answers: list[Answer]) -> Decoys:
-    return Decoys(own.case for own in answers if own.case and own.label)
+    return [main + encoded(verifier, more) for more in islice(extras(answers, len(main)), count)]
 
 
 def _chances(verifier: Verifier, cases: list[Case]) -> dict[Case, float]:
@@ -158,7 +146,7 @@ def _counted(answers: list[Answer]) -> Row:
 
 def _decoys_paid(verifier: Verifier, answers: list[Answer], threshold: float) -> Row:
     """By the judge alone, though the rules would stop some first."""
-    decoys, shares = _decoys(answers), {}
+    decoys, shares = decoys_from(answers), {}
     for kind in decoys.kinds:
         if cases := [decoy for _, decoy in decoys.of_kind(kind, _DECOYS_TRIED)]:
             shares[kind] = fmean(x > threshold for x in _chances(verifier, cases).values())
