@@ -99,8 +99,11 @@ if __name__ == "__main__":
             f"Fitted on {len(rest[: options.rows]):,} rows in {time.perf_counter() - start:.0f} s"
         )
         print(json.dumps({key: report[key] for key in report if key != "trade_off"}, indent=1))
-        print_speed(judge, nq301)
         print_content_free(Rubric(FirstOf([TextAnswer(), FittedJudge(model=judge)])), unseen)
         audit = run("audit", "qa", save(folder / "unseen.jsonl", unseen), "--judge", judge)
         print("\nThe audit's faults:", audit["faults"])
-        print_sets({"unseen": unseen, "nq301": nq301, "semeval": semeval}, judge, folder)
+        sets = {"unseen": unseen, "nq301": nq301}
+        if options.fifth == 0:
+            print_speed(judge, nq301)
+            sets["semeval"] = semeval
+        print_sets(sets, judge, folder)

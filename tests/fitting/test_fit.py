@@ -56,7 +56,7 @@ def home(tmp_path_factory):
 
 
 def fit(home, out, *options, rows="rows.jsonl"):
-    recipe = ["--model", home / "base", "--learning-rate", 0.01, "--epochs", 5]
+    recipe = ["--model", home / "base", "--learning-rate", 0.005, "--epochs", 8]
     return invoke("fit", home / rows, "--out", out, *recipe, *options)
 
 
