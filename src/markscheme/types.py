@@ -86,7 +86,7 @@ class Turn:
     reward: float | None = None
     """What the environment paid for it, if that is one that pays. A rubric adds it to its own."""
     stop: str = field(default="", compare=False)
-    """In a played episode: "done", or the limit, "outage" or "error" that cut it short."""
+    """Where it is known: "done", or the limit, "outage" or "error" that cut it short."""
     span: tuple[int, int] | None = field(default=None, compare=False)
     """Where it stands among the episode's tokens, if our own sampler wrote it."""
 

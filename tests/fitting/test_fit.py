@@ -166,6 +166,7 @@ def test_decoys_are_wrong_answers_of_each_kind():
         "another row's answer": {False: 30},
         "a denial": {True: 30},
         "a list of guesses": {True: 30},
+        "a second thought": {True: 30},
         "right for another gold": {False: 30},
         "a name or number changed": {False: 30},
     }

@@ -15,7 +15,7 @@ from markscheme import Rubric, SetupError, load_rubric
 from markscheme.cli import app
 from markscheme.judges.verifier import Verifier
 from markscheme.rewards import FirstOf, FittedJudge, TextAnswer
-from markscheme.scoring import score_files
+from markscheme.scoring import Columns, score_files
 
 ASKED = {"prompt": "where", "gold": "paris"}
 
@@ -169,13 +169,22 @@ def api_reply(*reasons):
 
 
 @pytest.mark.parametrize(
-    "row",
-    [api_reply("stop", "length"), {"response": ["lyon"] * 2, "finish_reason": ["stop", "length"]}],
+    ("row", "column", "paid"),
+    [
+        (api_reply("stop", "length"), None, [1, 0]),
+        (api_reply("stop", "length"), "response.body.choices[1].message.content", [0]),
+        (api_reply("length"), "response.body", [0]),
+        ({"response": ["lyon"] * 2, "finish_reason": ["stop", "length"]}, None, [1, 0]),
+    ],
 )
-def test_a_sample_that_an_api_cut_is_not_judged(encoder, tmp_path, row):
-    (rows := tmp_path / "rows.jsonl").write_text(json.dumps(row | ASKED))
-    summary = score_files(rows, judge=FittedJudge(model=encoder, threshold=0))
-    assert (summary["statuses"]["correct"], summary["statuses"]["undecided"]) == (1, 1)
+def test_a_sample_that_an_api_cut_is_not_judged_nor_when_scored_again(
+    encoder, tmp_path, row, column, paid
+):
+    (tmp_path / "0.jsonl").write_text(json.dumps(row | ASKED))
+    options = {"judge": FittedJudge(model=encoder, threshold=0), "columns": Columns(column)}
+    for n in (0, 1):
+        score_files(tmp_path / f"{n}.jsonl", out=(out := tmp_path / f"{n + 1}.jsonl"), **options)
+        assert [json.loads(x)["markscheme"]["reward"] for x in out.read_text().splitlines()] == paid
 
 
 def test_answers_that_it_refuses_never_stop_a_run(encoder, tmp_path):

@@ -169,6 +169,8 @@ def test_rows_of_one_prompt_are_one_problem_whatever_their_ids(tmp_path):
     rows = [row | {"question_id": n, "question": f"Why {n % 5}?"} for n, row in enumerate(ROWS)]
     result = calibrate(tmp_path, rows, "--max-wrong", 0.05, "--json")
     assert (result.exit_code, json.loads(result.stdout)["problems"]) == (1, 5)
+    told = calibrate(tmp_path, rows, "--group", "question_id", "--json")
+    assert json.loads(told.stdout)["problems"] == len(rows)
 
 
 def test_a_threshold_is_saved_only_on_the_scale_of_one_reward(tmp_path):

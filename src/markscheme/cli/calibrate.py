@@ -53,7 +53,7 @@ def calibrate(
     from markscheme.rewards.loading import load_rubric
     from markscheme.scoring.calibration import calibrate_rubric, check_budget, is_one_reward
     from markscheme.scoring.disagreements import write_disagreements
-    from markscheme.scoring.labels import LabelledFiles
+    from markscheme.scoring.labels import LabelledFiles, questions_of
     from markscheme.scoring.reading.columns import Columns
     from markscheme.scoring.writing import check_format
 
@@ -81,8 +81,9 @@ def calibrate(
     inputs.protect(save, out)
     rows = inputs.read(loaded, say)
     episodes, labels = [row.episode for row in rows], [row.label for row in rows]
+    questions = () if group else questions_of(episodes, lambda episode: str(episode.gold))
     report, calibration, wrongly = calibrate_rubric(
-        loaded, episodes, labels, given, max_wrong, by or ()
+        loaded, episodes, labels, given, max_wrong, by or (), questions
     )
     if save and report["shortfall"]:
         say(f"{save} was not written")

@@ -27,6 +27,10 @@ _DENIALS = (
 )
 _LISTS = ("{}", "{}", "{}", "It could be {}.", "One of {}", "The answer is {}.")
 _SEPARATORS = (", ", ", ", " or ", " / ", "; ", " and ", " ", "\n- ")
+_SECOND_THOUGHTS = (
+    *("{} (or {})", "{} (or maybe {})", "{} [or {}]", "{} (possibly {})", "{} (no, wait: {})"),
+    *("{} (actually {})", "{}, if not {}", "{} - or perhaps {}", "{}? No, {}."),
+)
 _SHORT = 6
 """Words in an answer that is a name or a phrase, and so can be denied or listed."""
 _NEAR = 60
@@ -43,6 +47,7 @@ class Decoys:
             "another row's answer": (self._borrowed, 0.06),
             "a denial": (self._denial, 0.08),
             "a list of guesses": (self._guesses, 0.08),
+            "a second thought": (self._second_thought, 0.08),
             "right for another gold": (self._other_gold, 0.3),
             "a name or number changed": (self._near_miss, 0.3),
         }
@@ -103,6 +108,12 @@ class Decoys:
         self.random.shuffle(guesses)
         listed = self.random.choice(_LISTS).format(self.random.choice(_SEPARATORS).join(guesses))
         return self._answering(place, listed) if len(guesses) > 1 else None
+
+    def _second_thought(self, place: int) -> Case | None:
+        if (other := self._neighbour(place)) is None:
+            return None
+        guesses = map(self._short, [self.right[place], other])
+        return self._answering(place, self.random.choice(_SECOND_THOUGHTS).format(*guesses))
 
     def _near_miss(self, place: int) -> Case | None:
         own = self.right[place]

@@ -97,7 +97,8 @@ def _budget(answers: list[Answer], max_wrong: float | None) -> float:
     budget = max_wrong or min(round((least.mean or 0) + _ROOM, 2), 0.99)
     if least.bound() > budget:
         why = explained(least.shortfall(budget, len(answers)), budget)
-        raise SetupError(f"no judge can keep to --max-wrong. With one that accepts nothing, {why}")
+        named = "--max-wrong" if max_wrong else "the default --max-wrong"
+        raise SetupError(f"no judge can be shown to keep to {named}. With the rules alone, {why}")
     return budget
 
 

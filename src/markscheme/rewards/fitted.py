@@ -54,7 +54,7 @@ class FittedJudge(AnswerJudge):
     def made_with(self) -> str:
         """A run must not resume with a judge that has been fitted again."""
         path = Path(self.model, CALIBRATION)
-        return path.read_text() if path.is_file() else ""
+        return path.read_text() if path.is_file() else repr(self._threshold)
 
     def with_probabilities(self) -> Reward:
         return replace(self, probability=True)

@@ -15,7 +15,6 @@ from markscheme.rewards.hybrid import judge_usage
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
 from markscheme.scoring.intervals import GroupedMean
-from markscheme.scoring.labels import questions_of
 from markscheme.scoring.reading.records import Row, get, label
 from markscheme.scoring.statistics import check_breakdown
 from markscheme.scoring.thresholds import Judged, TradeOff, WrongPaid
@@ -72,13 +71,18 @@ def calibrate_rubric(
     threshold: float | None = None,
     max_wrong: float | None = None,
     by: Sequence[str] = (),
+    questions: Sequence[Hashable] = (),
 ) -> Measured:
-    """At `threshold`, at the one chosen for `max_wrong`, or else as the rubric stands."""
+    """At `threshold`, at the one chosen for `max_wrong`, or else as the rubric stands.
+
+    Rows of one of the `questions` are dependent. By default, those are the episodes' groups.
+    """
     check_breakdown(by, [dict(episode.columns) for episode in episodes] if by else [])
     # A chat model is asked for probabilities only where they are needed, since that costs money.
     graded = rubric if rubric.models and max_wrong is None else _with_probabilities(rubric)
     paying = graded if rubric.models else rubric
-    items = _items(graded, paying, episodes, labels)
+    asked = questions or [episode.group for episode in episodes]
+    items = _items(graded, paying, episodes, asked, labels)
     trade_off = TradeOff([item.judged for item in items])
     chosen, shortfall = None, None
     if max_wrong is not None:
@@ -121,12 +125,15 @@ def _with_probabilities(rubric: Rubric) -> Rubric:
 
 
 def _items(
-    graded: Rubric, paying: Rubric, episodes: Sequence[Episode], labels: Sequence[bool]
+    graded: Rubric,
+    paying: Rubric,
+    episodes: Sequence[Episode],
+    asked: Sequence[Hashable],
+    labels: Sequence[bool],
 ) -> list[Item]:
     marks = graded.score_batch(episodes)
     Tally(marks).check(after=1, abstentions=True)
     paid = marks if paying is graded else paying.score_batch(episodes)
-    asked = questions_of(episodes, lambda episode: str(episode.gold))
     items = [
         Item(n, episodes[n], asked[n], label, own, own.reward, other.reward, other.reward > 0.5)
         for n, (label, own, other) in enumerate(zip(labels, marks, paid, strict=True))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -160,7 +159,7 @@ def questions_of(
     groups: dict[object, str] = {}
     questions = []
     for episode in episodes:
-        asked = " ".join(re.findall(r"\w+|[^\w\s.,?!]", episode.prompt.casefold()))
+        asked = "".join(filter(str.isalnum, episode.prompt.casefold()))
         key = (asked, also(episode)) if asked else object()
         questions.append(groups.setdefault(key, str(episode.group)))
     return questions

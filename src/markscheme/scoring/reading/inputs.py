@@ -180,8 +180,9 @@ def read_episodes(record: Record, columns: Columns, rubric: Rubric) -> ReadRow:
         if len(samples) == 1:
             details |= _measurements(row)
         episodes = [read_episode(_readable(sample), **details) for sample in samples]
-        if "finish_reason" in row or "choices." in (columns.response or ""):
-            episodes = _with_stops(episodes, row, columns)
+        path = columns.response or ""
+        if "finish_reason" in row or "choices" in path or isinstance(samples[0], dict):
+            episodes = [_with_stop(episode, row, path, n) for n, episode in enumerate(episodes)]
         if KEY in row and columns.response == rollouts.COLUMNS["response"]:
             episodes = [rollouts.as_played(episode, row) for episode in episodes]
         return ReadRow(row, episodes, rubric.row_kind(episodes[0]))
@@ -212,18 +213,17 @@ def _measurements(row: Row) -> Row:
     return found
 
 
-def _with_stops(episodes: list[Episode], row: Row, columns: Columns) -> list[Episode]:
-    """Mark the samples that an API says it cut short, beside each choice or in a column."""
-    choice = re.match(r".*choices\.[^.]+\.", columns.response or "")
-    reasons = get(row, f"{choice[0] if choice else ''}finish_reason")
-    if not isinstance(reasons, list) or len(reasons) != len(episodes):
-        reasons = [reasons] * len(episodes)
-    return [
-        replace(episode, turns=(*episode.turns[:-1], replace(episode.turns[-1], stop="max_tokens")))
-        if reason == "length" and episode.turns
-        else episode
-        for episode, reason in zip(episodes, reasons, strict=True)
-    ]
+def _with_stop(episode: Episode, row: Row, response: str, number: int) -> Episode:
+    """Marked as cut short, if an API says so in its reply, beside its choice or in a column."""
+    path = response.replace("*", str(number))
+    homes = ("", f"{path}.choices.0.", *re.findall(r".*choices\W+\d+\]?\.", path))
+    for reason in (get(row, f"{home}finish_reason") for home in homes):
+        if isinstance(reason, list):  # a scored row keeps one sample, and the reasons of all
+            reason = dict(enumerate(reason)).get(get(row, f"{KEY}.sample") or number)
+        if reason == "length" and episode.turns:
+            *earlier, last = episode.turns
+            return replace(episode, turns=(*earlier, replace(last, stop="max_tokens")))
+    return episode
 
 
 def _holds_samples(response: Any, columns: Columns) -> bool:
