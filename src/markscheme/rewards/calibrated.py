@@ -53,9 +53,9 @@ class Calibration(NamedTuple):
         return low + (high - low) * (value - left) / (right - left)
 
     def save(self, path: Path) -> None:
-        stored: dict[str, object] = (
-            {"format": 1} if self.threshold is None else {"format": 2, "threshold": self.threshold}
-        )
+        stored: dict[str, object] = {"format": 1}
+        if self.threshold is not None:
+            stored = {"format": 2, "threshold": self.threshold}
         stored |= {"raw": self.raw, "calibrated": self.calibrated}
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(stored, indent=1) + "\n")

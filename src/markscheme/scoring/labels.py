@@ -54,10 +54,8 @@ class LabelledFiles:
         golds: str | None = None,
         id_column: str | None = None,
     ) -> None:
-        self.sources, self.gold_sources = (
-            find_sources(files),
-            find_sources([golds] if golds else []),
-        )
+        self.sources = find_sources(files)
+        self.gold_sources = find_sources([golds] if golds else [])
         self.columns, self.label, self.id_column = columns, label, id_column
 
     def protect(self, *outputs: Path | None) -> None:
@@ -142,13 +140,11 @@ def _of_column(samples: Sequence[Labelled], column: str) -> list[bool | None]:
 
 def _word(own: Labelled, column: str) -> str:
     """A row of several samples may have a label for each."""
-    value, place = unpacked(get(own.row, column)), own.sample or 0
-    if (
-        isinstance(value, list)
-        and place < len(value)
-        and (own.sample is not None or len(value) == 1)
-    ):
-        value = value[place]
+    value = unpacked(get(own.row, column))
+    if isinstance(value, list) and own.sample is not None and own.sample < len(value):
+        value = value[own.sample]
+    elif isinstance(value, list) and len(value) == 1 and own.sample is None:
+        (value,) = value
     return "" if is_blank(value) else plain_name(str(value))
 
 
