@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from markscheme.drafts import draft_of
 from markscheme.rewards.base import Reward, Scores
 from markscheme.rewards.columns import scored
 from markscheme.rewards.combine import Combination, FirstOf, Member
@@ -57,8 +58,8 @@ class Calibration(NamedTuple):
         if self.threshold is not None:
             stored = {"format": 2, "threshold": self.threshold}
         stored |= {"raw": self.raw, "calibrated": self.calibrated}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(stored, indent=1) + "\n")
+        with draft_of(path) as draft:
+            draft.write_text(json.dumps(stored, indent=1) + "\n")
 
     @classmethod
     def load(cls, path: Path) -> Calibration:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from markscheme.parsers.json_numbers import from_json
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.scored import resume_file
-from markscheme.scoring.writing import check_format, convert, partial_file
+from markscheme.scoring.reading.unfinished import partial_file, resume_file
+from markscheme.scoring.writing import check_format, convert
 from markscheme.types import SetupError
 
 FORMAT_VERSION = 1

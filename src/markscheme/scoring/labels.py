@@ -13,7 +13,7 @@ from markscheme.scoring.reading.golds import Golds
 from markscheme.scoring.reading.inputs import Input, needs_of, read_rows
 from markscheme.scoring.reading.records import Row, get, with_only
 from markscheme.scoring.reading.sources import find_sources
-from markscheme.scoring.scored import KEY, check_finished
+from markscheme.scoring.scored import KEY
 from markscheme.scoring.writing import protect
 from markscheme.types import Episode, SetupError
 
@@ -72,7 +72,6 @@ class LabelledFiles:
         if self.gold_sources:
             golds = Golds(self.gold_sources, self.columns.gold, self.id_column, rubric.sorts_rows)
         for source in self.sources:
-            check_finished(source)
             table = Input(source, self.columns, needs_of(rubric), rubric, golds)
             samples = list(_samples(table, rubric, say))
             try:

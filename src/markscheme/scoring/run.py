@@ -27,8 +27,9 @@ from markscheme.scoring.reading.golds import Golds
 from markscheme.scoring.reading.inputs import Input, needs_of, read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError
 from markscheme.scoring.reading.sources import Source, find_sources
+from markscheme.scoring.reading.unfinished import resume_file
 from markscheme.scoring.rollouts import saved_episode
-from markscheme.scoring.scored import KEY, resume_file
+from markscheme.scoring.scored import KEY
 from markscheme.scoring.statistics import Statistics, check_breakdown, observe
 from markscheme.scoring.survey import Choice, choose
 from markscheme.scoring.writing import check_format, protect

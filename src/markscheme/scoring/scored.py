@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from markscheme.rewards.steps import NAME as STEPS
 from markscheme.scoring.reading import flat
@@ -72,20 +71,9 @@ def counts_in_accuracy(result: Row) -> bool:
     return result["reward"] is not None and result["status"] not in ("scored", "bad_gold")
 
 
-def resume_file(out: Path) -> Path:
-    """It exists for as long as the run that writes `out` is unfinished."""
-    return out.with_name(f"{out.name}.resume")
-
-
-def check_finished(source: Source) -> None:
-    if source.path and resume_file(source.path).exists():
-        raise SetupError(f"{source.name} is unfinished; repeat the command that wrote it")
-
-
 def read_scored(sources: Iterable[Source]) -> Iterator[tuple[Row, Row]]:
     """Each row of files that `score` wrote, in any of its formats, and that row's result."""
     for source in sources:
-        check_finished(source)
         for row in source.rows(KNOWN_NAMES | {KEY}):
             yield row, _checked(row.get(KEY), source.name)
 

@@ -13,11 +13,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from markscheme.drafts import draft_of
 from markscheme.parsers.json_numbers import holds_spelled, to_json
 from markscheme.scoring.reading.flat import DETAILS, HEADLINE, JSON_CELLS, KEY
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.reading.sources import HUB, STDIN, Source
 from markscheme.scoring.reading.tables import guarded
+from markscheme.scoring.reading.unfinished import partial_file, resume_file
 from markscheme.settings import require
 from markscheme.types import SetupError
 
@@ -41,13 +43,9 @@ def check_format(out: Path) -> bool:
     return suffix != ".jsonl"
 
 
-def partial_file(out: Path) -> Path:
-    """Where rows gather as JSON Lines when `out` is of another format."""
-    return out.with_name(f"{out.name}.partial")
-
-
 def protect(sources: Iterable[Source], out: Path) -> None:
-    written = [path for path in (out, partial_file(out)) if path.exists()] if out.name else []
+    ours = (out, partial_file(out), resume_file(out)) if out.name else ()
+    written = [path for path in ours if path.exists()]
     for source in sources:
         for path in written:
             if _is_read_by(source, path):
@@ -66,13 +64,8 @@ def _is_read_by(source: Source, path: Path) -> bool:
 
 def convert(rows: Rows, out: Path) -> None:
     check_format(out)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    draft = out.with_name(f".{out.name}")
-    try:
+    with draft_of(out) as draft:
         _WRITERS[out.suffix.lower()](rows, draft)
-        draft.replace(out)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _as_text(value: Any) -> str:

@@ -19,6 +19,7 @@ from markscheme.scoring.reading.documents import BadZipFile, inspect_records, js
 from markscheme.scoring.reading.flat import restored
 from markscheme.scoring.reading.records import Record, Row, RowError
 from markscheme.scoring.reading.tables import table_records
+from markscheme.scoring.reading.unfinished import check_finished
 from markscheme.settings import require
 from markscheme.types import SetupError
 
@@ -41,6 +42,8 @@ class Source(NamedTuple):
     def records(self, known_names: Collection[str] = ()) -> Iterator[Record]:
         """A file that breaks off ends in a record that says why."""
         line = 0
+        if self.path:
+            check_finished(self.path)
         try:
             records = _records(self.path, known_names) if self.path else _hub_records(self.name)
             for record in records:
