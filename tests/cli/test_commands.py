@@ -1,4 +1,5 @@
 import json
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -149,9 +150,9 @@ def test_compare():
     summary = json.loads(run("compare", a, b, "--json", "--out", "flips.jsonl").stdout)
     counts = [summary[name] for name in ("rows", "only_in_a", "only_in_b", "gained", "lost")]
     assert counts == [6, 1, 0, 3, 1]
-    # The problems move by 1/2, 1 and -1/2: a mean of 1/3 with a standard error of sqrt(7) / 6.
-    half = 4.303 * 7**0.5 / 6
-    assert summary["accuracy"]["interval"] == pytest.approx([1 / 3 - half, 1 / 3 + half])
+    # The problems move by 1/2, 1 and -1/2. With 1 and -1 added, their mean is 1/5.
+    half = 1.959964 * statistics.stdev([1 / 2, 1, -1 / 2, 1, -1]) / 5**0.5
+    assert summary["accuracy"]["interval"] == pytest.approx([1 / 5 - half, 1 / 5 + half])
     flips = [(row["row"], row["prompt"], row["b"]["answer"]) for row in read("flips.jsonl")]
     assert flips == [(2, "q0", "1"), (3, "q1", "1"), (4, "q1", "1"), (6, "q2", "0")]
     assert "accuracy 50.0% 83.3% +33.3%" in words(run("compare", a, b))
@@ -182,4 +183,4 @@ def test_filter_keeps_the_prompt_and_the_gold_whole():
     run("filter", "b.jsonl", "--out", "kept.csv")
     run("score", "kept.csv", "--response", "id", "--out", "c.jsonl")
     (row,) = read("c.jsonl")
-    assert (row["prompt"], row["gold"], "messages" in row) == ("Negate x.", "-x", False)
+    assert (row["prompt"], row["gold"], row["messages"]) == ("Negate x.", "-x", [asked])

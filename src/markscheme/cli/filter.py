@@ -9,28 +9,51 @@ from markscheme.cli.console import fail, say
 
 
 def filter_problems(
+    context: typer.Context,
     files: Annotated[
-        list[Path], typer.Argument(help="Files that `score --out` wrote.", metavar="SCORED...")
+        list[Path],
+        typer.Argument(
+            help="Files that `score --out` wrote, or a training run's folder.", metavar="SCORED..."
+        ),
     ],
     out: Annotated[Path, typer.Option(help="Where to write the problems.")],
     low: Annotated[
         float, typer.Option("--min", min=0, max=1, help="The lowest pass rate to keep.")
     ] = 0.001,
     high: Annotated[float, typer.Option("--max", min=0, max=1, help="The highest.")] = 0.999,
+    varied: Annotated[
+        bool,
+        typer.Option(
+            "--varied",
+            help="Keep the problems whose rewards differ, at any pass rate unless --min or --max "
+            "is given.",
+        ),
+    ] = False,
 ) -> None:
     """Write one row a problem, with its pass rate, keeping a band of difficulty.
 
     By default it drops the problems that are always or never solved, which teach nothing.
     """
     from markscheme.scoring.difficulty import Band
-    from markscheme.scoring.reading.sources import find_sources
+    from markscheme.scoring.training_run import find_scored, protect_runs
     from markscheme.scoring.writing import check_format, convert, protect
 
     if low > high:
         fail("--min is above --max")
     check_format(out)
-    sources = find_sources(files)
+    sources, notes = find_scored(files)
     protect(sources, out)
-    band = Band(sources, low, high)
+    protect_runs(out)
+    for note in notes:
+        say(note)
+    if varied and not (_is_given(context, "low") or _is_given(context, "high")):
+        band = Band(sources, None, None, varied)
+    else:
+        band = Band(sources, low, high, varied)
     convert(band.rows, out)
-    say(f"wrote {len(band.rates):,} of {band.problems:,} problems to {out}")
+    say(f"wrote {len(band.kept):,} of {band.problems:,} problems to {out}")
+
+
+def _is_given(context: typer.Context, option: str) -> bool:
+    source = context.get_parameter_source(option)
+    return source is not None and source.name != "DEFAULT"

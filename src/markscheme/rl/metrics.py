@@ -10,12 +10,14 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, get_args
 
+from markscheme.drafts import draft_of
 from markscheme.parsers.json_numbers import to_json
 from markscheme.rewards.tally import Tally
 from markscheme.rl.config import Logging
 from markscheme.rl.rollout import Rollout, Stop
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.scored import KEY, counts_in_accuracy
+from markscheme.scoring.training_run import step_file
 from markscheme.settings import require
 
 FORMAT_VERSION = 1
@@ -96,10 +98,9 @@ class Log:
 
     def save_rollouts(self, folder: str, step: int, rows: Sequence[Row]) -> None:
         if self.settings.save_rollouts:
-            (self.out / folder).mkdir(exist_ok=True)
             lines = "".join(f"{to_json(row)}\n" for row in rows)
-            path = self.out / folder / f"step-{step:06}.jsonl"
-            path.write_text(lines, "utf-8", errors="backslashreplace")
+            with draft_of(step_file(self.out / folder, step)) as draft:
+                draft.write_text(lines, "utf-8", errors="backslashreplace")
 
     def close(self) -> None:
         if self.board:

@@ -156,7 +156,6 @@ class Task:
         pairs = zip(episodes, plays, strict=True)
         self._check_set([episode for episode, play in pairs if play.stop in ("done", "max_turns")])
         strict = bool(self.rubric.strict)
-        added = [name for name in (STEP, IDS) if name not in problem]
         rollouts = []
         for play, episode, marks in zip(plays, episodes, marked, strict=True):
             if episode.error:
@@ -165,6 +164,7 @@ class Task:
                 k: v for k, v in episode.columns.items() if k != ENV or v is not play.instance.env
             }
             kind, saved = self.rubric.row_kind(episode), replace(episode, columns=kept)
+            added = _not_of(problem, kept)
             rollouts.append(Rollout(saved, play.stop, play.speaker, marks, strict, added, kind))
         return rollouts
 
@@ -188,3 +188,11 @@ class Task:
         self._finished += len(finished)
         if self._finished >= ENOUGH:
             self.rubric.check_columns(replace(own, interactive=False) for own in finished)
+
+
+def _not_of(problem: Row, columns: Row) -> list[str]:
+    """The names that the loop or the environment gave a value, where the problem had none."""
+    added = [name for name in dict.fromkeys((STEP, IDS, *columns)) if name not in problem]
+    if problem.get("gold") is None and columns["gold"] is not None:
+        added.append("gold")
+    return added

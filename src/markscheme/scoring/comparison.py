@@ -1,84 +1,155 @@
-"""Two scored files side by side."""
+"""Two sets of scored rows side by side."""
 
 from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any
 
 from markscheme.parsers.json_numbers import as_written
-from markscheme.scoring.intervals import GroupedMean
-from markscheme.scoring.reading.records import Row, get
-from markscheme.scoring.reading.sources import find_sources
-from markscheme.scoring.run import PathLike
-from markscheme.scoring.scored import counts_in_accuracy, read_scored
-from markscheme.types import SetupError
+from markscheme.scoring.differences import Differences, Outcome
+from markscheme.scoring.grouping import Grouped, read_grouped
+from markscheme.scoring.reading.columns import IDS
+from markscheme.scoring.reading.records import Row, get, label
+from markscheme.scoring.reading.sources import Source
+from markscheme.scoring.rollouts import is_played
+from markscheme.scoring.scored import counts_in_accuracy, part_values, read_scored
+from markscheme.scoring.statistics import check_breakdown
+from markscheme.scoring.training_run import find_scored
+from markscheme.types import SetupError, total
+
+_MAX_LISTED = 20
+_SAMPLE = 200
+_COLUMNS = "problem, asked, correct, reward, parts, breakdown, shown"
+_PAIRS = "a JOIN b USING (partner, n)"
+_FIGURES = f"""
+    SELECT a.problem, a.breakdown, b.breakdown,
+        a.correct, a.reward, a.parts, b.correct, b.reward, b.parts
+    FROM {_PAIRS} ORDER BY 1
+"""
+_FLIPPED = f"""
+    SELECT a.line, (SELECT shown FROM raw_a WHERE rowid = a.line),
+        (SELECT shown FROM raw_b WHERE rowid = b.line)
+    FROM {_PAIRS} WHERE COALESCE(a.correct != b.correct, a.reward != b.reward) ORDER BY 1
+"""
 
 
 class Comparison:
-    """B against A. Rows pair up by their problem, and by their order within it."""
+    """B against A. Rows pair up by their problem, and by their order within it.
 
-    def __init__(self, a: PathLike, b: PathLike) -> None:
+    Each side is what `find_sources` takes, or a run's folder, for its last held-out episodes.
+    """
+
+    def __init__(self, a: Any, b: Any, by: Sequence[str] = ()) -> None:
+        first, second = find_scored([a], held_out=True), find_scored([b], held_out=True)
+        self.by = tuple(dict.fromkeys(by))
+        self.sources = [*first.sources, *second.sources]
+        self.notes = [*first.notes, *second.notes]
+        """Which rows were taken and how they were paired, where that is not plain."""
+        sample = [*_sample(first.sources), *_sample(second.sources)]
+        check_breakdown(self.by, sample)
         self.db = sqlite3.connect("")
-        for table, path in (("a", a), ("b", b)):
-            self.db.execute(f"CREATE TABLE raw_{table} (problem, correct, reward, shown)")
-            self.db.executemany(f"INSERT INTO raw_{table} VALUES (?, ?, ?, ?)", _entries(path))
-            place = "ROW_NUMBER() OVER (PARTITION BY problem ORDER BY rowid)"
-            self.db.execute(
-                f"CREATE TABLE {table} AS SELECT rowid line, {place} n, * FROM raw_{table}"
-            )
-        self.db.execute("CREATE INDEX pairing ON b (problem, n)")
-        if not self._one("SELECT COUNT(*) FROM a JOIN b USING (problem, n)"):
-            raise SetupError(
-                f"{a} and {b} share no problem; score both with the same --group column"
-            )
+        for table, side in (("a", first), ("b", second)):
+            self.db.execute(f"CREATE TABLE raw_{table} ({_COLUMNS})")
+            entries = map(self._entry, read_grouped(side.sources))
+            self.db.executemany(f"INSERT INTO raw_{table} VALUES (?, ?, ?, ?, ?, ?, ?)", entries)
+        if self._pair_by("problem"):
+            return
+        # A run's problem is known by all its columns, which the other side need not have.
+        if any(map(is_played, sample)) and self._pair_by("asked"):
+            self.notes.append("rows are paired by their prompt and gold alone")
+            return
+        raise SetupError(
+            f"{first.sources[0].name} and {second.sources[0].name} share no problem; "
+            "score both with the same --group column"
+        )
 
     def summary(self) -> Row:
-        paired = self._one("SELECT COUNT(*) FROM a JOIN b USING (problem, n)")
-        flips = "SELECT COUNT(*) FROM a JOIN b USING (problem, n) WHERE b.correct - a.correct = "
-        return {
-            "rows": paired,
-            "only_in_a": self._one("SELECT COUNT(*) FROM a") - paired,
-            "only_in_b": self._one("SELECT COUNT(*) FROM b") - paired,
-            "accuracy": self._difference("correct"),
-            "reward": self._difference("reward"),
-            "gained": self._one(flips + "1"),
-            "lost": self._one(flips + "-1"),
-        }
+        """All that `compare --json` prints."""
+        overall = Differences()
+        by: dict[str, dict[str, Differences]] = {name: defaultdict(Differences) for name in self.by}
+        for _, rows in groupby(self.db.execute(_FIGURES), itemgetter(0)):
+            pairs, shares = [], defaultdict(list)
+            for _, values_a, values_b, *figures in rows:
+                pairs.append(pair := (_outcome(*figures[:3]), _outcome(*figures[3:])))
+                for name, a, b in zip(by, json.loads(values_a), json.loads(values_b), strict=True):
+                    shares[name, a or b].append(pair)
+            overall.add(pairs)
+            for (name, value), share in shares.items():
+                by[name][value].add(share)
+        summary = overall.summary()
+        summary |= {f"only_in_{side}": self._count(side) - overall.rows for side in ("a", "b")}
+        for name, values in by.items():
+            summary.setdefault("by", {})[name] = {x: values[x].summary() for x in sorted(values)}
+        first_flipped = list(islice(self.flipped(), _MAX_LISTED))
+        return summary | {"notes": self.notes, "first_flipped": first_flipped}
 
     def flipped(self) -> Iterator[Row]:
         """The rows that became or ceased to be correct; with no verdicts, whose reward moved."""
-        changed = "COALESCE(a.correct != b.correct, a.reward != b.reward)"
-        query = f"SELECT a.line, a.shown, b.shown FROM a JOIN b USING (problem, n) WHERE {changed}"
-        for line, *sides in self.db.execute(f"{query} ORDER BY 1"):
-            a, b = map(json.loads, sides)
-            yield {"row": line, **a["problem"], "a": a["result"], "b": b["result"]}
+        for line, shown_a, shown_b in self.db.execute(_FLIPPED):
+            a, b = json.loads(shown_a), json.loads(shown_b)
+            row = {"row": line, "id": b["id"] if a["id"] is None else a["id"], **a["problem"]}
+            row |= {"a": a["result"], "b": b["result"]}
+            for name in ("response", "file"):
+                row |= {f"{name}_a": a[name], f"{name}_b": b[name]}
+            yield row
 
-    def _difference(self, column: str) -> Row:
-        means = GroupedMean(), GroupedMean(), GroupedMean()
-        sums = f"SELECT SUM(a.{column}), SUM(b.{column}), COUNT(*) FROM a JOIN b USING (problem, n)"
-        for a, b, size in self.db.execute(
-            f"{sums} WHERE a.{column} + b.{column} NOT NULL GROUP BY problem"
-        ):
-            for mean, total in zip(means, (a, b, b - a), strict=True):
-                mean.add(total, size)
-        return {
-            "a": means[0].mean,
-            "b": means[1].mean,
-            "difference": means[2].mean,
-            "interval": means[2].interval(),
-        }
-
-    def _one(self, query: str) -> int:
-        return int(self.db.execute(query).fetchone()[0])
-
-
-def _entries(path: PathLike) -> Iterator[tuple[object, ...]]:
-    for row, result in read_scored(find_sources([path])):
-        columns = result["columns"]
-        shown = {
-            "problem": {key: as_written(get(row, columns.get(key))) for key in ("prompt", "gold")},
-            "result": {key: result[key] for key in ("status", "reward", "answer", "reason")},
-        }
+    def _entry(self, own: Grouped) -> tuple[object, ...]:
+        result, shown = own.result, _shown(own)
         correct = result["status"] == "correct" if counts_in_accuracy(result) else None
-        yield result["group"], correct, result["reward"], json.dumps(shown, default=str)
+        prompt, gold = map(label, shown["problem"].values())
+        asked = json.dumps([prompt, gold]) if prompt else None
+        breakdown = [label(get(own.row, name)) for name in self.by]
+        details = (json.dumps(x, default=str) for x in (_parts(result), breakdown, shown))
+        return own.problem, asked, correct, result["reward"], *details
+
+    def _pair_by(self, column: str) -> bool:
+        place = f"ROW_NUMBER() OVER (PARTITION BY {column} ORDER BY rowid)"
+        for table in ("a", "b"):
+            self.db.execute(f"DROP TABLE IF EXISTS {table}")
+            self.db.execute(
+                f"CREATE TABLE {table} AS SELECT rowid line, {column} partner, {place} n, "
+                f"problem, correct, reward, parts, breakdown FROM raw_{table}"
+            )
+        self.db.execute("CREATE INDEX pairing ON b (partner, n)")
+        return self._count(_PAIRS) > 0
+
+    def _count(self, table: str) -> int:
+        return int(self.db.execute(f"SELECT COUNT(*) FROM {table}").fetchone()[0])
+
+
+def _sample(sources: Sequence[Source]) -> list[Row]:
+    return [row for source in sources for row, _ in islice(read_scored([source]), _SAMPLE)]
+
+
+def _outcome(correct: int | None, reward: float | None, parts: str) -> Outcome:
+    return Outcome(None if correct is None else bool(correct), reward, json.loads(parts))
+
+
+def _parts(result: Row) -> dict[str, float | None]:
+    """A lone part is left out: it is the reward, and is written only for rows in trouble."""
+    parts: dict[str, float | None] = {}
+    for name, value in part_values(result):
+        parts[name] = total(parts.get(name, 0.0), value)
+    for name, score in result.get("scores", {}).items():
+        parts |= {f"{name}/{part}": value for part, value in score.get("parts", {}).items()}
+    return parts if len(parts) > 1 else {}
+
+
+def _shown(own: Grouped) -> Row:
+    row, columns = own.row, own.result["columns"]
+    response = get(row, columns.get("response"))
+    if "sample" in own.result and isinstance(response, list):  # it was one of a list of samples
+        response = response[0]
+    ids = [name for name in (*IDS, columns.get("group")) if get(row, name) is not None]
+    return {
+        "id": get(row, ids[0]) if ids else None,
+        "problem": {key: as_written(get(row, columns.get(key))) for key in ("prompt", "gold")},
+        "result": {key: own.result[key] for key in ("status", "reward", "answer", "reason")},
+        "response": response,
+        "file": own.source,
+    }

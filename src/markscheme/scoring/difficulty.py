@@ -1,57 +1,121 @@
-"""The problems of a scored file, by how often they are solved."""
+"""The problems of scored rows, by how often they are solved and how their rewards vary."""
 
 from __future__ import annotations
 
+import sqlite3
 from collections.abc import Iterator, Sequence
+from typing import Any
 
+from markscheme.parsers.transcripts.conversation import Message
 from markscheme.parsers.transcripts.episode import read_episode
+from markscheme.scoring.grouping import read_grouped
 from markscheme.scoring.reading.records import Row, get
 from markscheme.scoring.reading.sources import Source
-from markscheme.scoring.rollouts import problem_in
-from markscheme.scoring.scored import KEY, read_scored
-from markscheme.scoring.statistics import Statistics, observe
+from markscheme.scoring.rollouts import is_played, problem_in
+from markscheme.scoring.scored import KEY, counts_in_accuracy, read_scored
 from markscheme.types import SetupError
+
+_ROUNDING = 1e-9
+"""Sums of the same weights in another order differ by less."""
+_BY_PROBLEM = """
+    SELECT MIN(line), 1.0 * SUM(solved) / SUM(marked), SUM(marked),
+        SUM(paid) / SUM(rewarded), SUM(rewarded), AVG(spread), MAX(spread)
+    FROM (
+        SELECT problem, MIN(rowid) line, SUM(correct) solved, COUNT(correct) marked,
+            TOTAL(reward) paid, COUNT(reward) rewarded,
+            CASE WHEN COUNT(reward) > 1 THEN MAX(reward) - MIN(reward) END spread
+        FROM rows GROUP BY problem, batch
+    ) GROUP BY problem
+"""
 
 
 class Band:
-    """The problems whose pass rate is from `low` to `high`."""
+    """The problems whose pass rate is from `low` to `high`. With neither, it needs no verdicts.
 
-    def __init__(self, sources: Sequence[Source], low: float, high: float) -> None:
-        statistics = Statistics()
-        statistics.add(observe(row, result) for row, result in read_scored(sources))
+    With `varied`, only those of them whose rewards differ within a group.
+    """
+
+    def __init__(
+        self, sources: Sequence[Source], low: float | None, high: float | None, varied: bool = False
+    ) -> None:
         self.sources, self.problems = sources, 0
-        self.rates: dict[str, tuple[float, int]] = {}
-        for group, rate, size in statistics.pass_rates():
+        self.kept: dict[int, Row] = {}
+        """Each problem's figures, by the number of its first row."""
+        db = sqlite3.connect("")
+        db.execute("CREATE TABLE rows (problem, batch, correct, reward)")
+        db.executemany("INSERT INTO rows VALUES (?, ?, ?, ?)", _entries(sources))
+        is_banded, has_groups = low is not None or high is not None, False
+        low, high = low or 0.0, 1.0 if high is None else high
+        for line, rate, marked, mean, rewarded, spread, widest in db.execute(_BY_PROBLEM):
+            if is_banded and not marked:
+                continue
             self.problems += 1
-            if low <= rate <= high:
-                self.rates[group] = rate, size
-        if not self.problems:
-            raise SetupError("no row is marked correct or not, so there are no pass rates")
+            has_groups |= widest is not None
+            if is_banded and not low <= rate <= high:
+                continue
+            if varied and (widest or 0) <= _ROUNDING:
+                continue
+            self.kept[line] = {"pass_rate": rate, "sample_count": marked or rewarded}
+            if varied:
+                self.kept[line] |= {"mean_reward": mean, "reward_spread": spread}
+        db.close()
+        if is_banded and not self.problems:
+            raise SetupError(
+                "no row is marked correct or not, so there are no pass rates; "
+                "--varied, with no --min or --max, goes by the rewards"
+            )
+        if varied and not has_groups:
+            raise SetupError("no group has two rewards, so none can vary; sample each problem more")
 
     def rows(self) -> Iterator[Row]:
         """The first row of each, without its response."""
-        waiting = dict(self.rates)
-        for row, result in read_scored(self.sources):
-            if result["group"] in waiting:
-                rate, size = waiting.pop(result["group"])
-                yield _problem(row, result["columns"]) | {"pass_rate": rate, "sample_count": size}
+        for line, (row, result) in enumerate(read_scored(self.sources), 1):
+            if line in self.kept:
+                yield _problem(row, result["columns"]) | self.kept[line]
+
+
+def _entries(sources: Sequence[Source]) -> Iterator[tuple[object, ...]]:
+    for _, _, result, problem, batch in read_grouped(sources):
+        correct = result["status"] == "correct" if counts_in_accuracy(result) else None
+        yield problem, batch, correct, result["reward"]
 
 
 def _problem(row: Row, columns: dict[str, str]) -> Row:
     """The field that holds the response goes, and whatever else is needed from it stays."""
+    kept = {name: value for name, value in problem_in(row).items() if name != KEY}
+    if is_played(row):
+        return kept
     response = columns["response"]
-    holder = response if response in row else response.partition(".")[0]
-    kept = {name: value for name, value in problem_in(row).items() if name not in (KEY, holder)}
+    holder, *inside = [response] if response in row else response.split(".")
+    if any(columns.get(role, "").startswith(f"{holder}.") for role in ("prompt", "gold")):
+        kept = _without(kept, [holder, *inside])
+    else:
+        kept.pop(holder, None)
     for role in ("prompt", "gold"):
         if role in columns and columns[role] not in kept:
             kept[role] = get(row, columns[role])
-    if "prompt" not in columns and (asked := _asked(get(row, response))):
+    opening, asked = _opening(get(row, response))
+    if opening:
+        kept.setdefault("messages", opening)
+    if asked and "prompt" not in columns:
         kept["prompt"] = asked
     return kept
 
 
-def _asked(response: object) -> str:
+def _without(fields: Row, path: list[str]) -> Row:
+    """Where the path cannot be followed through objects, all that lies further along it goes."""
+    name, *rest = path
+    others = {key: value for key, value in fields.items() if key != name}
+    inner = fields.get(name)
+    if rest and isinstance(inner, dict) and rest[0] in inner:
+        return {**fields, name: _without(inner, rest)}
+    return others
+
+
+def _opening(response: Any) -> tuple[list[Message], str]:
+    """The messages before the model began, and the last thing that the user said in them."""
     try:
-        return read_episode(response).prompt
+        episode = read_episode(response)
     except (TypeError, ValueError, AttributeError):
-        return ""
+        return [], ""
+    return list(episode.context), episode.prompt

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _Z = 1.959964
 
@@ -46,6 +46,20 @@ class GroupedMean:
 
     def share_interval(self) -> list[float] | None:
         return self.wilson(_Z, fewest=self.groups) if self.rows else None
+
+    def difference_interval(self, reach: float) -> list[float] | None:
+        """For rows that are each a difference of two values, which is at most `reach` either way.
+
+        As in Bonett and Price's interval, one problem that rose all the way and one that fell are
+        added, since a sample in which few problems moved does not show that few can.
+        """
+        if not self.rows or reach <= 0:
+            return None
+        padded, size = replace(self), round(self._sizes / self.rows)
+        padded.add(reach * size, size)
+        padded.add(-reach * size, size)
+        middle, half = padded.total / padded.rows, _Z * math.sqrt(padded._variance)
+        return [max(middle - half, -reach), min(middle + half, reach)]
 
     def wilson(self, z: float, fewest: int) -> list[float]:
         """Wilson's interval, at the number of independent rows that would vary as these do."""

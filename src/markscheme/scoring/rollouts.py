@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +24,8 @@ from markscheme.types import Episode, Turn
 COLUMNS = {"response": "messages", "gold": "gold", "prompt": "prompt"}
 
 _RESPONSE_NAMES = frozenset(" ".join(USUAL["response"]).split())
+_OF_THE_RUN = ("group", "messages", "tokens", "stop")
+_GROUP_NAME = re.compile(r"(eval|step\d+)-\d+")
 
 
 def write_rollout(episode: Episode, facts: Row) -> tuple[Row, Row]:
@@ -34,7 +37,7 @@ def write_rollout(episode: Episode, facts: Row) -> tuple[Row, Row]:
     displaced = {
         name: value
         for name, value in episode.columns.items()
-        if name != KEY and (name not in row or row[name] is not value)
+        if name != KEY and (name not in row or name in _OF_THE_RUN or row[name] is not value)
     }
     saved = {"turns": list(map(write_played_turn, episode.turns)), "thinking": episode.thinking}
     return row, {**saved, **write_setting(episode), "columns": displaced}
@@ -46,14 +49,24 @@ def saved_episode(row: Row) -> Row | None:
     return saved if isinstance(saved, dict) else None
 
 
+def is_played(row: Row) -> bool:
+    """Whether `train` or `eval` wrote it. The first release saved no episode in its rows."""
+    if saved_episode(row):
+        return True
+    return row.keys() >= {KEY, *_OF_THE_RUN} and bool(_GROUP_NAME.fullmatch(str(row["group"])))
+
+
 def turns_of(row: Row) -> tuple[Turn, ...]:
     return as_played(read_episode(row.get("messages") or []), row).turns
 
 
 def problem_in(row: Row) -> Row:
     """A row without what its run added, which would hide that of the next run."""
-    saved = saved_episode(row) or {}
-    own = {**row, **saved.get("columns", {})}
+    if not is_played(row):
+        return row
+    saved = saved_episode(row) or {"added": ["step"]}
+    own = {name: value for name, value in row.items() if name not in _OF_THE_RUN}
+    own |= saved.get("columns", {})
     return {name: value for name, value in own.items() if name not in saved.get("added", ())}
 
 
