@@ -156,6 +156,8 @@ class Score:
     """For a graded reward such as a judge's, the value above which it passes."""
     parts: Mapping[str, float] = field(default_factory=dict, hash=False)
     """Figures that the value was made from. They are logged, and add nothing to it."""
+    evidence: tuple[int, int, int] | None = field(default=None, compare=False, repr=False)
+    """What a turn was paid for, as `(call, start, end)`: `turn.calls[call].result[start:end]`."""
 
     @property
     def passed(self) -> bool:
@@ -177,6 +179,8 @@ class Marks:
     """The weighted sum of each turn's rewards."""
     scores: Mapping[str, Score]
     turn_scores: Mapping[str, tuple[Score, ...]]
+    weights: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
+    """Of the rewards whose weight is not 1."""
 
     @property
     def reward(self) -> float | None:

@@ -8,14 +8,18 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
+from typing import TypeAlias
 
 from markscheme.checkers.text.aliases import forms_of
 from markscheme.checkers.text.matching import find_date, find_whole
 from markscheme.checkers.text.spelling import spelled
 from markscheme.checkers.text.words import FUNCTION_WORDS, Match, Word, split_words
 from markscheme.lazy import regex
+
+Found: TypeAlias = tuple[int, int] | str
+"""Where the gold stands in a result, or else why the result is no evidence for it."""
 
 MAX_READ = 40_000
 """Characters of results in one turn. Some sixty passages fit, and more hold a gold by chance."""
@@ -68,13 +72,17 @@ def topic_of(text: str) -> set[str]:
     return {word.text[:_STEM] for word in words if word.text not in _EMPTY_WORDS}
 
 
-def objection(result: str, gold: Sequence[str], topic: set[str], query: str = "") -> str:
-    """Why the result is no evidence for the gold, or "" if it is. `topic` is the prompt's."""
+def find_mention(result: str, gold: Sequence[str]) -> Found:
+    """Any mention of the gold, whether or not it is singled out."""
     said = split_words(result)
-    aliases = [form.words for alias in gold for form in forms_of(alias, False)]
-    finders = (find_whole, find_date)
-    found = (match for alias in aliases for find in finders for match in find(alias, said))
-    if not (mentions := list(islice(found, _MAX_MENTIONS))):
+    first = next(_mentions(said, _aliases(gold)), None)
+    return ABSENT if first is None else _span(first, said)
+
+
+def find_evidence(result: str, gold: Sequence[str], topic: set[str], query: str = "") -> Found:
+    """The first mention that singles the gold out. `topic` is the prompt's."""
+    said, aliases = split_words(result), _aliases(gold)
+    if not (mentions := list(islice(_mentions(said, aliases), _MAX_MENTIONS))):
         return ABSENT
     spans, numbering = _bookkeeping(result, topic), _numbering(said)
     stated = [m for m in mentions if not _is_bookkeeping(m, said, spans, numbering)]
@@ -91,7 +99,20 @@ def objection(result: str, gold: Sequence[str], topic: set[str], query: str = ""
         _not_singled_out(m, said, sought, brief or not (topic or said[m.start].is_number))
         for m in stated
     ]
-    return reasons[0] if all(reasons) else ""
+    return reasons[0] if all(reasons) else _span(stated[reasons.index("")], said)
+
+
+def _aliases(gold: Sequence[str]) -> list[Sequence[Word]]:
+    return [form.words for alias in gold for form in forms_of(alias, False)]
+
+
+def _mentions(said: list[Word], aliases: list[Sequence[Word]]) -> Iterator[Match]:
+    finders = (find_whole, find_date)
+    return (match for alias in aliases for find in finders for match in find(alias, said))
+
+
+def _span(match: Match, said: list[Word]) -> tuple[int, int]:
+    return said[match.start].start, said[match.end - 1].end
 
 
 def _not_singled_out(match: Match, said: list[Word], topic: set[str], brief: bool) -> str:
@@ -170,7 +191,7 @@ def _is_bookkeeping(
 ) -> bool:
     if match.end - match.start == 1 and match.start in numbering:
         return True
-    start, end = said[match.start].start, said[match.end - 1].end
+    start, end = _span(match, said)
     at = bisect_right(spans, start, key=lambda span: span[0])
     # A gold that is itself a label or an address fills its span.
     holders = (span for span in spans[max(at - 2, 0) : at] if end <= span[1])

@@ -76,9 +76,11 @@ class Sheet:
     def marks(self, rewards: Iterable[Reward]) -> Marks:
         """The weighted sums."""
         sums: list[float | None] = [0.0] * (1 + len(self.episode.turns))  # the outcome first
-        scores, turn_scores = {}, {}
+        scores, turn_scores, weights = {}, {}, {}
         for reward in rewards:
             own, level = self.scores[reward.name], self.levels[reward.name]
+            if reward.weight != 1:
+                weights[reward.name] = reward.weight
             if level != "turn":
                 scores[reward.name] = own[0]
             if level != "episode":
@@ -90,7 +92,7 @@ class Sheet:
                 else:
                     sums[place] = so_far + reward.weight * value
         outcome = None if self.episode.left_out else sums[0]
-        return Marks(outcome, tuple(sums[1:]), scores, turn_scores)
+        return Marks(outcome, tuple(sums[1:]), scores, turn_scores, weights)
 
     def give_verdict(self, rewards: Iterable[Reward]) -> None:
         """Where no reward gave a verdict, the first that checks the answer gives one by passing."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, TypeAlias
 
 from pydantic import Field
 
@@ -12,11 +12,14 @@ from markscheme.checkers.text.verify import mentions_gold
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.transcripts.conversation import asked_chat
 from markscheme.rewards.base import Reward
-from markscheme.rewards.evidence import ABSENT, MAX_READ, objection
+from markscheme.rewards.evidence import ABSENT, MAX_READ, find_evidence, find_mention
 from markscheme.rewards.sameness import gists, leaves
 from markscheme.rewards.working import Working
 from markscheme.settings import settings
-from markscheme.types import Episode, Score, ToolCall, Turn
+from markscheme.types import Episode, Score, Turn
+
+_Paid: TypeAlias = tuple[int, int, int] | str
+"""A turn's `Score.evidence`, or else why it has none."""
 
 _NO_CALL = Score(0.0, "no call")
 _MAX_RESULT = 200_000
@@ -106,32 +109,33 @@ class ResultUseful(Reward):
             yield from self.throughout(episode, Score(None, str(error)))
             return
         spent = "" if gold else "any text holds a yes or a no"
-        faults = (_absences if self.allow_supplied else _objections)(episode, gold)
+        finds = (_mentions if self.allow_supplied else _discoveries)(episode, gold)
         for turn in episode.turns:
             if not turn.calls:
                 yield _NO_CALL
-            elif fault := spent or next(faults):
-                yield Score(0.0, fault)
+            elif isinstance(found := spent or next(finds), str):
+                yield Score(0.0, found)
             else:
-                yield Score(1.0, "the gold is in the result")
+                yield Score(1.0, "the gold is in the result", evidence=found)
                 spent = "an earlier result already held the gold" if self.once else ""
 
 
-def _results(turn: Turn) -> list[tuple[ToolCall, str]]:
-    ran = (call for call in turn.calls if not call.failed and not call.problem)
-    return [(call, str(call.result)) for call in ran if call.result]
+def _results(turn: Turn) -> dict[int, str]:
+    """Of the calls that worked, by their place in the turn."""
+    ran = ((n, call) for n, call in enumerate(turn.calls) if not call.failed and not call.problem)
+    return {n: str(call.result) for n, call in ran if call.result}
 
 
-def _absences(episode: Episode, gold: list[str]) -> Iterator[str]:
-    """For each turn with calls, "" if a result holds the gold."""
+def _mentions(episode: Episode, gold: list[str]) -> Iterator[_Paid]:
+    """For each turn with calls, the first place at which a result holds the gold."""
     for turn in episode.turns:
         if turn.calls:
-            found = any(mentions_gold(text[:_MAX_RESULT], gold) for _, text in _results(turn))
-            yield "" if found else ABSENT
+            finds = ((n, find_mention(x[:_MAX_RESULT], gold)) for n, x in _results(turn).items())
+            yield next(((n, *found) for n, found in finds if not isinstance(found, str)), ABSENT)
 
 
-def _objections(episode: Episode, gold: list[str]) -> Iterator[str]:
-    """For each turn with calls, why it found nothing, or "" if it found the gold."""
+def _discoveries(episode: Episode, gold: list[str]) -> Iterator[_Paid]:
+    """For each turn with calls, where it found the gold, or why it found nothing."""
     chat = asked_chat(episode)
     known = any(mentions_gold(message["content"], gold) for message in chat)
     spent = "the prompt already holds the gold" if known else ""
@@ -143,25 +147,44 @@ def _objections(episode: Episode, gold: list[str]) -> Iterator[str]:
         # A query stays spent: a tool with memory could echo it in a later turn.
         if not spent and any(working.supplies(call, gold) for call in turn.calls):
             spent = "a query itself supplied the gold"
-        yield spent or _objection(_results(turn), gold, working)
+        yield spent or _discovery(turn, gold, working)
 
 
-def _objection(results: list[tuple[ToolCall, str]], gold: list[str], working: Working) -> str:
-    if sum(len(text) for _, text in results) > MAX_READ:
+def _discovery(turn: Turn, gold: list[str], working: Working) -> _Paid:
+    results = _results(turn)
+    if sum(map(len, results.values())) > MAX_READ:
         return f"more than {MAX_READ:,} characters of results single nothing out"
-    reasons, looked_up = [], []
-    for call, text in results:
-        if working.computes(call, text):  # here [3] is a list of one value, and no citation
-            doubt = working.objection(call, text)
-            reasons.append(doubt or objection(text.strip("[]\n "), gold, working.topic))
+    finds: list[_Paid] = []
+    looked_up, queries = {}, []
+    for n, text in results.items():
+        call = turn.calls[n]
+        if working.computes(call, text):
+            finds.append(working.objection(call, text) or _computed(n, text, gold, working.topic))
         else:
-            asked = "\n".join(leaves(call.arguments, names=False))
-            looked_up.append((asked, text))
-            working.unread.append((text, asked))
-    if looked_up:  # read together, since a list is no less one for coming in many results
-        asked, found = map("\n".join, zip(*looked_up, strict=True))
-        reasons.append(objection(found, gold, working.topic, asked))
-    return min(reasons, key=lambda reason: (bool(reason), reason == ABSENT), default=ABSENT)
+            looked_up[n] = text
+            queries.append("\n".join(leaves(call.arguments, names=False)))
+            working.unread.append((text, queries[-1]))
+    if looked_up:
+        finds.append(_looked_up(looked_up, gold, working.topic, "\n".join(queries)))
+    return min(finds, key=lambda found: (isinstance(found, str), found == ABSENT), default=ABSENT)
+
+
+def _computed(call: int, result: str, gold: list[str], topic: set[str]) -> _Paid:
+    bare = result.strip("[]\n ")  # here [3] is a list of one value, and no citation
+    if isinstance(found := find_evidence(bare, gold, topic), str):
+        return found
+    offset = result.index(bare)
+    return call, offset + found[0], offset + found[1]
+
+
+def _looked_up(results: dict[int, str], gold: list[str], topic: set[str], query: str) -> _Paid:
+    """They are read together, since a list is no less one for coming in many results."""
+    if isinstance(found := find_evidence("\n".join(results.values()), gold, topic, query), str):
+        return found
+    (start, end), calls = found, iter(results)
+    while start > (length := len(results[call := next(calls)])):
+        start, end = start - length - 1, end - length - 1
+    return call, start, min(end, length)
 
 
 def _require_real_results(episode: Episode) -> None:

@@ -35,7 +35,9 @@ def result_of(marks: Marks, group: str, detailed: bool, kind: str = "") -> Row:
         result["span"] = list(main.verdict.span)
     if main.verdict is not None and main.verdict.rule:
         result["rule"] = main.verdict.rule
-    if detailed or main.value is None or main.error or main.parts:
+    if marks.weights:
+        result["weights"] = dict(marks.weights)
+    if detailed or marks.weights or main.value is None or main.error or main.parts:
         result["scores"] = {name: _score(score) for name, score in marks.scores.items()}
     if marks.turn_scores:
         result["turn_rewards"] = list(marks.turn_rewards)
@@ -53,9 +55,14 @@ def _most_telling(marks: Marks) -> Score:
 
 
 def _score(score: Score) -> Row:
-    failed = {"failed": True} if score.failed else {}
-    parts = {"parts": dict(score.parts)} if score.parts else {}
-    return {"value": score.value, "reason": score.reason, **failed, **parts}
+    written: Row = {"value": score.value, "reason": score.reason}
+    if score.failed:
+        written["failed"] = True
+    if score.parts:
+        written["parts"] = dict(score.parts)
+    if score.evidence:
+        written["evidence"] = list(score.evidence)
+    return written
 
 
 def part_values(result: Row) -> Iterator[tuple[str, float | None]]:

@@ -68,12 +68,15 @@ def write_episode(episode: Episode, whole: bool) -> Json:
 
 
 def write_marks(marks: Marks) -> Json:
+    details = _each_score(marks, _write_details)
+    if marks.weights:
+        details["weights"] = marks.weights
     return {
         "reward": marks.reward,
         "outcome": marks.outcome,
         "turn_rewards": marks.turn_rewards,
         **_each_score(marks, _write_score),
-        "details": _each_score(marks, _write_details),
+        "details": details,
     }
 
 
@@ -109,6 +112,8 @@ def _write_details(score: Score) -> Json:
     details: Json = {"parts": score.parts} if score.parts else {}
     if score.verdict is not None:
         details |= {"span": score.verdict.span, "rule": score.verdict.rule}
+    if score.evidence:
+        details["evidence"] = score.evidence
     return details
 
 
@@ -123,7 +128,8 @@ def read_marks(result: Json) -> Marks:
     for name, each in result["turn_scores"].items():
         pairs = zip_longest(each, details["turn_scores"].get(name, ()))
         turn_scores[name] = tuple(_read_score(score, own or {}) for score, own in pairs)
-    return Marks(result["outcome"], tuple(result["turn_rewards"]), scores, turn_scores)
+    weights = details.get("weights", {})
+    return Marks(result["outcome"], tuple(result["turn_rewards"]), scores, turn_scores, weights)
 
 
 def _read_score(score: Json, details: Json) -> Score:
@@ -136,6 +142,7 @@ def _read_score(score: Json, details: Json) -> Score:
         error=score["error"],
         pass_mark=score["pass_mark"],
         parts=details.get("parts", {}),
+        evidence=tuple(details["evidence"]) if "evidence" in details else None,
     )
 
 
