@@ -1,12 +1,20 @@
-"""Import public names and compile patterns on first use, so that what is unused costs nothing."""
+"""Import public names and compile patterns on first use, so that what is unused costs nothing.
+
+What a process has used so far must not show in a pickle, so public names are pickled by name.
+"""
 
 from __future__ import annotations
 
 import re
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial, wraps
 from importlib import import_module
-from typing import cast
+from types import ModuleType
+from typing import Any, ParamSpec, TypeVar, cast
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _TRAINING = ("torch", "transformers", "httpx")
 
@@ -27,7 +35,33 @@ def exports(package: str, names: Sequence[str], homes: Sequence[str]) -> Callabl
                 return getattr(module, name)
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
+    pickle_by_name(package)
     return find
+
+
+class _Package(ModuleType):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return import_module, (self.__name__,)
+
+
+def pickle_by_name(package: str) -> None:
+    """Else dill copies all that is in a package that is installed as editable, and fails."""
+    sys.modules[package].__class__ = _Package
+
+
+def sealed(function: Callable[P, T]) -> Callable[P, T]:
+    """For a public function, so that `datasets.map` can hash a function that calls it.
+
+    dill follows each function that a function names, and never returns from two that call each
+    other, as a parser's do. It does not look inside a `partial`.
+    """
+    hidden = partial(function)
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        return hidden(*args, **kwargs)
+
+    return call
 
 
 class _Pattern:

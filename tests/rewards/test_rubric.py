@@ -152,3 +152,8 @@ def test_mistakes_in_toml(tmp_path, text, message):
     (tmp_path / "rubric.toml").write_text(text)
     with pytest.raises(SetupError, match=message):
         load_rubric(tmp_path / "rubric.toml")
+
+
+def test_a_rubric_file_may_end_in_capitals(tmp_path):
+    (tmp_path / "r.TOML").write_text('[[reward]]\ntype = "math_answer"')
+    assert load_rubric(tmp_path / "r.TOML").score(r"\boxed{4}", gold="4").reward == 1

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from markscheme import rewards
+from markscheme.lazy import sealed
 from markscheme.parsers.transcripts.formats import ToolTags
 from markscheme.rewards.base import Reward
 from markscheme.rewards.function import Function
@@ -37,6 +38,7 @@ class _RubricFile:
     trust_results: bool = False
 
 
+@sealed
 def load_rubric(source: RubricSource, folder: Path | None = None) -> Rubric:
     """A rubric from a preset's name, a TOML file, `module:object`, a reward or a function.
 
@@ -47,7 +49,7 @@ def load_rubric(source: RubricSource, folder: Path | None = None) -> Rubric:
     if not isinstance(source, str | os.PathLike):
         return Rubric(source)
     name = os.fspath(source)
-    if name in PRESETS or name.endswith(".toml"):
+    if name in PRESETS or name.lower().endswith(".toml"):
         path = PRESETS.get(name) or (folder or Path()) / name
         return rubric_from_table(read_toml(path), str(path), path.parent)
     if ":" not in name:
