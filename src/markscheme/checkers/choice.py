@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from string import ascii_uppercase
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from markscheme.checkers.finding import (
     Finding,
@@ -18,7 +18,9 @@ from markscheme.checkers.finding import (
 )
 from markscheme.parsers.answers.found import Found
 from markscheme.parsers.answers.gold import BadGoldError
+from markscheme.parsers.answers.markers import is_marker
 from markscheme.parsers.answers.options import Options, Table, leading_labels, read_options
+from markscheme.parsers.plain import plain_items
 
 Choices: TypeAlias = Sequence[str] | Mapping[str, str]
 CompareTexts = Callable[[str, str], Finding]
@@ -28,7 +30,7 @@ _SET_OFF = re.compile(r"(?<![^\s(])([A-J])(?:\)|[.:]\s)")
 
 def labelled(choices: Choices | None) -> Table:
     """The label and text of each option."""
-    if not choices:
+    if choices is None or not (choices := plain_items(choices)):
         return ()
     if isinstance(choices, str):
         raise TypeError("choices must be a list of options or a dict by letter, not one string")
@@ -38,6 +40,13 @@ def labelled(choices: Choices | None) -> Table:
     read = [read_options(text, tuple((label, "") for label, _ in table)) for _, text in table]
     own = [(each.labels[0], each.text) for each in read if each and each.text]
     return tuple(own) if [pair[0] for pair in own] == [pair[0] for pair in table] else table
+
+
+def offered_marker(gold: Any, table: Table) -> Any:
+    """A question may offer `NaN` or `#REF!` as an option. Such a gold becomes its label."""
+    if isinstance(gold, str) and is_marker(gold):
+        return next((label for label, text in table if text == gold), gold)
+    return gold
 
 
 def gold_options(gold: str) -> Options | None:

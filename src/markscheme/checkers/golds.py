@@ -7,14 +7,16 @@ from functools import lru_cache
 from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
-from markscheme.checkers.choice import gold_options, labelled
+from markscheme.checkers.choice import gold_options, labelled, offered_marker
 from markscheme.checkers.text.aliases import aliases_of, listed_aliases
 from markscheme.lazy import regex
 from markscheme.limits import LimitError
 from markscheme.parsers.answers.gold import BadGoldError, gold_answer, gold_text
 from markscheme.parsers.columns import cells_of, unpacked
+from markscheme.parsers.literals import printed_strings
 from markscheme.parsers.math.vocabulary import FUNCTIONS, SYMBOL_WORDS
 from markscheme.parsers.phrases import names_a_value
+from markscheme.parsers.plain import plain_items
 
 Shape: TypeAlias = Literal["math", "number", "letter", "words", "unusable"]
 
@@ -79,7 +81,7 @@ def is_short_answer(gold: Any) -> bool:
 
 def choice_of(gold: Any, columns: Mapping[str, Any], column: str = "choices") -> tuple[Any, Any]:
     """The gold, with an index made a letter as MMLU needs, and the row's options or None."""
-    options = _options_in(unpacked(columns.get(column)))
+    options = _options_in(columns.get(column))
     is_sure = bool(options) and isinstance(gold, Integral)
     options = options or options_for(gold, cells_of(columns).get("options"))
     return _indexed(gold, options, is_sure) or gold, options
@@ -87,19 +89,21 @@ def choice_of(gold: Any, columns: Mapping[str, Any], column: str = "choices") ->
 
 def _options_in(cell: Any) -> Any:
     """A list of options or a dict by letter, or else None."""
+    if isinstance(cell := unpacked(plain_items(cell)), str):
+        cell = printed_strings(cell)
     if isinstance(cell, dict) and {"label", "text"} <= cell.keys():  # as in ARC
         return dict(zip(cell["label"], cell["text"], strict=True))
-    options = cell.tolist() if hasattr(cell, "tolist") else cell
-    return options if isinstance(options, list | tuple | dict) and options else None
+    return cell if isinstance(cell, list | dict) and cell else None
 
 
 def options_for(gold: Any, cell: Any, is_sure: bool = False) -> Any:
     """The options in a cell that may hold something else, if the gold is one of them."""
-    options = _options_in(unpacked(cell))
+    options = _options_in(cell)
     texts = options.values() if isinstance(options, Mapping) else options or ()
-    if len(texts) < 2 or not all(isinstance(text, str | int | float) for text in texts):
+    if len(texts) < 2 or not all(isinstance(text, str | int | float | None) for text in texts):
         return None
-    table, answer = dict(labelled(options)), answer_in(gold)
+    labels = labelled(options)
+    table, answer = dict(labels), answer_in(offered_marker(gold, labels))
     if any(len(label) != 1 for label in table):
         return None
     letters = gold_options(answer.upper() if len(answer) == 1 else answer)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from markscheme.lazy import regex
@@ -21,6 +22,12 @@ _TOKEN = regex(
       | (?P<mark> .|\Z))"""
 )
 _ESCAPE = regex(r"(?s)\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
+_STRING = r"""(?:"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*')"""
+_ITEM = rf"(?:{_STRING}|np\.str_\({_STRING}\))"
+_PRINTED_LIST = regex(
+    rf"(?s)(?:array\()?\[\s*(?P<items>{_ITEM}(?:(?:,\s*|\s+){_ITEM})*),?\s*\]"
+    r"(?:,\s*dtype=[\w'<]+\))?"
+)
 _ESCAPED = dict(zip("ntrbf\\'\"/", "\n\t\r\b\f\\'\"/", strict=True))
 
 
@@ -30,6 +37,14 @@ def read_literal(text: str) -> Any:
     value = reader.value()
     reader.expect("")
     return value
+
+
+def printed_strings(text: str) -> list[str]:
+    """The items of a printed list of strings, or none. NumPy prints no commas: `['a' 'b']`."""
+    if match := _PRINTED_LIST.fullmatch(text.strip()):
+        with suppress(ValueError):  # an escape past Unicode's end
+            return list(map(_string, re.findall(_STRING, match["items"], re.DOTALL)))
+    return []
 
 
 def read_python_calls(text: str) -> list[tuple[str, dict[str, Any]]]:

@@ -42,8 +42,10 @@ def plain_cell(value: Any) -> Any:
     An array of numbers, a tensor or a table stays one, since it may be an image or an embedding
     that the function computes with. Python's own containers are not searched.
     """
-    if (kind := type(value)) in _ALREADY or kind.__name__ in _MISSING:
-        return plain(value)
+    if (kind := type(value)) in _ALREADY:
+        return value
+    if kind.__name__ in _MISSING:
+        return None
     code = _type_code(value) if hasattr(kind, "tolist") else ""
     if not code or (code in "biufc" and value.ndim):
         return value

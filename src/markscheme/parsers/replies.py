@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from markscheme.parsers.families import ENDS, FAMILIES, HEADERS, PROMPTED, THINKING
@@ -34,6 +35,17 @@ _BY_LETTER = [(token[-2], token) for token in _TOKENS if token[0] != "<"]
 
 class NoAnswerError(Exception):
     """The response gives no final answer. The message says why."""
+
+
+def not_one_response(given: object, wanted: str) -> TypeError:
+    """For a caller's mistake, which as a rule is to pass a whole column."""
+    message = f"response must be {wanted}, not {type(given).__name__}"
+    if isinstance(given, Iterable) and not isinstance(given, Mapping | bytes):
+        message += (
+            ". To score several responses, use markscheme.scoring.score_rows, "
+            "or a rubric's score_batch or score_group"
+        )
+    return TypeError(message)
 
 
 class Thought(NamedTuple):

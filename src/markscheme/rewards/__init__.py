@@ -1,6 +1,7 @@
 """The built-in rewards. In TOML, each goes by its name in snake case: `type = "math_answer"`."""
 
 from markscheme.judges.model import Model
+from markscheme.lazy import pickle_by_name
 from markscheme.rewards.answers import (
     ChoiceAnswer,
     ExactMatch,
@@ -91,3 +92,5 @@ __all__ = [
     "TurnJudge",
     "judge_usage",
 ]
+
+pickle_by_name(__name__)

@@ -28,6 +28,13 @@ FAILURES = (Exception, SystemExit)
 NOT_SCORED = Score(0.0, "this row's reward is of another level")
 
 
+class Supplied(set[str]):
+    """Columns that some row has had."""
+
+    surveyed = False
+    """All of a run's rows were looked at first. A worker that gets only some must be told."""
+
+
 @settings
 class Reward:
     """One part of a rubric. A subclass overrides `score`, or `score_turns` to score each turn.
@@ -58,6 +65,17 @@ class Reward:
         if not self.name:
             object.__setattr__(self, "name", self.default_name())
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what it has cached, which may not pickle, and would change its hash with use."""
+        state = {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
+        if "supplied" in vars(self) and self.supplied.surveyed:
+            state["supplied"] = self.supplied
+        return state
+
     @classmethod
     def kind(cls) -> str:
         """The class's name in TOML."""
@@ -79,9 +97,9 @@ class Reward:
         return ()
 
     @cached_property
-    def supplied(self) -> set[str]:
+    def supplied(self) -> Supplied:
         """Those of its columns that some row has had. A later row that lacks one abstains."""
-        return set()
+        return Supplied()
 
     @property
     def checks_answer(self) -> bool:

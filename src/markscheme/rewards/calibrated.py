@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import field, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from markscheme.drafts import draft_of
 from markscheme.rewards.base import Reward, Scores
@@ -99,7 +99,11 @@ class Calibrated(Combination):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.map(0.0)  # a bad file shows now, and the map travels with a pickle
+        self.map(0.0)  # a bad file shows now
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The map travels with a pickle, since another machine may not have the file."""
+        return super().__getstate__() | {"map": self.map}
 
     @cached_property
     def map(self) -> Calibration:

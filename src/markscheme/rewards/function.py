@@ -24,7 +24,7 @@ from markscheme.background import (
     reaches_main,
     wait_for,
 )
-from markscheme.rewards.base import FAILURES, Level, Reward, Scores, as_score
+from markscheme.rewards.base import FAILURES, Level, Reward, Scores, Supplied, as_score
 from markscheme.rewards.columns import ENV, SCORES
 from markscheme.rewards.forms import Arguments, Form, TrlForm, form_of
 from markscheme.rewards.groups import in_sets
@@ -34,7 +34,7 @@ from markscheme.tools.lane import lane_of
 from markscheme.types import Episode, OutageError, Score, SetupError
 
 _ASYNC_AT_ONCE = 64
-_SUPPLIED: WeakKeyDictionary[Callable[..., Any], set[str]] = WeakKeyDictionary()
+_SUPPLIED: WeakKeyDictionary[Callable[..., Any], Supplied] = WeakKeyDictionary()
 
 
 @settings
@@ -63,21 +63,17 @@ class Function(Reward):
         inner = getattr(self.function, "func", self.function)
         return str(getattr(inner, "__name__", type(inner).__name__)).strip("<>")
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A default or an annotation in the signature may not pickle."""
-        return {key: value for key, value in vars(self).items() if key != "form"}
-
     @cached_property
     def form(self) -> Form:
         return form_of(self.function)
 
     @cached_property
-    def supplied(self) -> set[str]:
+    def supplied(self) -> Supplied:
         """Kept with the function, since a rubric is often built around it anew for each row."""
         try:
-            return _SUPPLIED.setdefault(self.function, set())
+            return _SUPPLIED.setdefault(self.function, Supplied())
         except TypeError:  # it cannot be hashed
-            return set()
+            return Supplied()
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -70,9 +70,6 @@ class Judged(Reward):
         toolbox = Toolbox(tools) if tools else None
         return Judge(self.models[0], self.votes, self.probability, toolbox, self.max_steps)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "judge"}
-
     def with_probabilities(self) -> Reward:
         return replace(self, probability=True)
 

@@ -14,7 +14,10 @@ from markscheme.checkers.calls import rows as calls
 from markscheme.checkers.code import rows as code
 from markscheme.checkers.golds import is_short_answer, is_text, options_for, shape_of
 from markscheme.checkers.instructions import rows as instructions
+from markscheme.checkers.text.aliases import listed_aliases
+from markscheme.parsers.answers.markers import is_marker
 from markscheme.parsers.columns import cells_of, plain_name
+from markscheme.parsers.plain import plain_items
 from markscheme.rewards import sql
 from markscheme.rewards.base import Reward
 from markscheme.rewards.combine import Member, Router
@@ -95,14 +98,18 @@ def _is_answer(row: Episode, kinds: list[Kind]) -> bool:
 
 
 def _by_gold(row: Episode) -> list[Kind]:
-    gold = row.gold.tolist() if hasattr(row.gold, "tolist") else row.gold
-    if (shape := shape_of(gold)) == "unusable":
-        return []
     if has_options(row):
         return ["choice"]
-    if is_text(gold, row.prompt):
+    if is_text(gold := plain_items(row.gold), row.prompt):
         return ["text"]
+    if (shape := shape_of(gold)) == "unusable":
+        return []
     return ["choice" if shape == "letter" else "math"]
+
+
+def _is_spoilt(gold: Any) -> bool:
+    """A gold such as `#N/A` is one row's fault, on which any checker abstains, and stops no run."""
+    return any(map(is_marker, listed_aliases(gold) or [str(gold)]))
 
 
 @settings
@@ -132,6 +139,10 @@ class ByKind(Router):
         kinds = kinds_of(episode)
         if len(kinds) == 1 and kinds[0] in self.cases:
             return kinds[0]
+        if not kinds and _is_spoilt(episode.gold):
+            for kind in self.cases:
+                if kind in BY_GOLD:
+                    return kind
         fault = "has no usable gold, tests, query, instructions or calls, so it fits no kind"
         if len(kinds) == 1:
             fault = f"is of the kind {kinds[0]}, for which the rubric has no case"

@@ -106,6 +106,12 @@ class Rubric:
 
     def check_columns(self, episodes: Iterable[Episode]) -> None:
         """Raise if a reward needs a column that no row has, here or before. It reads lazily."""
+        self._check_columns(episodes)
+        for reward in self.walk():
+            if reward.supplied:
+                reward.supplied.surveyed = True
+
+    def _check_columns(self, episodes: Iterable[Episode]) -> None:
         waiting = [r for r in self.walk() if set(r.columns) - r.supplied - {"gold"}]
         unmet: dict[tuple[int, str], tuple[Reward, Episode]] = {}
         for episode in episodes if waiting else ():
@@ -158,7 +164,7 @@ class Rubric:
     def _checked(self, given: Iterable[Episode]) -> list[Episode]:
         episodes = list(map(self.read, given))
         if self.reads - {"gold"}:
-            self.check_columns(episode for episode in episodes if not episode.error)
+            self._check_columns(episode for episode in episodes if not episode.error)
         return episodes
 
     async def marks(self, episodes: Sequence[Episode], in_loop: bool) -> list[Marks]:

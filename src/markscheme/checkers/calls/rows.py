@@ -10,6 +10,7 @@ from markscheme.checkers.calls.schemas import ANYTHING, Schema, arguments_of, fu
 from markscheme.limits import MAX_CALLS, MAX_NESTING
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.columns import cells_of, is_blank, unpacked
+from markscheme.parsers.plain import plain
 from markscheme.parsers.replies import NoAnswerError
 from markscheme.parsers.transcripts.calls import call_in
 from markscheme.parsers.transcripts.episode import read_episode
@@ -193,7 +194,7 @@ def _value(value: Any, schema: Schema, lists_values: bool, depth: int) -> Any:
     if depth > MAX_NESTING:
         raise BadGoldError(f"the gold's arguments nest more than {MAX_NESTING} deep")
     if hasattr(value, "tolist"):
-        value = value.tolist()
+        value = plain(value)
     if isinstance(value, list | tuple):
         return [_value(item, schema.items, lists_values, depth + 1) for item in value]
     if isinstance(value, Mapping):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from markscheme.checkers.instructions.units import RELATIONS, Relation, Rule, known_languages, words
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.columns import cells_of, is_blank, unpacked
+from markscheme.parsers.plain import plain
 from markscheme.settings import check_known
 
 _NESTS = ("verifier_metadata", "reward_model", "ground_truth")
@@ -151,9 +152,7 @@ def _filled(given: Mapping[str, Any]) -> dict[str, Any]:
     """A table gives each instruction every argument, as null, and so makes floats of counts."""
     filled = {}
     for key, value in given.items():
-        if hasattr(value, "tolist"):
-            value = value.tolist()
-        if not is_blank(value):
+        if not is_blank(value := plain(value)):
             filled[key] = int(value) if isinstance(value, float) and value.is_integer() else value
     return filled
 

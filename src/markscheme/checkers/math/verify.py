@@ -21,6 +21,7 @@ from markscheme.checkers.finding import (
 from markscheme.checkers.math.compare import compare, dispatch
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.gold import ReadGold, read_gold
+from markscheme.lazy import sealed
 from markscheme.limits import MAX_STRICT_LENGTH
 from markscheme.parsers.answers.closed import may_be_dropped
 from markscheme.parsers.answers.found import Found, Kind, Wanted
@@ -31,7 +32,8 @@ from markscheme.parsers.lexicon import SCALES
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.spelling import with_decimal_point
 from markscheme.parsers.math.tree import Node, Quantity, Text, walk
-from markscheme.parsers.replies import NoAnswerError, after_thinking
+from markscheme.parsers.plain import plain, plain_items
+from markscheme.parsers.replies import NoAnswerError, after_thinking, not_one_response
 from markscheme.types import Verdict
 
 if TYPE_CHECKING:
@@ -42,6 +44,7 @@ Checker = Literal["markscheme", "math-verify"]
 _POINT_MAY_GROUP = re.compile(r"\W*[1-9]\d{0,2}\.\d{3}(?!\d)")
 
 
+@sealed
 def verify_math(
     response: str,
     *,
@@ -71,19 +74,21 @@ def verify_math(
         OutageError: The answer needs a SymPy worker, and this machine cannot start one.
     """
     if not isinstance(response, str):
-        raise TypeError(f"response must be a string, not {type(response).__name__}")
+        raise not_one_response(response, "a string")
     if rel_tol is not None and not 0 <= rel_tol < 1:
         raise ValueError(f"rel_tol must be at least 0 and below 1, not {rel_tol}")
     if checker not in ("markscheme", "math-verify"):
         raise ValueError(f'checker must be "markscheme" or "math-verify", not {checker!r}')
-    if checker != "markscheme" and (strict or choices or rel_tol is not None):
+    table = choice.labelled(choices)
+    if type(gold) is not str or type(question) is not str:
+        gold, question = plain_items(gold), plain(question) or ""
+    if checker != "markscheme" and (strict or table or rel_tol is not None):
         raise ValueError(f"strict, rel_tol and choices do not apply to checker={checker!r}")
     found = None
     try:
-        expected = read_gold(gold_text(gold))
+        expected = read_gold(gold_text(choice.offered_marker(gold, table) if table else gold))
         if checker != "markscheme":
             return _ask_peer(after_thinking(response, thinking), expected.text)
-        table = choice.labelled(choices)
         kind = "choice" if table else expected.kind
         wanted = Wanted(kind, strict, table, question, expected.text)
         found = read_answer(response, wanted, thinking)
@@ -94,6 +99,7 @@ def verify_math(
         return failure(error, found)
 
 
+@sealed
 def to_sympy(text: str) -> sympy.Basic:
     """Read LaTeX or plain-text mathematics as a SymPy object, without `eval`.
 

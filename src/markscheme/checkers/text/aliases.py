@@ -11,10 +11,13 @@ from markscheme.checkers.text.spelling import spelled
 from markscheme.checkers.text.words import FUNCTION_WORDS, Word, split_words, texts
 from markscheme.limits import MAX_LENGTH
 from markscheme.parsers.answers.gold import BadGoldError, gold_text, unwrapped
+from markscheme.parsers.answers.markers import is_marker
 from markscheme.parsers.answers.normal import normalised
 from markscheme.parsers.columns import unpacked
 from markscheme.parsers.languages import english
 from markscheme.parsers.lexicon import UNSPACED, is_unspaced
+from markscheme.parsers.literals import printed_strings
+from markscheme.parsers.plain import plain_items
 
 GENERIC = spelled(english.GENERIC)
 _LEADING = TITLES | FUNCTION_WORDS
@@ -38,14 +41,15 @@ class Form(NamedTuple):
 
 def aliases_of(gold: Any) -> list[str]:
     """The gold's spellings, from a string, a number, a list, or a data set's table of aliases."""
-    gold = listed_aliases(gold) or gold
-    if hasattr(gold, "tolist"):
-        gold = gold.tolist()
+    gold = listed_aliases(gold) or plain_items(gold)
     if isinstance(gold, dict):
         gold = [gold.get(key) for key in ("value", "aliases", "text", "target")]
     items = gold if isinstance(gold, list | tuple | set) else [gold]
-    nested = (x.tolist() if hasattr(x, "tolist") else x for x in items if x is not None)
-    given = [gold_text(x) for item in nested for x in (item if isinstance(item, list) else [item])]
+    flat = [x for item in items for x in (item if isinstance(item, list) else [item])]
+    filled = [x for x in flat if x is not None]
+    # Markers may pad a short list. If there is nothing else, `gold_text` says what is wrong.
+    real = [x for x in filled if not (isinstance(x, str) and is_marker(x))]
+    given = map(gold_text, real or filled)
     if not (aliases := [text[:MAX_LENGTH] for text in map(unwrapped, given) if text]):
         raise BadGoldError("the gold is empty")
     return aliases
@@ -53,9 +57,12 @@ def aliases_of(gold: Any) -> list[str]:
 
 def listed_aliases(gold: Any) -> list[str]:
     """A list of strings, even as the text that a column of mixed golds makes of it."""
-    if isinstance(items := unpacked(gold), list) and all(isinstance(x, str) for x in items):
-        return items
-    return []
+    if isinstance(items := unpacked(gold), str):
+        return printed_strings(items)
+    if not isinstance(items, list):
+        return []
+    filled = [x for x in plain_items(items) if x is not None]
+    return filled if all(isinstance(x, str) for x in filled) else []
 
 
 @lru_cache(maxsize=4096)

@@ -7,15 +7,21 @@ import string
 from collections import Counter
 from collections.abc import Sequence
 
+from markscheme.lazy import sealed
+from markscheme.parsers.literals import printed_strings
+from markscheme.parsers.plain import plain_items
+
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLES = re.compile(r"\b(?:a|an|the)\b")
 
 
+@sealed
 def exact_match(answer: str, *, gold: str | Sequence[str]) -> float:
     """1 if the answer equals an alias, but for case, punctuation and articles."""
     return float(_tokens(answer) in _aliases(gold))
 
 
+@sealed
 def token_f1(answer: str, *, gold: str | Sequence[str]) -> float:
     """The best F1 between the answer's words and an alias's."""
     given = _tokens(answer)
@@ -28,7 +34,9 @@ def _f1(given: list[str], alias: list[str]) -> float:
 
 
 def _aliases(gold: str | Sequence[str]) -> list[list[str]]:
-    return [_tokens(alias) for alias in ([gold] if isinstance(gold, str) else gold)]
+    if isinstance(gold, str):
+        gold = printed_strings(gold) or [gold]
+    return [_tokens(alias) for alias in plain_items(gold) if alias is not None]
 
 
 def _tokens(text: str) -> list[str]:

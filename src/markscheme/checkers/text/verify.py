@@ -23,12 +23,13 @@ from markscheme.checkers.text.matching import find_alias, find_date, find_whole
 from markscheme.checkers.text.passing import among_guesses, in_passing
 from markscheme.checkers.text.spelling import spelled
 from markscheme.checkers.text.words import Match, Word, split_words, texts
+from markscheme.lazy import sealed
 from markscheme.parsers.answers.beside import surroundings
 from markscheme.parsers.answers.found import Found, Wanted
 from markscheme.parsers.answers.normal import normalised, without_styling
 from markscheme.parsers.answers.reader import read_answer
 from markscheme.parsers.answers.stance import with_stance
-from markscheme.parsers.replies import NoAnswerError
+from markscheme.parsers.replies import NoAnswerError, not_one_response
 from markscheme.types import Verdict
 
 _YES_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
@@ -38,6 +39,7 @@ _MAX_MATCHES = 8
 _SHORT = 8
 
 
+@sealed
 def verify_text(
     response: str, *, gold: str | Sequence[str], strict: bool = False, thinking: bool = False
 ) -> Verdict:
@@ -50,7 +52,7 @@ def verify_text(
         thinking: The prompt opened a thinking block, so the response must close it.
     """
     if not isinstance(response, str):
-        raise TypeError(f"response must be a string, not {type(response).__name__}")
+        raise not_one_response(response, "a string")
     found = None
     try:
         aliases = aliases_of(gold)

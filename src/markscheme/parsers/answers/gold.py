@@ -18,8 +18,11 @@ from markscheme.parsers.answers.beside import surroundings, with_formula, with_w
 from markscheme.parsers.answers.content import content_of, is_mathematics
 from markscheme.parsers.answers.final import last_mark
 from markscheme.parsers.answers.found import Mark, Wanted
+from markscheme.parsers.answers.markers import is_marker
 from markscheme.parsers.answers.normal import normalised, without_styling
+from markscheme.parsers.literals import printed_strings
 from markscheme.parsers.math.spelling import repair_escapes
+from markscheme.parsers.plain import plain_items
 from markscheme.parsers.replies import NoAnswerError, after_thinking
 
 Gold: TypeAlias = (
@@ -38,8 +41,10 @@ class BadGoldError(ValueError):
 
 def gold_text(gold: Gold) -> str:
     """The gold as text. The items of a list are the parts of one answer."""
+    if type(gold) is not str:
+        gold = plain_items(gold)
     if isinstance(gold, str):
-        return gold
+        return _real(gold)
     if gold is None:
         raise BadGoldError("the gold is missing")
     if isinstance(gold, float | Decimal) and not math.isfinite(gold):
@@ -52,8 +57,6 @@ def gold_text(gold: Gold) -> str:
         return format(Decimal(gold), "f")  # str() refuses more than 4,300 digits
     if isinstance(gold, numbers.Number):
         return str(gold)
-    if hasattr(gold, "tolist"):  # NumPy's arrays and scalars
-        return gold_text(gold.tolist())
     if isinstance(gold, dict) and gold.keys() == {"target"}:  # as verl's data sets have it
         return gold_text(gold["target"])
     if isinstance(gold, list | tuple):
@@ -76,7 +79,13 @@ def gold_answer(text: str) -> str:
         raise BadGoldError("the gold is empty")
     if text.strip().lower() in _PLACEHOLDERS:
         raise BadGoldError(f'the gold is the placeholder "{text.strip()}"')
-    return text.strip()
+    return _real(text.strip())
+
+
+def _real(text: str) -> str:
+    if is_marker(text):
+        raise BadGoldError(f'the gold is "{text.strip()}", which marks a missing value or an error')
+    return text
 
 
 def _marked(gold: str, plain: str, mark: Mark) -> str:
@@ -106,6 +115,8 @@ def unwrapped(alias: str) -> str:
 
 def _unquoted(text: str) -> str:
     """A list of strings that was stored by printing it."""
+    if strings := printed_strings(text):
+        return gold_text(strings)
     if len(text) > 10_000 or not _PYTHON_LIST.fullmatch(text):
         return text
     try:

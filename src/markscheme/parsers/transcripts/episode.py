@@ -9,7 +9,9 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from markscheme.parsers.replies import left_open
+from markscheme.lazy import sealed
+from markscheme.parsers.plain import plain, plain_cell
+from markscheme.parsers.replies import left_open, not_one_response
 from markscheme.parsers.transcripts.conversation import (
     Message,
     context_of,
@@ -28,6 +30,7 @@ from markscheme.types import Episode, Turn
 _ANSWERS = re.compile(r"boxed|####|answer", re.IGNORECASE)
 
 
+@sealed
 def read_episode(
     response: Any,
     *,
@@ -58,7 +61,12 @@ def read_episode(
         tools: The tools' schemas. By default a request body's `tools`, or else the row's.
     """
     _check_name(tool_format)
-    body, columns = response, columns or {}
+    if _are_several(response):
+        raise not_one_response(response, "a string or one conversation's messages")
+    body, columns = response, _plain_row(columns)
+    response, prompt = plain_cell(response), plain_cell(prompt)
+    if isinstance(prompt, float):  # an empty cell
+        prompt = plain(prompt)
     opening: list[Message] = []
     if not isinstance(response, str):
         opening, response = split_opening(list(unwrapped(response)))
@@ -71,7 +79,7 @@ def read_episode(
         events = list(message_events(response))
         _, read = _fold(lambda _: events, tool_format, partial(formats_in, events), thinking)
     elif tool_spans is not None:
-        spanned = partial(events_by_spans, response, tool_spans)
+        spanned = partial(events_by_spans, response, plain(tool_spans))
         _, read = _fold(spanned, tool_format, partial(formats_in_text, response), thinking)
     else:
         parts = parts_of(response, asked)
@@ -83,14 +91,14 @@ def read_episode(
     return Episode(
         read.turns,
         asked,
-        gold,
+        plain_cell(gold),
         columns,
-        group,
+        plain_cell(group),
         read.thinking,
-        tokens,
+        plain(tokens),
         verified,
         context=context_of(prompt, opening),
-        tools=schemas_in(tools, body, columns),
+        tools=schemas_in(plain_cell(tools), body, columns),
         response=response,
     )
 
@@ -117,6 +125,20 @@ def prompt_text(prompt: Any) -> str:
         return prompt
     said = [event.text for event in message_events(prompt) if isinstance(event, Told)]
     return said[-1] if said else ""
+
+
+def _are_several(response: Any) -> bool:
+    """A column of responses. Read as one, a Series of conversations would run together."""
+    if isinstance(response, str | Mapping) or not hasattr(type(response), "__len__"):
+        return False
+    if hasattr(response, "iloc"):
+        return not all(isinstance(item, Mapping) for item in response)
+    return isinstance(response, Iterable) and any(isinstance(item, str) for item in response)
+
+
+def _plain_row(row: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    """From a mapping or a Series."""
+    return {} if row is None else {name: plain_cell(cell) for name, cell in row.items()}
 
 
 def _check_name(tool_format: str | ToolFormat) -> None:
