@@ -7,8 +7,9 @@ from typing import Any
 from inspect_ai.scorer import Score, mean, scorer, stderr
 
 from markscheme.integrations.host import Host
+from markscheme.rewards.any_gold import best_of, with_each_gold
 from markscheme.rewards.loading import RubricSource
-from markscheme.types import Episode, Marks
+from markscheme.types import Marks
 
 __all__ = ["rubric_scorer"]
 
@@ -34,21 +35,9 @@ class _Scorer:
             # After shuffling, Inspect words the answer and the target in the original order.
             in_order = sorted(state.choices, key=lambda choice: choice.original_position)
             row["choices"] = [choice.value for choice in in_order]
-        # Any one of several targets will do, but to the math checker a list is one answer's parts.
-        targets = list(target.target) or [None]
-        whole = Episode((), gold=targets, columns=row)
-        together = len(targets) > 1 and (state.choices or self._takes_list(whole))
-        golds = [targets] if together else targets
         prompt, response = _prompt_and_response(state)
-        episodes = [self.host.read(response, prompt, gold=gold, columns=row) for gold in golds]
-        marks = await self.host.ascore(episodes)
-        return _score(max(marks, key=lambda each: (each.reward is not None, each.reward or 0.0)))
-
-    def _takes_list(self, row: Episode) -> bool:
-        rubric = self.host.rubric
-        rewards = rubric.used_for(row) if rubric.sorts_rows else rubric.walk()
-        checking = (reward for reward in rewards if reward.checks_answer)
-        return all(own.gold_is_aliases or "test_list" in own.optional_columns for own in checking)
+        episode = self.host.read(response, prompt, gold=list(target.target) or None, columns=row)
+        return _score(best_of(await self.host.ascore(with_each_gold(episode, self.host.rubric))))
 
 
 def _prompt_and_response(state: Any) -> tuple[list[Any], list[Any]]:

@@ -15,8 +15,8 @@ from markscheme.parsers.literals import read_literal
 USUAL = {
     "response": (
         "response responses completion completions output outputs generation generations "
-        "generated_text model_output model_response model_answer",
-        "prediction predictions pred samples",
+        "generated_text model_output model_outputs model_response model_answer",
+        "prediction predictions pred predict predicted_answer samples",
         "messages conversations transcript trajectory traj",
     ),
     "gold": (

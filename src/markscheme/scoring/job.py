@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import NamedTuple
 
 from markscheme.parsers.json_numbers import to_json
+from markscheme.rewards.any_gold import best_of, with_each_gold
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
 from markscheme.scoring.reading.columns import Columns, own_columns
@@ -40,21 +42,31 @@ class Job(NamedTuple):
     writes: bool = True
     kind: str = ""
     """That of every row, in a run whose other files are of other kinds."""
+    file: str = ""
+    """The source's name, in a run of several."""
+    scope: str = ""
+    any_gold: bool = False
 
     def run(self) -> Done:
         done, read = self._read()
-        return self._written(done, read, self.rubric.score_batch(_episodes(read)))
+        tries = self._tries(read)
+        return self._written(done, read, _best(tries, self.rubric.score_batch(_flat(tries))))
 
     async def arun(self) -> Done:
         """Unlike `run` in a thread, this can be cancelled."""
         done, read = self._read()
-        return self._written(done, read, await self.rubric.ascore_batch(_episodes(read)))
+        tries = self._tries(read)
+        return self._written(done, read, _best(tries, await self.rubric.ascore_batch(_flat(tries))))
+
+    def _tries(self, read: Read) -> list[list[Episode]]:
+        episodes = (episode for _, own in read for episode in own.episodes)
+        return [with_each_gold(own, self.rubric) if self.any_gold else [own] for own in episodes]
 
     def _read(self) -> tuple[Done, Read]:
         done, read = Done(len(self.records)), []
         for record in self.records:
             try:
-                read.append((record, read_episodes(record, self.columns, self.rubric)))
+                read.append((record, read_episodes(record, self.columns, self.rubric, self.scope)))
             except RowError as error:
                 done.problems.append(f"{self.source}:{record.line}: {error}")
         return done, read
@@ -68,6 +80,8 @@ class Job(NamedTuple):
             for index, episode in enumerate(episodes):
                 done.tally.add(own := next(marks))
                 result = result_of(own, str(episode.group), detailed, self.kind or kind)
+                if self.file:
+                    result["file"] = self.file
                 done.observations.append(observe(row, result, self.breakdown))
                 if not self.writes:
                     continue
@@ -83,8 +97,15 @@ class Job(NamedTuple):
         return done
 
 
-def _episodes(read: Read) -> list[Episode]:
-    return [episode for _, own in read for episode in own.episodes]
+def _flat(tries: list[list[Episode]]) -> list[Episode]:
+    return list(chain.from_iterable(tries))
+
+
+def _best(tries: list[list[Episode]], marks: list[Marks]) -> list[Marks]:
+    if len(marks) == len(tries):
+        return marks
+    remaining = iter(marks)
+    return [best_of(islice(remaining, len(own))) for own in tries]
 
 
 def _line(record: Record, row: Row, result: Row) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict
 from functools import partial
 from itertools import islice
@@ -20,17 +20,18 @@ from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
 from markscheme.scoring.engines import run_embedded, run_on_ray
 from markscheme.scoring.fingerprint import digest
-from markscheme.scoring.job import Job
+from markscheme.scoring.job import Done, Job
 from markscheme.scoring.journal import Journal
 from markscheme.scoring.reading.columns import Columns
 from markscheme.scoring.reading.golds import Golds
 from markscheme.scoring.reading.inputs import Input, needs_of, read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError
-from markscheme.scoring.reading.sources import Source, find_sources
+from markscheme.scoring.reading.restarts import ids_restart
+from markscheme.scoring.reading.sources import Source, find_sources, is_name
 from markscheme.scoring.reading.unfinished import resume_file
 from markscheme.scoring.rollouts import saved_episode
 from markscheme.scoring.scored import KEY
-from markscheme.scoring.statistics import Statistics, check_breakdown, observe
+from markscheme.scoring.statistics import BY_FILE, Statistics, check_breakdown, observe
 from markscheme.scoring.survey import Choice, choose
 from markscheme.scoring.writing import check_format, protect
 from markscheme.types import SetupError
@@ -76,13 +77,13 @@ def score_files(
         options: Any of `Rubric`'s options, such as `strict`.
     """
     loaded, columns = None if rubric is None else load_rubric(rubric), columns or Columns()
-    sources, gold_sources = find_sources(files), find_sources([golds] if golds else [])
+    sources, gold_sources = find_sources(files), find_sources([] if golds is None else [golds])
     if out is not None:
         check_format(Path(out))
         sources = _without_own_output(sources, files, Path(out))
         protect([*sources, *gold_sources], Path(out))
     by_row = loaded is None or loaded.sorts_rows
-    joined = Golds(gold_sources, columns.gold, id_column, by_row) if golds else None
+    joined = Golds(gold_sources, columns.gold, id_column, by_row) if gold_sources else None
 
     def opened(source: Source, rubric: Rubric | None) -> Input:
         return Input(source, columns, needs_of(rubric), rubric, joined)
@@ -113,7 +114,12 @@ def score_files(
     rubrics = [choice.rubric for choice in plan]
     if ray and any(map(_caps_cost, rubrics)):
         raise SetupError("a judge's max_cost cannot be kept across Ray's workers; drop one of them")
-    run = _Run(tuple(by), on_message, on_rows)
+    run = _Run(tuple(by), on_message, on_rows, has_several=len(sources) > 1)
+    run.ids_restart = ids_restart([choice.table for choice in plan], bool(columns.group))
+    if run.ids_restart:
+        on_message(
+            "the same ids stand for different problems, so their prompts or files tell them apart"
+        )
     run.report(problems)
     if out is not None:
         identity = [source.identity for source in (*sources, *gold_sources)]
@@ -123,8 +129,11 @@ def score_files(
             "input": identity,
             "columns": chosen,
         }
-        run.resume(Journal(Path(out), fingerprint, restart))
+        run.journal = Journal(Path(out), fingerprint, restart)
     run.work_through(plan, workers, ray)
+    for source in (*sources, *gold_sources):
+        for note in source.notes:
+            on_message(note)
     # Under Ray, the calls are made in other processes and are not counted.
     usage = {name: used for own in rubrics for name, used in judge_usage(own).items() if not ray}
     return summary_of(run.statistics, run.tally, usage, run.errors)
@@ -132,7 +141,12 @@ def score_files(
 
 def summary_of(statistics: Statistics, tally: Tally, usage: dict[str, Usage], errors: int) -> Row:
     judges = {name: asdict(used) for name, used in usage.items()}
-    return statistics.summary() | {"rewards": tally.summary(), "judges": judges, "errors": errors}
+    summary = statistics.summary()
+    if BY_FILE in statistics.breakdown:
+        summary["files"] = summary["by"].pop(BY_FILE)
+        if not summary["by"]:
+            del summary["by"]
+    return summary | {"rewards": tally.summary(), "judges": judges, "errors": errors}
 
 
 def _was_strict(row: Row) -> bool:
@@ -143,7 +157,8 @@ def _without_own_output(
     sources: list[Source], named: Sequence[PathLike], out: Path
 ) -> list[Source]:
     """An unfinished output that lies in an input folder is to be resumed, not read."""
-    if not resume_file(out).exists() or out.resolve() in (Path(name).resolve() for name in named):
+    paths = (Path(name).resolve() for name in named if is_name(name))
+    if not resume_file(out).exists() or out.resolve() in paths:
         return sources
     return [each for each in sources if not each.path or each.path.resolve() != out.resolve()]
 
@@ -154,10 +169,15 @@ def _caps_cost(rubric: Rubric) -> bool:
 
 class _Run:
     def __init__(
-        self, by: tuple[str, ...], say: Callable[[str], object], advance: Callable[[int], object]
+        self,
+        by: tuple[str, ...],
+        say: Callable[[str], object],
+        advance: Callable[[int], object],
+        has_several: bool,
     ) -> None:
-        self.by, self.say, self.advance = by, say, advance
-        self.statistics, self.tally = Statistics(by), Tally()
+        self.by, self.say, self.advance = (*by, BY_FILE) if has_several else by, say, advance
+        self.has_several, self.ids_restart = has_several, False
+        self.statistics, self.tally = Statistics(self.by), Tally()
         self.journal: Journal | None = None
         self.errors = self.skipped = 0
 
@@ -166,8 +186,9 @@ class _Run:
         for problem in problems:
             self.say(problem)
 
-    def resume(self, journal: Journal) -> None:
-        self.journal, rows = journal, journal.rows()
+    def _resume(self, journal: Journal) -> None:
+        journal.start()
+        rows = journal.rows()
         for checkpoint in journal.checkpoints:
             self.skipped += checkpoint["records"]
             self.tally.merge(checkpoint["tally"])
@@ -179,40 +200,46 @@ class _Run:
             self.say(f"resuming after {self.statistics.statuses.total():,} rows")
 
     def work_through(self, plan: list[Choice], workers: int, ray: str | None) -> None:
-        jobs = self._jobs(plan)
-        results = run_on_ray(jobs, ray) if ray else run_embedded(jobs, workers)
         try:
-            for done in results:
-                counts = done.tally.counts()
-                self.tally.merge(counts)
-                self.tally.check()
-                if self.journal:
-                    checkpoint = {
-                        "records": done.records,
-                        "problems": done.problems,
-                        "tally": counts,
-                    }
-                    self.journal.append(done.lines, checkpoint)
-                self.statistics.add(done.observations)
-                self.report(done.problems)
-                self.advance(len(done.observations))
+            if self.journal:
+                self._resume(self.journal)
+            jobs = self._jobs(plan)
+            # Closing cancels the jobs that are under way.
+            with closing(run_on_ray(jobs, ray) if ray else run_embedded(jobs, workers)) as results:
+                for done in results:
+                    self._add(done)
             if self.journal:
                 self.journal.finish()
         except BaseException:
-            results.close()  # which cancels the jobs that are under way
             if self.journal:
                 self.journal.abandon()
             raise
         self.tally.check(after=1)
+
+    def _add(self, done: Done) -> None:
+        counts = done.tally.counts()
+        self.tally.merge(counts)
+        self.tally.check()
+        if self.journal:
+            checkpoint = {"records": done.records, "problems": done.problems, "tally": counts}
+            self.journal.append(done.lines, checkpoint)
+        self.statistics.add(done.observations)
+        self.report(done.problems)
+        self.advance(len(done.observations))
 
     def _jobs(self, plan: list[Choice]) -> Iterator[Job]:
         to_skip = self.skipped
         for given, rubric, _, kind in plan:
             records = given.records()
             to_skip -= sum(1 for _ in islice(records, to_skip))
+            name = given.source.name
+            job = Job(name, given.columns, rubric, [], self.by, bool(self.journal), kind)._replace(
+                file=name if self.has_several else "",
+                scope=Path(name).name if self.ids_restart else "",
+                any_gold=given.layout.any_gold,
+            )
             for chunk in _chunks(records, given.columns, rubric):
-                writes = bool(self.journal)
-                yield Job(given.source.name, given.columns, rubric, chunk, self.by, writes, kind)
+                yield job._replace(records=chunk)
 
 
 def _chunks(records: Iterator[Record], columns: Columns, rubric: Rubric) -> Iterator[list[Record]]:

@@ -33,6 +33,8 @@ _CLOSE_VOTES = """
         SELECT problem FROM rows GROUP BY 1 HAVING 2 * SUM(correct) BETWEEN 1 AND COUNT(correct)
     ) ORDER BY 1
 """
+BY_FILE = "\0file"
+"""As a breakdown, the file that a row came from. No column has this name."""
 _MAX_ANSWER = 200
 _MAX_RIVALS = 32
 """In a vote, an answer is compared with this many commoner ones, so the work stays linear."""
@@ -45,7 +47,10 @@ def observe(row: Row, result: Row, breakdown: Sequence[str] = ()) -> Observation
     if status == "incorrect" and answer is None:
         wrong = ""
     kind = result.get("kind")
-    values = [_storable(label(get(row, column))) for column in breakdown]
+    values = [
+        _storable(label(result.get("file") if column == BY_FILE else get(row, column)))
+        for column in breakdown
+    ]
     return group, status, result["by"], correct, result["reward"], wrong, kind, *values
 
 

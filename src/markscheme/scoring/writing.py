@@ -53,6 +53,8 @@ def protect(sources: Iterable[Source], out: Path) -> None:
 
 
 def _is_read_by(source: Source, path: Path) -> bool:
+    if source.path is None and not source.name.startswith(HUB):
+        return False
     if source.path is None:  # a data set may be a local folder
         folder = Path(source.name.removeprefix(HUB).partition(":")[0])
         return path.resolve().is_relative_to(folder.resolve())

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
 
-from markscheme.checkers.math.verify import verify_math
 from markscheme.parsers.columns import USUAL, cells_of, is_filled, plain_name
 from markscheme.rewards.kinds import structures_in
+from markscheme.scoring.reading.layouts import Layout, layout_of
 from markscheme.scoring.reading.records import Row, get, has
+from markscheme.scoring.reading.rivals import agree, fuller_responses, truer_golds
 from markscheme.settings import check_known
 from markscheme.types import Episode, SetupError
 
@@ -43,25 +43,6 @@ KNOWN_NAMES = frozenset(IDS).union(*(line.split() for tiers in USUAL.values() fo
 _LABEL = "label"
 """As often someone's verdict as a gold, so in a mixed file it is one only if nothing else is."""
 
-# Each harness: the fields that give it away, and its columns.
-_HARNESSES = {
-    "lm-eval": (
-        ("doc_id", "resps", "target"),
-        Columns("resps.0", "target", "arguments.gen_args_0.arg_0", "doc_id"),
-    ),
-    "Inspect": (("epoch", "target", "messages"), Columns("messages", "target", "input", "id")),
-    "NeMo Gym": (
-        ("responses_create_params", "response"),
-        Columns("response", None, "responses_create_params.input"),
-    ),
-    "ToRA": (("code", "gt"), Columns("code", "gt")),
-    "OpenAI batch": (
-        ("custom_id", "response"),
-        Columns("response.body.choices.*.message", group="custom_id"),
-    ),
-    "verl": (("input", "output", "gts"), Columns("output", "gts", "input")),
-}
-
 
 def find_columns(
     rows: Sequence[Row],
@@ -69,8 +50,8 @@ def find_columns(
     needs: Sequence[str],
     references: Collection[str] = (),
     by_row: bool = False,
-) -> tuple[Columns, str]:
-    """The columns, and the harness that wrote the rows if one is recognised.
+) -> tuple[Columns, Layout]:
+    """The columns, and the layout of the harness that wrote the rows.
 
     `references` are what a response is checked against, as a program's `outputs` are. With
     `by_row`, a gold or a prompt that is found by its name is left for `own_columns` to find.
@@ -79,14 +60,8 @@ def find_columns(
     for role, name in given.given.items():
         if not any(has(row, name) for row in rows):
             check_known(name, names, f"--{role}: there is no column")
-    harness, found = "", Columns()
-    for candidate, (signs, columns) in _HARNESSES.items():
-        if any(
-            all(sign in row for sign in signs) and has(row, str(columns.response)) for row in rows
-        ):
-            harness, found = candidate, columns
-            break
-    found = fixed = replace(found, **given.given)
+    layout = layout_of(rows)
+    found = fixed = Columns(**{**layout.columns, **given.given})
     for role in USUAL:
         if getattr(found, role) is None and (role != "response" or role in needs):
             taken = set(found.given.values())
@@ -101,10 +76,17 @@ def find_columns(
             raise NoColumnError(
                 f"no {role} column among {', '.join(names[:20])}; name it with --{role}"
             )
+    free = [name for name in names if name not in found.given.values()]
+    free = [name for name in free if plain_name(name) not in references]
+    for role, rivals in (("response", fuller_responses), ("gold", truer_golds)):
+        chosen, is_used = getattr(found, role), role in needs or by_row
+        if chosen and is_used and not getattr(fixed, role):
+            if rival := next(rivals(rows, chosen, free), None):
+                raise _either(role, chosen, rival)
     if by_row:
         gold = found.gold if plain_name(found.gold or "") == _LABEL else fixed.gold
         found = replace(found, gold=gold, prompt=fixed.prompt)
-    return found, harness
+    return found, layout
 
 
 def with_extra_info(row: Row) -> Row:
@@ -152,17 +134,12 @@ def _usual(rows: Sequence[Row], role: str, taken: Collection[str], by_row: bool)
             pairs = [(get(row, present[0]), get(row, rival)) for row in rows]
             if by_row and role in ("gold", "prompt"):
                 pairs = [pair for pair in pairs if all(map(is_filled, pair))]
-            if pairs and not _agree(pairs[:20], role):
-                raise SetupError(
-                    f"the {role} could be {present[0]!r} or {rival!r}; choose with --{role}"
-                )
+            if pairs and not agree(pairs, role):
+                raise _either(role, present[0], rival)
         if present:
             return present[0]
     return None
 
 
-def _agree(pairs: Sequence[tuple[Any, Any]], role: str) -> bool:
-    """Whether the choice makes no difference, as between an answer and its worked solution."""
-    if role != "gold":
-        return all(a == b for a, b in pairs)
-    return sum(a == b or bool(verify_math(str(b), gold=a)) for a, b in pairs) > len(pairs) / 2
+def _either(role: str, one: str, other: str) -> SetupError:
+    return SetupError(f"the {role} could be {one!r} or {other!r}; choose with --{role}")

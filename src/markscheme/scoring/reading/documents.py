@@ -4,23 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-import sys
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 from typing import IO, Any
 
 from markscheme.parsers.columns import plain_name
 from markscheme.parsers.json_numbers import DECODER
-from markscheme.scoring.reading.decoding import open_text
-from markscheme.scoring.reading.records import Record, Row, RowError, as_row
+from markscheme.scoring.reading.files import File
+from markscheme.scoring.reading.records import Record, Row, RowError, as_row, numbered
 
-if sys.version_info >= (3, 14):
-    import zipfile
-else:  # Inspect compresses with Zstandard
-    from backports.zstd import zipfile
-
-BadZipFile = zipfile.BadZipFile
 _ATTACHMENT = "attachment://"
 _BLOCK = 1 << 20
 _OPENS_LIST = re.compile(r"\s*\[\s*[{\]]")
@@ -34,27 +26,26 @@ class BrokenJsonError(ValueError):
         self.lineno = lineno
 
 
-def json_records(path: Path, named_lines: bool, known_names: Collection[str]) -> Iterator[Record]:
-    """Names mislead, so the content decides. In a document, a record's number is its place."""
-    with open_text(path) as file:
-        lines = iter(lambda: file.readline(_BLOCK), "")
+def json_records(file: File, named_lines: bool, known_names: Collection[str]) -> Iterator[Record]:
+    with file.text() as text:
+        lines = iter(lambda: text.readline(_BLOCK), "")
         opening = "".join(islice(filter(str.strip, lines), 2))
     # Looking for one kind of line end is several times as fast as looking for all.
-    with open_text(path, "\n" if "\n" in opening else "") as file:
+    with file.text("\n" if "\n" in opening else "") as text:
         if _OPENS_LIST.match(opening):
-            yield from _numbered(_list_items(file))
-        elif not _OPENS_INDENTED.match(opening) and (named_lines or _has_a_row_a_line(path)):
-            for number, line in enumerate(file, 1):
-                if text := line.strip("\ufeff \t\r\n\x1a"):
-                    yield Record(number, text)
+            yield from numbered(_list_items(text))
+        elif not _OPENS_INDENTED.match(opening) and (named_lines or _has_a_row_a_line(file)):
+            for number, line in enumerate(text, 1):
+                if content := line.strip("\ufeff \t\r\n\x1a"):
+                    yield Record(number, content)
         else:
-            values = list(_values(file.read()))
-            yield from _numbered(_rows_of(values[0], known_names) if len(values) == 1 else values)
+            values = list(_values(text.read()))
+            yield from numbered(_rows_of(values[0], known_names) if len(values) == 1 else values)
 
 
-def _has_a_row_a_line(path: Path) -> bool:
-    with open_text(path) as file:
-        lines = filter(str.strip, file)
+def _has_a_row_a_line(file: File) -> bool:
+    with file.text() as text:
+        lines = filter(str.strip, text)
         first, second = next(lines, ""), next(lines, "")
     return bool(second) and (_is_object(first) or _is_object(second))
 
@@ -64,14 +55,6 @@ def _is_object(line: str) -> bool:
         return isinstance(json.loads(line), dict)
     except (ValueError, RecursionError):
         return False
-
-
-def _numbered(items: Iterable[Any]) -> Iterator[Record]:
-    for number, item in enumerate(items, 1):
-        try:
-            yield Record(number, item if isinstance(item, RowError) else as_row(item))
-        except RowError as error:
-            yield Record(number, error)
 
 
 def _list_items(file: IO[str]) -> Iterator[Any]:
@@ -117,31 +100,41 @@ def _rows_of(document: Any, known_names: Collection[str]) -> list[Any]:
     def familiar(row: Row) -> int:
         return sum(plain_name(name) in known_names for name in row)
 
+    def table_in(value: Any) -> list[Any]:
+        if isinstance(value, list):
+            is_table = value and isinstance(value[0], dict)
+            return value if is_table and value[0].keys().isdisjoint(("role", "from")) else []
+        rows = list(value.values()) if isinstance(value, dict) else []
+        if not rows or not all(isinstance(row, dict) for row in rows):
+            return []
+        if len(rows) > 1 and all(key.isdigit() for row in rows for key in row):  # pandas, by column
+            return [{name: cells.get(key) for name, cells in value.items()} for key in rows[0]]
+        are_alike = len(rows) > 1 and all(row.keys() == rows[0].keys() for row in rows)
+        if are_alike or 2 * sum(familiar(row) >= 2 for row in rows) > len(rows):
+            return [{"id": key, **row} for key, row in value.items()]
+        return []
+
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     if "eval" in document and "samples" in document:
         return list(map(_inspect_row, document["samples"] or ()))
-    values = list(document.values())
-    if len(values) > 1 and all(isinstance(value, dict) for value in values):
-        if all(key.isdigit() for value in values for key in value):  # pandas, by column
-            return [{name: cells.get(key) for name, cells in document.items()} for key in values[0]]
-        if all(value.keys() == values[0].keys() for value in values):  # by id
-            return [{"id": key, **value} for key, value in document.items()]
+    if rows := table_in(document):
+        return rows
     # The rows may lie under a key, but a lone row may hold a list of objects too.
-    tables = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
-    tables = [table for table in tables if not {"role", "from"} & table[0].keys()]
-    if len(tables) == 1 and (familiar(document) < 2 or familiar(tables[0][0]) >= 2):
-        return tables[0]
-    return [document]
+    tables = {key: rows for key, value in document.items() if (rows := table_in(value))}
+    likely = {key: rows for key, rows in tables.items() if familiar(rows[0]) >= 2}
+    is_row = familiar(document) >= 2
+    if len(likely) > 1 and not is_row:
+        raise ValueError(
+            f"there are rows under {' and '.join(map(repr, likely))}; keep one of them"
+        )
+    listed = [rows for key, rows in tables.items() if isinstance(document[key], list)]
+    found = list(likely.values()) or ([] if is_row else listed or list(tables.values()))
+    return found[0] if len(found) == 1 else [document]
 
 
-def inspect_records(path: Path) -> Iterator[Record]:
-    with zipfile.ZipFile(path) as archive:
-        names = {name for name in archive.namelist() if name.startswith("samples/")}
-        if not names:
-            raise ValueError("a zip file with no Inspect samples; save a workbook as CSV")
-        for number, name in enumerate(sorted(names, key=lambda name: (len(name), name)), 1):
-            yield Record(number, _inspect_row(DECODER.decode(archive.read(name).decode())))
+def inspect_records(samples: Iterable[bytes]) -> Iterator[Record]:
+    return numbered(_inspect_row(DECODER.decode(sample.decode())) for sample in samples)
 
 
 def _inspect_row(sample: Row) -> Row | RowError:

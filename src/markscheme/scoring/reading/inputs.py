@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 
 from markscheme.parsers.columns import plain_name
 from markscheme.parsers.json_numbers import as_written
-from markscheme.parsers.transcripts.episode import prompt_text, read_episode
+from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.rewards.kinds import KindError
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring import rollouts
@@ -25,6 +24,8 @@ from markscheme.scoring.reading.columns import (
 )
 from markscheme.scoring.reading.flat import KEY
 from markscheme.scoring.reading.golds import Golds
+from markscheme.scoring.reading.layouts import layout_of
+from markscheme.scoring.reading.problems import problem_key
 from markscheme.scoring.reading.records import (
     Record,
     Row,
@@ -36,6 +37,8 @@ from markscheme.scoring.reading.records import (
 )
 from markscheme.scoring.reading.sources import Source, first_rows
 from markscheme.types import Episode, SetupError
+
+_OTHER_STOPS = ["response.body.incomplete_details.reason", "result.message.stop_reason"]
 
 
 class Input:
@@ -49,8 +52,10 @@ class Input:
     ) -> None:
         self.source, self.golds = source, golds
         self.known_names = KNOWN_NAMES | set(map(plain_name, given.given.values()))
-        self.id_column, self.only_filter = "", None
+        self.id_column = ""
         self.sample = source.sample(self.known_names)
+        self.layout = layout_of(self.sample)
+        self._first_repeat = get(self.sample[0], self.layout.repeats_by)
         if golds:
             if "gold" in needs and golds.lacking:
                 raise SetupError(golds.lacking)
@@ -58,30 +63,29 @@ class Input:
                 self.id_column = golds.id_for(self.sample)
             except SetupError as error:
                 raise SetupError(f"{source.name}:1: {error}") from None
-            self.sample = first_rows(self.records(), source.name)
             given = replace(given, gold="gold")
+        if golds or self.layout.added:
+            self.sample = first_rows(self.records(), source.name)
         if self.sample and rollouts.saved_episode(self.sample[0]):
             given = Columns(**{**rollouts.COLUMNS, "group": "group", **given.given})
         checkers = [reward for reward in rubric.walk() if reward.checks_answer] if rubric else []
         references = {name for reward in checkers for name in reward.optional_columns}
         self.by_row = by_row = bool(rubric and rubric.sorts_rows)
         try:
-            self.columns, self.harness = find_columns(self.sample, given, needs, references, by_row)
+            self.columns, _ = find_columns(self.sample, given, needs, references, by_row)
         except SetupError as error:
             raise type(error)(f"{source.name}:1: {error}") from None
         first = own_columns(self.sample[0], self.columns) if by_row else self.columns
         if not (first.group or first.prompt):
             ids = (name for name in IDS if any(has(row, name) for row in self.sample))
             self.columns = replace(self.columns, group=next(ids, None))
-        if self.harness == "lm-eval":
-            self.only_filter = self.sample[0].get("filter")
-            if isinstance(get(self.sample[0], f"{self.columns.response}.0"), list):
-                raise SetupError(f"{source.name}:1: it holds log-likelihoods, and no text to score")
 
     def records(self) -> Iterator[Record]:
         records = self.source.records(self.known_names)
-        if self.only_filter:
-            records = filter(self._has_first_filter, records)
+        if self.layout.added:
+            records = map(self.layout.completed, records)
+        if self._first_repeat:
+            records = filter(self._is_first_repeat, records)
         if golds := self.golds:
             records = (golds.joined(record, self.id_column) for record in records)
         return records
@@ -99,7 +103,7 @@ class Input:
         return rubric.check_rows(self.episodes(rubric))
 
     def describe(self) -> str:
-        facts = [f"{self.harness} format"] if self.harness else []
+        facts = [f"{self.layout.name} format"] if self.layout.name else []
         facts += [f"{role} = {name}" for role, name in self.columns.given.items()]
         if self.by_row and not self.columns.gold:
             facts.append("gold = each row's own")
@@ -107,10 +111,9 @@ class Input:
             facts.append(f"joined where {self.id_column} is the golds' {self.golds.own_id}")
         return f"{self.source.name}: {', '.join(facts)}"
 
-    def _has_first_filter(self, record: Record) -> bool:
-        """lm-eval repeats every sample for each of its filters."""
+    def _is_first_repeat(self, record: Record) -> bool:
         with suppress(RowError):
-            return bool(record.row().get("filter") == self.only_filter)
+            return bool(record.row().get(self.layout.repeats_by) == self._first_repeat)
         return True
 
 
@@ -148,6 +151,8 @@ def read_rows(
             if broken is None:
                 raise SetupError(f"{place}: {error}") from None
             broken.append(f"{place}: {error}")
+    for note in table.source.notes:
+        say(note)
 
 
 class ReadRow(NamedTuple):
@@ -158,8 +163,8 @@ class ReadRow(NamedTuple):
     """Empty unless the rubric sorts rows."""
 
 
-def read_episodes(record: Record, columns: Columns, rubric: Rubric) -> ReadRow:
-    """Raises `RowError`."""
+def read_episodes(record: Record, columns: Columns, rubric: Rubric, scope: str = "") -> ReadRow:
+    """Raises `RowError`. `scope` is as for `problem_key`."""
     row = cells = record.row()
     if rubric.sorts_rows:
         columns, cells = own_columns(row, columns), with_extra_info(row)
@@ -174,14 +179,14 @@ def read_episodes(record: Record, columns: Columns, rubric: Rubric) -> ReadRow:
     try:
         prompt = get(row, columns.prompt)
         prompt = prompt if prompt and isinstance(prompt, (str, list)) else None
-        problem = label(get(row, columns.group)) or (prompt and prompt_text(prompt))
+        name = label(get(row, columns.group))
         details = {"prompt": prompt, "gold": gold, "columns": cells, **rubric.reading}
-        details["group"] = _group_key(problem, gold) if problem else _lone_key(record, row, gold)
+        details["group"] = problem_key(row, record.line, name, prompt, gold, scope)
         if len(samples) == 1:
             details |= _measurements(row)
         episodes = [read_episode(_readable(sample), **details) for sample in samples]
         path = columns.response or ""
-        if "finish_reason" in row or "choices" in path or isinstance(samples[0], dict):
+        if "finish_reason" in row or "choices" in path or not isinstance(samples[0], str):
             episodes = [_with_stop(episode, row, path, n) for n, episode in enumerate(episodes)]
         if KEY in row and columns.response == rollouts.COLUMNS["response"]:
             episodes = [rollouts.as_played(episode, row) for episode in episodes]
@@ -198,7 +203,7 @@ def _required(row: Row, column: str) -> Any:
     try:
         return lookup(row, column)
     except KeyError:
-        failure = row.get("error") or get(row, "response.body.error")
+        failure = row.get("error") or get(row, "response.body.error") or get(row, "result.error")
         cause = f"; the request failed: {failure!s:.200}" if failure else ""
         raise RowError(f"no column {column!r}{cause}") from None
 
@@ -217,10 +222,11 @@ def _with_stop(episode: Episode, row: Row, response: str, number: int) -> Episod
     """Marked as cut short, if an API says so in its reply, beside its choice or in a column."""
     path = response.replace("*", str(number))
     homes = ("", f"{path}.choices.0.", *re.findall(r".*choices\W+\d+\]?\.", path))
-    for reason in (get(row, f"{home}finish_reason") for home in homes):
+    places = [f"{home}finish_reason" for home in homes] + _OTHER_STOPS
+    for reason in (get(row, place) for place in places):
         if isinstance(reason, list):  # a scored row keeps one sample, and the reasons of all
             reason = dict(enumerate(reason)).get(get(row, f"{KEY}.sample") or number)
-        if reason == "length" and episode.turns:
+        if reason in ("length", "max_output_tokens", "max_tokens") and episode.turns:
             *earlier, last = episode.turns
             return replace(episode, turns=(*earlier, replace(last, stop="max_tokens")))
     return episode
@@ -235,13 +241,3 @@ def _holds_samples(response: Any, columns: Columns) -> bool:
 
 def _readable(sample: Any) -> Any:
     return "" if sample is None else str(sample) if isinstance(sample, (int, float)) else sample
-
-
-def _lone_key(record: Record, row: Row, gold: Any) -> str:
-    """A row that names no problem is one by itself, unless it was split off in an earlier run."""
-    return str(get(row.get(KEY) or {}, "group") or _group_key(f"line {record.line}", gold))
-
-
-def _group_key(problem: str, gold: Any) -> str:
-    """With the gold in it, the ids of two different tasks do not collide."""
-    return hashlib.blake2b(f"{problem}\n{gold}".encode(errors="replace"), digest_size=8).hexdigest()

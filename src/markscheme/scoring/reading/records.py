@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from markscheme.parsers.columns import plain_name
 from markscheme.parsers.json_numbers import from_json
 
 Row: TypeAlias = dict[str, Any]
+Note: TypeAlias = Callable[[str], object]
+"""Tells the user something of how a file was read."""
 
 
 class RowError(ValueError):
@@ -37,6 +39,15 @@ def as_row(value: Any) -> Row:
     if not isinstance(value, dict):
         raise RowError(f"expected an object with columns, not {type(value).__name__}")
     return value
+
+
+def numbered(items: Iterable[Any]) -> Iterator[Record]:
+    """Where there are no lines, a record's number is its place."""
+    for number, item in enumerate(items, 1):
+        try:
+            yield Record(number, item if isinstance(item, RowError) else as_row(item))
+        except RowError as error:
+            yield Record(number, error)
 
 
 def label(value: Any) -> str:

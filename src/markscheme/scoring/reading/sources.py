@@ -1,4 +1,4 @@
-"""From what the user names (files, folders, globs, standard input, a data set) to records."""
+"""From what the user names (files, folders, globs, standard input, a table) to records."""
 
 from __future__ import annotations
 
@@ -8,36 +8,38 @@ import hashlib
 import os
 import sys
 import tempfile
-import zlib
+import uuid
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
-from typing import NamedTuple
+from pathlib import Path, PurePath
+from typing import Any
 
-from markscheme.scoring.reading.decoding import open_text
-from markscheme.scoring.reading.documents import BadZipFile, inspect_records, json_records
-from markscheme.scoring.reading.flat import restored
-from markscheme.scoring.reading.records import Record, Row, RowError
-from markscheme.scoring.reading.tables import table_records
+from markscheme.scoring.reading.arrow import hub_rows
+from markscheme.scoring.reading.files import File
+from markscheme.scoring.reading.folders import SUFFIXES, with_rows
+from markscheme.scoring.reading.formats import Reader, parts_of
+from markscheme.scoring.reading.frames import checked_table, frame_rows
+from markscheme.scoring.reading.margins import without_margins
+from markscheme.scoring.reading.records import Record, Row, RowError, numbered
 from markscheme.scoring.reading.unfinished import check_finished
-from markscheme.settings import require
 from markscheme.types import SetupError
 
 STDIN = "<stdin>"
 HUB = "hf:"
-_LINES = (".jsonl", ".ndjson")
-_TABLES = (".csv", ".tsv")
-_SUFFIXES = (*_LINES, *_TABLES, ".json", ".parquet", ".eval")
 _SAMPLE = 200
-_UNREADABLE = (OSError, EOFError, ValueError, RecursionError, zlib.error, BadZipFile)
 
 
-class Source(NamedTuple):
+@dataclass(frozen=True)
+class Source:
     name: str
     path: Path | None
-    """None for a Hugging Face data set."""
+    """The file that holds it. None for a Hugging Face data set, or a table in memory."""
     identity: str
     """Changes when the content does."""
+    read: Reader
+    notes: dict[str, None] = field(default_factory=dict)
+    """What the user should know of how it was read, each once."""
 
     def records(self, known_names: Collection[str] = ()) -> Iterator[Record]:
         """A file that breaks off ends in a record that says why."""
@@ -45,13 +47,12 @@ class Source(NamedTuple):
         if self.path:
             check_finished(self.path)
         try:
-            records = _records(self.path, known_names) if self.path else _hub_records(self.name)
-            for record in records:
+            for record in self.read(known_names, self.note):
                 line = record.line
                 yield record
         except SetupError:
             raise
-        except _UNREADABLE as error:
+        except Exception as error:  # the formats' libraries have no common error
             line = getattr(error, "lineno", line + 1)
             yield Record(line, RowError(f"cannot read on from here: {error}"))
 
@@ -65,6 +66,9 @@ class Source(NamedTuple):
                 yield record.row()
             except RowError as error:
                 raise SetupError(f"{self.name}:{record.line}: {error}") from None
+
+    def note(self, text: str) -> None:
+        self.notes[f"{self.name}: {text}"] = None
 
 
 def first_rows(records: Iterator[Record], where: str) -> list[Row]:
@@ -80,52 +84,61 @@ def first_rows(records: Iterator[Record], where: str) -> list[Row]:
     return rows
 
 
-def find_sources(names: Iterable[str | os.PathLike[str]]) -> list[Source]:
+def find_sources(given: Iterable[Any]) -> list[Source]:
+    """Each is a name, or a table in memory."""
     sources: dict[str, Source] = {}
-    for name in map(str, names):
-        if name == "-":
-            found = [_spooled(STDIN, sys.stdin.buffer)]
-        elif name.startswith(HUB):
-            found = [Source(name, None, name)]
-        else:
-            found = list(map(_file, _paths(name)))
-        for source in found:
+    for own in given:
+        for source in _named(str(own)) if is_name(own) else [_in_memory(own)]:
             sources.setdefault(source.identity, source)
     return list(sources.values())
 
 
-def _paths(name: str) -> list[Path]:
-    named = Path(name).expanduser()
-    globbed = glob.iglob(str(named), recursive=True)  # noqa: PTH207 (it may be absolute)
-    matches = [named] if named.exists() else sorted(map(Path, globbed))
-    paths = [path for match in matches for path in (_inside(match) if match.is_dir() else [match])]
-    if not named.exists():  # a glob also catches what an unfinished run keeps beside its output
-        paths = [path for path in paths if path.suffix not in (".resume", ".partial")]
-    if not paths and matches:
-        raise SetupError(f"{name} holds no file that ends in {', '.join(_SUFFIXES)}")
-    if not paths:
+def is_name(given: object) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def _in_memory(given: Any) -> Source:
+    table = checked_table(given)
+    read: Reader = lambda known, note: without_margins(numbered(frame_rows(table, known)), note)  # noqa: E731
+    return Source("rows", None, uuid.uuid4().hex, read)
+
+
+def _named(name: str) -> list[Source]:
+    if name == "-":
+        return _spooled(STDIN, sys.stdin.buffer)
+    if name.startswith(HUB) and not Path(name.removeprefix(HUB), "state.json").is_file():
+        return [Source(name, None, name, lambda known, _: numbered(hub_rows(name, known)))]
+    named = Path(name.removeprefix(HUB)).expanduser()
+    globbed = map(Path, glob.iglob(str(named), recursive=True))  # noqa: PTH207 (it may be absolute)
+    # A glob also catches what an unfinished run keeps beside its output.
+    caught = (path for path in globbed if path.suffix not in (".resume", ".partial"))
+    matches = [named] if named.exists() else sorted(caught)
+    if not matches:
         raise SetupError(
             f"no such file: {name} (a Hugging Face data set is {HUB}NAME[:CONFIG]:SPLIT)"
         )
-    return paths
+    sources = [own for path in matches for own in (_folder if path.is_dir() else _file)(path)]
+    if not sources:
+        raise SetupError(f"{name} holds no file that ends in {', '.join(SUFFIXES)}")
+    return sources
 
 
-def _inside(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.rglob("*")):
-        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if _suffix(path) in _SUFFIXES and path.is_file() and not hidden:
-            yield path
+def _folder(folder: Path) -> list[Source]:
+    kept, others = with_rows(p.relative_to(folder) for p in folder.rglob("*") if p.is_file())
+    sources = [source for path in kept for source in _file(folder / path)]
+    _note_left_out(sources, str(folder), others)
+    return sources
 
 
-def _file(path: Path) -> Source:
+def _file(path: Path) -> list[Source]:
     if not path.is_file():  # a pipe can be read only once
         with path.open("rb") as pipe:
             return _spooled(str(path), pipe)
     status = path.stat()
-    return Source(str(path), path, f"{path.resolve()} {status.st_size} {status.st_mtime_ns}")
+    return _within(str(path), path, f"{path.resolve()} {status.st_size} {status.st_mtime_ns}")
 
 
-def _spooled(name: str, stream: Iterable[bytes]) -> Source:
+def _spooled(name: str, stream: Iterable[bytes]) -> list[Source]:
     """A copy on disk, since a source is read once for its columns and once more for its rows."""
     digest = hashlib.sha256()
     with tempfile.NamedTemporaryFile(prefix="markscheme-", delete=False) as copy:
@@ -133,48 +146,18 @@ def _spooled(name: str, stream: Iterable[bytes]) -> Source:
         for line in stream:
             digest.update(line)
             copy.write(line)
-    return Source(name, Path(copy.name), digest.hexdigest())
+    return _within(name, Path(copy.name), digest.hexdigest())
 
 
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def _within(name: str, path: Path, identity: str) -> list[Source]:
+    """One for a plain file, and one for each member of an archive or sheet of a workbook."""
+    parts, others = parts_of(File.at(path))
+    sources = [Source(name + inner, path, identity + inner, read) for inner, read in parts]
+    _note_left_out(sources, name, others)
+    return sources
 
 
-def _records(path: Path, known_names: Collection[str]) -> Iterator[Record]:
-    with path.open("rb") as file:
-        magic = file.read(4)
-    if magic == b"PAR1":
-        return _numbered(_parquet_rows(path))
-    if magic == b"PK\x03\x04":
-        return inspect_records(path)
-    with open_text(path) as text:
-        opening = text.read(4096).lstrip()[:1]
-    suffix = _suffix(path)
-    if suffix in (*_LINES, ".json") or (suffix not in _TABLES and opening in ("{", "[")):
-        return json_records(path, suffix in _LINES, known_names)
-    return table_records(path, known_names)
-
-
-def _parquet_rows(path: Path) -> Iterator[Row]:
-    with require("pyarrow.parquet", "parquet").ParquetFile(path) as file:
-        for batch in file.iter_batches(1024):
-            yield from (restored(row) or row for row in batch.to_pylist())
-
-
-def _hub_records(reference: str) -> Iterator[Record]:
-    name, *rest = reference.removeprefix(HUB).removeprefix("//").split(":")
-    datasets = require("datasets", "datasets")
-    try:
-        splits = datasets.load_dataset(name, *rest[:-1], streaming=True)
-    except Exception as error:
-        raise SetupError(f"cannot load the data set {name}: {error}") from None
-    if not (rest[-1] in splits if rest else len(splits) == 1):
-        raise SetupError(f"end {reference} with one of its splits: :{', :'.join(splits)}")
-    try:
-        yield from _numbered(splits[rest[-1]] if rest else next(iter(splits.values())))
-    except Exception as error:  # the library and its transports have no common error
-        raise ValueError(f"{type(error).__name__}: {error}") from None
-
-
-def _numbered(rows: Iterable[Row]) -> Iterator[Record]:
-    return (Record(number, row) for number, row in enumerate(rows, 1))
+def _note_left_out(sources: list[Source], where: str, others: Collection[PurePath | str]) -> None:
+    if sources and others:
+        listed = ", ".join(map(str, islice(others, 5))) + (" and more" if len(others) > 5 else "")
+        sources[0].notes[f"{where}: not read as rows: {listed}"] = None

@@ -1,0 +1,29 @@
+"""Harnesses list golds of which any one will do. To the math checker, a list is one answer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from markscheme.rewards.rubric import Rubric
+from markscheme.types import Episode, Marks
+
+
+def with_each_gold(episode: Episode, rubric: Rubric) -> list[Episode]:
+    """The episode itself, if its options or its checker make sense of the whole list."""
+    golds = episode.gold
+    if not isinstance(golds, list) or not golds:
+        return [episode]
+    if len(golds) > 1 and (episode.columns.get("choices") or _takes_list(episode, rubric)):
+        return [episode]
+    return [replace(episode, gold=gold) for gold in golds]
+
+
+def best_of(marks: Iterable[Marks]) -> Marks:
+    return max(marks, key=lambda each: (each.reward is not None, each.reward or 0.0))
+
+
+def _takes_list(episode: Episode, rubric: Rubric) -> bool:
+    rewards = rubric.used_for(episode) if rubric.sorts_rows else rubric.walk()
+    checking = (reward for reward in rewards if reward.checks_answer)
+    return all(own.gold_is_aliases or "test_list" in own.optional_columns for own in checking)

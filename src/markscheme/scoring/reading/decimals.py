@@ -1,0 +1,59 @@
+"""A spreadsheet splits cells by semicolons where its numbers are written 2,5 and 1.200."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import chain, islice
+
+from markscheme.parsers.columns import USUAL, plain_name
+from markscheme.scoring.reading.records import Note, Record, Row, RowError
+
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3} ?%?")
+_COMMA = re.compile(
+    r"[-+]?(?:\d+,\d+(?:[eE][-+]?\d+)?|[1-9]\d{0,2}(?:(?:\.\d{3})+,\d+|(?:\.\d{3}){2,})) ?%?"
+)
+_POINT = re.compile(r"[-+]?(?:\d*\.\d+|[1-9]\d{0,2}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,})) ?%?")
+_TO_POINT = str.maketrans(",", ".", ".")
+_NOT_GOLDS = frozenset(" ".join(USUAL["response"] + USUAL["prompt"]).split())
+_SAMPLE = 1000
+
+
+def with_decimal_points(
+    records: Iterator[Record], columns: Collection[str], note: Note
+) -> Iterator[Record]:
+    """Respell the cells that are one number, in the `columns` that never use a decimal point."""
+    head = list(islice(records, _SAMPLE))
+    rows = [record.content for record in head if isinstance(record.content, dict)]
+    pointed, with_commas = _columns_with(_POINT, rows), _columns_with(_COMMA, rows)
+
+    def respelled(name: str, cell: object) -> object:
+        if not isinstance(cell, str) or name in pointed or plain_name(name) not in columns:
+            return cell
+        if _EITHER.fullmatch(cell):
+            if plain_name(name) in _NOT_GOLDS or (pointed and not with_commas):
+                return cell
+            if not with_commas:
+                raise RowError(
+                    f"between semicolons, {cell} in {name!r} may have a decimal comma or a decimal "
+                    "point. Save the table with commas between its cells"
+                )
+        elif not _COMMA.fullmatch(cell):
+            return cell
+        note(f"its cells are split by semicolons, so in {name!r} a number such as 2,5 is 2.5")
+        return cell.translate(_TO_POINT)
+
+    for line, content in chain(head, records):
+        try:
+            if isinstance(content, dict):
+                content = {name: respelled(name, cell) for name, cell in content.items()}
+        except RowError as error:
+            content = error
+        yield Record(line, content)
+
+
+def _columns_with(spelling: re.Pattern[str], rows: list[Row]) -> set[str]:
+    cells = ((name, cell) for row in rows for name, cell in row.items() if isinstance(cell, str))
+    return {
+        name for name, cell in cells if spelling.fullmatch(cell) and not _EITHER.fullmatch(cell)
+    }

@@ -1,0 +1,28 @@
+"""Which of the files in a folder or an archive hold rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import PurePath
+
+from markscheme.scoring.reading.files import COMPRESSED, suffix_of
+from markscheme.scoring.reading.layouts import BESIDE
+
+SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".eval")
+_COPIES = (".xlsx", ".zip", ".arrow", *COMPRESSED[1:])
+"""Beside plain files, these are as a rule the same rows again."""
+
+
+def with_rows(paths: Iterable[PurePath]) -> tuple[list[PurePath], list[PurePath]]:
+    """Those to read, and those that are left out though their format could be read."""
+    shown = [p for p in sorted(paths) if not any(part.startswith((".", "~$")) for part in p.parts)]
+    readable = [path for path in shown if suffix_of(path) in (*SUFFIXES, *_COPIES)]
+    beside = [
+        pattern
+        for own, patterns in BESIDE.items()
+        if any(path.match(own) for path in readable)
+        for pattern in patterns
+    ]
+    kept = [path for path in readable if not any(map(path.match, beside))]
+    kept = [path for path in kept if path.suffix.lower() not in _COPIES] or kept
+    return kept, sorted(set(readable).difference(kept))
