@@ -1,4 +1,5 @@
 import json
+import shlex
 import statistics
 import subprocess
 import sys
@@ -15,6 +16,10 @@ from markscheme.types import OutageError
 
 def down(response):
     raise OutageError("the service is down")
+"""
+FITS = """
+def fits(response, prompt, limit):
+    return prompt == "Hi" and len(response) <= limit
 """
 
 
@@ -67,6 +72,36 @@ def scored(name, *samples):
 )
 def test_check(arguments, code, shown):
     result = run("check", *arguments)
+    assert result.exit_code == code
+    assert shown in words(result)
+
+
+NO_COMMA = """--column 'instruction_id_list=["punctuation:no_comma"]' --column kwargs=[{}]"""
+CALL = '[{"name": "f", "arguments": {"role": 1}}]'
+SEARCHED = [
+    {"role": "assistant", "tool_calls": [{"function": {"name": "search", "arguments": "{}"}}]},
+    {"role": "tool", "content": "It is Oslo."},
+    {"role": "assistant", "content": "<answer>Oslo</answer>"},
+]
+
+
+@pytest.mark.parametrize(
+    ("response", "options", "code", "shown"),
+    [
+        ("Kristiania", """--rubric qa --gold '["Oslo", "Kristiania"]'""", 0, "reward 1.000"),
+        ("Oslo", "--rubric choice --gold B --choice Rome --choice Oslo", 0, "verdict correct"),
+        ("Yes, quite", f"--rubric instructions {NO_COMMA}", 1, "verdict incorrect"),
+        ("Yes", NO_COMMA, 0, "kind instructions"),
+        (CALL, f"--rubric calls --gold '{CALL}'", 0, "verdict correct"),
+        (json.dumps(SEARCHED), "--rubric search --gold Oslo", 0, "result_useful 1.000 0.3"),
+        ("It is 3.", "--rubric math --gold 3 --strict", 1, "verdict no_answer"),
+        ("ab", "--rubric own.py:fits --prompt Hi --column limit=2", 0, "fits 1.000 1"),
+        ("abc", "--rubric own.py:fits --prompt Hi --column limit=2", 1, "reward 0.000"),
+    ],
+)
+def test_check_with_a_rubric(response, options, code, shown):
+    Path("own.py").write_text(FITS)
+    result = run("check", response, *shlex.split(options))
     assert result.exit_code == code
     assert shown in words(result)
 
@@ -127,6 +162,11 @@ def test_an_outage_shows_in_the_exit_status():
     ("arguments", "complaint"),
     [
         (["check", "1", "--gold", "1", "--rel-tol", "2"], "rel_tol must be"),
+        (["check", "1"], "with --gold"),
+        (["check", "1", "--rubric", "qa"], "with --gold"),
+        (["check", "1", "--rubric", "maths"], "Did you mean 'math'"),
+        (["check", "1", "--column", "tests"], "NAME=VALUE"),
+        (["check", "1", "--gold", "1", "--rubric", "math", "--rel-tol", "0.1"], "math_answer's"),
         (["score", "missing.jsonl"], "no such file"),
         (["score", "."], "holds no file"),
         (["score", EXAMPLE, "--rubric", "maths"], "Did you mean 'math'"),
