@@ -112,9 +112,11 @@ def test_a_reset_that_raises_is_not_the_models_fault(episodes, caplog):
 
 def test_only_an_environment_that_is_wholly_down_stops_an_eval(episodes, tmp_path):
     assert rewards(episodes("seven", custom=Guessing, samples=40)) == [-1] * 40
-    with pytest.raises(SetupError, match="every episode ended in an outage: no route"):
-        episodes("down", custom=Guessing, samples=3)
-    assert len((tmp_path / "played.jsonl").read_text().splitlines()) == 3
+    for kept in (40, 3):  # the failed episodes are written only where they replace nothing
+        with pytest.raises(SetupError, match="every episode ended in an outage: no route"):
+            episodes("down", custom=Guessing, samples=3)
+        assert len((tmp_path / "played.jsonl").read_text().splitlines()) == kept
+        (tmp_path / "played.jsonl").unlink()
 
 
 def test_a_failed_call_is_charged_as_the_worst_step(episodes):

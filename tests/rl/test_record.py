@@ -10,8 +10,10 @@ from peft import LoraConfig, get_peft_model
 from runs import lines, metrics, run, weights, write_toml
 from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM
+from typer.testing import CliRunner
 
 from markscheme import SetupError
+from markscheme.cli import app
 from markscheme.rl import evaluate, load_config
 
 FILES = {
@@ -72,6 +74,29 @@ def test_an_edited_file_is_refused_and_nothing_is_lost(toml, file, old, new, nam
     with pytest.raises(SetupError, match=f"another {name}\\. "):
         run(toml, "out", *ON_FILES, *WARM)
     assert before == {path: path.read_bytes() for path in toml.parent.glob("out/**/*.json*")}
+
+
+def test_the_commands_take_a_runs_folder(toml, monkeypatch):
+    def command(line):
+        return CliRunner().invoke(app, line.split(), catch_exceptions=False)
+
+    monkeypatch.chdir(toml.parent)
+    evaluated = command("eval run.toml --model lora --out again.jsonl")
+    assert "lora/checkpoints/step-000004" in evaluated.stderr
+    assert all(name in evaluated.stdout for name in ("used a tool", "stopped by max_tokens"))
+    last = [metrics(toml.parent / name)[-1]["eval/reward"] for name in ("full", "lora")]
+    for other in ("lora", "again.jsonl"):
+        reward = json.loads(command(f"compare full {other} --json").stdout)["reward"]
+        assert [reward["a"], reward["b"]] == pytest.approx(last)
+    command("filter full --varied --out kept.jsonl")
+    assert [row["sample_count"] for row in lines(toml.parent / "kept.jsonl")] == [16] * 3
+
+
+def test_another_programs_log_is_not_overwritten(toml):
+    (log := toml.parent / "metrics.jsonl").write_text('{"step": 1, "loss": 2}')
+    with pytest.raises(SetupError, match="another program's"):
+        run(toml, ".")
+    assert lines(log) == [{"step": 1, "loss": 2}]
 
 
 def test_a_warm_up_is_neither_dropped_nor_added(toml):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from markscheme.cli import options as o
-from markscheme.cli.console import print_table, tidy_on_termination
+from markscheme.cli.console import print_table, say, tidy_on_termination
 from markscheme.cli.score import exit_status, print_summary
 
 
@@ -27,6 +27,7 @@ def eval_model(
     """Run a config's environment and rubric on its held-out data, with no learning."""
     from markscheme import rl
     from markscheme.judges.model import Model
+    from markscheme.scoring.training_run import if_unfinished, saved_checkpoints
     from markscheme.settings import build
 
     loaded = rl.load_config(config, *overrides or ())
@@ -34,15 +35,12 @@ def eval_model(
         loaded = replace(
             loaded, model=str(Path(model).resolve()) if Path(model).is_dir() else model
         )
-    hosted = (
-        build(
-            Model,
-            {"name": model or loaded.model, "url": url, "cache": False, "api_key_env": key_env},
-            "--url",
-        )
-        if url
-        else None
-    )
+    hosted, run = None, Path(loaded.model_source)
+    if url:
+        terms = {"name": model or loaded.model, "url": url, "cache": False, "api_key_env": key_env}
+        hosted = build(Model, terms, "--url")
+    elif checkpoints := saved_checkpoints(run):
+        say(f"the run's last checkpoint is {checkpoints[-1]}{if_unfinished(run)}")
     with tidy_on_termination():
         summary = rl.evaluate(loaded, hosted, out)
     print_summary(summary, as_json)

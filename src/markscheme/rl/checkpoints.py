@@ -21,10 +21,10 @@ from markscheme.rl.batches import Progress
 from markscheme.rl.config import Config
 from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.sharding import sliced_like
-from markscheme.rl.learning.source import saved_checkpoints
 from markscheme.rl.learning.world import World
 from markscheme.rl.origin import keep_origin
 from markscheme.rl.record import changed_contents, changed_settings, fixed_settings
+from markscheme.scoring.training_run import saved_checkpoints
 from markscheme.types import SetupError
 
 FORMAT_VERSION = 2

@@ -24,13 +24,15 @@ from markscheme.rewards.tally import Tally
 from markscheme.rl.config import Config
 from markscheme.rl.env import Message
 from markscheme.rl.metrics import behaviour, breakdown
+from markscheme.rl.problems import files_of
 from markscheme.rl.rollout import Offered, Rollout, Stop
 from markscheme.rl.task import Task
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.run import summary_of
 from markscheme.scoring.scored import KEY
 from markscheme.scoring.statistics import Statistics, observe
-from markscheme.scoring.writing import check_format, convert
+from markscheme.scoring.training_run import protect_runs
+from markscheme.scoring.writing import check_format, convert, protect
 from markscheme.settings import require
 from markscheme.types import SetupError
 
@@ -43,29 +45,47 @@ def evaluate(
         raise SetupError("data.eval is missing")
     if out is not None:
         check_format(Path(out))
-        if (
-            isinstance(config.data.eval, str)
-            and (config.folder / config.data.eval).resolve() == Path(out).resolve()
-        ):
-            raise SetupError(f"{out} is also an input, and would be overwritten")
+        _protect_inputs(config, Path(out))
     with closing(Task(config, has_ids=model is None)) as task:
         problems = task.problems(config.data.eval)[: config.logging.eval_problems]
         task.check_tools()
         groups = _play_hosted(task, problems, model) if model else _play_locally(task, problems)
     rollouts = [rollout for group in groups for rollout in group]
-    rows, tally, statistics = (
-        [r.as_row() for r in rollouts],
-        Tally(r.marks for r in rollouts),
-        Statistics(),
-    )
+    rows = [rollout.as_row() for rollout in rollouts]
+    tally, statistics = Tally(rollout.marks for rollout in rollouts), Statistics()
+    save = partial(convert, lambda: map(copy.deepcopy, rows))
+    try:
+        if all(rollout.stop == "outage" for rollout in rollouts):
+            raise SetupError(breakdown(rollouts))
+        tally.check(after=1)
+    except SetupError:
+        if out is not None and not Path(out).exists():  # they show why, but replace no result
+            save(Path(out))
+        raise
     if out is not None:
-        convert(lambda: map(copy.deepcopy, rows), Path(out))
-    if all(rollout.stop == "outage" for rollout in rollouts):
-        raise SetupError(breakdown(rollouts))
-    tally.check(after=1)
+        save(Path(out))
     statistics.add(observe(row, row[KEY]) for row in rows)
     usage = judge_usage(task.rubric) | ({model.name: usage_of(model)} if model else {})
     return summary_of(statistics, tally, usage, errors=0) | {"episodes": behaviour(rollouts)}
+
+
+def _protect_inputs(config: Config, out: Path) -> None:
+    protect_runs(out)
+    if not out.exists():
+        return
+    warm_up = config.warm_up.data if config.warm_up else None
+    for rows in (config.data.eval, config.data.train, config.environment.passages, warm_up):
+        if isinstance(rows, str) and (config.folder / rows).is_fifo():  # it can be read only once
+            continue
+        try:
+            sources = files_of(rows, config.folder)
+        except SetupError:  # only the held-out rows need be here, and they are read later
+            continue
+        protect(sources, out)
+    model = Path(config.model_source)
+    is_model = (model / "config.json").exists() or (model / "adapter_config.json").exists()
+    if is_model and out.suffix == ".json" and out.parent.samefile(model):
+        raise SetupError(f"{out} may be one of the model's files, and would be overwritten")
 
 
 def _play_hosted(task: Task, problems: list[Row], model: Model) -> list[list[Rollout]]:

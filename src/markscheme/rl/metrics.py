@@ -17,10 +17,12 @@ from markscheme.rl.config import Logging
 from markscheme.rl.rollout import Rollout, Stop
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.scored import KEY, counts_in_accuracy
-from markscheme.scoring.training_run import step_file
+from markscheme.scoring.training_run import last_step, step_file
 from markscheme.settings import require
+from markscheme.types import SetupError
 
 FORMAT_VERSION = 1
+_OPENING = b'{"format": '
 
 
 def summarize(rollouts: Sequence[Rollout], rows: Sequence[Row]) -> dict[str, float]:
@@ -59,6 +61,19 @@ def breakdown(rollouts: Sequence[Rollout]) -> str:
         return ""
     stops = " or an ".join(sorted({rollout.stop for rollout in rollouts}))
     return f"every episode ended in an {stops}: {rollouts[0].episode.error}"
+
+
+def check_unused(out: Path, settings: Logging) -> None:
+    """With no checkpoint the log starts afresh, which may cost no more than a first few steps."""
+    path, opening = out / "metrics.jsonl", b""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        opening = file.read(len(_OPENING))
+    if not _OPENING.startswith(opening):
+        raise SetupError(f"{path} is another program's, and would be overwritten; use a new --out")
+    if (step := last_step(out)) > settings.checkpoint_every:
+        raise SetupError(
+            f"{out} holds {step} steps of a run, and no checkpoint to go on from; use a new --out"
+        )
 
 
 class Log:

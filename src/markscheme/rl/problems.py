@@ -15,7 +15,7 @@ from markscheme.scoring.reading.columns import (
     with_extra_info,
 )
 from markscheme.scoring.reading.records import Row, get
-from markscheme.scoring.reading.sources import find_sources
+from markscheme.scoring.reading.sources import HUB, Source, find_sources
 from markscheme.settings import import_object
 from markscheme.types import Episode, SetupError
 
@@ -55,16 +55,22 @@ def unplayed(problem: Row, rubric: Rubric) -> Episode:
     return rubric.read("", gold=problem["gold"], columns=problem)
 
 
+def files_of(source: Rows | None, folder: Path) -> list[Source]:
+    """There are none for rows that are given as they are, or as `module:object`."""
+    if not isinstance(source, str):
+        return []
+    if source.startswith(HUB):
+        return find_sources([source])
+    if ":" in source and source.rpartition(":")[2].isidentifier():
+        return []
+    return find_sources([folder / Path(source).expanduser()])
+
+
 def load_rows(source: Rows, folder: Path) -> list[Any]:
     if not isinstance(source, str):
         return source
-    if (
-        source.startswith("hf:")
-        or not source.rpartition(":")[2].isidentifier()
-        or ":" not in source
-    ):
-        name = source if source.startswith("hf:") else folder / Path(source).expanduser()
-        return [row for found in find_sources([name]) for row in found.rows(KNOWN_NAMES)]
+    if files := files_of(source, folder):
+        return [row for file in files for row in file.rows(KNOWN_NAMES)]
     found = import_object(source, folder)
     try:
         return list(found() if callable(found) else found)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from markscheme.rl.config import Config
+from markscheme.rl.secrets import without_secrets
 from markscheme.rl.task import Task
 from markscheme.scoring.fingerprint import digest, is_default, stored_text
 from markscheme.types import VERSION
@@ -33,8 +34,8 @@ def describe(task: Task, problems: Sequence[Any], held_out: Sequence[Any]) -> di
     return {
         "versions": {"markscheme": VERSION}
         | {own: version(own) for own in ("torch", "transformers")},
-        "settings": _as_json(task.config),
-        "rubric": stored_text(task.rubric),
+        "settings": without_secrets(_as_json(task.config)),
+        "rubric": without_secrets(stored_text(task.rubric)),
         "weights": {reward.name: reward.weight for reward in task.rubric.rewards},
         "rows": {name: len(own) for name, own in rows.items()},
         "digests": {
@@ -45,14 +46,14 @@ def describe(task: Task, problems: Sequence[Any], held_out: Sequence[Any]) -> di
 
 
 def fixed_settings(config: Config) -> dict[str, str]:
-    return {name: _text(value) for name, _, value in _deciding(config)}
+    return {name: _fixed_text(name, value) for name, _, value in _deciding(config)}
 
 
 def changed_settings(config: Config, stored: dict[str, str]) -> Iterator[str]:
     """An option that the checkpoint does not know was at its default, in effect."""
     for name, field, value in _deciding(config):
         if name in stored:
-            is_same = stored[name] == _text(value)
+            is_same = stored[name] in (_fixed_text(name, value), _text(value))
         else:
             was_table = any(other.startswith(f"{name}.") for other in stored)
             is_same = is_default(field, value) and not was_table
@@ -89,6 +90,13 @@ def _as_json(value: Any, name: str = "") -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     return str(value) if isinstance(value, Path) else stored_text(value)
+
+
+def _fixed_text(name: str, value: object) -> str:
+    """A checkpoint gets shared. Only these two can name a server, and so hold its key."""
+    if name in ("environment.mcp", "rubric"):
+        return str(without_secrets(_text(without_secrets(value))))
+    return _text(value)
 
 
 def _text(value: object) -> str:

@@ -18,7 +18,7 @@ from markscheme.rl.health import Health
 from markscheme.rl.learning.learner import Learner, learning_rate
 from markscheme.rl.learning.policy import Policy
 from markscheme.rl.learning.world import World, within_memory
-from markscheme.rl.metrics import Log, summarize
+from markscheme.rl.metrics import Log, check_unused, summarize
 from markscheme.rl.record import describe
 from markscheme.rl.task import Task
 from markscheme.rl.warm_up import warm_up
@@ -60,6 +60,8 @@ class Trainer:
         task.check_tools()
         self.world, record = World(config.compute.device), describe(task, problems, self.held_out)
         self.checkpoints = Checkpoints(out, config, record)
+        if self.checkpoints.latest is None:
+            check_unused(out, config.logging)
         self.first_step = self.checkpoints.step + 1 if self.checkpoints.latest else 0
         self.health = Health(config.learning.steps, warns=self.world.is_main)
         begun = replace(config, model=self.checkpoints.origin(self.world))

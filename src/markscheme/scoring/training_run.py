@@ -102,6 +102,10 @@ def episode_files(run: Path) -> dict[int, Path]:
     return _logged_files(run / "rollouts") or _logged_files(run / "eval")
 
 
+def saved_checkpoints(run: Path) -> list[Path]:
+    return sorted(run.glob("checkpoints/step-" + "[0-9]" * 6))
+
+
 def step_file(folder: Path, step: int) -> Path:
     return folder / f"step-{step:06}.jsonl"
 

@@ -18,16 +18,13 @@ import transformers
 from transformers.utils import cached_file, find_adapter_config_file
 
 from markscheme.rl.learning.anatomy import text_weights
+from markscheme.scoring.training_run import saved_checkpoints
 from markscheme.settings import require
 from markscheme.types import SetupError
 
 KEPT_WEIGHTS, KEPT_ADAPTER = "start", "start-adapter"
 """Beside a run's checkpoints, the files of one that it began with."""
 _DEQUANTIZED_BY = {"mxfp4": "Mxfp4Config", "fp8": "FineGrainedFP8Config"}
-
-
-def saved_checkpoints(run: Path) -> list[Path]:
-    return sorted(run.glob("checkpoints/step-" + "[0-9]" * 6))
 
 
 def is_checkpoint(folder: Path) -> bool:
