@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial, wraps
+from functools import wraps
 from importlib import import_module
 from types import ModuleType
 from typing import Any, ParamSpec, TypeVar, cast
@@ -53,13 +53,13 @@ def sealed(function: Callable[P, T]) -> Callable[P, T]:
     """For a public function, so that `datasets.map` can hash a function that calls it.
 
     dill follows each function that a function names, and never returns from two that call each
-    other, as a parser's do. It does not look inside a `partial`.
+    other, as a parser's do. It does not look inside a tuple.
     """
-    hidden = partial(function)
+    hidden = (function,)
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        return hidden(*args, **kwargs)
+        return hidden[0](*args, **kwargs)
 
     return call
 
