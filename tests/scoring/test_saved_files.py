@@ -1,9 +1,12 @@
 """Files as people, Windows and spreadsheets save them."""
 
+import bz2
+import datetime
 import gzip
 import json
 import lzma
 
+import openpyxl
 import pytest
 
 from markscheme import Rubric
@@ -38,6 +41,8 @@ SAVINGS = {
     "blank lines": lambda text: f"\n\n{text}\n  \n".encode(),
     "no last newline": lambda text: text.rstrip().encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
+    "xz": lambda text: lzma.compress(text.encode("utf-32")),
+    "bzip2": lambda text: bz2.compress(text.encode("cp1252")),
 }
 
 
@@ -63,6 +68,85 @@ def test_encodings_and_line_ends(save, saving, name, text):
 )
 def test_tables(save, text):
     assert [(e.prompt, e.reply, e.gold) for e in episodes(save(text, "a.csv"))] == ROWS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_letter_beyond_ascii_may_come_late(save, encoding):
+    text = "response,gold\n" + f"{'x' * 1000},1\n" * 300 + "Café,Café\n"
+    assert episodes(save(text.encode(encoding), "a.csv"))[-1].gold == "Café"
+
+
+@pytest.mark.parametrize(("encoding", "gold"), [("cp1251", "Москва"), ("gb18030", "北京")])
+def test_a_code_page_is_named(save, score, encoding, gold):
+    result = score(save(f"response,gold\n{gold},{gold}\n".encode(encoding), "a.csv"))
+    assert result.rows[0]["gold"] == gold
+    assert result.said[-1].endswith(f"read as {encoding}")
+
+
+def test_a_name_that_wrongly_says_gzip(save):
+    assert len(episodes(save(LINES, "a.jsonl.gz"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("golds", "read"),
+    [
+        ("2,5|1.200|-1.200,75|3|1, 2", "2.5|1200|-1200.75|3|1, 2"),
+        ("2.5|1.200|1,200|1,2", "2.5|1.200|1,200|1,2"),
+    ],
+)
+def test_numbers_between_semicolons(save, golds, read):
+    text = "response;gold\n" + "".join(f"x;{gold}\n" for gold in golds.split("|"))
+    assert [e.gold for e in episodes(save(text, "a.csv"))] == read.split("|")
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "left_out"),
+    [
+        ("", "Total,,13\n", 1),
+        ("", "Sum:,13,13\nAverage,6.5,6.5\n", 2),
+        (",,cm\n", "", 1),
+        ("(text),(text),(number)\n", "", 1),
+    ],
+)
+def test_units_and_totals_are_left_out_and_named(save, score, above, below, left_out):
+    result = score(save(f"question,response,gold\n{above}a,4,4\nb,9,9\n{below}", "a.csv"))
+    assert (result.statuses, result.summary["errors"]) == (["correct"] * 2, 0)
+    assert sum("is left out" in line for line in result.said) == left_out
+
+
+@pytest.mark.parametrize("rows", ["sum,4,4\nproduct,6,6\nsum,9,9", "a,4,4\nmean,6,6\nb,9,9"])
+def test_rows_that_only_look_like_totals(save, score, rows):
+    assert len(score(save(f"task,response,gold\n{rows}", "a.csv")).rows) == 3
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+def test_a_workbook_is_read_as_it_shows(score, tmp_path):
+    golds = [4, 0.1 + 0.2, 0.25, True, datetime.date(2024, 3, 1), "007", "#DIV/0!", None]
+    rows = [["Second try"], [], ["Response", "Gold"], *(["4", gold] for gold in golds)]
+    book = workbook(Notes=[["Checked twice"]], Rows=rows)
+    book["Rows"]["B6"].number_format = "0%"
+    book.save(path := tmp_path / "a.xlsx")
+    result = score(path, rubric="qa")
+    shown = ["4", "0.3", "25%", "TRUE", "2024-03-01", "007", "#DIV/0!", ""]
+    assert [row["Gold"] for row in result.rows] == shown
+    assert result.statuses[::6] == ["correct", "bad_gold"]
+    assert f"{path}: not read as rows: Notes" in result.said
+
+
+def test_each_sheet_of_rows_gets_a_figure(score, tmp_path):
+    header = ["response", "gold"]
+    book = workbook(A=[header, [1, 1]], B=[header, [1, 2]])
+    book.save(path := tmp_path / "a.xlsx")
+    figures = {name: own["accuracy"] for name, own in score(path).summary["files"].items()}
+    assert figures == {f"{path}/A": 1, f"{path}/B": 0}
 
 
 def test_lines_that_end_in_a_carriage_return_alone(save):
@@ -127,7 +211,8 @@ def test_a_gzip_file_that_breaks_off(save, score):
         ("a.csv", "response,gold\n1,000,1000\n", "a.csv:2: 3 cells under 2 headings"),
         ("a.csv", 'response,gold\n"1,1\n', "a.csv:2: bad quoting"),
         ("a.json", '{\n"rows": [\n{"gold": }]}', "a.json:3: .*not valid JSON"),
-        ("a.jsonl.xz", lzma.compress(b"{}"), "only gzip"),
+        ("a.xls", b"\xd0\xcf\x11\xe0", "save it as .xlsx"),
+        ("a.csv", "response;gold\n1;1.200\n", "a.csv:2: between semicolons, 1.200 in 'gold'"),
         ("a.xlsx", b"PK\x03\x04", "not a zip file"),
     ],
 )

@@ -92,7 +92,7 @@ def audit(
 def _is_config(name: str) -> bool:
     from markscheme.settings import read_toml
 
-    keys = read_toml(Path(name)).keys() if name.endswith(".toml") else ()
+    keys = read_toml(Path(name)).keys() if name.lower().endswith(".toml") else ()
     return "reward" not in keys and ("model" in keys or "data" in keys)
 
 

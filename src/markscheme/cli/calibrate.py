@@ -1,6 +1,5 @@
 """markscheme calibrate"""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,6 @@ import typer
 from markscheme.cli import options as o
 from markscheme.cli.calibration_report import print_report
 from markscheme.cli.console import print_json, say
-from markscheme.types import SetupError
 
 
 def calibrate(
@@ -48,49 +46,21 @@ def calibrate(
 
     Exits with 1 if no threshold keeps to --max-wrong.
     """
-    from markscheme.rewards.calibrated import holds_threshold
     from markscheme.rewards.hybrid import with_judge
     from markscheme.rewards.loading import load_rubric
-    from markscheme.scoring.calibration import calibrate_rubric, check_budget, is_one_reward
-    from markscheme.scoring.disagreements import write_disagreements
-    from markscheme.scoring.labels import LabelledFiles, questions_of
+    from markscheme.scoring.calibration_files import calibrate_files
+    from markscheme.scoring.labels import LabelledFiles
     from markscheme.scoring.reading.columns import Columns
-    from markscheme.scoring.writing import check_format
 
-    check_budget(max_wrong)
     source = context.get_parameter_source("threshold")
     given = threshold if source and source.name == "COMMANDLINE" else None
-    if not math.isfinite(threshold):
-        raise SetupError(f"--threshold must be a number, not {threshold}")
-    if given is not None and max_wrong is not None:
-        raise SetupError("--max-wrong chooses the threshold, so drop it or --threshold")
     loaded = load_rubric(rubric).replace(**o.rubric_options(strict))
     if model := o.judge_model(
         judge, judge_url, api_key_env=judge_key_env, price=judge_price, max_cost=max_cost
     ):
         loaded = with_judge(loaded, model)
-    if save and max_wrong is not None and not is_one_reward(loaded):
-        raise SetupError(
-            "a threshold is saved for one reward, so give a rubric of one, of weight 1"
-        )
-    if save and max_wrong is None and holds_threshold(save):
-        raise SetupError(f"{save} holds a threshold, which would be lost; give --max-wrong")
     inputs = LabelledFiles(files, Columns(response, gold, prompt, group), label, golds, id_column)
-    if out:
-        check_format(out)
-    inputs.protect(save, out)
-    rows = inputs.read(loaded, say)
-    episodes, labels = [row.episode for row in rows], [row.label for row in rows]
-    questions = () if group else questions_of(episodes, lambda episode: str(episode.gold))
-    report, calibration, wrongly = calibrate_rubric(
-        loaded, episodes, labels, given, max_wrong, by or (), questions
-    )
-    if save and report["shortfall"]:
-        say(f"{save} was not written")
-    elif save:
-        calibration.save(save)
-    if out:
-        write_disagreements(rows, wrongly, out)
+    report = calibrate_files(inputs, loaded, say, given, max_wrong, by or (), save, out)
     if as_json:
         print_json(report)
     else:

@@ -10,6 +10,7 @@ import sqlite3
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, NoReturn
 
 import typer
@@ -22,12 +23,14 @@ from markscheme.types import OutageError, SetupError
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MAX_ROWS = 500
 
 
 def printable(text: object) -> str:
-    """Model text must not drive the terminal."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+    """Model text must not drive the terminal, nor reorder its lines, nor crash an ASCII one."""
+    safe = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+    return safe.encode(out.encoding, "backslashreplace").decode(out.encoding)
 
 
 def say(message: object) -> None:
@@ -40,13 +43,16 @@ def print_json(value: object) -> None:
 
 def print_table(rows: Iterable[Sequence[object]], headers: Sequence[str] = ()) -> None:
     table = Table(*map(printable, headers), box=None, show_header=bool(headers), pad_edge=False)
-    for row in rows:
+    rows = iter(rows)
+    for row in islice(rows, _MAX_ROWS):
         table.add_row(*map(printable, row))
     for column in table.columns:
         column.overflow = "fold"
     if headers:
         out.print()
     out.print(table)
+    if more := sum(1 for _ in rows):
+        out.print(f"and {more:,} more, which --json lists")
 
 
 def figure(value: float | None, interval: Sequence[float] | None = None, form: str = ".3f") -> str:

@@ -16,7 +16,10 @@ RUBRIC_HELP = (
     "A preset (auto, math, choice, qa, code, sql, instructions, calls, search, search_paper, "
     "steps), a .toml file, or module:object."
 )
-FILES_HELP = "JSONL, JSON, CSV, TSV, Parquet or Inspect files, folders, globs, - or hf:NAME:SPLIT."
+FILES_HELP = (
+    "JSONL, JSON, CSV, TSV, Excel, Parquet, Inspect or zip files, folders, globs, - or "
+    "hf:NAME:SPLIT."
+)
 
 Files = Annotated[list[str], typer.Argument(help=FILES_HELP, metavar="FILE...")]
 RubricArgument = Annotated[str, typer.Argument(help=RUBRIC_HELP, metavar="RUBRIC")]

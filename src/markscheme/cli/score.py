@@ -104,8 +104,8 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
     if len(parts := summary["rewards"]) > 1:
         rows = [(name, figure(p["mean"]), p["failed"], p["abstained"]) for name, p in parts.items()]
         print_table(rows, ["reward", "mean", "failed", "abstained"])
-    kinds = [("kind", summary["kinds"])] if "kinds" in summary else []
-    for column, values in [*kinds, *summary.get("by", {}).items()]:
+    splits = [(name, summary[f"{name}s"]) for name in ("file", "kind") if f"{name}s" in summary]
+    for column, values in [*splits, *summary.get("by", {}).items()]:
         rows = [
             (value or "(none)", own["rows"], _accuracy(own), _reward(own))
             for value, own in values.items()

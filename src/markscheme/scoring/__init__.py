@@ -1,6 +1,23 @@
-"""Files in, files out: scoring, statistics, comparison, reports, the audit and calibration."""
+"""Rows in, results out: scoring, statistics, comparison, reports, the audit and calibration."""
 
-from markscheme.scoring.reading.columns import Columns
-from markscheme.scoring.run import score_files
+from typing import TYPE_CHECKING
 
-__all__ = ["Columns", "score_files"]
+from markscheme.lazy import exports
+
+if TYPE_CHECKING:
+    from markscheme.scoring.calls import audit_rows, calibrate_rows, compare_rows, score_rows
+    from markscheme.scoring.reading.columns import Columns
+    from markscheme.scoring.run import score_files
+    from markscheme.scoring.scored_rows import ScoredRows
+
+__all__ = [
+    "Columns",
+    "ScoredRows",
+    "audit_rows",
+    "calibrate_rows",
+    "compare_rows",
+    "score_files",
+    "score_rows",
+]
+
+__getattr__ = exports(__name__, __all__, ["run", "calls"])

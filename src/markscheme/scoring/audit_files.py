@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
+from typing import Any
 
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring import training_run
@@ -13,7 +15,7 @@ from markscheme.scoring.hacking import audit_run
 from markscheme.scoring.reading.columns import Columns, NoColumnError
 from markscheme.scoring.reading.inputs import needs_of, read_all
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.reading.sources import find_sources
+from markscheme.scoring.reading.sources import find_sources, is_name
 from markscheme.scoring.real_audit import audit_episodes
 from markscheme.types import Episode, SetupError
 
@@ -23,15 +25,15 @@ _STEPS_READ = 10
 
 class AuditFiles:
     def __init__(
-        self, names: Sequence[str], columns: Columns, say: Callable[[str], object]
+        self, names: Sequence[Any], columns: Columns, say: Callable[[str], object]
     ) -> None:
         self.columns, self.say = columns, say
-        runs = [name for name in names if training_run.is_run(Path(name))]
+        runs = [str(own) for own in names if _is_run(own)]
         if len(runs) > 1:
             raise SetupError(f"give one run at a time, and not {' and '.join(runs)}")
         self.run = Path(runs[0]) if runs else None
         steps = _spread(list(training_run.episode_files(self.run).values())) if self.run else []
-        self.sources = find_sources([*steps, *(name for name in names if name not in runs)])
+        self.sources = find_sources([*steps, *filterfalse(_is_run, names)])
         self._unread: list[str] = []
 
     def audit(self, rubric: Rubric, sample: int) -> Row:
@@ -66,6 +68,10 @@ class AuditFiles:
         """With what could not be read, and what the run shows."""
         report = {**report, "untested": report["untested"] + self._unread}
         return with_section(report, "run", audit_run(self.run)) if self.run else report
+
+
+def _is_run(given: Any) -> bool:
+    return is_name(given) and training_run.is_run(Path(given))
 
 
 def _spread(paths: list[Path]) -> list[Path]:

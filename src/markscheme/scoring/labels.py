@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from markscheme.parsers.columns import is_blank, plain_name, unpacked
 from markscheme.rewards.rubric import Rubric
@@ -48,14 +48,14 @@ class LabelledFiles:
 
     def __init__(
         self,
-        files: Sequence[str],
+        files: Sequence[Any],
         columns: Columns,
         label: str | None = None,
-        golds: str | None = None,
+        golds: Any = None,
         id_column: str | None = None,
     ) -> None:
         self.sources = find_sources(files)
-        self.gold_sources = find_sources([golds] if golds else [])
+        self.gold_sources = find_sources([] if golds is None else [golds])
         self.columns, self.label, self.id_column = columns, label, id_column
 
     def protect(self, *outputs: Path | None) -> None:

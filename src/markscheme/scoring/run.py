@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 
 from markscheme.judges.client import Usage
 from markscheme.judges.model import Model
+from markscheme.lazy import sealed
 from markscheme.rewards.fitted import FittedJudge
 from markscheme.rewards.hybrid import judge_usage, with_judge
 from markscheme.rewards.loading import RubricSource, load_rubric
@@ -44,6 +45,7 @@ _AWAITED_ROWS = 16
 _COMPARED_ROWS = 128
 
 
+@sealed
 def score_files(
     *files: PathLike,
     rubric: RubricSource | None = None,
@@ -229,13 +231,13 @@ class _Run:
 
     def _jobs(self, plan: list[Choice]) -> Iterator[Job]:
         to_skip = self.skipped
-        for given, rubric, _, kind in plan:
+        for number, (given, rubric, _, kind) in enumerate(plan):
             records = given.records()
             to_skip -= sum(1 for _ in islice(records, to_skip))
             name = given.source.name
             job = Job(name, given.columns, rubric, [], self.by, bool(self.journal), kind)._replace(
                 file=name if self.has_several else "",
-                scope=Path(name).name if self.ids_restart else "",
+                scope=f"file {number}" if self.ids_restart else "",
                 any_gold=given.layout.any_gold,
             )
             for chunk in _chunks(records, given.columns, rubric):

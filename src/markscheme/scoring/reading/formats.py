@@ -6,7 +6,7 @@ import sys
 import weakref
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
-from pathlib import PurePosixPath
+from pathlib import PurePath
 from typing import Any, TypeAlias
 
 from markscheme.scoring.reading.arrow import arrow_rows, parquet_rows
@@ -79,14 +79,14 @@ def _workbook(file: File) -> Parts:
 def _archive(file: File) -> Parts:
     archive = ZipFile(raw := file.open())
     weakref.finalize(archive, raw.close)
-    members = {PurePosixPath(own.filename): own for own in archive.infolist() if not own.is_dir()}
+    members = {PurePath(own.filename): own for own in archive.infolist() if not own.is_dir()}
     kept, others = with_rows(members)
     if not kept:
         raise ValueError(f"it holds no file that ends in {', '.join(SUFFIXES)} or .xlsx")
     parts = []
     for path in kept:
         member = File(suffix_of(path), partial(archive.open, members[path]))
-        parts += [(f"/{path}{inner}", read) for inner, read in parts_of(member, True)[0]]
+        parts += [(f"/{path.as_posix()}{inner}", read) for inner, read in parts_of(member, True)[0]]
     return parts, others
 
 
