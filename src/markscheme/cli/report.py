@@ -9,8 +9,11 @@ from markscheme.cli.console import say
 
 
 def report(
-    source: Annotated[
-        Path, typer.Argument(exists=True, help="A scored file, or a training run's folder.")
+    sources: Annotated[
+        list[Path],
+        typer.Argument(
+            exists=True, help="Scored files or training runs' folders. Runs share their axes."
+        ),
     ],
     out: Annotated[Path, typer.Option(help="The page to write.")] = Path("report.html"),
     sample: Annotated[int, typer.Option(min=1, help="The most rows to show.")] = 1000,
@@ -18,8 +21,8 @@ def report(
         list[str] | None, typer.Option(help="Break the results down by a column.")
     ] = None,
 ) -> None:
-    """Write one self-contained HTML page that shows what happened."""
+    """Write one self-contained HTML page that shows why each row got its reward."""
     from markscheme.scoring.report.page import write_report
 
-    write_report(source, out, sample, by or ())
+    write_report(sources, out, sample, by or ())
     say(f"wrote {out}")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
+from markscheme.parsers.transcripts.formats import ToolTags
 from markscheme.rewards.steps import NAME as STEPS
 from markscheme.scoring.reading import flat
 from markscheme.scoring.reading.columns import KNOWN_NAMES
@@ -14,6 +16,7 @@ from markscheme.types import Marks, Score, SetupError, total
 FORMAT_VERSION = 1
 KEY = flat.KEY
 _ALWAYS = frozenset(["format", "group", "columns", *flat.HEADLINE])
+_USUAL_READING = {"thinking": False, "tool_format": "auto", "trust_results": False}
 
 
 def result_of(marks: Marks, group: str, detailed: bool, kind: str = "") -> Row:
@@ -63,6 +66,26 @@ def _score(score: Score) -> Row:
     if score.evidence:
         written["evidence"] = list(score.evidence)
     return written
+
+
+def write_reading(reading: Mapping[str, Any]) -> Row:
+    """A result's `reading`: those of a rubric's options for reading that are not the usual ones.
+
+    Every span is a place in the episode as they gave it.
+    """
+    written = {name: reading[name] for name, own in _USUAL_READING.items() if reading[name] != own}
+    if isinstance(tags := written.get("tool_format"), ToolTags):
+        written["tool_format"] = {"call": list(tags.call), "result": list(tags.result)}
+        written["tool_format"] |= {"tool": tags.tool, "argument": tags.argument}
+    return written
+
+
+def read_reading(written: Row) -> Row:
+    reading = {name: written.get(name, usual) for name, usual in _USUAL_READING.items()}
+    if isinstance(tags := reading["tool_format"], dict):
+        call, result = tuple(tags["call"]), tuple(tags["result"])
+        reading["tool_format"] = ToolTags(call, result, tags["tool"], tags["argument"])
+    return reading
 
 
 def part_values(result: Row) -> Iterator[tuple[str, float | None]]:

@@ -1,1 +1,1 @@
-"""One self-contained HTML page for a scored file or a training run."""
+"""One self-contained HTML page for scored files or training runs."""

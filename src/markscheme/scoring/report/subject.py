@@ -1,0 +1,192 @@
+"""One thing that is reported on: a training run, or scored rows.
+
+It is read twice: for the figures, which count every row, and then for the problems that are shown.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from markscheme.scoring import training_run
+from markscheme.scoring.intervals import GroupedMean
+from markscheme.scoring.reading.records import Row, get, label
+from markscheme.scoring.reading.sources import find_sources
+from markscheme.scoring.report import charts
+from markscheme.scoring.report.episodes import shown_row
+from markscheme.scoring.report.ledger import Line, adds_up, ledger
+from markscheme.scoring.report.sample import Sample
+from markscheme.scoring.scored import KEY, counts_in_accuracy, read_scored
+from markscheme.scoring.statistics import Statistics, observe
+
+_FILE = f"{KEY}.file"
+_MODEL_COLUMNS = ("model", "model_name", "model_id", "checkpoint")
+
+
+class Subject:
+    def __init__(self, path: Path, name: str, by: Sequence[str]) -> None:
+        self.path, self.name, self.is_run = path, name, training_run.is_run(path)
+        files = list(training_run.episode_files(path).values()) if self.is_run else [path]
+        self.sources = find_sources(files)
+        self._held_out = self.is_run and any(file.parent.name == "eval" for file in files)
+        self._weights = training_run.weights(path) if self.is_run else {}
+        self.first_rows = [row for row, _ in islice(read_scored(self.sources), 200)]
+        self._by = {f"by.{column}": column for column in by}
+        """Each breakdown's facet, and its column."""
+        if any("file" in row[KEY] for row in self.first_rows):
+            self._by["file"] = _FILE
+        named = (own for own in _MODEL_COLUMNS if any(own in row for row in self.first_rows))
+        self._labels = {f"by.{column}": column for column in named} | self._by
+        """With those, any column that names a model: each row shows its values."""
+        self._rewards, self._sample = charts.Rewards(), Sample()
+
+    def overview(self) -> Row:
+        """The first reading."""
+        by = list(self._by.values())
+        statistics, parts, mixed = Statistics(by), _Parts(), _Mixed(self._labels.values())
+        for row, result in self._rows():
+            statistics.add([observe(row, result, by)])
+            self._sample.add(result["group"], result["status"])
+            mixed.add(row, result["group"])
+            if _is_number(result["reward"]):
+                self._rewards.add(result["reward"])
+                parts.add(ledger(result, self._weights), result["reward"])
+        summary = statistics.summary()
+        breakdowns = self._breakdowns(summary.pop("by", {}), summary.pop("kinds", {}))
+        drawn = [charts.status_chart(summary["statuses"]), self._rewards.chart(), parts.chart()]
+        drawn += [charts.pass_chart(summary.get("pass_at_k", {})), *breakdowns]
+        return {
+            "name": self.name,
+            "summary": summary,
+            "notes": list(self._notes(summary, mixed.columns)),
+            "charts": [chart for chart in drawn if chart["bars"]],
+            "curves": training_run.curves(self.path) if self.is_run else {},
+        }
+
+    def problems(self, room: int) -> list[Row]:
+        """The second reading. A row's number is its place among all, whichever are shown."""
+        chosen = self._sample.choose(room)
+        found: dict[str, _Problem] = defaultdict(_Problem)
+        for number, (row, result) in enumerate(self._rows(), 1):
+            if result["group"] in chosen:
+                problem = found[result["group"]]
+                problem.add(result)
+                if len(problem.rows) < chosen[result["group"]]:
+                    lines = ledger(result, self._weights)
+                    own = {"number": number, "facets": self._facets(row, result, lines)}
+                    problem.rows.append(own | shown_row(row, result, lines))
+        return [problem.shown() for problem in found.values()]
+
+    def _rows(self) -> Iterator[tuple[Row, Row]]:
+        for row, result in read_scored(self.sources):
+            if self.is_run:  # every evaluation numbers its problems alike
+                result["group"] = f"{row.get('step')} {result['group']}"
+            yield row, result
+
+    def _breakdowns(self, by: Row, kinds: Row) -> Iterator[Row]:
+        if len(kinds) > 1:
+            yield charts.breakdown_chart("kind", "kind", kinds)
+        for facet, column in self._by.items():
+            yield charts.breakdown_chart(_spoken(column), facet, by[column])
+
+    def _facets(self, row: Row, result: Row, lines: list[Line]) -> list[tuple[str, str]]:
+        """What a row can be filtered by."""
+        facets = [("status", result["status"])]
+        for facet, column in self._labels.items():
+            value = label(get(row, column))
+            facets.append((facet, value.encode(errors="backslashreplace").decode()))
+        if "kind" in result:
+            facets.append(("kind", result["kind"]))
+        if (self.is_run or "episode" in result) and row.get("step") is not None:
+            facets.append(("step", label(row["step"])))
+        if _is_number(result["reward"]):
+            facets.append(("reward", self._rewards.bin_of(result["reward"])))
+            facets += [("part", name) for name, paid in _paid(lines).items() if paid]
+        return facets
+
+    def _notes(self, summary: Row, mixed: list[str]) -> Iterator[str]:
+        if self.is_run and not summary["rows"]:
+            yield "This run saved no episodes."
+        elif self.is_run:
+            episodes = "held-out" if self._held_out else "training"
+            yield f"The figures and bars pool the saved {episodes} episodes of every step."
+        if mixed and "pass_at_k" in summary:
+            names = " and ".join(map(_spoken, mixed))
+            yield (
+                "pass@k, the majority vote and each problem's mean pool samples that differ in "
+                f"{names}, so they do not describe any one of these."
+            )
+
+
+class _Problem:
+    def __init__(self) -> None:
+        self.rows: list[Row] = []
+        self._size, self._reward, self._accuracy = 0, GroupedMean(), GroupedMean()
+
+    def add(self, result: Row) -> None:
+        self._size += 1
+        self._reward.add(result["reward"], 1)
+        if counts_in_accuracy(result):
+            self._accuracy.add(result["status"] == "correct", 1)
+
+    def shown(self) -> Row:
+        return {
+            "size": self._size,
+            "mean": self._reward.mean,
+            "correct": int(self._accuracy.total),
+            "marked": self._accuracy.rows,
+            "rows": self.rows,
+        }
+
+
+class _Parts:
+    """What each part adds to the mean reward."""
+
+    def __init__(self) -> None:
+        self._sums: dict[str, float] = defaultdict(float)
+        self._paying: Counter[str] = Counter()
+        self._rows, self._weighted = 0, True
+
+    def add(self, lines: list[Line], reward: float) -> None:
+        self._rows += 1
+        self._weighted &= adds_up(lines, reward)
+        for name, paid in _paid(lines).items():
+            self._sums[name] += paid
+            self._paying[name] += bool(paid)
+
+    def chart(self) -> Row:
+        means = {name: total / self._rows for name, total in self._sums.items()}
+        return charts.part_chart(means if len(means) > 1 else {}, self._paying, self._weighted)
+
+
+class _Mixed:
+    """Which of some columns differ among the samples of any one problem."""
+
+    def __init__(self, columns: Iterable[str]) -> None:
+        self.columns: list[str] = []
+        self._first: dict[str, dict[str, int]] = {column: {} for column in columns}
+
+    def add(self, row: Row, problem: str) -> None:
+        for column, first in list(self._first.items()):
+            value = hash(label(get(row, column)))
+            if first.setdefault(problem, value) != value:
+                self.columns.append(column)
+                del self._first[column]
+
+
+def _paid(lines: list[Line]) -> dict[str, float]:
+    sums: dict[str, float] = defaultdict(float)
+    for line in lines:
+        sums[line.name] += line.paid
+    return sums
+
+
+def _is_number(reward: float | None) -> bool:
+    return reward is not None and math.isfinite(reward)
+
+
+def _spoken(column: str) -> str:
+    return column.removeprefix(f"{KEY}.")
