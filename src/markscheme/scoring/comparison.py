@@ -145,9 +145,9 @@ def _shown(own: Grouped) -> Row:
     response = get(row, columns.get("response"))
     if "sample" in own.result and isinstance(response, list):  # it was one of a list of samples
         response = response[0]
-    ids = [name for name in (*IDS, columns.get("group")) if get(row, name) is not None]
+    ids = (row[name] for name in IDS if row.get(name) is not None)
     return {
-        "id": get(row, ids[0]) if ids else None,
+        "id": next(ids, get(row, columns.get("group"))),
         "problem": {key: as_written(get(row, columns.get(key))) for key in ("prompt", "gold")},
         "result": {key: own.result[key] for key in ("status", "reward", "answer", "reason")},
         "response": response,
