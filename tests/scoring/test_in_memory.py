@@ -116,6 +116,14 @@ def test_a_call_returns_what_its_command_prints(save, command, call):
     assert json.loads(json.dumps(found)) == printed(command, "math", save(ROWS[:3]))
 
 
+def test_rows_whose_keys_differ_are_paired_by_prompt_and_gold():
+    found = compare_rows(score_rows(ROWS), score_rows([row | {"image": "a.png"} for row in ROWS]))
+    assert (found["rows"], found["notes"]) == (
+        4,
+        ["rows are paired by their prompt and gold alone"],
+    )
+
+
 def test_two_results_are_compared():
     mended = [row | {"response": row["gold"]} for row in ROWS[:3]]
     found = compare_rows(score_rows(ROWS[:3]), score_rows(pl.DataFrame(mended)), by="level")

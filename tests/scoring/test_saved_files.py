@@ -99,6 +99,12 @@ def test_numbers_between_semicolons(save, golds, read):
     assert [e.gold for e in episodes(save(text, "a.csv"))] == read.split("|")
 
 
+def test_a_comma_in_another_table_stays_and_is_named(save, score):
+    result = score(save("response\tgold\n2.5\t2,5\n", "a.tsv"))
+    assert result.rows[0]["gold"] == "2,5"
+    assert "2,5 is read as a list" in result.said[-1]
+
+
 @pytest.mark.parametrize(
     ("above", "below", "left_out"),
     [

@@ -20,12 +20,10 @@ def compare(
 ) -> None:
     """Set B against A: two models, two rubrics or two runs, on the same rows."""
     from markscheme.scoring.comparison import Comparison
-    from markscheme.scoring.training_run import protect_runs
     from markscheme.scoring.writing import check_format, convert, protect
 
     if out:
         check_format(out)
-        protect_runs(out)
     comparison = Comparison(a, b, by or ())
     for note in comparison.notes:
         say(note)

@@ -35,7 +35,7 @@ def filter_problems(
     By default it drops the problems that are always or never solved, which teach nothing.
     """
     from markscheme.scoring.difficulty import Band
-    from markscheme.scoring.training_run import find_scored, protect_runs
+    from markscheme.scoring.training_run import find_scored
     from markscheme.scoring.writing import check_format, convert, protect
 
     if low > high:
@@ -43,7 +43,6 @@ def filter_problems(
     check_format(out)
     sources, notes = find_scored(files)
     protect(sources, out)
-    protect_runs(out)
     for note in notes:
         say(note)
     if varied and not (_is_given(context, "low") or _is_given(context, "high")):

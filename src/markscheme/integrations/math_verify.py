@@ -9,6 +9,7 @@ from typing import Any
 
 from markscheme.checkers.math.gold import read_gold
 from markscheme.checkers.math.verify import verify_math
+from markscheme.lazy import sealed
 from markscheme.limits import MAX_WORKER_TASKS, WORKER_SECONDS, LimitError
 from markscheme.parsers.answers.final import last_mark
 from markscheme.parsers.answers.found import Kind, Wanted
@@ -93,6 +94,7 @@ class Parsed(str):
     response: str
 
 
+@sealed
 def parse(
     pred: str | float | None,
     extraction_config: Sequence[Config] = (LatexExtractionConfig(), ExprExtractionConfig()),

@@ -16,7 +16,6 @@ from markscheme.scoring.grouping import Grouped, read_grouped
 from markscheme.scoring.reading.columns import IDS
 from markscheme.scoring.reading.records import Row, get, label
 from markscheme.scoring.reading.sources import Source
-from markscheme.scoring.rollouts import is_played
 from markscheme.scoring.scored import counts_in_accuracy, part_values, read_scored
 from markscheme.scoring.statistics import check_breakdown
 from markscheme.scoring.training_run import find_scored
@@ -59,8 +58,8 @@ class Comparison:
             self.db.executemany(f"INSERT INTO raw_{table} VALUES (?, ?, ?, ?, ?, ?, ?)", entries)
         if self._pair_by("problem"):
             return
-        # A run's problem is known by all its columns, which the other side need not have.
-        if any(map(is_played, sample)) and self._pair_by("asked"):
+        # One side may know a problem by more, such as all of a run's columns, or its options.
+        if self._pair_by("asked"):
             self.notes.append("rows are paired by their prompt and gold alone")
             return
         raise SetupError(

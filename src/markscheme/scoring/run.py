@@ -34,6 +34,7 @@ from markscheme.scoring.rollouts import saved_episode
 from markscheme.scoring.scored import KEY
 from markscheme.scoring.statistics import BY_FILE, Statistics, check_breakdown, observe
 from markscheme.scoring.survey import Choice, choose
+from markscheme.scoring.training_run import find_scored
 from markscheme.scoring.writing import check_format, protect
 from markscheme.types import SetupError
 
@@ -79,7 +80,10 @@ def score_files(
         options: Any of `Rubric`'s options, such as `strict`.
     """
     loaded, columns = None if rubric is None else load_rubric(rubric), columns or Columns()
-    sources, gold_sources = find_sources(files), find_sources([] if golds is None else [golds])
+    found = find_scored(files)
+    sources, gold_sources = found.sources, find_sources([] if golds is None else [golds])
+    for note in found.notes:
+        on_message(note)
     if out is not None:
         check_format(Path(out))
         sources = _without_own_output(sources, files, Path(out))

@@ -105,10 +105,6 @@ class Statistics:
             summary["by"] = {name: self._by(f"by{n}") for n, name in enumerate(self.breakdown)}
         return summary
 
-    def pass_rates(self) -> Iterator[tuple[str, float, int]]:
-        query = "SELECT problem, AVG(correct), COUNT(correct) n FROM rows GROUP BY 1 HAVING n > 0"
-        return self.db.execute(query)
-
     def _kinds_of_problem(self, column: str = "") -> Iterator[_Kind]:
         grouping = f"{column}, problem" if column else "problem"
         query = _KINDS_OF_PROBLEM.format(value=column or "NULL", grouping=grouping)

@@ -20,6 +20,7 @@ from markscheme.scoring.reading.records import Row
 from markscheme.scoring.reading.sources import HUB, STDIN, Source
 from markscheme.scoring.reading.tables import guarded
 from markscheme.scoring.reading.unfinished import partial_file, resume_file
+from markscheme.scoring.training_run import protect_runs
 from markscheme.settings import require
 from markscheme.types import SetupError
 
@@ -44,12 +45,14 @@ def check_format(out: Path) -> bool:
 
 
 def protect(sources: Iterable[Source], out: Path) -> None:
+    """An output may replace neither an input nor a training run's own file."""
     ours = (out, partial_file(out), resume_file(out)) if out.name else ()
     written = [path for path in ours if path.exists()]
     for source in sources:
         for path in written:
             if _is_read_by(source, path):
                 raise SetupError(f"{path} is also an input, and would be overwritten")
+    protect_runs(out)
 
 
 def _is_read_by(source: Source, path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""A spreadsheet splits cells by semicolons where its numbers are written 2,5 and 1.200."""
+"""Numbers that are written 2,5 and 1.200, as where a spreadsheet splits cells by semicolons."""
 
 from __future__ import annotations
 
@@ -50,6 +50,18 @@ def with_decimal_points(
         except RowError as error:
             content = error
         yield Record(line, content)
+
+
+def with_commas_noted(
+    records: Iterator[Record], columns: Collection[str], note: Note
+) -> Iterator[Record]:
+    """In any other table, 2,5 is as likely two roots, and stays as it is."""
+    head = list(islice(records, _SAMPLE))
+    rows = [record.content for record in head if isinstance(record.content, dict)]
+    for name in sorted(_columns_with(_COMMA, rows) - _columns_with(_POINT, rows)):
+        if plain_name(name) in columns and plain_name(name) not in _NOT_GOLDS:
+            note(f"in {name!r}, a cell such as 2,5 is read as a list; for a decimal, write 2.5")
+    return chain(head, records)
 
 
 def _columns_with(spelling: re.Pattern[str], rows: list[Row]) -> set[str]:

@@ -21,9 +21,10 @@ _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 
 
 class BrokenJsonError(ValueError):
-    def __init__(self, message: str, lineno: int) -> None:
-        super().__init__(f"not valid JSON: {message}")
-        self.lineno = lineno
+    def __init__(self, error: json.JSONDecodeError, lines_before: int = 0) -> None:
+        found = error.doc[error.pos : error.pos + 20]
+        super().__init__(f"not valid JSON: {error.msg}" + (f", before {found!r}" if found else ""))
+        self.lineno = lines_before + error.lineno
 
 
 def json_records(file: File, named_lines: bool, known_names: Collection[str]) -> Iterator[Record]:
@@ -73,7 +74,7 @@ def _list_items(file: IO[str]) -> Iterator[Any]:
                 lines_dropped += text.count("\n", 0, position)
                 text, position = text[position:] + more, 0
             elif inside or position < len(text):
-                raise BrokenJsonError(error.msg, lines_dropped + error.lineno) from None
+                raise BrokenJsonError(error, lines_dropped) from None
             else:
                 return
         else:
@@ -87,7 +88,7 @@ def _values(text: str) -> Iterator[Any]:
         try:
             value, position = DECODER.raw_decode(text, position)
         except json.JSONDecodeError as error:
-            raise BrokenJsonError(error.msg, error.lineno) from None
+            raise BrokenJsonError(error) from None
         yield value
 
 

@@ -205,6 +205,8 @@ def _required(row: Row, column: str) -> Any:
     except KeyError:
         failure = row.get("error") or get(row, "response.body.error") or get(row, "result.error")
         cause = f"; the request failed: {failure!s:.200}" if failure else ""
+        if len(row) == 1 and not failure:  # such as a footnote or a Markdown fence under a table
+            cause = f"; the row holds only {next(iter(row.values()))!r:.60}"
         raise RowError(f"no column {column!r}{cause}") from None
 
 

@@ -31,7 +31,8 @@ class Record(NamedTuple):
         try:
             parsed = from_json(self.content)
         except (ValueError, RecursionError) as error:
-            raise RowError(f"not valid JSON: {getattr(error, 'msg', error)}") from None
+            cause = f"{getattr(error, 'msg', error)}, in a line that begins {self.content[:20]!r}"
+            raise RowError(f"not valid JSON: {cause}") from None
         return as_row(parsed)
 
 
