@@ -108,7 +108,7 @@ def test_a_bar_filters_and_the_address_holds_the_state(groups, show, width):
     ]
     page.click(".broad .bar >> nth=1")
     assert listed(page) == ["2", "4", "6"]
-    assert texts(page, ".facts")[0] == f"1-1 · model: {LONG_NAME}"
+    assert texts(page, ".facts")[0] == f"id: 1-1 · model: {LONG_NAME}"
     page.select_option("#sort", "-reward")
     page.select_option("#status", "incorrect")
     toggle(page, 6)
@@ -249,8 +249,8 @@ def test_training_runs(save, score, show, tmp_path, width):
     assert (len(long), long[:3]) == (5, short)
     page.select_option("#step", "2")
     page.select_option("#source", "b/run")
-    assert (listed(page), listed(page, 4)) == (["2.2"], ["+0.25"])
-    toggle(page, "2.2")
+    assert (listed(page), listed(page, 4)) == (["2-2"], ["+0.25"])
+    toggle(page, "2-2")
     assert "Malformed" in texts(page, ".turn")[0]
     assert "The server said 400." in texts(page, ".turn")[0]
     assert texts(page, ".user .said") == ["What is the capital of Peru?", "Please do."]

@@ -157,7 +157,7 @@ def test_parts_add_up_or_say_that_they_cannot(save, score, report, tmp_path):
     for row in rows:
         weights = row["markscheme"].pop("weights")
     data, shown = report(save(rows, "run/rollouts/step-000001.jsonl"))
-    assert not shown[0]["adds_up"]
+    assert [row["adds_up"] for row in shown] == [False, False]
     assert "Before weighting" in chart(data, "Mean of each part")["note"]
     save([{"step": 1}], "run/metrics.jsonl")
     save([{"weights": weights}], "run/run.jsonl")
@@ -178,8 +178,8 @@ def test_a_row_is_read_as_it_was_scored_or_is_not_marked(save, score, report):
 
 
 def test_each_sample_of_a_list_has_its_own_mark(save, score, report):
-    score(save([{"responses": [r"\boxed{1}", r"It is \boxed{22}"], "gold": "1"}]))
-    assert [marked(row["turns"][0]["text"]) for row in report()[1]] == [["1"], ["22"]]
+    score(save([{"responses": [r"\boxed{1}", r"It is \boxed{22}", "答案：$1$或$2$"], "gold": "1"}]))
+    assert [marked(row["turns"][0]["text"]) for row in report()[1]] == [["1"], ["22"], ["$1$或$2$"]]
 
 
 def test_files_that_were_scored_together_are_a_breakdown(save, score, report):

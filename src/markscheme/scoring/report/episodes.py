@@ -11,7 +11,7 @@ from markscheme.rewards.rubric import Rubric
 from markscheme.scoring.reading.columns import IDS, Columns
 from markscheme.scoring.reading.inputs import read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError, get, label
-from markscheme.scoring.report.ledger import Line, adds_up
+from markscheme.scoring.report.ledger import Line
 from markscheme.scoring.report.text import Mark, Text
 from markscheme.scoring.scored import read_reading
 from markscheme.types import Episode, SetupError, ToolCall, Turn
@@ -28,7 +28,7 @@ def shown_row(row: Row, result: Row, lines: list[Line]) -> Row:
     ]
     return {
         **{name: result[name] for name in _AS_THEY_ARE if result.get(name) is not None},
-        "name": next(filter(None, (label(row.get(name)) for name in IDS)), ""),
+        "name": next((f"{name}: {label(row[name])}" for name in IDS if label(row.get(name))), ""),
         "answer": Text(str(result["answer"] or ""), math=True, bare=True),
         "gold": Text(_gold_text(episode.gold), math=True, bare=True),
         "prompt": Text(episode.prompt, math=True),
@@ -36,7 +36,6 @@ def shown_row(row: Row, result: Row, lines: list[Line]) -> Row:
         "length": len(episode.text),
         "marked": bool(answer),
         "ledger": [_line(line) for line in lines],
-        "adds_up": adds_up(lines, result["reward"]),
         "trouble": episode.left_out or episode.error.partition("\n")[0],
     }
 
@@ -65,8 +64,9 @@ def _answer_marks(episode: Episode, result: Row) -> list[Mark]:
     start, end = result.get("span") or (0, 0)
     if not start < end <= len(episode.reply):
         return []
-    there, answer = _letters(episode.reply[start:end]), _letters(str(result["answer"] or ""))
-    # An answer may be its span less the styling, or that with a rival or a unit added.
+    # An answer may be its span less the styling, or that with a unit or with rivals after "or".
+    answer = _letters(str(result["answer"] or "").replace(" or ", ""))
+    there = _letters(episode.reply[start:end])
     agrees = _is_within(answer, there) or (there and _is_within(there, answer))
     return [Mark(start, end, "answer")] if agrees else []
 

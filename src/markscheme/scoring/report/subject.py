@@ -41,23 +41,23 @@ class Subject:
         named = (own for own in _MODEL_COLUMNS if any(own in row for row in self.first_rows))
         self._labels = {f"by.{column}": column for column in named} | self._by
         """With those, any column that names a model: each row shows its values."""
-        self._rewards, self._sample = charts.Rewards(), Sample()
+        self._rewards, self._parts, self._sample = charts.Rewards(), _Parts(), Sample()
 
     def overview(self) -> Row:
         """The first reading."""
         by = list(self._by.values())
-        statistics, parts, mixed = Statistics(by), _Parts(), _Mixed(self._labels.values())
+        statistics, mixed = Statistics(by), _Mixed(self._labels.values())
         for row, result in self._rows():
             statistics.add([observe(row, result, by)])
             self._sample.add(result["group"], result["status"])
             mixed.add(row, result["group"])
             if _is_number(result["reward"]):
                 self._rewards.add(result["reward"])
-                parts.add(ledger(result, self._weights), result["reward"])
+                self._parts.add(ledger(result, self._weights), result["reward"])
         summary = statistics.summary()
         breakdowns = self._breakdowns(summary.pop("by", {}), summary.pop("kinds", {}))
-        drawn = [charts.status_chart(summary["statuses"]), self._rewards.chart(), parts.chart()]
-        drawn += [charts.pass_chart(summary.get("pass_at_k", {})), *breakdowns]
+        drawn = [charts.status_chart(summary["statuses"]), self._rewards.chart()]
+        drawn += [self._parts.chart(), charts.pass_chart(summary.get("pass_at_k", {})), *breakdowns]
         return {
             "name": self.name,
             "summary": summary,
@@ -77,6 +77,8 @@ class Subject:
                 if len(problem.rows) < chosen[result["group"]]:
                     lines = ledger(result, self._weights)
                     own = {"number": number, "facets": self._facets(row, result, lines)}
+                    # Where weights were not recorded, some rows add up only by their zeros.
+                    own["adds_up"] = self._parts.weighted or "weights" in result
                     problem.rows.append(own | shown_row(row, result, lines))
         return [problem.shown() for problem in found.values()]
 
@@ -148,18 +150,18 @@ class _Parts:
     def __init__(self) -> None:
         self._sums: dict[str, float] = defaultdict(float)
         self._paying: Counter[str] = Counter()
-        self._rows, self._weighted = 0, True
+        self._rows, self.weighted = 0, True
 
     def add(self, lines: list[Line], reward: float) -> None:
         self._rows += 1
-        self._weighted &= adds_up(lines, reward)
+        self.weighted &= adds_up(lines, reward)
         for name, paid in _paid(lines).items():
             self._sums[name] += paid
             self._paying[name] += bool(paid)
 
     def chart(self) -> Row:
         means = {name: total / self._rows for name, total in self._sums.items()}
-        return charts.part_chart(means if len(means) > 1 else {}, self._paying, self._weighted)
+        return charts.part_chart(means if len(means) > 1 else {}, self._paying, self.weighted)
 
 
 class _Mixed:

@@ -4,7 +4,7 @@ const PAGE = 100;
 const problems = data.subjects.flatMap((subject, n) =>
   subject.problems.map((problem) => {
     for (const row of problem.rows) {
-      row.id = several ? `${n + 1}.${row.number}` : String(row.number);
+      row.id = several ? `${n + 1}-${row.number}` : String(row.number);
       row.place = [n, row.number];
       row.problem = problem;
       if (several) row.facets.unshift(["source", subject.name]);
