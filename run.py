@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parent
 HOME = ROOT / ".venv"
 PYTHON = HOME / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TORCH = "torch==2.13.0"  # the version that the tests are run with
+IN_PARALLEL = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
 
 
 def install(name, *steps):
@@ -40,7 +41,8 @@ def main(arguments):
         # Most of it is never imported. The rest is compiled once, for the tests' many processes.
         install("test", ["--no-compile", TORCH], ["--no-compile", "-e", ".[test]"])
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests' processes share the cores
+        return subprocess.call([PYTHON, "-m", "pytest", *IN_PARALLEL, *arguments[1:]], cwd=ROOT)
     install("base", ["-e", "."])
     return subprocess.call([PYTHON, "-m", "markscheme", *arguments])
 

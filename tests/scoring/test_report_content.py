@@ -169,7 +169,6 @@ def test_a_row_is_read_as_it_was_scored_or_is_not_marked(save, score, report):
     rubric = Rubric(TextAnswer(), ResultUseful(), tool_format=tags, trust_results=True)
     response = "<ask>capital of Peru</ask><got>It is Lima.</got><answer>Lima</answer>"
     (row,) = score(save([{"response": response, "gold": "Lima"}]), rubric=rubric).rows
-    row["markscheme"]["reading"] = write_reading(rubric.reading)
     first, last = report(save([row]))[1][0]["turns"]
     assert marked(first["calls"][0]["result"]) == marked(last["text"]) == ["Lima"]
     del row["markscheme"]["reading"]

@@ -136,7 +136,8 @@ def _summed(value: float | None, scores: Mapping[str, Score]) -> Score:
     failed = bool(scores) and all(score.failed for score in scores.values())
     error = next((score.error for score in scores.values() if score.error), "")
     parts = {name: score.value for name, score in scores.items() if score.value is not None}
-    return Score(value, reason, failed, error=error, parts=parts)
+    evidence = next((score.evidence for score in scores.values() if score.evidence), None)
+    return Score(value, reason, failed, error=error, parts=parts, evidence=evidence)
 
 
 def _member(given: object) -> object:

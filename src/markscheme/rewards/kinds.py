@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from functools import lru_cache
 from numbers import Integral
@@ -60,6 +60,12 @@ def structures_in(row: Episode) -> list[Kind]:
         for kind, (columns, holds) in (_STRUCTURED.items() if names or is_packed else ())
         if (is_packed or not names.isdisjoint(columns)) and holds(row)
     ]
+
+
+def is_bare(gold: Any, columns: Mapping[str, Any]) -> bool:
+    """Whether a glance shows one plain gold, with no aliases, options, tests or the like."""
+    is_one = isinstance(gold, str | int | float) and not _may_be_a_row(gold)
+    return is_one and not _telling(tuple(columns))
 
 
 def _may_be_a_row(gold: Any) -> bool:

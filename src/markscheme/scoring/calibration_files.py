@@ -51,5 +51,5 @@ def calibrate_files(
     elif save:
         calibration.save(save)
     if out:
-        write_disagreements(rows, wrongly, out)
+        write_disagreements(rows, wrongly, rubric, out)
     return report

@@ -15,7 +15,7 @@ from markscheme.scoring.reading.columns import Columns, own_columns
 from markscheme.scoring.reading.inputs import ReadRow, read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError, with_only
 from markscheme.scoring.rollouts import saved_episode
-from markscheme.scoring.scored import KEY, result_of
+from markscheme.scoring.scored import KEY, result_of, write_reading
 from markscheme.scoring.statistics import Observation, observe
 from markscheme.types import Episode, Marks
 
@@ -74,6 +74,7 @@ class Job(NamedTuple):
     def _written(self, done: Done, read: Read, all_marks: list[Marks]) -> Done:
         marks, lines = iter(all_marks), []
         detailed, columns = len(self.rubric.rewards) > 1, self.columns.given
+        reading = write_reading(self.rubric.reading)
         for record, (row, episodes, kind) in read:
             if self.rubric.sorts_rows:
                 columns = own_columns(row, self.columns).given
@@ -86,6 +87,8 @@ class Job(NamedTuple):
                 if not self.writes:
                     continue
                 result["columns"] = columns
+                if reading:
+                    result["reading"] = reading
                 if KEY in row and (saved := saved_episode(row)):
                     result["episode"] = saved
                 if len(episodes) > 1:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
@@ -18,12 +18,20 @@ from markscheme.checkers.text.aliases import listed_aliases
 from markscheme.parsers.columns import plain_name
 from markscheme.parsers.json_numbers import as_written
 from markscheme.parsers.transcripts.conversation import schemas_in
-from markscheme.rewards.kinds import BY_GOLD, ByKind, Kind, has_options, kinds_of, structures_in
+from markscheme.rewards.kinds import (
+    BY_GOLD,
+    ByKind,
+    Kind,
+    has_options,
+    is_bare,
+    kinds_of,
+    structures_in,
+)
 from markscheme.rewards.loading import load_rubric
 from markscheme.rewards.rubric import Rubric
-from markscheme.scoring.reading.columns import own_columns, with_extra_info
+from markscheme.scoring.reading.columns import Columns, gold_column, with_extra_info
 from markscheme.scoring.reading.inputs import Input
-from markscheme.scoring.reading.records import RowError, get, has
+from markscheme.scoring.reading.records import Row, RowError, get, has
 from markscheme.types import Episode, SetupError
 
 _PRESETS: dict[Kind, str] = {"math": "math", "text": "qa", "choice": "choice"}
@@ -55,9 +63,10 @@ def choose(opened: Callable[[Rubric | None], Input], always_sorts: bool) -> Choi
     alike = None
     with suppress(SetupError):
         alike = None if always_sorts else _alike(opened(None))
-    census = _Census(alike)
-    for column, episode in _problems(table):
-        census.add(column, episode)
+    census = _Census(table.columns, alike)
+    for record in table.records():  # a mix may be one data set after another, so all count
+        with suppress(RowError):
+            census.add(record.row())
     if alike and not census.is_mixed:
         others = (f" (for its {kind}, give --rubric {kind})" for kind in census.beside_answers)
         return alike._replace(told=alike.told + "".join(others))
@@ -89,21 +98,11 @@ def _shape(gold: object, has_choices: bool) -> str:
     return shape
 
 
-def _problems(table: Input) -> Iterator[tuple[str | None, Episode]]:
-    """Each row, with its gold's column. A mix may be one data set after another, so all count."""
-    for record in table.records():
-        with suppress(RowError):
-            row = record.row()
-            gold = as_written(get(row, column := own_columns(row, table.columns).gold))
-            cells = with_extra_info(row)
-            yield column, Episode((), gold=gold, columns=cells, tools=schemas_in(None, None, cells))
-
-
 class _Census:
     """What is in a file, and how well the preset `alike` would serve all of it."""
 
-    def __init__(self, alike: Choice | None) -> None:
-        self.alike = alike
+    def __init__(self, columns: Columns, alike: Choice | None) -> None:
+        self.columns, self.alike = columns, alike
         self.structured = set[Kind]()
         self.beside_answers = Counter[Kind]()
         """Tests and the like in rows that have a short answer too, which `alike` can score."""
@@ -113,8 +112,22 @@ class _Census:
         """Estimates of the rows with a usable gold, and of those whose gold is of another kind."""
         self._random = random.Random(0)
 
-    def add(self, column: str | None, episode: Episode) -> None:
+    def add(self, row: Row) -> None:
         self.rows += 1
+        column, cells = gold_column(row, self.columns), with_extra_info(row)
+        gold = as_written(get(row, column))
+        is_usual = self.alike and column == self.alike.table.columns.gold and is_bare(gold, cells)
+        if not (is_usual or self._add_unusual(column, _problem(gold, cells))):
+            return
+        # Reading a gold is slow, so further into a file one row stands for several.
+        weight = 1 + self.rows // _IN_FULL
+        if self._random.random() * weight < 1 and (kinds := kinds_of(_problem(gold, cells))):
+            self.sampled += weight
+            if self.alike and _is_stray(self.alike, cells, kinds[-1]):
+                self.strays += weight
+
+    def _add_unusual(self, column: str | None, episode: Episode) -> bool:
+        """False if the row has nothing to be checked against."""
         if structures := structures_in(episode):
             self.structured.update(structures)
             if kinds_of(episode) == structures:
@@ -122,19 +135,18 @@ class _Census:
             else:
                 self.beside_answers[structures[0]] += 1
         elif episode.gold is None or (self.alike and _stands_in(column, self.alike)):
-            return
+            return False
         elif self.alike and _needs_more(self.alike, episode):
             self.misfits += 1
-        # Reading a gold is slow, so further into a file one row stands for several.
-        weight = 1 + self.rows // _IN_FULL
-        if self._random.random() * weight < 1 and (kinds := kinds_of(episode)):
-            self.sampled += weight
-            if self.alike and _is_stray(self.alike, episode.columns, kinds[-1]):
-                self.strays += weight
+        return True
 
     @property
     def is_mixed(self) -> bool:
         return self.misfits > self.beside_answers.total() or self.strays > _STRAYS * self.sampled
+
+
+def _problem(gold: Any, cells: Row) -> Episode:
+    return Episode((), gold=gold, columns=cells, tools=schemas_in(None, None, cells))
 
 
 def _stands_in(column: str | None, alike: Choice) -> bool:

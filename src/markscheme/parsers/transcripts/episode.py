@@ -27,6 +27,7 @@ from markscheme.parsers.transcripts.native import find_any_result
 from markscheme.parsers.transcripts.rendered import Part, opening_of, part_events, parts_of
 from markscheme.types import Episode, Turn
 
+_JSON_TYPES = frozenset({str, int, bool, list, dict, type(None)})
 _ANSWERS = re.compile(r"boxed|####|answer", re.IGNORECASE)
 
 
@@ -138,6 +139,8 @@ def _are_several(response: Any) -> bool:
 
 def _plain_row(row: Mapping[str, Any] | None) -> Mapping[str, Any]:
     """From a mapping or a Series."""
+    if type(row) is dict and _JSON_TYPES.issuperset(map(type, row.values())):
+        return row
     return {} if row is None else {name: plain_cell(cell) for name, cell in row.items()}
 
 

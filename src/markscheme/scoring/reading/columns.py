@@ -96,14 +96,17 @@ def with_extra_info(row: Row) -> Row:
 
 def own_columns(row: Row, columns: Columns) -> Columns:
     """In a mixed file, each kind of row may keep its gold and its prompt under another name."""
-    golds, prompts = _candidates(tuple(row), columns)
-    gold = columns.gold or _first_filled(row, golds)
-    if gold and plain_name(gold) == _LABEL:
-        if not is_filled(get(row, gold)) or structures_in(Episode((), columns=row)):
-            gold = _first_filled(row, golds)
-    return Columns(
-        columns.response, gold, columns.prompt or _first_filled(row, prompts), columns.group
-    )
+    prompt = columns.prompt or _first_filled(row, _candidates(tuple(row), columns)[1])
+    return Columns(columns.response, gold_column(row, columns), prompt, columns.group)
+
+
+def gold_column(row: Row, columns: Columns) -> str | None:
+    if gold := columns.gold:
+        if plain_name(gold) != _LABEL:
+            return gold
+        if is_filled(get(row, gold)) and not structures_in(Episode((), columns=row)):
+            return gold
+    return _first_filled(row, _candidates(tuple(row), columns)[0])
 
 
 @lru_cache(maxsize=256)
@@ -120,7 +123,10 @@ def _spelled(line: str, spelled: Mapping[str, str]) -> list[str]:
 
 
 def _first_filled(row: Row, names: Sequence[str]) -> str | None:
-    return next((name for name in names if is_filled(get(row, name))), None)
+    for name in names:
+        if is_filled(get(row, name)):
+            return name
+    return None
 
 
 def _usual(rows: Sequence[Row], role: str, taken: Collection[str], by_row: bool) -> str | None:
