@@ -72,6 +72,14 @@ def drawn(tree):
         ("x^2 and y", None),
         ("{2^3}^4", None),
         ("{a+b}^2", None),
+        ("{2x}^2", None),
+        ("{(a)+(b)}^2", None),
+        ("{a+b}_2", None),
+        ("2{3}", None),
+        ("^[a-z]+", None),
+        ("{(a+b)}^2", "msup((a+b)2)"),
+        (r"\left((a)+b\right)^2", "msup(((a)+b)2)"),
+        (r"\mathrm{cm}^2", "msup(cm2)"),
         ("50% + 1", None),
         (r"\frac{1}", None),
         ("{1", None),
@@ -88,6 +96,12 @@ def test_a_formula_keeps_its_meaning_or_is_not_typeset(latex, expected):
 def test_a_gold_needs_no_delimiters(gold):
     given = text.Text(gold, math=True, bare=True)
     assert text.Cutter(given).cut(given) == [["formula", 0]]
+
+
+@pytest.mark.parametrize("code", ["```py\nf'${a}/${b}'\n```", r"`\(a+\)`", "```\necho $x$y"])
+def test_code_holds_no_formulas(code):
+    given = text.Text(f"$x$ {code}", math=True)
+    assert text.Cutter(given).cut(given) == [["formula", 0], f" {code}"]
 
 
 def test_a_full_page_shortens_the_longest_text_and_keeps_its_mark(monkeypatch):
@@ -162,6 +176,24 @@ def test_parts_add_up_or_say_that_they_cannot(save, score, report, tmp_path):
     save([{"step": 1}], "run/metrics.jsonl")
     save([{"weights": weights}], "run/run.jsonl")
     assert [row["adds_up"] for row in report(tmp_path / "run")[1]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "episodes"), [("", "training"), ("rollouts", "training"), ("eval", "held-out")]
+)
+def test_an_unfinished_run_says_so(save, score, report, tmp_path, name, episodes):
+    (row,) = score(save([RIGHT])).rows
+    for step in (1, 2, 3):
+        for folder in ("rollouts", "eval"):
+            save([row | {"step": step}], f"run/{folder}/step-00000{step}.jsonl")
+    save([{"step": 1}, {"step": 2}], "run/metrics.jsonl")
+    save([{"settings": {"learning": {"steps": 5}}}], "run/run.jsonl")
+    (subject,) = report(tmp_path / "run" / name)[0]["subjects"]
+    assert [problem["size"] for problem in subject["problems"]] == [1, 1]
+    (note,) = subject["notes"]
+    assert note.endswith(
+        f"{episodes} episodes of every step; the run is unfinished, at step 2 of 5."
+    )
 
 
 def test_a_row_is_read_as_it_was_scored_or_is_not_marked(save, score, report):

@@ -102,6 +102,14 @@ def episode_files(run: Path) -> dict[int, Path]:
     return _logged_files(run / "rollouts") or _logged_files(run / "eval")
 
 
+def run_and_files(path: Path) -> tuple[Path | None, list[Path]]:
+    """The run that `path` is, or is the `rollouts` or `eval` of, and what there is to read."""
+    if (folder := _episode_folder(path, "rollouts")) is None:
+        return None, [path]
+    saved = episode_files(path) if is_run(path) else _logged_files(folder)
+    return folder.parent, list(saved.values())
+
+
 def saved_checkpoints(run: Path) -> list[Path]:
     return sorted(run.glob("checkpoints/step-" + "[0-9]" * 6))
 

@@ -34,7 +34,8 @@ _TABLE = r"matrix|pmatrix|bmatrix|vmatrix|cases|align\*"
 _MAX_DEPTH = 40
 
 _DELIMITED = re.compile(
-    r"\$\$([^$]{1,600})\$\$|(?<!\\)\\\[(.{1,600}?)\\\]|\\\((.{1,300}?)\\\)"
+    r"```.*?(?:```|\Z)|`[^`\n]{1,300}`"  # code, in which $ and \( mean other things
+    r"|\$\$([^$]{1,600})\$\$|(?<!\\)\\\[(.{1,600}?)\\\]|\\\((.{1,300}?)\\\)"
     r"|(?<!\\)\$(?!\s)((?:\\.|[^$\\\n]){1,300})(?<!\s)\$(?!\d)"
     r"|(\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,99}\}){0,99}\}){1,200}\})"
     r"|(\\begin\{align\*?\}.{1,600}?\\end\{align\*?\})",
@@ -49,7 +50,7 @@ _ROWS = re.compile(rf"\\begin\{{({_TABLE})\}}(.*?)\\end\{{\1\}}", re.DOTALL)
 _COMMAND = re.compile(r"\\([a-zA-Z]+|.|$)", re.DOTALL)
 _MISREAD = re.compile(
     r"""[%\#$&]
-      | [\^_]\s*(?:[-+(.]|\d\.?\d|[a-zA-Z]{2})  # TeX raises one character, and more were meant
+      | [\^_]\s*(?:[-+(.\[]|\d\.?\d|[a-zA-Z]{2})  # TeX raises one character, and more were meant
       | (?<![\^_])\d\s+\d  # TeX drops spaces, which would join two numbers
       | [a-zA-Z]{2}\s+[a-zA-Z\d] | [a-zA-Z\d]\s+[a-zA-Z]{3}  # or words""",
     re.VERBOSE,
@@ -67,7 +68,8 @@ _CLOSERS = (")", "]", "}", "|", "!")
 def delimited(text: str) -> Iterator[tuple[int, int, str]]:
     """Where each formula starts and ends, and what stands between its delimiters."""
     for match in _DELIMITED.finditer(text):
-        yield match.start(), match.end(), match[match.lastindex or 0]
+        if match.lastindex:
+            yield match.start(), match.end(), match[match.lastindex]
 
 
 def is_bare_formula(text: str) -> bool:
@@ -108,8 +110,10 @@ def _tree(element: Element, depth: int = 0) -> Tree:
         raise ValueError("a command was left as it stood")
     attributes = {name: element.get(name) for name in _ATTRIBUTES if name in element.attrib}
     children = [_tree(child, depth + 1) for child in element]
-    if tag == "msup" and _looks_partly_raised(children[0]):
-        raise ValueError("braces that cannot be seen say what is raised")
+    if tag in ("msup", "msub", "msubsup") and _looks_like_several(children[0]):
+        raise ValueError("braces that cannot be seen say what the script belongs to")
+    if tag not in _CHILDREN and any(a[0] == b[0] == "mn" for a, b in pairwise(children)):
+        raise ValueError("braces that cannot be seen part two numbers")
     if tag == "msup" and children[1][-1] in ("′", "″"):  # these are drawn high already
         tag = "mrow"
     # Without a font for mathematics the bar would cover one digit of 0.(36), so CSS draws it.
@@ -128,9 +132,16 @@ def _tree(element: Element, depth: int = 0) -> Tree:
     return [tag, attributes, text, *children] if text else [tag, attributes, *children]
 
 
-def _looks_partly_raised(base: Tree) -> bool:
-    """`{2^3}^4` would read as `2^{3^4}`, and `{a+b}^2` as `a+b^2`."""
-    if base[0] == "mrow" and "class" not in base[1]:
-        tags = [child[0] for child in base[2:]]
-        return "mo" in tags and tags[-1] != "mo"
-    return base[0] in ("msup", "msubsup")
+def _looks_like_several(base: Tree) -> bool:
+    """`{2^3}^4` would read as `2^{3^4}`, and `{2x}^2` as `2x^2`."""
+    if base[0] != "mrow" or "class" in base[1]:
+        return base[0] in ("msup", "msubsup")
+    parts = base[2:]
+    if all(part[0] == "mi" and "mathvariant" in part[1] for part in parts):  # a word, or nothing
+        return False
+    first, *inner, last = parts
+    if first[0] != "mo" or last[0] != "mo":
+        return True
+    if first[1].get("stretchy") == "true":  # \left and \right
+        return False
+    return first[-1] not in ("(", "[") or any(part[-1] in (")", "]") for part in inner)

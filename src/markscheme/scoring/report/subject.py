@@ -28,11 +28,10 @@ _MODEL_COLUMNS = ("model", "model_name", "model_id", "checkpoint")
 
 class Subject:
     def __init__(self, path: Path, name: str, by: Sequence[str]) -> None:
-        self.path, self.name, self.is_run = path, name, training_run.is_run(path)
-        files = list(training_run.episode_files(path).values()) if self.is_run else [path]
-        self.sources = find_sources(files)
-        self._held_out = self.is_run and any(file.parent.name == "eval" for file in files)
-        self._weights = training_run.weights(path) if self.is_run else {}
+        self._run, files = training_run.run_and_files(path)
+        self.name, self.sources = name, find_sources(files)
+        self._held_out = any(file.parent.name == "eval" for file in files)
+        self._weights = training_run.weights(self._run) if self._run else {}
         self.first_rows = [row for row, _ in islice(read_scored(self.sources), 200)]
         self._by = {f"by.{column}": column for column in by}
         """Each breakdown's facet, and its column."""
@@ -63,7 +62,7 @@ class Subject:
             "summary": summary,
             "notes": list(self._notes(summary, mixed.columns)),
             "charts": [chart for chart in drawn if chart["bars"]],
-            "curves": training_run.curves(self.path) if self.is_run else {},
+            "curves": training_run.curves(self._run) if self._run else {},
         }
 
     def problems(self, room: int) -> list[Row]:
@@ -84,7 +83,7 @@ class Subject:
 
     def _rows(self) -> Iterator[tuple[Row, Row]]:
         for row, result in read_scored(self.sources):
-            if self.is_run:  # every evaluation numbers its problems alike
+            if self._run:  # every evaluation numbers its problems alike
                 result["group"] = f"{row.get('step')} {result['group']}"
             yield row, result
 
@@ -102,7 +101,7 @@ class Subject:
             facets.append((facet, value.encode(errors="backslashreplace").decode()))
         if "kind" in result:
             facets.append(("kind", result["kind"]))
-        if (self.is_run or "episode" in result) and row.get("step") is not None:
+        if (self._run or "episode" in result) and row.get("step") is not None:
             facets.append(("step", label(row["step"])))
         if _is_number(result["reward"]):
             facets.append(("reward", self._rewards.bin_of(result["reward"])))
@@ -110,11 +109,12 @@ class Subject:
         return facets
 
     def _notes(self, summary: Row, mixed: list[str]) -> Iterator[str]:
-        if self.is_run and not summary["rows"]:
-            yield "This run saved no episodes."
-        elif self.is_run:
+        if self._run:
             episodes = "held-out" if self._held_out else "training"
-            yield f"The figures and bars pool the saved {episodes} episodes of every step."
+            note = f"The figures and bars pool the saved {episodes} episodes of every step"
+            if not summary["rows"]:
+                note = "This run saved no episodes"
+            yield f"{note}{training_run.if_unfinished(self._run)}."
         if mixed and "pass_at_k" in summary:
             names = " and ".join(map(_spoken, mixed))
             yield (
