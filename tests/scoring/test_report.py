@@ -143,6 +143,15 @@ def test_a_problem_shows_its_whole_group(groups, show, width):
     assert fits(page)
 
 
+@both_widths
+def test_no_figure_is_cut_short(save, score, show, tmp_path, width):
+    rows = [{"prompt": "Go", "response": reward} for reward in ("-0.000766", "-0.000111")]
+    score(save(rows), rubric=Rubric(lambda response: float(response)))
+    page = show(tmp_path / "scored.jsonl", width=width)
+    figures = page.locator("#list .cell:is(:nth-child(3), :nth-child(4))")
+    assert figures.evaluate_all("all => all.map(x => x.scrollWidth - x.clientWidth)") == [0] * 4
+
+
 def test_the_answer_is_marked_and_cut_text_opens(groups, show):
     page = show(groups, "#row=1&row=3")
     assert texts(page, "mark.answer") == ["0.5", "4"]
