@@ -13,7 +13,7 @@ from markscheme.cli import app
 from markscheme.rl import Config, Data, Environment, Logging
 from markscheme.rl.metrics import Log
 from markscheme.rl.task import Task
-from markscheme.scoring import score_files
+from markscheme.scoring import Columns, score_files
 from markscheme.scoring.comparison import Comparison
 
 SYSTEM = {"role": "system", "content": "Be brief."}
@@ -99,6 +99,12 @@ def test_a_breakdown_and_the_parts():
     assert "length 1.000 2.000 +1.000" in shown
     assert "hard 2 0.0% 100.0% +100.0%" in shown
     assert "Did you mean 'level'" in run("compare", a, b, "--by", "levle").stderr
+
+
+def test_a_breakdown_takes_the_range_of_rewards_from_every_row():
+    a, b = scored("a.jsonl", "0", "1", rubric=RUBRIC), scored("b.jsonl", "0.0", "1", rubric=RUBRIC)
+    for level in Comparison(a, b, ["level"]).summary()["by"]["level"].values():
+        assert level["reward"]["interval"] == pytest.approx([-1, 1])
 
 
 def test_a_part_that_one_side_lacks_has_no_difference():
@@ -204,6 +210,26 @@ def test_varied_needs_no_verdicts_but_two_samples():
     assert [(row["id"], row["pass_rate"]) for row in read("kept.jsonl")] == [("p1", None)]
     lone = scored("b.jsonl", "1", "0")
     assert "no group has two" in run("filter", lone, "--varied", "--out", "kept.jsonl").stderr
+
+
+@pytest.mark.parametrize(
+    ("holder", "left"),
+    [("info", {"info": {"level": 3}}), ("response", {})],
+    ids=["row's", "reply's"],
+)
+def test_filter_keeps_the_columns_beside_nested_ones(holder, left):
+    own = {"task": {"ask": "One?", "key": "1"}, "prompt": "mine", "gold": "mine"}
+    rows = [own | {holder: {"text": answer, "level": 3}} for answer in "01"]
+    columns = Columns(response=f"{holder}.text", prompt="task.ask", gold="task.key")
+    score_files(save("raw.jsonl", rows), columns=columns, out="a.jsonl")
+    run("filter", "a.jsonl", "--out", "kept.jsonl")
+    assert read("kept.jsonl") == [own | left | {"pass_rate": 0.5, "sample_count": 2}]
+
+
+@pytest.mark.parametrize(("end", "kept"), [("--min=1", "p2"), ("--max=0", "p0")])
+def test_one_end_of_the_band_may_lie_beyond_the_default_of_the_other(end, kept):
+    run("filter", scored("a.jsonl", "0 0", "0 1", "1 1"), end, "--out", "kept.jsonl")
+    assert [row["id"] for row in read("kept.jsonl")] == [kept]
 
 
 def test_what_filter_keeps_of_a_conversation_can_be_trained_on():

@@ -38,6 +38,11 @@ def filter_problems(
     from markscheme.scoring.training_run import find_scored
     from markscheme.scoring.writing import check_format, convert, protect
 
+    has_low, has_high = _is_given(context, "low"), _is_given(context, "high")
+    if not has_low:
+        low = min(low, high)
+    if not has_high:
+        high = max(low, high)
     if low > high:
         fail("--min is above --max")
     check_format(out)
@@ -45,7 +50,7 @@ def filter_problems(
     protect(sources, out)
     for note in notes:
         say(note)
-    if varied and not (_is_given(context, "low") or _is_given(context, "high")):
+    if varied and not (has_low or has_high):
         band = Band(sources, None, None, varied)
     else:
         band = Band(sources, low, high, varied)

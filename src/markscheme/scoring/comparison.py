@@ -80,10 +80,11 @@ class Comparison:
             overall.add(pairs)
             for (name, value), share in shares.items():
                 by[name][value].add(share)
-        summary = overall.summary()
+        summary = overall.summary(overall)
         summary |= {f"only_in_{side}": self._count(side) - overall.rows for side in ("a", "b")}
         for name, values in by.items():
-            summary.setdefault("by", {})[name] = {x: values[x].summary() for x in sorted(values)}
+            figures_by_value = {x: values[x].summary(overall) for x in sorted(values)}
+            summary.setdefault("by", {})[name] = figures_by_value
         first_flipped = list(islice(self.flipped(), _MAX_LISTED))
         return summary | {"notes": self.notes, "first_flipped": first_flipped}
 

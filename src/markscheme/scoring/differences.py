@@ -36,14 +36,15 @@ class Differences:
         for name in dict.fromkeys(name for a, b in pairs for name in (*a.parts, *b.parts)):
             self.parts[name].add((a.parts.get(name), b.parts.get(name)) for a, b in pairs)
 
-    def summary(self) -> Row:
+    def summary(self, whole: Differences) -> Row:
+        """`whole` holds these pairs and any others: a few rows do not show how far one can move."""
         return {
             "rows": self.rows,
-            "accuracy": self.accuracy.summary(),
-            "reward": self.reward.summary(),
+            "accuracy": self.accuracy.summary(whole.accuracy),
+            "reward": self.reward.summary(whole.reward),
             "gained": self.gained,
             "lost": self.lost,
-            "parts": {name: part.summary() for name, part in self.parts.items()},
+            "parts": {name: part.summary(whole.parts[name]) for name, part in self.parts.items()},
         }
 
 
@@ -68,9 +69,9 @@ class _Difference:
         self.b.add(sum_b, size)
         self.moved.add(sum_b - sum_a, size)
 
-    def summary(self) -> Row:
+    def summary(self, whole: _Difference) -> Row:
         a, b = self.a, self.b
         if not self.moved.rows:  # such as a part that only one rubric has
             a, b = self.lone_a, self.lone_b
-        interval = self.moved.difference_interval(self.high - self.low)
+        interval = self.moved.difference_interval(whole.high - whole.low)
         return {"a": a.mean, "b": b.mean, "difference": self.moved.mean, "interval": interval}

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from markscheme.parsers.columns import usual_values
 from markscheme.parsers.transcripts.conversation import Message
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.scoring.grouping import read_grouped
@@ -87,12 +88,13 @@ def _problem(row: Row, columns: dict[str, str]) -> Row:
         return kept
     response = columns["response"]
     holder, *inside = [response] if response in row else response.split(".")
-    if any(columns.get(role, "").startswith(f"{holder}.") for role in ("prompt", "gold")):
-        kept = _without(kept, [holder, *inside])
-    else:
-        kept.pop(holder, None)
+    is_needed = any(columns.get(role, "").startswith(f"{holder}.") for role in ("prompt", "gold"))
+    # What is left under a response's name would be taken for the response of the next run.
+    if not is_needed and any(usual_values({holder: holder}, "response")):
+        inside = []
+    kept = _without(kept, [holder, *inside])
     for role in ("prompt", "gold"):
-        if role in columns and columns[role] not in kept:
+        if role in columns and columns[role] not in kept and kept.get(role) is None:
             kept[role] = get(row, columns[role])
     opening, asked = _opening(get(row, response))
     if opening:
@@ -108,7 +110,8 @@ def _without(fields: Row, path: list[str]) -> Row:
     others = {key: value for key, value in fields.items() if key != name}
     inner = fields.get(name)
     if rest and isinstance(inner, dict) and rest[0] in inner:
-        return {**fields, name: _without(inner, rest)}
+        if left := _without(inner, rest):
+            return {**fields, name: left}
     return others
 
 
