@@ -10,6 +10,7 @@ import pytest
 from markscheme import Rubric, SetupError, ToolTags
 from markscheme.integrations.server import wire
 from markscheme.rewards import MathAnswer, ResultUseful, TextAnswer
+from markscheme.scoring.hacking import audit_run
 from markscheme.scoring.report import text
 from markscheme.scoring.report.formulas import typeset
 from markscheme.scoring.report.page import write_report
@@ -76,6 +77,8 @@ def drawn(tree):
         ("{(a)+(b)}^2", None),
         ("{a+b}_2", None),
         ("2{3}", None),
+        (r"\frac{1}23", None),
+        (r"\frac\pi12", None),
         ("^[a-z]+", None),
         ("{(a+b)}^2", "msup((a+b)2)"),
         (r"\left((a)+b\right)^2", "msup(((a)+b)2)"),
@@ -190,10 +193,12 @@ def test_an_unfinished_run_says_so(save, score, report, tmp_path, name, episodes
     save([{"settings": {"learning": {"steps": 5}}}], "run/run.jsonl")
     (subject,) = report(tmp_path / "run" / name)[0]["subjects"]
     assert [problem["size"] for problem in subject["problems"]] == [1, 1]
+    assert subject["summary"]["accuracy_interval"] is None
     (note,) = subject["notes"]
     assert note.endswith(
         f"{episodes} episodes of every step; the run is unfinished, at step 2 of 5."
     )
+    assert audit_run(tmp_path / "run")["untested"][0].endswith("unfinished, at step 2 of 5")
 
 
 def test_a_row_is_read_as_it_was_scored_or_is_not_marked(save, score, report):

@@ -10,6 +10,7 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
+from markscheme.parsers.columns import is_filled
 from markscheme.parsers.json_numbers import as_written
 from markscheme.scoring.differences import Differences, Outcome
 from markscheme.scoring.grouping import Grouped, read_grouped
@@ -145,7 +146,7 @@ def _shown(own: Grouped) -> Row:
     response = get(row, columns.get("response"))
     if "sample" in own.result and isinstance(response, list):  # it was one of a list of samples
         response = response[0]
-    ids = (row[name] for name in IDS if row.get(name) is not None)
+    ids = (row[name] for name in IDS if is_filled(row.get(name)))
     return {
         "id": next(ids, get(row, columns.get("group"))),
         "problem": {key: as_written(get(row, columns.get(key))) for key in ("prompt", "gold")},

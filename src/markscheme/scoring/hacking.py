@@ -66,6 +66,8 @@ def audit_run(run: Path) -> Row:
         if start and end:
             trends[name] = Trend(start, end)
     untested = []
+    if unfinished := training_run.if_unfinished(run):
+        untested.append(f"the steps still to come{unfinished}")
     if not trends:
         untested.append(f"trends: they need {2 * _FEWEST} steps, and the run has {len(steps)}")
     elif "accuracy" not in trends:

@@ -85,12 +85,12 @@ def breakdown_chart(name: str, facet: str, values: Mapping[str, Row]) -> Row:
     bars.sort(key=lambda bar: -bar["rows"])
     bars, rest = bars[:_MAX_BARS], bars[_MAX_BARS:]
     bars.sort(key=lambda bar: (bar["value"] is None, -(bar["value"] or 0)))
-    note = "With 95% intervals."
+    note = "With 95% intervals." if any(bar["interval"] for bar in bars) else ""
     if rest:
         rows = sum(bar["rows"] for bar in rest)
         note += f" The {_MAX_BARS} commonest values; {len(rest):,} more, of {rows:,} rows,"
         note += " are left out. Search finds their rows."
-    return _chart(f"{title} by {name}", facet, style, bars, note)
+    return _chart(f"{title} by {name}", facet, style, bars, note.strip())
 
 
 def _bar(key: str, value: float | None, rows: int) -> Row:

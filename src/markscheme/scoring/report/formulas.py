@@ -55,7 +55,12 @@ _MISREAD = re.compile(
       | [a-zA-Z]{2}\s+[a-zA-Z\d] | [a-zA-Z\d]\s+[a-zA-Z]{3}  # or words""",
     re.VERBOSE,
 )
-_UNBRACED = re.compile(r"\\(?:sqrt|overline|bar|hat|vec|boxed|pmod)\s*[\d.]{2}|\\\\\s*\[")
+_UNBRACED = re.compile(
+    r"""\\(?:sqrt|overline|bar|hat|vec|boxed|pmod
+          | (?:[dtc]?frac|binom)\s*(?:\{(?:[^{}]|\{[^{}]*\})*\}|\\[a-zA-Z]+|[a-zA-Z]))\s*[\d.]{2}
+      | \\\\\s*\[""",
+    re.VERBOSE,
+)
 
 _CHILDREN = {"mfrac": 2, "mroot": 2, "msub": 2, "msup": 2, "munder": 2, "mover": 2}
 _CHILDREN |= {"msubsup": 3, "munderover": 3}

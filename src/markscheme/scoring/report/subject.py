@@ -54,7 +54,12 @@ class Subject:
                 self._rewards.add(result["reward"])
                 self._parts.add(ledger(result, self._weights), result["reward"])
         summary = statistics.summary()
-        breakdowns = self._breakdowns(summary.pop("by", {}), summary.pop("kinds", {}))
+        by_column, kinds = summary.pop("by", {}), summary.pop("kinds", {})
+        if self._run:  # its steps share problems, and describe no one model
+            slices = (own for values in (*by_column.values(), kinds) for own in values.values())
+            for figures in (summary, *slices):
+                figures.update(accuracy_interval=None, reward_interval=None)
+        breakdowns = self._breakdowns(by_column, kinds)
         drawn = [charts.status_chart(summary["statuses"]), self._rewards.chart()]
         drawn += [self._parts.chart(), charts.pass_chart(summary.get("pass_at_k", {})), *breakdowns]
         return {
