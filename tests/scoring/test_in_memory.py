@@ -67,6 +67,39 @@ def test_class_labels_are_read_by_name(score, tmp_path):
         assert result.summary["errors"] == 0
 
 
+@pytest.mark.parametrize(
+    ("names", "responses", "more"),
+    [
+        (["no", "yes"], [0, 1], {}),
+        (["no", "yes"], ["0", "1"], {}),
+        (["1", "2"], [0, 1], {}),
+        (["1", "2"], ["1", "2"], {}),
+        (["1", "2"], ["A", "B"], {"choices": [["wood", "iron"]] * 2}),
+    ],
+)
+def test_class_labels_are_read_as_the_responses_give_them(names, responses, more):
+    table = datasets.Dataset.from_dict({"prediction": responses, "label": [0, 1], **more})
+    table = table.cast_column("label", datasets.ClassLabel(names=names))
+    assert score_rows(table).summary["accuracy"] == 1
+
+
+@pytest.mark.parametrize(("names", "label"), [(["bad", "good"], 1), (["correct", "wrong"], 0)])
+def test_a_verdict_may_be_a_class_label(names, label):
+    rows = [{"response": "4", "gold": "4", "label": label}]
+    rows += [{"response": "5", "gold": "4", "label": 1 - label}] * 2
+    table = datasets.Dataset.from_list(rows).cast_column("label", datasets.ClassLabel(names=names))
+    plain = [row | {"label": row["label"] == label} for row in rows]
+    assert calibrate_rows(table, "math") == calibrate_rows(plain, "math")
+
+
+def test_a_narrow_float_is_the_number_that_was_stored(tmp_path):
+    frame = pd.DataFrame({"response": ["0.1", "16777216"], "gold": np.float32([0.1, 2**24])})
+    frame.to_parquet(path := tmp_path / "rows.parquet")
+    table = datasets.Dataset.from_pandas(frame)
+    for given in (frame, path, pl.read_parquet(path), table, table.data.table):
+        assert [row["gold"] for row in score_rows(given)] == [0.1, 2**24]
+
+
 def test_the_result_as_a_flat_frame():
     def brief(response):
         return float(len(response) < 5)
@@ -102,6 +135,13 @@ def test_a_row_that_is_left_out_is_warned_of():
 def test_what_cannot_be_scored_says_why(rows, complaint):
     with pytest.raises(SetupError, match=complaint):
         score_rows(rows)
+
+
+def test_mistaken_arguments_say_what_is_wanted():
+    with pytest.raises(SetupError, match="columns must be a Columns"):
+        score_rows(ROWS, columns={"gold": "gold"})
+    with pytest.raises(SetupError, match="give what score_rows returned"):
+        compare_rows(ROWS, ROWS)
 
 
 def printed(*arguments):

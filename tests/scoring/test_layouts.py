@@ -5,7 +5,8 @@ import zipfile
 
 import pytest
 
-from markscheme.scoring import Columns
+from markscheme.scoring import Columns, compare_rows
+from markscheme.scoring.writing import protect
 from markscheme.types import SetupError
 
 WORKED = "Two and two make four, so the answer is 4."
@@ -110,7 +111,10 @@ MESSAGE = {"type": "message", "role": "assistant"}
     ],
 )
 def test_batches(save, score, reply):
-    failed = {"custom_id": "b", "response": {"body": {"error": {"message": "expired"}}}}
+    body = {"error": {"message": "expired"}}
+    if "output" in reply.get("response", {}).get("body", {}):
+        body |= {"status": "failed", "output": []}
+    failed = {"custom_id": "b", "response": {"body": body}}
     golds = save("id,answer\na,4\nb,4\n", "golds.csv")
     result = score(save([{"custom_id": "a"} | reply, failed]), golds=golds)
     assert result.statuses == ["correct"]
@@ -130,6 +134,32 @@ def test_a_harness_folder_is_read_without_its_figures(save, score, tmp_path):
         assert result.said[-1].endswith("m/results_1.json")
 
 
+def test_a_harness_hides_no_file_in_another_folder(save, score, tmp_path):
+    save([plain(0, "B")], "in/a/samples_x.jsonl")
+    save(json.dumps([plain(1, "A")]), "in/b/results_x.json")
+    assert score(tmp_path / "in").statuses == ["correct", "incorrect"]
+
+
+def test_a_named_response_overrules_a_layout(save, score):
+    row = {"doc_id": 0, "target": "B", "resps": [[["-1.5", "False"]]], "pred": "B"}
+    assert score(save([row]), columns=Columns(response="pred")).statuses == ["correct"]
+
+
+def test_a_layout_replaces_no_prompt(save, score):
+    assert score(save([opencompass(0, "B") | {"prompt": "Mine"}])).rows[0]["prompt"] == "Mine"
+
+
+def test_an_unfinished_output_is_neither_unpacked_nor_replaced(save, score, tmp_path):
+    scored = save(score(save(both(plain))).rows, "out.jsonl")
+    with zipfile.ZipFile(tmp_path / "run.zip", "w") as archive:
+        for path in (scored, save("{}", "out.jsonl.resume")):
+            archive.write(path, path.name)
+    with pytest.raises(SetupError, match="was unfinished when it was packed"):
+        score(tmp_path / "run.zip")
+    with pytest.raises(SetupError, match="is the unfinished output"):
+        protect([], scored)
+
+
 def test_an_archive_beside_plain_files_is_not_counted_again(save, score, tmp_path):
     with zipfile.ZipFile(save(b"", "in/backup.zip"), "w") as archive:
         archive.write(save(both(plain), "in/rows.jsonl"), "rows.jsonl")
@@ -145,6 +175,8 @@ def test_an_archive_beside_plain_files_is_not_counted_again(save, score, tmp_pat
         ({"response": "5", "rawResponse": WORKED, "gold": "4"}, "'response' or 'rawResponse'"),
         ({"answer": "5", "generation_text": WORKED, "gold": "4"}, "'answer' or 'generation_text'"),
         ({"output": WORKED, "answer": "4", "true_answer": "5"}, "'answer' or 'true_answer'"),
+        ({"output": WORKED, "predict": f"No. {WORKED}", "gold": "4"}, "'output' or 'predict'"),
+        ({"output": WORKED, "answer": "4", "answer_key": "5"}, "'answer' or 'answer_key'"),
         ({"output": WORKED, "label": "1", "gt_answer": "4"}, "'label' or 'gt_answer'"),
     ],
 )
@@ -156,13 +188,19 @@ def test_a_column_of_an_unusual_name_is_a_rival(save, score, row, rivals):
 @pytest.mark.parametrize(
     "extra",
     [
-        {"correct": False},
+        {"correct": False, "answer_correct": [True], "final_answer_correct": "N", "key": "a"},
+        {"prediction": WORKED[10:]},
         {"response_time": "1.5", "judge_response": f"I checked this with care. {WORKED}"},
         {"gold_passage": "Some arithmetic.", "true_answer": "4.0"},
     ],
 )
 def test_and_these_are_none(save, score, extra):
     assert score(save([{"response": WORKED, "answer": "4"} | extra])).statuses == ["correct"]
+
+
+def test_a_setting_is_no_response(save, score):
+    rows = [plain(n, x) | {"output_format": "Answer with one letter"} for n, x in enumerate("BA")]
+    assert score(save(rows)).statuses == ["correct", "incorrect"]
 
 
 def test_rows_under_two_keys_are_not_chosen_between(save, score):
@@ -190,6 +228,21 @@ def shard(golds, first=0, asks=True):
 def test_ids_that_start_again(save, score, files, group, problems):
     paths = [save(rows, f"{n}/rows.jsonl") for n, rows in enumerate(files)]
     assert score(*paths, columns=Columns(group=group)).summary["problems"] == problems
+
+
+def test_shards_stay_apart_in_any_order_and_when_scored_again(save, score):
+    a, b = (save(shard(golds, asks=False), f"{golds}.jsonl") for golds in ("AB", "AC"))
+    forward, backward = score(a, b).rows, score(b, a).rows
+    again = score(save(forward, "again.jsonl")).rows
+    keys = [[row["markscheme"]["group"] for row in rows] for rows in (forward, backward, again)]
+    assert len(set(keys[0])) == 4
+    assert keys[0] == keys[1][2:] + keys[1][:2] == keys[2]
+
+
+def test_two_wordings_of_shards_are_paired_by_id(save, score):
+    one, other = (save(shard("AB", n) + shard("CD", n + 2), f"{n}.jsonl") for n in (0, 4))
+    found = compare_rows(score(one).rows, score(other).rows)
+    assert (found["rows"], found["notes"]) == (4, ["rows are paired by their id and gold alone"])
 
 
 @pytest.mark.parametrize("column", ["image", "image_path", "options"])

@@ -83,6 +83,11 @@ def test_a_code_page_is_named(save, score, encoding, gold):
     assert result.said[-1].endswith(f"read as {encoding}")
 
 
+def test_a_damaged_byte_spoils_no_other_row(save, score):
+    rows = "response,gold\n" + "So it is −3,-3\n" * 300
+    assert score(save(rows.encode() + b"caf\xe9,1\n", "a.csv")).statuses.count("correct") == 300
+
+
 def test_a_name_that_wrongly_says_gzip(save):
     assert len(episodes(save(LINES, "a.jsonl.gz"))) == 2
 
@@ -99,6 +104,11 @@ def test_numbers_between_semicolons(save, golds, read):
     assert [e.gold for e in episodes(save(text, "a.csv"))] == read.split("|")
 
 
+@pytest.mark.parametrize("rows", ["0,125;0,125\n1,125;1,125", "1.200;1.200\nIt is 2.5;2,5"])
+def test_a_response_that_repeats_its_gold_is_read_as_that_is(save, score, rows):
+    assert score(save(f"response;gold\n{rows}", "a.csv")).statuses == ["correct"] * 2
+
+
 def test_a_comma_in_another_table_stays_and_is_named(save, score):
     result = score(save("response\tgold\n2.5\t2,5\n", "a.tsv"))
     assert result.rows[0]["gold"] == "2,5"
@@ -110,6 +120,8 @@ def test_a_comma_in_another_table_stays_and_is_named(save, score):
     [
         ("", "Total,,13\n", 1),
         ("", "Sum:,13,13\nAverage,6.5,6.5\n", 2),
+        ("", "TOTAL (n=2),13,13\nStd dev,3.5,3.5\n", 2),
+        ("", ",13,13\n", 1),
         (",,cm\n", "", 1),
         ("(text),(text),(number)\n", "", 1),
     ],
@@ -120,9 +132,25 @@ def test_units_and_totals_are_left_out_and_named(save, score, above, below, left
     assert sum("is left out" in line for line in result.said) == left_out
 
 
-@pytest.mark.parametrize("rows", ["sum,4,4\nproduct,6,6\nsum,9,9", "a,4,4\nmean,6,6\nb,9,9"])
-def test_rows_that_only_look_like_totals(save, score, rows):
-    assert len(score(save(f"task,response,gold\n{rows}", "a.csv")).rows) == 3
+def test_a_footnote_below_a_total(save, score):
+    result = score(save("task,response,gold\na,4,4\nb,9,9\nTotal,13,13\nSecond try", "a.csv"))
+    assert result.statuses == ["correct"] * 2
+    assert "the row holds only 'Second try'" in result.said[-2]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "sum,4,4,\nproduct,6,6,\nsum,10,10,",
+        "a,4,4,\nmean,,6,\nb,9,9,",
+        "product,4,4,\nsum,7,8,\nmean,4,5,",
+        "a,0,0,\nb,0,0,\n,0,0,",
+        ",yes,no,\n,5,5,\n,6,6,",
+        ",(iii),(iii),\n,(ii),(iv),\n,5,5,",
+    ],
+)
+def test_rows_that_only_look_like_totals_or_units(save, score, rows):
+    assert len(score(save(f"task,response,gold,note\n{rows}", "a.csv")).rows) == 3
 
 
 def workbook(**sheets):
@@ -219,6 +247,7 @@ def test_a_gzip_file_that_breaks_off(save, score):
         ("a.json", '{\n"rows": [\n{"gold": }]}', "a.json:3: .*not valid JSON"),
         ("a.xls", b"\xd0\xcf\x11\xe0", "save it as .xlsx"),
         ("a.csv", "response;gold\n1;1.200\n", "a.csv:2: between semicolons, 1.200 in 'gold'"),
+        ("a.csv", "response;gold;top_p\nx;3.142;0,7\n", "between semicolons, 3.142 in 'gold'"),
         ("a.xlsx", b"PK\x03\x04", "not a zip file"),
     ],
 )

@@ -32,7 +32,7 @@ def load_problems(source: Rows, config: Config, rubric: Rubric, added: Row) -> l
         needs.insert(0, "gold")
     try:
         given = Columns(gold=data.gold, prompt=data.prompt)
-        columns, _ = find_columns(rows[:200], given, needs, by_row=by_row)
+        columns = find_columns(rows[:200], given, needs, by_row=by_row)
     except SetupError as error:
         raise SetupError(f"{where}: {str(error).replace('--', 'data.')}") from None
     problems = []

@@ -24,7 +24,7 @@ from markscheme.types import SetupError, total
 
 _MAX_LISTED = 20
 _SAMPLE = 200
-_COLUMNS = "problem, asked, correct, reward, parts, breakdown, shown"
+_COLUMNS = "problem, asked, named, correct, reward, parts, breakdown, shown"
 _PAIRS = "a JOIN b USING (partner, n)"
 _FIGURES = f"""
     SELECT a.problem, a.breakdown, b.breakdown,
@@ -56,13 +56,14 @@ class Comparison:
         for table, side in (("a", first), ("b", second)):
             self.db.execute(f"CREATE TABLE raw_{table} ({_COLUMNS})")
             entries = map(self._entry, read_grouped(side.sources))
-            self.db.executemany(f"INSERT INTO raw_{table} VALUES (?, ?, ?, ?, ?, ?, ?)", entries)
+            self.db.executemany(f"INSERT INTO raw_{table} VALUES (?, ?, ?, ?, ?, ?, ?, ?)", entries)
         if self._pair_by("problem"):
             return
         # One side may know a problem by more, such as all of a run's columns, or its options.
-        if self._pair_by("asked"):
-            self.notes.append("rows are paired by their prompt and gold alone")
-            return
+        for column, what in (("asked", "prompt"), ("named", "id")):
+            if self._pair_by(column):
+                self.notes.append(f"rows are paired by their {what} and gold alone")
+                return
         raise SetupError(
             f"{first.sources[0].name} and {second.sources[0].name} share no problem; "
             "score both with the same --group column"
@@ -103,10 +104,12 @@ class Comparison:
         result, shown = own.result, _shown(own)
         correct = result["status"] == "correct" if counts_in_accuracy(result) else None
         prompt, gold = map(label, shown["problem"].values())
-        asked = json.dumps([prompt, gold]) if prompt else None
-        breakdown = [label(get(own.row, name)) for name in self.by]
+        # A run's own `group` is only a place in a step.
+        name = "" if own.batch else label(get(own.row, result["columns"].get("group")))
+        keys = (json.dumps([key, gold]) if key else None for key in (prompt, name))
+        breakdown = [label(get(own.row, column)) for column in self.by]
         details = (json.dumps(x, default=str) for x in (_parts(result), breakdown, shown))
-        return own.problem, asked, correct, result["reward"], *details
+        return own.problem, *keys, correct, result["reward"], *details
 
     def _pair_by(self, column: str) -> bool:
         place = f"ROW_NUMBER() OVER (PARTITION BY {column} ORDER BY rowid)"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from markscheme.parsers.columns import is_blank, plain_name, unpacked
 from markscheme.rewards.rubric import Rubric
+from markscheme.scoring.reading.classes import ClassName
 from markscheme.scoring.reading.columns import Columns, own_columns
 from markscheme.scoring.reading.golds import Golds
 from markscheme.scoring.reading.inputs import Input, needs_of, read_rows
@@ -144,6 +145,8 @@ def _word(own: Labelled, column: str) -> str:
         value = value[own.sample]
     elif isinstance(value, list) and len(value) == 1 and own.sample is None:
         (value,) = value
+    if isinstance(value, ClassName) and plain_name(value) not in _WORDS:
+        value = value.number
     return "" if is_blank(value) else plain_name(str(value))
 
 

@@ -27,7 +27,7 @@ from markscheme.scoring.reading.columns import Columns
 from markscheme.scoring.reading.golds import Golds
 from markscheme.scoring.reading.inputs import Input, needs_of, read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError
-from markscheme.scoring.reading.restarts import ids_restart
+from markscheme.scoring.reading.restarts import ids_restart, shard_of
 from markscheme.scoring.reading.sources import Source, find_sources, is_name
 from markscheme.scoring.reading.unfinished import resume_file
 from markscheme.scoring.rollouts import saved_episode
@@ -80,6 +80,8 @@ def score_files(
         options: Any of `Rubric`'s options, such as `strict`.
     """
     loaded, columns = None if rubric is None else load_rubric(rubric), columns or Columns()
+    if not isinstance(columns, Columns):
+        raise SetupError(f"columns must be a Columns, such as Columns(gold=...), not {columns!r}")
     found = find_scored(files)
     sources, gold_sources = found.sources, find_sources([] if golds is None else [golds])
     for note in found.notes:
@@ -87,7 +89,7 @@ def score_files(
     if out is not None:
         check_format(Path(out))
         sources = _without_own_output(sources, files, Path(out))
-        protect([*sources, *gold_sources], Path(out))
+        protect([*sources, *gold_sources], Path(out), resumes=True)
     by_row = loaded is None or loaded.sorts_rows
     joined = Golds(gold_sources, columns.gold, id_column, by_row) if gold_sources else None
 
@@ -235,13 +237,13 @@ class _Run:
 
     def _jobs(self, plan: list[Choice]) -> Iterator[Job]:
         to_skip = self.skipped
-        for number, (given, rubric, _, kind) in enumerate(plan):
+        for given, rubric, _, kind in plan:
             records = given.records()
             to_skip -= sum(1 for _ in islice(records, to_skip))
             name = given.source.name
             job = Job(name, given.columns, rubric, [], self.by, bool(self.journal), kind)._replace(
                 file=name if self.has_several else "",
-                scope=f"file {number}" if self.ids_restart else "",
+                scope=shard_of(given) if self.ids_restart else "",
                 any_gold=given.layout.any_gold,
             )
             for chunk in _chunks(records, given.columns, rubric):

@@ -10,7 +10,7 @@ from markscheme.rewards.steps import NAME as STEPS
 from markscheme.scoring.reading import flat
 from markscheme.scoring.reading.columns import KNOWN_NAMES
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.reading.sources import Source
+from markscheme.scoring.reading.sources import IN_MEMORY, Source
 from markscheme.types import Marks, Score, SetupError, total
 
 FORMAT_VERSION = 1
@@ -114,4 +114,6 @@ def _checked(result: object, where: str) -> Row:
             raise SetupError(f"{where} was written by a later markscheme (format {version})")
         if result.keys() >= _ALWAYS:
             return result
+    if where == IN_MEMORY:
+        raise SetupError(f"the rows have no {KEY!r} result; give what score_rows returned")
     raise SetupError(f"{where} is not scored; run `markscheme score {where} --out ...`")

@@ -44,8 +44,8 @@ def check_format(out: Path) -> bool:
     return suffix != ".jsonl"
 
 
-def protect(sources: Iterable[Source], out: Path) -> None:
-    """An output may replace neither an input nor a training run's own file."""
+def protect(sources: Iterable[Source], out: Path, resumes: bool = False) -> None:
+    """An output may replace no input, no training run's own file, and no unfinished output."""
     ours = (out, partial_file(out), resume_file(out)) if out.name else ()
     written = [path for path in ours if path.exists()]
     for source in sources:
@@ -53,6 +53,8 @@ def protect(sources: Iterable[Source], out: Path) -> None:
             if _is_read_by(source, path):
                 raise SetupError(f"{path} is also an input, and would be overwritten")
     protect_runs(out)
+    if not resumes and resume_file(out).exists():
+        raise SetupError(f"{out} is the unfinished output of `score`; give another --out")
 
 
 def _is_read_by(source: Source, path: Path) -> bool:

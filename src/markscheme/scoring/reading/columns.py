@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from markscheme.parsers.columns import USUAL, cells_of, is_filled, plain_name
 from markscheme.rewards.kinds import structures_in
-from markscheme.scoring.reading.layouts import Layout, layout_of
+from markscheme.scoring.reading.layouts import layout_of
 from markscheme.scoring.reading.records import Row, get, has
 from markscheme.scoring.reading.rivals import agree, fuller_responses, truer_golds
 from markscheme.settings import check_known
@@ -50,8 +50,8 @@ def find_columns(
     needs: Sequence[str],
     references: Collection[str] = (),
     by_row: bool = False,
-) -> tuple[Columns, Layout]:
-    """The columns, and the layout of the harness that wrote the rows.
+) -> Columns:
+    """Those that are given, then those of the rows' layout, then those of a usual name.
 
     `references` are what a response is checked against, as a program's `outputs` are. With
     `by_row`, a gold or a prompt that is found by its name is left for `own_columns` to find.
@@ -60,8 +60,7 @@ def find_columns(
     for role, name in given.given.items():
         if not any(has(row, name) for row in rows):
             check_known(name, names, f"--{role}: there is no column")
-    layout = layout_of(rows)
-    found = fixed = Columns(**{**layout.columns, **given.given})
+    found = fixed = Columns(**{**layout_of(rows).columns, **given.given})
     for role in USUAL:
         if getattr(found, role) is None and (role != "response" or role in needs):
             taken = set(found.given.values())
@@ -86,7 +85,7 @@ def find_columns(
     if by_row:
         gold = found.gold if plain_name(found.gold or "") == _LABEL else fixed.gold
         found = replace(found, gold=gold, prompt=fixed.prompt)
-    return found, layout
+    return found
 
 
 def with_extra_info(row: Row) -> Row:

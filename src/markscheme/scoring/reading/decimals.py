@@ -27,26 +27,26 @@ def with_decimal_points(
     rows = [record.content for record in head if isinstance(record.content, dict)]
     pointed, with_commas = _columns_with(_POINT, rows), _columns_with(_COMMA, rows)
 
-    def respelled(name: str, cell: object) -> object:
+    def respelled(name: str, cell: object, row: Row) -> object:
         if not isinstance(cell, str) or name in pointed or plain_name(name) not in columns:
             return cell
-        if _EITHER.fullmatch(cell):
+        if not (_COMMA.fullmatch(cell) or _EITHER.fullmatch(cell)):
+            return cell
+        # Either reading would do, so its own column must show which, or the cell that it repeats.
+        if _EITHER.fullmatch(cell) and all(row.get(own) != cell for own in with_commas - pointed):
             if plain_name(name) in _NOT_GOLDS or (pointed and not with_commas):
                 return cell
-            if not with_commas:
-                raise RowError(
-                    f"between semicolons, {cell} in {name!r} may have a decimal comma or a decimal "
-                    "point. Save the table with commas between its cells"
-                )
-        elif not _COMMA.fullmatch(cell):
-            return cell
-        note(f"its cells are split by semicolons, so in {name!r} a number such as 2,5 is 2.5")
+            raise RowError(
+                f"between semicolons, {cell} in {name!r} may have a decimal comma or a decimal "
+                "point. Save the table with commas between its cells"
+            )
+        note(f"its cells are split by semicolons, so in {name!r} 2,5 is 2.5 and 1.200 is 1200")
         return cell.translate(_TO_POINT)
 
     for line, content in chain(head, records):
         try:
             if isinstance(content, dict):
-                content = {name: respelled(name, cell) for name, cell in content.items()}
+                content = {name: respelled(name, cell, content) for name, cell in content.items()}
         except RowError as error:
             content = error
         yield Record(line, content)

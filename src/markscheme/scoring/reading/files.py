@@ -20,7 +20,8 @@ _ENCODINGS = (
     *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
 )
 """Unicode, and what Excel saves in. With a second Latin code page, a few accents would mislead."""
-_BLOCK = 1 << 16
+_BLOCK = 1 << 11
+"""Small, since one damaged byte in what chardet is shown rules out UTF-8."""
 
 
 def suffix_of(name: str | PurePath) -> str:

@@ -56,7 +56,7 @@ def _zipped(file: File, in_archive: bool) -> Parts:
     if "xl/workbook.xml" in names:
         return _workbook(file)
     samples = [name for name in names if name.startswith("samples/")]
-    if file.suffix == ".eval" or any("_epoch_" in name for name in samples):
+    if file.suffix == ".eval" or any(PurePath(name).match("*_epoch_*.json") for name in samples):
         return [("", partial(_inspect_log, file, samples))], []
     if in_archive:
         raise ValueError("this is an archive in an archive; unpack it first")
@@ -85,6 +85,8 @@ def _archive(file: File) -> Parts:
         raise ValueError(f"it holds no file that ends in {', '.join(SUFFIXES)} or .xlsx")
     parts = []
     for path in kept:
+        if PurePath(f"{path}.resume") in members:
+            raise ValueError(f"{path} was unfinished when it was packed")
         member = File(suffix_of(path), partial(archive.open, members[path]))
         parts += [(f"/{path.as_posix()}{inner}", read) for inner, read in parts_of(member, True)[0]]
     return parts, others
@@ -104,14 +106,14 @@ def _sheet(file: File, title: str, known_names: Collection[str], note: Note) -> 
 
 def _records(file: File, known_names: Collection[str], note: Note) -> Iterator[Record]:
     if file.starts_with(b"PAR1"):
-        return numbered(parquet_rows(file, known_names))
+        return numbered(parquet_rows(file, known_names, note))
     if file.suffix == ".arrow":
-        return numbered(arrow_rows(file, known_names))
+        return numbered(arrow_rows(file, known_names, note))
     for magic, why in _REFUSED.items():
         if file.starts_with(magic):
             raise ValueError(why)
     if not file.encoding.startswith(("ascii", "utf")):
-        note(f"it is not Unicode, and is read as {file.encoding}")
+        note(f"it has bytes that are not valid UTF-8, so all of it is read as {file.encoding}")
     with file.text() as text:
         opening = text.read(4096).lstrip()[:1]
     is_named = file.suffix in (*_LINES, ".json")

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from markscheme.parsers.plain import plain
-from markscheme.scoring.reading.arrow import dataset_rows
+from markscheme.scoring.reading.arrow import batch_rows, dataset_rows, with_short_floats
+from markscheme.scoring.reading.records import Note
 from markscheme.types import SetupError
 
 _WANTED = "a list of dicts, a pandas or Polars DataFrame, or a Dataset"
@@ -31,23 +32,25 @@ def checked_table(table: Any) -> Any:
     return table
 
 
-def frame_rows(table: Any, known_names: Collection[str]) -> Iterator[Any]:
+def frame_rows(table: Any, known_names: Collection[str], note: Note) -> Iterator[Any]:
     kind = type(table)
     if hasattr(kind, "iloc"):
         rows = plain(table)
     elif hasattr(kind, "iter_rows"):
-        rows = table.iter_rows(named=True)
+        rows = with_short_floats(table.iter_rows(named=True), table.schema)
     elif hasattr(kind, "cast_column"):
-        rows = dataset_rows(table.with_format(None), known_names)
+        rows = dataset_rows(table.with_format(None), known_names, note)
+    elif _is_arrow(table):
+        rows = batch_rows([table], table.schema, known_names, note)
     else:
-        rows = table.to_pylist() if _is_arrow(table) else table
+        rows = table
     for row in rows:
         row = plain(dict(row) if isinstance(row, Mapping) else row)
         yield {str(name): cell for name, cell in row.items()} if isinstance(row, dict) else row
 
 
 def _is_arrow(table: Any) -> bool:
-    return hasattr(type(table), "to_pylist")
+    return hasattr(type(table), "to_pylist") and hasattr(type(table), "schema")
 
 
 def _with_index(frame: Any) -> Any:

@@ -53,7 +53,7 @@ class Golds:
         known = KNOWN_NAMES | {plain_name(name) for name in (gold, self.own_id) if name}
         sample = source.sample(known)
         try:
-            columns, _ = find_columns(sample, Columns(gold=gold), (), by_row=self.by_row)
+            columns = find_columns(sample, Columns(gold=gold), (), by_row=self.by_row)
             self.own_id = _first_present([self.own_id] if self.own_id else IDS, sample)
         except SetupError as error:
             raise SetupError(f"{source.name}: {error}") from None

@@ -32,7 +32,6 @@ from markscheme.scoring.reading.records import (
     RowError,
     get,
     has,
-    label,
     lookup,
 )
 from markscheme.scoring.reading.sources import Source, first_rows
@@ -52,7 +51,7 @@ class Input:
     ) -> None:
         self.source, self.golds = source, golds
         self.known_names = KNOWN_NAMES | set(map(plain_name, given.given.values()))
-        self.id_column = ""
+        self.id_column, self._names_response = "", bool(given.response)
         self.sample = source.sample(self.known_names)
         self.layout = layout_of(self.sample)
         self._first_repeat = get(self.sample[0], self.layout.repeats_by)
@@ -72,7 +71,7 @@ class Input:
         references = {name for reward in checkers for name in reward.optional_columns}
         self.by_row = by_row = bool(rubric and rubric.sorts_rows)
         try:
-            self.columns, _ = find_columns(self.sample, given, needs, references, by_row)
+            self.columns = find_columns(self.sample, given, needs, references, by_row)
         except SetupError as error:
             raise type(error)(f"{source.name}:1: {error}") from None
         first = own_columns(self.sample[0], self.columns) if by_row else self.columns
@@ -83,7 +82,7 @@ class Input:
     def records(self) -> Iterator[Record]:
         records = self.source.records(self.known_names)
         if self.layout.added:
-            records = map(self.layout.completed, records)
+            records = (self.layout.completed(own, self._names_response) for own in records)
         if self._first_repeat:
             records = filter(self._is_first_repeat, records)
         if golds := self.golds:
@@ -179,9 +178,8 @@ def read_episodes(record: Record, columns: Columns, rubric: Rubric, scope: str =
     try:
         prompt = get(row, columns.prompt)
         prompt = prompt if prompt and isinstance(prompt, (str, list)) else None
-        name = label(get(row, columns.group))
         details = {"prompt": prompt, "gold": gold, "columns": cells, **rubric.reading}
-        details["group"] = problem_key(row, record.line, name, prompt, gold, scope)
+        details["group"] = problem_key(row, record.line, columns.group, prompt, gold, scope)
         if len(samples) == 1:
             details |= _measurements(row)
         episodes = [read_episode(_readable(sample), **details) for sample in samples]

@@ -23,13 +23,15 @@ class Layout(NamedTuple):
     repeats_by: str = ""
     """Every sample comes again for each value of this column."""
 
-    def completed(self, record: Record) -> Record:
+    def completed(self, record: Record, is_optional: bool) -> Record:
+        """With `is_optional`, a row that does not fit the layout is left as it is."""
         try:
             return Record(record.line, (row := record.row()) | self.added(row))  # type: ignore[misc]
         except RowError as error:
-            return Record(record.line, error)
+            fault = error
         except (KeyError, TypeError, AttributeError) as error:
-            return Record(record.line, RowError(f"not as {self.name} writes a row: {error!r}"))
+            fault = RowError(f"not as {self.name} writes a row: {error!r}")
+        return record if is_optional else Record(record.line, fault)
 
 
 def _lm_eval(row: Row) -> Row:
@@ -68,10 +70,18 @@ def _helm(row: Row) -> Row:
 
 def _opencompass(row: Row) -> Row:
     asked: Any = row["origin_prompt"]
-    if isinstance(asked, list):
+    if "prompt" in row:
+        return {}
+    if isinstance(asked, list) and all(has(own, "role") for own in asked):
         turns = (own for own in reversed(asked) if own["role"] in ("HUMAN", "user"))
         asked = next((own.get("prompt", own.get("content")) for own in turns), "")
     return {"prompt": text_of(asked)}
+
+
+def _responses_batch(row: Row) -> Row:
+    if failure := get(row, "response.body.error"):
+        raise RowError(f"the request failed: {failure!s:.200}")
+    return {}
 
 
 def _columns(response: str, **others: str) -> dict[str, str]:
@@ -113,17 +123,17 @@ LAYOUTS = (
     Layout("ToRA", "code gt", _columns("code", gold="gt")),
     Layout("verl", "input output gts", _columns("output", gold="gts", prompt="input")),
     *(
-        Layout(name, f"custom_id {path}", _columns(path, group="custom_id"))
-        for name, path in [
-            ("OpenAI batch", "response.body.choices.*.message"),
-            ("OpenAI batch", "response.body.choices.*.text"),
-            ("OpenAI batch", "response.body.output"),
-            ("Anthropic batch", "result.message"),
+        Layout(name, f"custom_id {path}", _columns(path, group="custom_id"), added)
+        for name, path, added in [
+            ("OpenAI batch", "response.body.choices.*.message", None),
+            ("OpenAI batch", "response.body.choices.*.text", None),
+            ("OpenAI batch", "response.body.output", _responses_batch),
+            ("Anthropic batch", "result.message", None),
         ]
     ),
 )
 
-# In a folder with a file like the first, those like the rest hold settings, figures or copies.
+# Beside a file like the first, or above it, those like the rest hold settings, figures or copies.
 BESIDE = {
     "samples_*.jsonl": ("results_*.json",),  # lm-eval
     "scenario_state.json": (  # HELM

@@ -11,7 +11,7 @@ from markscheme.parsers.columns import is_filled, plain_name, unpacked
 from markscheme.parsers.json_numbers import to_json
 from markscheme.parsers.transcripts.episode import prompt_text
 from markscheme.scoring.reading.flat import KEY
-from markscheme.scoring.reading.records import Row, get, has
+from markscheme.scoring.reading.records import Row, get, has, label
 
 _SHOWN = re.compile(
     r"choices|options|table|(?:image|img|audio|video)s?(?:_?(?:path|url|id|\d+))?s?"
@@ -20,8 +20,14 @@ _SHOWN = re.compile(
 _MEDIA = ("image", "audio", "video", "input_image", "input_audio")
 
 
-def problem_key(row: Row, line: int, name: str, prompt: Any, gold: Any, scope: str = "") -> str:
-    """`name` is the row's id, if it has one. `scope` is its file, where ids start again in each."""
+def problem_key(
+    row: Row, line: int, id_column: str | None, prompt: Any, gold: Any, scope: str = ""
+) -> str:
+    """`scope` names the row's shard, where ids start again in each."""
+    name, earlier = label(get(row, id_column)), row.get(KEY) or {}
+    if name and not prompt and earlier and has(earlier, "file"):
+        if get(earlier, "columns.group") == id_column:  # that run could tell the shards apart
+            return str(get(earlier, "group"))
     if name and not scope:
         return _digest(name, gold)
     if prompt and (asked := prompt_text(prompt)):
@@ -29,7 +35,7 @@ def problem_key(row: Row, line: int, name: str, prompt: Any, gold: Any, scope: s
     if name:
         return _digest(f"{name} {scope}", gold)
     # It is a problem by itself, unless it was split off a row of several samples in an earlier run.
-    return str(get(row.get(KEY) or {}, "group") or _digest(f"line {line}{scope}", gold))
+    return str(get(earlier, "group") or _digest(f"line {line}{scope}", gold))
 
 
 def _shown(row: Row, prompt: Any) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -37,6 +38,13 @@ def ids_restart(tables: Sequence[Input], is_named: bool) -> bool:
             elif number < _WATCHED:
                 first[name] = use
     return len(reused) > _SLIPS * len(returning)
+
+
+def shard_of(table: Input) -> str:
+    """Its first golds name a shard alike in any order of files, and in another model's run."""
+    golds = (get(row, own_columns(row, table.columns).gold) for row in table.sample)
+    named = "\n".join(str(as_written(gold)) for gold in golds)
+    return hashlib.blake2b(named.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def _is_another_problem(first: _Use, later: _Use, is_named: bool) -> bool:

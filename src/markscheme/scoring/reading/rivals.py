@@ -8,7 +8,7 @@ from typing import Any
 
 from markscheme.checkers.math.verify import verify_math
 from markscheme.parsers.columns import USUAL, is_filled, plain_name
-from markscheme.scoring.reading.records import Row, get
+from markscheme.scoring.reading.records import Row, get, label
 
 # The words in the names of columns that no table lists.
 _RESPONSE = "response responses output outputs completion completions generation generations "
@@ -16,7 +16,9 @@ _RESPONSE += "generated reply prediction predictions predicted predict pred"
 _GOLD = "gold golden gt truth true correct expected reference ref target"
 _ANSWER = "answer answers ans label solution value output result option choice letter final ground"
 _RESPONSE_WORDS, _GOLD_WORDS, _ANSWER_WORDS = (set(x.split()) for x in (_RESPONSE, _GOLD, _ANSWER))
-_VERDICTS = ("true", "false", "0", "1", "0.0", "1.0", "yes", "no")
+_HINTS = {"key", "right", "actual"}
+"""They name a gold only beside a word such as `answer`."""
+_VERDICTS = {"true", "false", "0", "1", "y", "yes", "n", "no", "correct", "incorrect"}
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SHORT = 3
 """In words: an answer that someone has extracted, and no response."""
@@ -24,15 +26,23 @@ _COMPARED = 20
 
 
 def fuller_responses(rows: Sequence[Row], chosen: str, names: Sequence[str]) -> Iterator[str]:
-    """Such as `llm_output`, if `chosen` may be only what another harness extracted from it."""
-    own = _mean_words(rows, chosen)
-    is_likeliest = plain_name(chosen) in USUAL["response"][0].split()
-    if own is None or (is_likeliest and own > _SHORT):
+    """`chosen` may be only an extract of `llm_output`, or the reference for a `prediction`."""
+    if (own := _mean_words(rows, chosen)) is None:
         return
+    likeliest, predictions, _ = map(str.split, USUAL["response"])
+    is_whole = plain_name(chosen) in likeliest and own > _SHORT
     for name in names:
         words = _words_of(name)
-        if words & _RESPONSE_WORDS and not words & _GOLD_WORDS:
-            if (_mean_words(rows, name) or 0) > max(own, _SHORT):
+        if not words & _RESPONSE_WORDS or words & _GOLD_WORDS:
+            continue
+        size, cells = _mean_words(rows, name) or 0, [str(get(row, name)) for row in rows]
+        if not is_whole:
+            is_setting = len({str(get(row, chosen)) for row in rows}) > len(set(cells)) == 1
+            if size > max(own, _SHORT) and not is_setting:
+                yield name
+        elif plain_name(name) in predictions and size > max(own / 2, _SHORT):
+            pairs = zip(cells, rows, strict=True)
+            if 2 * sum(cell in str(get(row, chosen)) for cell, row in pairs) < len(rows):
                 yield name
 
 
@@ -42,12 +52,19 @@ def truer_golds(rows: Sequence[Row], chosen: str, names: Sequence[str]) -> Itera
         return
     for name in names:
         words = _words_of(name)
-        if words & _GOLD_WORDS and words <= _GOLD_WORDS | _ANSWER_WORDS:
+        says_gold = words & _GOLD_WORDS or (words & _HINTS and words & _ANSWER_WORDS)
+        if says_gold and words <= _GOLD_WORDS | _ANSWER_WORDS | _HINTS:
             pairs = [(get(row, chosen), get(row, name)) for row in rows]
             pairs = [pair for pair in pairs if all(map(is_filled, pair))]
-            is_verdict = words <= _GOLD_WORDS and all(str(b).lower() in _VERDICTS for _, b in pairs)
+            may_judge = words <= _GOLD_WORDS or name.lower().endswith("correct")
+            is_verdict = may_judge and all(_is_verdict(b) for _, b in pairs)
             if not is_verdict and not all(agree([pair], "gold") for pair in pairs[:_COMPARED]):
                 yield name
+
+
+def _is_verdict(cell: Any) -> bool:
+    verdicts = cell if isinstance(cell, list) else [cell]
+    return all(label(own).lower().removesuffix(".0") in _VERDICTS for own in verdicts)
 
 
 def _words_of(name: str) -> set[str]:

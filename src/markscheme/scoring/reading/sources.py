@@ -21,11 +21,12 @@ from markscheme.scoring.reading.folders import SUFFIXES, with_rows
 from markscheme.scoring.reading.formats import Reader, parts_of
 from markscheme.scoring.reading.frames import checked_table, frame_rows
 from markscheme.scoring.reading.margins import without_margins
-from markscheme.scoring.reading.records import Record, Row, RowError, numbered
+from markscheme.scoring.reading.records import Note, Record, Row, RowError, numbered
 from markscheme.scoring.reading.unfinished import check_finished
 from markscheme.types import SetupError
 
 STDIN = "<stdin>"
+IN_MEMORY = "rows"
 HUB = "hf:"
 _SAMPLE = 200
 
@@ -99,15 +100,18 @@ def is_name(given: object) -> bool:
 
 def _in_memory(given: Any) -> Source:
     table = checked_table(given)
-    read: Reader = lambda known, note: without_margins(numbered(frame_rows(table, known)), note)  # noqa: E731
-    return Source("rows", None, uuid.uuid4().hex, read)
+
+    def read(known_names: Collection[str], note: Note) -> Iterator[Record]:
+        return without_margins(numbered(frame_rows(table, known_names, note)), note)
+
+    return Source(IN_MEMORY, None, uuid.uuid4().hex, read)
 
 
 def _named(name: str) -> list[Source]:
     if name == "-":
         return _spooled(STDIN, sys.stdin.buffer)
     if name.startswith(HUB) and not Path(name.removeprefix(HUB), "state.json").is_file():
-        return [Source(name, None, name, lambda known, _: numbered(hub_rows(name, known)))]
+        return [Source(name, None, name, lambda known, note: numbered(hub_rows(name, known, note)))]
     named = Path(name.removeprefix(HUB)).expanduser()
     globbed = map(Path, glob.iglob(str(named), recursive=True))  # noqa: PTH207 (it may be absolute)
     # A glob also catches what an unfinished run keeps beside its output.
