@@ -132,6 +132,11 @@ def test_units_and_totals_are_left_out_and_named(save, score, above, below, left
     assert sum("is left out" in line for line in result.said) == left_out
 
 
+@pytest.mark.parametrize("table", ["response;gold\n-3;(3)", "response,gold\n-3,3-"])
+def test_a_ledger_s_negative_is_named(save, score, table):
+    assert "is not read as negative" in score(save(table, "a.csv")).said[-1]
+
+
 def test_a_footnote_below_a_total(save, score):
     result = score(save("task,response,gold\na,4,4\nb,9,9\nTotal,13,13\nSecond try", "a.csv"))
     assert result.statuses == ["correct"] * 2

@@ -1,4 +1,4 @@
-"""Numbers that are written 2,5 and 1.200, as where a spreadsheet splits cells by semicolons."""
+"""Numbers that spreadsheets spell their own way, such as 2,5 and 1.200 between semicolons."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ _COMMA = re.compile(
     r"[-+]?(?:\d+,\d+(?:[eE][-+]?\d+)?|[1-9]\d{0,2}(?:(?:\.\d{3})+,\d+|(?:\.\d{3}){2,})) ?%?"
 )
 _POINT = re.compile(r"[-+]?(?:\d*\.\d+|[1-9]\d{0,2}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,})) ?%?")
+_OWED = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 _TO_POINT = str.maketrans(",", ".", ".")
 _NOT_GOLDS = frozenset(" ".join(USUAL["response"] + USUAL["prompt"]).split())
 _SAMPLE = 1000
@@ -52,15 +53,20 @@ def with_decimal_points(
         yield Record(line, content)
 
 
-def with_commas_noted(
+def with_doubts_noted(
     records: Iterator[Record], columns: Collection[str], note: Note
 ) -> Iterator[Record]:
-    """In any other table, 2,5 is as likely two roots, and stays as it is."""
+    """Elsewhere 2,5 is as likely two roots, and (3) an option, so these stay as they are."""
     head = list(islice(records, _SAMPLE))
     rows = [record.content for record in head if isinstance(record.content, dict)]
-    for name in sorted(_columns_with(_COMMA, rows) - _columns_with(_POINT, rows)):
-        if plain_name(name) in columns and plain_name(name) not in _NOT_GOLDS:
-            note(f"in {name!r}, a cell such as 2,5 is read as a list; for a decimal, write 2.5")
+    with_commas = _columns_with(_COMMA, rows) - _columns_with(_POINT, rows)
+    for names, doubt in (
+        (with_commas, "2,5 is read as a list; for a decimal, write 2.5"),
+        (_columns_with(_OWED, rows), "(3) or 3- is not read as negative; for that, write -3"),
+    ):
+        for name in sorted(names):
+            if plain_name(name) in columns and plain_name(name) not in _NOT_GOLDS:
+                note(f"in {name!r}, a cell such as {doubt}")
     return chain(head, records)
 
 

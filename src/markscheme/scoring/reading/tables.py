@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from markscheme.parsers.columns import plain_name
 from markscheme.parsers.json_numbers import from_json
 from markscheme.scoring.reading.columns import IDS
-from markscheme.scoring.reading.decimals import with_commas_noted, with_decimal_points
+from markscheme.scoring.reading.decimals import with_decimal_points, with_doubts_noted
 from markscheme.scoring.reading.files import File
 from markscheme.scoring.reading.flat import KEY, restored
 from markscheme.scoring.reading.records import Note, Record, Row, RowError
@@ -64,8 +64,10 @@ def table_records(file: File, known_names: Collection[str], note: Note) -> Itera
     with file.text() as text:
         reader = csv.reader(text, delimiter=delimiter, strict=True, skipinitialspace=True)
         records = grid_records(islice(_lines(reader), header.place, None))
-        numbers = with_decimal_points if delimiter == ";" else with_commas_noted
-        yield from numbers(records, set(known_names).difference(IDS), note)
+        columns = set(known_names).difference(IDS)
+        if delimiter == ";":
+            records = with_decimal_points(records, columns, note)
+        yield from with_doubts_noted(records, columns, note)
 
 
 def _header(file: File, delimiter: str, known_names: Collection[str]) -> Header:

@@ -9,7 +9,7 @@ from datetime import date, datetime, time
 from itertools import islice
 from typing import Any
 
-from markscheme.scoring.reading.decimals import with_commas_noted
+from markscheme.scoring.reading.decimals import with_doubts_noted
 from markscheme.scoring.reading.files import File
 from markscheme.scoring.reading.records import Note, Record
 from markscheme.scoring.reading.tables import MAX_TITLE_ROWS, grid_records, header_of
@@ -34,7 +34,7 @@ def sheet_records(
     with _opened(file) as book:
         header = header_of(_grid(book[title], str), known_names)
         rows = islice(enumerate(_grid(book[title], note), 1), header.place, None)
-        yield from with_commas_noted(grid_records(rows, is_padded=True), known_names, note)
+        yield from with_doubts_noted(grid_records(rows, is_padded=True), known_names, note)
 
 
 @contextmanager
