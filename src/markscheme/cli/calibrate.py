@@ -52,8 +52,7 @@ def calibrate(
     from markscheme.scoring.labels import LabelledFiles
     from markscheme.scoring.reading.columns import Columns
 
-    source = context.get_parameter_source("threshold")
-    given = threshold if source and source.name == "COMMANDLINE" else None
+    given = threshold if o.is_given(context, "threshold") else None
     loaded = load_rubric(rubric).replace(**o.rubric_options(strict))
     if model := o.judge_model(
         judge, judge_url, api_key_env=judge_key_env, price=judge_price, max_cost=max_cost

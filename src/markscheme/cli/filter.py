@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from markscheme.cli.console import fail, say
+from markscheme.cli.options import is_given
 
 
 def filter_problems(
@@ -38,7 +39,7 @@ def filter_problems(
     from markscheme.scoring.training_run import find_scored
     from markscheme.scoring.writing import check_format, convert, protect
 
-    has_low, has_high = _is_given(context, "low"), _is_given(context, "high")
+    has_low, has_high = is_given(context, "low"), is_given(context, "high")
     if not has_low:
         low = min(low, high)
     if not has_high:
@@ -56,8 +57,3 @@ def filter_problems(
         band = Band(sources, low, high, varied)
     convert(band.rows, out)
     say(f"wrote {len(band.kept):,} of {band.problems:,} problems to {out}")
-
-
-def _is_given(context: typer.Context, option: str) -> bool:
-    source = context.get_parameter_source(option)
-    return source is not None and source.name != "DEFAULT"

@@ -119,3 +119,9 @@ def _local_judge(name: str) -> str | None:
         return name
     is_path = name.startswith((".", "/", "~")) or name.endswith("/") or config.is_file()
     return name if is_path and "OPENAI_BASE_URL" not in os.environ else None
+
+
+def is_given(context: typer.Context, option: str) -> bool:
+    """Whether it was typed, even at its default value."""
+    source = context.get_parameter_source(option)
+    return source is not None and source.name == "COMMANDLINE"

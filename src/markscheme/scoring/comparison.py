@@ -17,10 +17,10 @@ from markscheme.scoring.grouping import Grouped, read_grouped
 from markscheme.scoring.reading.columns import IDS
 from markscheme.scoring.reading.records import Row, get, label
 from markscheme.scoring.reading.sources import Source
-from markscheme.scoring.scored import counts_in_accuracy, part_values, read_scored
+from markscheme.scoring.scored import is_correct, part_totals, read_scored
 from markscheme.scoring.statistics import check_breakdown
 from markscheme.scoring.training_run import find_scored
-from markscheme.types import SetupError, total
+from markscheme.types import SetupError
 
 _MAX_LISTED = 20
 _SAMPLE = 200
@@ -50,8 +50,8 @@ class Comparison:
         self.sources = [*first.sources, *second.sources]
         self.notes = [*first.notes, *second.notes]
         """Which rows were taken and how they were paired, where that is not plain."""
-        sample = [*_sample(first.sources), *_sample(second.sources)]
-        check_breakdown(self.by, sample)
+        if self.by:
+            check_breakdown(self.by, _sample(self.sources))
         self.db = sqlite3.connect("")
         for table, side in (("a", first), ("b", second)):
             self.db.execute(f"CREATE TABLE raw_{table} ({_COLUMNS})")
@@ -102,14 +102,13 @@ class Comparison:
 
     def _entry(self, own: Grouped) -> tuple[object, ...]:
         result, shown = own.result, _shown(own)
-        correct = result["status"] == "correct" if counts_in_accuracy(result) else None
         prompt, gold = map(label, shown["problem"].values())
         # A run's own `group` is only a place in a step.
         name = "" if own.batch else label(get(own.row, result["columns"].get("group")))
         keys = (json.dumps([key, gold]) if key else None for key in (prompt, name))
         breakdown = [label(get(own.row, column)) for column in self.by]
         details = (json.dumps(x, default=str) for x in (_parts(result), breakdown, shown))
-        return own.problem, *keys, correct, result["reward"], *details
+        return own.problem, *keys, is_correct(result), result["reward"], *details
 
     def _pair_by(self, column: str) -> bool:
         place = f"ROW_NUMBER() OVER (PARTITION BY {column} ORDER BY rowid)"
@@ -136,9 +135,7 @@ def _outcome(correct: int | None, reward: float | None, parts: str) -> Outcome:
 
 def _parts(result: Row) -> dict[str, float | None]:
     """A lone part is left out: it is the reward, and is written only for rows in trouble."""
-    parts: dict[str, float | None] = {}
-    for name, value in part_values(result):
-        parts[name] = total(parts.get(name, 0.0), value)
+    parts = part_totals(result)
     for name, score in result.get("scores", {}).items():
         parts |= {f"{name}/{part}": value for part, value in score.get("parts", {}).items()}
     return parts if len(parts) > 1 else {}

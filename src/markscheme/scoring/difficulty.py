@@ -13,7 +13,7 @@ from markscheme.scoring.grouping import read_grouped
 from markscheme.scoring.reading.records import Row, get
 from markscheme.scoring.reading.sources import Source
 from markscheme.scoring.rollouts import is_played, problem_in
-from markscheme.scoring.scored import KEY, counts_in_accuracy, read_scored
+from markscheme.scoring.scored import KEY, is_correct, read_scored
 from markscheme.types import SetupError
 
 _ROUNDING = 1e-9
@@ -77,8 +77,7 @@ class Band:
 
 def _entries(sources: Sequence[Source]) -> Iterator[tuple[object, ...]]:
     for _, _, result, problem, batch in read_grouped(sources):
-        correct = result["status"] == "correct" if counts_in_accuracy(result) else None
-        yield problem, batch, correct, result["reward"]
+        yield problem, batch, is_correct(result), result["reward"]
 
 
 def _problem(row: Row, columns: dict[str, str]) -> Row:

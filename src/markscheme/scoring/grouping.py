@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from markscheme.scoring.reading.problems import key_of
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.reading.sources import Source
 from markscheme.scoring.rollouts import is_played, problem_in, saved_episode
@@ -43,5 +43,4 @@ def read_grouped(sources: Iterable[Source]) -> Iterator[Grouped]:
 
 def _digest(problem: Row) -> str:
     cells = {name: x for name, x in problem.items() if name not in _NOT_CONTENT and x is not None}
-    text = json.dumps(cells, sort_keys=True, default=str)
-    return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
+    return key_of(json.dumps(cells, sort_keys=True, default=str))

@@ -101,6 +101,19 @@ def counts_in_accuracy(result: Row) -> bool:
     return result["reward"] is not None and result["status"] not in ("scored", "bad_gold")
 
 
+def is_correct(result: Row) -> bool | None:
+    """None for a row that accuracy leaves out."""
+    return result["status"] == "correct" if counts_in_accuracy(result) else None
+
+
+def part_totals(result: Row) -> dict[str, float | None]:
+    """One value for each reward, even one that scores both the episode and its turns."""
+    totals: dict[str, float | None] = {}
+    for name, value in part_values(result):
+        totals[name] = total(totals.get(name, 0.0), value)
+    return totals
+
+
 def read_scored(sources: Iterable[Source]) -> Iterator[tuple[Row, Row]]:
     """Each row of files that `score` wrote, in any of its formats, and that row's result."""
     for source in sources:

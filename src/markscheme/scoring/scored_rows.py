@@ -9,9 +9,8 @@ from importlib import import_module
 from typing import Any
 
 from markscheme.scoring.reading.flat import HEADLINE, KEY
-from markscheme.scoring.reading.records import Row, get
-from markscheme.scoring.scored import part_values
-from markscheme.types import total
+from markscheme.scoring.reading.records import Row, encodable, get
+from markscheme.scoring.scored import part_totals
 
 _WHERE_KNOWN = ("group", "sample", "kind", "rule", "file")
 _SHOWN_ROWS, _SHOWN_CHARS = 10, 120
@@ -64,10 +63,7 @@ class ScoredRows:
 def _flat(row: Row) -> Row:
     result, flat = row[KEY], {name: cell for name, cell in row.items() if name != KEY}
     flat |= {f"{KEY}.{name}": result[name] for name in (*HEADLINE, *_WHERE_KNOWN) if name in result}
-    for name, value in part_values(result):
-        column = f"{KEY}.scores.{name}"
-        flat[column] = total(flat.get(column, 0.0), value)
-    return flat
+    return flat | {f"{KEY}.scores.{name}": value for name, value in part_totals(result).items()}
 
 
 def _shown(row: Row) -> list[Any]:
@@ -85,4 +81,4 @@ def _shortened(text: str) -> str:
     """An answer stands at the end. A lone surrogate would break the notebook's connection."""
     half = _SHOWN_CHARS // 2
     short = text if len(text) <= _SHOWN_CHARS else f"{text[:half]} … {text[-half:]}"
-    return short.encode(errors="backslashreplace").decode()
+    return encodable(short)

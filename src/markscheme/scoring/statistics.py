@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, TypeAlias
 from markscheme.checkers.math.verify import verify_math
 from markscheme.checkers.text.words import split_words
 from markscheme.scoring.intervals import GroupedMean
-from markscheme.scoring.reading.records import Row, get, has, label
-from markscheme.scoring.scored import counts_in_accuracy
+from markscheme.scoring.reading.records import Row, encodable, get, has, label
+from markscheme.scoring.scored import is_correct
 from markscheme.settings import check_known
 from markscheme.types import Status
 
@@ -41,22 +41,17 @@ _MAX_RIVALS = 32
 
 
 def observe(row: Row, result: Row, breakdown: Sequence[str] = ()) -> Observation:
-    correct = result["status"] == "correct" if counts_in_accuracy(result) else None
+    correct = is_correct(result)
     group, status, answer = result["group"], result["status"], result["answer"]
-    wrong = _storable(answer[:_MAX_ANSWER]) if answer and not correct else None
+    wrong = encodable(answer[:_MAX_ANSWER]) if answer and not correct else None
     if status == "incorrect" and answer is None:
         wrong = ""
     kind = result.get("kind")
     values = [
-        _storable(label(result.get("file") if column == BY_FILE else get(row, column)))
+        encodable(label(result.get("file") if column == BY_FILE else get(row, column)))
         for column in breakdown
     ]
     return group, status, result["by"], correct, result["reward"], wrong, kind, *values
-
-
-def _storable(text: str) -> str:
-    """SQLite refuses a lone surrogate."""
-    return text.encode(errors="backslashreplace").decode()
 
 
 def check_breakdown(breakdown: Sequence[str], sample: Sequence[Row]) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from markscheme.scoring.reading.records import Row, get
-from markscheme.scoring.reading.sources import Source, find_sources
+from markscheme.scoring.reading.sources import Source, find_sources, is_name
 from markscheme.types import SetupError
 
 _NOT_METRICS = ("step", "format")
@@ -127,7 +126,7 @@ def _logged_files(folder: Path) -> dict[int, Path]:
 
 def _episode_folder(name: Any, default: str) -> Path | None:
     """The run's `rollouts` or `eval` that `name` stands for, if it does."""
-    if not isinstance(name, str | os.PathLike) or not (path := Path(name).expanduser()).is_dir():
+    if not is_name(name) or not (path := Path(name).expanduser()).is_dir():
         return None
     if is_run(path):
         return path / default

@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 from markscheme.drafts import draft_of
 from markscheme.parsers.json_numbers import holds_spelled, to_json
 from markscheme.scoring.reading.flat import DETAILS, HEADLINE, JSON_CELLS, KEY
-from markscheme.scoring.reading.records import Row
+from markscheme.scoring.reading.records import Row, encodable
 from markscheme.scoring.reading.sources import HUB, STDIN, Source
 from markscheme.scoring.reading.tables import guarded
 from markscheme.scoring.reading.unfinished import partial_file, resume_file
@@ -76,8 +76,7 @@ def convert(rows: Rows, out: Path) -> None:
 
 
 def _as_text(value: Any) -> str:
-    text = value if isinstance(value, str) else to_json(value)
-    return text.encode(errors="backslashreplace").decode()
+    return encodable(value if isinstance(value, str) else to_json(value))
 
 
 def _write_lines(rows: Rows, path: Path) -> None:

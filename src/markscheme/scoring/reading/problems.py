@@ -63,4 +63,8 @@ def _showing(names: tuple[str, ...]) -> list[str]:
 
 def _digest(problem: str, gold: Any) -> str:
     """With the gold in it, the ids of two different tasks do not collide."""
-    return hashlib.blake2b(f"{problem}\n{gold}".encode(errors="replace"), digest_size=8).hexdigest()
+    return key_of(f"{problem}\n{gold}")
+
+
+def key_of(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()

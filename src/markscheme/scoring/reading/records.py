@@ -60,6 +60,11 @@ def label(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def encodable(text: str) -> str:
+    """With each lone surrogate as its escape, since UTF-8 has no bytes for one."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def lookup(value: Any, path: str) -> Any:
     """The field at a path such as `doc.answer` or `choices.*.text`. Raises KeyError."""
     if isinstance(value, dict) and path in value:

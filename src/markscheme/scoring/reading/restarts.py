@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -11,6 +10,7 @@ from typing import NamedTuple
 from markscheme.parsers.json_numbers import as_written
 from markscheme.scoring.reading.columns import own_columns
 from markscheme.scoring.reading.inputs import Input
+from markscheme.scoring.reading.problems import key_of
 from markscheme.scoring.reading.records import RowError, get, label
 
 _WATCHED = 200
@@ -43,8 +43,7 @@ def ids_restart(tables: Sequence[Input], is_named: bool) -> bool:
 def shard_of(table: Input) -> str:
     """Its first golds name a shard alike in any order of files, and in another model's run."""
     golds = (get(row, own_columns(row, table.columns).gold) for row in table.sample)
-    named = "\n".join(str(as_written(gold)) for gold in golds)
-    return hashlib.blake2b(named.encode(errors="replace"), digest_size=8).hexdigest()
+    return key_of("\n".join(str(as_written(gold)) for gold in golds))
 
 
 def _is_another_problem(first: _Use, later: _Use, is_named: bool) -> bool:

@@ -15,7 +15,6 @@ from markscheme.scoring.reading.records import Row
 from markscheme.scoring.report.subject import Subject
 from markscheme.scoring.report.text import Cutter
 from markscheme.scoring.statistics import check_breakdown
-from markscheme.scoring.training_run import protect_runs
 from markscheme.scoring.writing import protect
 from markscheme.types import SetupError
 
@@ -34,7 +33,6 @@ def write_report(
     paths = [source] if isinstance(source, Path) else list(source)
     subjects = [Subject(path, name, by) for name, path in _named(paths).items()]
     protect([own for subject in subjects for own in subject.sources], out)
-    protect_runs(out)
     check_breakdown(by, [row for subject in subjects for row in subject.first_rows])
     page = _page(_content(subjects, sample))
     with draft_of(out) as draft:

@@ -13,13 +13,13 @@ from pathlib import Path
 
 from markscheme.scoring import training_run
 from markscheme.scoring.intervals import GroupedMean
-from markscheme.scoring.reading.records import Row, get, label
+from markscheme.scoring.reading.records import Row, encodable, get, label
 from markscheme.scoring.reading.sources import find_sources
 from markscheme.scoring.report import charts
 from markscheme.scoring.report.episodes import shown_row
 from markscheme.scoring.report.ledger import Line, adds_up, ledger
 from markscheme.scoring.report.sample import Sample
-from markscheme.scoring.scored import KEY, counts_in_accuracy, read_scored
+from markscheme.scoring.scored import KEY, is_correct, read_scored
 from markscheme.scoring.statistics import Statistics, observe
 
 _FILE = f"{KEY}.file"
@@ -102,8 +102,7 @@ class Subject:
         """What a row can be filtered by."""
         facets = [("status", result["status"])]
         for facet, column in self._labels.items():
-            value = label(get(row, column))
-            facets.append((facet, value.encode(errors="backslashreplace").decode()))
+            facets.append((facet, encodable(label(get(row, column)))))
         if "kind" in result:
             facets.append(("kind", result["kind"]))
         if (self._run or "episode" in result) and row.get("step") is not None:
@@ -136,8 +135,7 @@ class _Problem:
     def add(self, result: Row) -> None:
         self._size += 1
         self._reward.add(result["reward"], 1)
-        if counts_in_accuracy(result):
-            self._accuracy.add(result["status"] == "correct", 1)
+        self._accuracy.add(is_correct(result), 1)
 
     def shown(self) -> Row:
         return {
