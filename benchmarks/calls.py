@@ -63,7 +63,7 @@ def ours(rubric, rows):
 
 
 def joined(response):
-    """Some providers' text comes in parts, at times between the calls."""
+    """A reply in parts becomes its calls or, if it has none, its text."""
     if isinstance(response, str):
         return response
     calls = [part for part in response if isinstance(part, dict) and "python" not in part]
@@ -78,10 +78,11 @@ def main():
         for row in read_rows(folder, "responses")
         if not str(row["error_type"]).startswith("ast_decoder")
     ]
-    rubric, wrong = load_rubric("calls"), sum(not row["correct"] for row in rows)
+    labels = [row["correct"] for row in rows]
+    rubric, wrong = load_rubric("calls"), labels.count(False)
     print_header("Marking", "Agreement", "Wrong, paid", "Right, refused")
-    for name, own in (("lenient", rubric), ("strict", rubric.for_training())):
-        counts = Counter(zip(ours(own, rows), (row["correct"] for row in rows), strict=True))
+    for name, marking in (("lenient", rubric), ("strict", rubric.for_training())):
+        counts = Counter(zip(ours(marking, rows), labels, strict=True))
         paid, refused = counts[True, False], counts[False, True]
         print_row(
             name,

@@ -49,7 +49,7 @@ def interpreters(count, *command, at_once=1):
 
 
 def human_eval(solutions):
-    """In a new interpreter, as our imports would make its forks slower."""
+    """Seconds in human-eval, run in a new interpreter since our imports would slow its forks."""
     script = (
         "import ast, sys, time; from human_eval.execution import check_correctness as check\n"
         "rows = ast.literal_eval(sys.stdin.read()); began = time.perf_counter()\n"
@@ -61,7 +61,7 @@ def human_eval(solutions):
 
 
 def speed(solutions):
-    """Each way in turn on each part of the solutions, since a machine's speed drifts."""
+    """The ways take turns on small parts of the solutions, since a machine's speed drifts."""
     with tempfile.TemporaryDirectory() as empty:
         venv.create(empty, symlinks=True)  # installed packages would slow the start
         bare = f"{empty}/bin/python", "-I"
@@ -78,7 +78,10 @@ def speed(solutions):
         for start in list(range(0, len(solutions), PART)) * ROUNDS:
             for name, way in ways.items():
                 began = time.perf_counter()
-                totals[name] += way(solutions[start : start + PART]) or time.perf_counter() - began
+                seconds = way(solutions[start : start + PART])
+                if seconds is None:  # only human-eval times itself, to leave out its start-up
+                    seconds = time.perf_counter() - began
+                totals[name] += seconds
     print_header(f"{len(solutions)} solutions", "Each", "As a multiple of one worker's time")
     for name, total in totals.items():
         each = total / ROUNDS / len(solutions)
@@ -103,9 +106,9 @@ def endurance(solutions):
         memory = " + ".join(
             f"{sum(p.memory_info().rss for p in own) >> 20}" for own in ([me], parents)
         )
-        ours = [p for p in psutil.process_iter(["cmdline"]) if "sandbox.parent" in str(p.info)]
+        alive = [p for p in psutil.process_iter(["cmdline"]) if "sandbox.parent" in str(p.info)]
         files = list(Path(tempfile.gettempdir()).glob("markscheme-*/*"))
-        processes = f"{len(parents)} parents, {len(ours) - len(parents)} others"
+        processes = f"{len(parents)} parents, {len(alive) - len(parents)} others"
         print_row(done + 2000, paid, refused, f"{memory} MiB", processes, me.num_fds(), len(files))
 
 

@@ -8,7 +8,7 @@ from markscheme import load_rubric
 
 
 def as_shipped(problem):
-    """In the columns of the data set that the problem comes from."""
+    """The problem's tests, in the columns that its own data set uses."""
     tests = problem["tests"]
     if problem["style"] == "check":
         return {"prompt": problem["prompt"], "entry_point": problem["entry_point"], "test": tests}
@@ -37,15 +37,15 @@ def main():
                 counts[style][row["correct"], marks.reward] += 1
             if args.show and marks.reward != row["correct"]:
                 print(row["id"], row["detail"][:80], "|", marks.answer_score.reason)
-        for style, own in sorted(counts.items()):
-            right = sum(n for (correct, _), n in own.items() if correct)
+        for style, tally in sorted(counts.items()):
+            right = sum(n for (correct, _), n in tally.items() if correct)
             print_row(
                 given,
                 style,
-                f"{(own[True, 1] + own[False, 0]) / own.total():.2%} of {own.total():,}",
-                f"{own[True, 1]:,}/{right:,}",
-                f"{own[False, 1]}/{own.total() - right:,}",
-                own[True, None] + own[False, None],
+                f"{(tally[True, 1] + tally[False, 0]) / tally.total():.2%} of {tally.total():,}",
+                f"{tally[True, 1]:,}/{right:,}",
+                f"{tally[False, 1]}/{tally.total() - right:,}",
+                tally[True, None] + tally[False, None],
             )
 
 

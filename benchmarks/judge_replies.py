@@ -1,12 +1,13 @@
 """The reply reader on recorded replies of real judges, beside their sources' own readings."""
 
 import json
+import sys
 import timeit
 import zlib
 from functools import partial
 from typing import NamedTuple
 
-from common import arguments, print_header, print_row, read_rows
+from common import arguments, present, print_header, print_row, read_rows
 
 from markscheme.judges.prompts import A_OR_B, YES_NO, scale
 from markscheme.judges.reading import read_reply
@@ -27,7 +28,7 @@ def read(item, text, theirs, options, graded=()):
 
 
 def both_orders(row, pair):
-    """The source has mapped its swapped winner back; a reply names what the judge saw."""
+    """The source names the swapped winner in the pair's own order, so it is swapped again here."""
     swapped = SWAPPED.get(row["upstream_winner_swapped"])
     return [
         read(pair["id"], row["raw"], row["upstream_winner"], A_OR_B, texts(pair)),
@@ -40,22 +41,26 @@ def texts(pair):
 
 
 def recorded(folder, pairs):
-    return {
-        "pairwise": [
+    """The replies of each kind, for the sets that are present."""
+    sets = {}
+    if present(folder, "outputs_llmbar_pairwise"):
+        sets["pairwise"] = [
             reply
             for row in read_rows(folder, "outputs_llmbar_pairwise")
             for reply in both_orders(row, pairs[row["item_id"]])
-        ],
-        "yes or no": [
+        ]
+    if present(folder, "outputs_nq301_yesno"):
+        sets["yes or no"] = [
             read(row["item_id"], row["raw"], row["upstream_verdict"].lower(), YES_NO)
             for row in read_rows(folder, "outputs_nq301_yesno")
-        ],
-        "rating": [
+        ]
+    if present(folder, "outputs_llmbar_rating"):
+        sets["rating"] = [
             read(row["item_id"], row[key], row[key], scale(10), texts(pairs[row["item_id"]]))
             for row in read_rows(folder, "outputs_llmbar_rating")
             for key in ("raw_a", "raw_b")
-        ],
-    }
+        ]
+    return sets
 
 
 def is_held_out(reply):
@@ -100,13 +105,16 @@ if __name__ == "__main__":
     folder = args.data / "judge"
     pairs = {row["id"]: row for row in read_rows(folder, "pairs_llmbar")}
     sets = recorded(folder, pairs)
+    if not sets:
+        sys.exit("Nothing to measure.")
     sets["all"] = [reply for replies in sets.values() for reply in replies]
     print_header("Recorded replies", "Number", "Read", "Read, held out", "Unlike the source")
     for name, replies in sets.items():
         held_out = list(filter(is_held_out, replies))
         unlike = sum(map(differs, replies))
         print_row(name, len(replies), share_read(replies), share_read(held_out), unlike)
-    print_accuracy(folder, pairs)
+    if "pairwise" in sets:
+        print_accuracy(folder, pairs)
     print_speed()
     if args.differences:
         for reply in filter(differs, sets["all"]):

@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from common import arguments, print_header, print_row, read_rows
+from common import arguments, present, print_header, print_row, read_rows
 
 from markscheme import verify_math
 from markscheme.checkers.math.gold import read_gold
@@ -57,11 +57,16 @@ def kind_of(gold):
     if read.kind == "choice" or not isinstance(read.tree, Text):
         return "needs the worker" if needs_calculus(read.tree) else "read"
     words = re.findall(r"(?<![\\a-zA-Z])[^\W\d_]{3,}", read.tree.text)
-    return "a sentence" if len(words) > 3 else "a word or phrase" if words else "other notation"
+    if len(words) > 3:
+        return "a sentence"
+    return "a word or phrase" if words else "other notation"
 
 
 def golds(folder):
     names = [path.name.split(".")[0] for path in folder.glob("*.jsonl*")]
+    if not names:
+        print(f"Skipped {folder}: it has no sets; see fetch.py", file=sys.stderr)
+        return
     every = [row["gold"] for row in read_rows(folder, *names)]
     accepted = sum(bool(verify_math(rf"\boxed{{{gold}}}", gold=gold)) for gold in every)
     print_header("Golds", "Count", "Share")
@@ -81,7 +86,9 @@ def imports():
 
 if __name__ == "__main__":
     data = arguments(__doc__).parse_args().data
-    costly(read_rows(data / "math", "costly"))
-    growth(read_rows(data / "math", "costly"))
+    if present(data / "math", "costly"):
+        rows = read_rows(data / "math", "costly")
+        costly(rows)
+        growth(rows)
     golds(data / "golds")
     imports()

@@ -4,10 +4,19 @@ import logging
 import signal
 import time
 
-from common import ORDINARY, arguments, in_fresh_process, print_header, print_row, read_rows
+from common import (
+    ORDINARY,
+    arguments,
+    in_fresh_process,
+    present,
+    print_header,
+    print_row,
+    read_rows,
+)
 
 SETS = "edge_cases hardverify math500_15_models verifybench_hard gaokao_cloze mathodyssey"
 SETS += " gsm8k_solutions qwen_groups ordinary boxed"
+MIXTURES = ("ordinary", "boxed")
 
 
 def markscheme():
@@ -51,7 +60,8 @@ def one_pass(name, rows):
     start = time.perf_counter()
     results = [check(row["response"], str(row["gold"])) for row in rows]
     seconds = time.perf_counter() - start
-    return [{True: "correct", False: "incorrect"}.get(x, x) for x in results], seconds
+    status_of = {True: "correct", False: "incorrect"}  # the peers return booleans
+    return [status_of.get(result, result) for result in results], seconds
 
 
 def share(statuses, rows, label, status):
@@ -63,12 +73,14 @@ def main():
     parser = arguments(__doc__)
     parser.add_argument("sets", nargs="*", default=SETS.split())
     args = parser.parse_args()
+    folder = args.data / "math"
     columns = ("Right accepted", "Right called incorrect", "Wrong accepted", "Undecided")
     print_header("Set", "Checker", *columns, "ms a row", "Speed")
     for name in args.sets:
-        rows = read_rows(
-            args.data / "math", *(ORDINARY if name in ("ordinary", "boxed") else [name])
-        )
+        files = present(folder, *ORDINARY) if name in MIXTURES else present(folder, name)
+        if not files:
+            continue
+        rows = read_rows(folder, *files)
         if name == "boxed":  # the ordinary rows that end with a box
             rows = [row for row in rows if r"\boxed" in row["response"][-80:]]
         results = {checker: in_fresh_process(one_pass, checker, rows) for checker in CHECKERS}

@@ -66,8 +66,9 @@ if __name__ == "__main__":
     parser.add_argument("--model", required=True)
     parser.add_argument("--url")
     args = parser.parse_args()
+    rows = read_rows(args.data / "math", "hardverify")
     judge = r.Model(
         name=args.model, url=args.url, concurrency=8, max_tokens=200, timeout=900, cache=False
     )
     each_kind(judge)
-    hybrid(judge, random.Random(0).sample(read_rows(args.data / "math", "hardverify"), 100))
+    hybrid(judge, random.Random(0).sample(rows, 100))

@@ -17,8 +17,7 @@ from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 
-import psutil
-from common import ORDINARY, arguments, print_header, print_row, read_rows
+from common import ORDINARY, arguments, print_header, print_row, read_rows, tree_memory
 from math_checkers import math_verify
 
 ENDING = 300
@@ -28,7 +27,10 @@ NUMBER_START = re.compile(r"(?<![\w.^,!])(?<![\^_]\{)(?<!\^\{-)(?=\d)")
 
 
 def distinct(row, serial):
-    """The serial goes before each number in the gold and the answer, so most verdicts hold."""
+    """A copy of the row that no cache has seen.
+
+    The serial goes before each number in both the gold and the answer, so most verdicts hold.
+    """
     body, ending = row["response"][:-ENDING], row["response"][-ENDING:]
     return {
         "id": serial,
@@ -42,16 +44,6 @@ def traffic(ordinary, count):
     return (distinct(row, n) for n, row in enumerate(islice(cycle(ordinary), count), 1))
 
 
-def tree_memory(process):
-    """Resident memory, in which shared pages count once for each process."""
-    total = 0
-    with suppress(psutil.Error):
-        for member in [process, *process.children(recursive=True)]:
-            with suppress(psutil.Error):
-                total += member.memory_info().rss
-    return total
-
-
 def run_command(source, workers):
     """Seconds from start to exit, peak bytes, and the summary."""
     out = source.with_name("scored.jsonl")
@@ -59,9 +51,9 @@ def run_command(source, workers):
     command += ["--workers", str(workers)]
     peak, start = 0, time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as running:
-        process, output = psutil.Process(running.pid), None
+        output = None
         while output is None:
-            peak = max(peak, tree_memory(process))
+            peak = max(peak, tree_memory(running.pid))
             with suppress(subprocess.TimeoutExpired):
                 output = running.communicate(timeout=0.25)
     seconds = time.perf_counter() - start
@@ -103,10 +95,10 @@ def main():
     print_header("Rows", "Workers", *columns, "Speed")
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder) / "rows.jsonl"
-        for count, teams in ((args.rows, (1, 2)), (10 * args.rows, (2,))):
+        for count, worker_counts in ((args.rows, (1, 2)), (10 * args.rows, (2,))):
             with source.open("w", encoding="utf-8") as file:
                 file.writelines(json.dumps(row) + "\n" for row in traffic(ordinary, count))
-            for workers in teams:
+            for workers in worker_counts:
                 seconds, peak, summary = run_command(source, workers)
                 rate = summary["rows"] / seconds
                 print_row(

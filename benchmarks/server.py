@@ -15,8 +15,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from urllib.request import urlopen
 
-import psutil
-from common import ORDINARY, arguments, in_fresh_process, print_header, print_row, read_rows
+from common import (
+    ORDINARY,
+    arguments,
+    in_fresh_process,
+    present,
+    print_header,
+    print_row,
+    read_rows,
+    tree_memory,
+)
 
 from markscheme import load_rubric
 
@@ -45,8 +53,8 @@ def score_locally(rows):
 
 
 def mixed(ordinary, costly, share):
-    """Places in `ordinary + costly`: every ordinary row once, and enough costly ones."""
-    count = round(len(ordinary) * share / (1 - share))
+    """Indices into `ordinary + costly`: each ordinary row once, and costly ones to that share."""
+    count = round(len(ordinary) * share / (1 - share)) if costly else 0
     places = [*range(len(ordinary)), *(len(ordinary) + n % len(costly) for n in range(count))]
     random.Random(0).shuffle(places)
     return places
@@ -97,20 +105,12 @@ async def client(port, traffic, deadline, run):
         streams[1].close()
 
 
-def tree_memory(pid):
-    root, total = psutil.Process(pid), 0
-    for process in (root, *root.children(recursive=True)):
-        with suppress(psutil.NoSuchProcess):
-            total += process.memory_info().rss
-    return total >> 20
-
-
 async def load(port, pid, requests, clients, seconds):
     run, traffic, start = Run(), itertools.cycle(requests), time.perf_counter()
     work = asyncio.gather(*(client(port, traffic, start + seconds, run) for _ in range(clients)))
     for _ in range(12):
         await asyncio.sleep(seconds / 12)
-        run.memory.append(tree_memory(pid))
+        run.memory.append(tree_memory(pid) >> 20)
     await work
     run.seconds = time.perf_counter() - start
     return run
@@ -159,7 +159,9 @@ def main():
 
     ordinary = read_rows(options.data / "math", *ORDINARY)
     ordinary = random.Random(0).sample(ordinary, min(options.rows or len(ordinary), len(ordinary)))
-    costly = read_rows(options.data / "math", "costly")
+    costly = []
+    if present(options.data / "math", "costly"):
+        costly = read_rows(options.data / "math", "costly")
     places = mixed(ordinary, costly, options.costly_share)
     local = in_fresh_process(score_locally, ordinary + costly)
     requests = list(map(score_request, ordinary + costly))

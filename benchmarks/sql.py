@@ -31,8 +31,10 @@ def agreement(rubric, rows, show):
     scored = [(row, score) for row, score in pairs if score.value is not None]
     differing = [(row, score) for row, score in scored if score.passed != row["correct"]]
     paid, right = sum(s.passed for _, s in differing), sum(row["correct"] for row, _ in scored)
-    for row, score in differing if show else ():
-        print(f"\n{row['id']}: {score.reason}\n  gold:  {row['gold']}\n  reply: {row['response']}")
+    if show:
+        for row, score in differing:
+            print(f"\n{row['id']}: {score.reason}")
+            print(f"  gold:  {row['gold']}\n  reply: {row['response']}")
     return (
         f"{1 - len(differing) / len(scored):.2%} of {len(scored):,}",
         f"{paid} of {len(scored) - right:,}",

@@ -1,6 +1,6 @@
 """verify_text against people's labels, beside substring matching and exact match."""
 
-from common import arguments, print_header, print_row, read_rows
+from common import arguments, present, print_header, print_row, read_rows
 
 from markscheme import exact_match, verify_text
 
@@ -13,14 +13,13 @@ CHECKERS = {
 if __name__ == "__main__":
     data = arguments(__doc__).parse_args().data
     print_header("Set", "Checker", "Agreement", "Right accepted", "Wrong accepted")
-    for name in ("evouna_nq", "nq301"):
+    for name in present(data / "qa", "evouna_nq", "nq301"):
         rows = read_rows(data / "qa", name)
         for checker, check in CHECKERS.items():
             pairs = [
                 (bool(check(row["response"], gold=row["gold"])), row["correct"]) for row in rows
             ]
-            right, wrong = (
-                [ours for ours, label in pairs if label is side] for side in (True, False)
-            )
+            right = [ours for ours, label in pairs if label]
+            wrong = [ours for ours, label in pairs if not label]
             agreed = [ours == label for ours, label in pairs]
             print_row(name, checker, *(f"{sum(x) / len(x):.2%}" for x in (agreed, right, wrong)))

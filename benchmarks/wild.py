@@ -1,6 +1,6 @@
 """Real output of base models, other languages and chat models, and the known kinds of fault."""
 
-from common import arguments, print_header, print_row, read_rows
+from common import arguments, present, print_header, print_row, read_rows
 
 from markscheme import load_rubric
 
@@ -13,7 +13,8 @@ def statuses(rows, strict):
     rubrics = {kind: load_rubric(name).replace(strict=strict) for kind, name in PRESETS.items()}
     for row in rows:
         details = {"gold": row["gold"], "prompt": row.get("question") or ""}
-        details |= {"choices": row["options"]} if "options" in row else {}
+        if "options" in row:
+            details["choices"] = row["options"]
         marks = rubrics[row.get("checker", "text")].score(row["response"], **details)
         yield row["correct"], marks.answer_score.verdict.status
 
@@ -27,7 +28,7 @@ if __name__ == "__main__":
     data = arguments(__doc__).parse_args().data
     columns = ("Right accepted", "Right called incorrect", "Wrong accepted", "The same, strict")
     print_header("Set", *columns)
-    for name in SETS.split():
+    for name in present(data, *SETS.split()):
         rows = read_rows(data, name)
         lenient, strict = (list(statuses(rows, strict)) for strict in (False, True))
         cells = [share(lenient, True, status) for status in ("correct", "incorrect")]
