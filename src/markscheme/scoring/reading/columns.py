@@ -8,9 +8,9 @@ from functools import lru_cache
 
 from markscheme.parsers.columns import USUAL, cells_of, is_filled, plain_name
 from markscheme.rewards.kinds import structures_in
+from markscheme.scoring.reading.ambiguous_columns import agree, fuller_responses, truer_golds
 from markscheme.scoring.reading.layouts import layout_of
 from markscheme.scoring.reading.records import Row, get, has
-from markscheme.scoring.reading.rivals import agree, fuller_responses, truer_golds
 from markscheme.settings import check_known
 from markscheme.types import Episode, SetupError
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import product
 from pathlib import PurePath
 
-from markscheme.scoring.reading.files import COMPRESSED, suffix_of
+from markscheme.scoring.reading.formats.files import COMPRESSED, suffix_of
 from markscheme.scoring.reading.layouts import BESIDE
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".eval")

@@ -15,12 +15,12 @@ from itertools import islice
 from pathlib import Path, PurePath
 from typing import Any
 
-from markscheme.scoring.reading.arrow import hub_rows
-from markscheme.scoring.reading.files import File
 from markscheme.scoring.reading.folders import SUFFIXES, with_rows
-from markscheme.scoring.reading.formats import Reader, parts_of
-from markscheme.scoring.reading.frames import checked_table, frame_rows
-from markscheme.scoring.reading.margins import without_margins
+from markscheme.scoring.reading.formats.arrow import hub_rows
+from markscheme.scoring.reading.formats.dataframes import checked_table, frame_rows
+from markscheme.scoring.reading.formats.detect import Reader, parts_of
+from markscheme.scoring.reading.formats.files import File
+from markscheme.scoring.reading.formats.totals import without_margins
 from markscheme.scoring.reading.records import Note, Record, Row, RowError, numbered
 from markscheme.scoring.reading.unfinished import check_finished
 from markscheme.types import SetupError

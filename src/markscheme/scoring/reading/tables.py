@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from markscheme.parsers.columns import plain_name
 from markscheme.parsers.json_numbers import from_json
 from markscheme.scoring.reading.columns import IDS
-from markscheme.scoring.reading.decimals import with_decimal_points, with_doubts_noted
-from markscheme.scoring.reading.files import File
 from markscheme.scoring.reading.flat import KEY, restored
+from markscheme.scoring.reading.formats.decimal_commas import with_decimal_points, with_doubts_noted
+from markscheme.scoring.reading.formats.files import File
 from markscheme.scoring.reading.records import Note, Record, Row, RowError
 
 _DELIMITERS = ",\t;|"

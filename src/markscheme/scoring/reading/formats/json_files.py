@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from markscheme.parsers.columns import plain_name
 from markscheme.parsers.json_numbers import DECODER
-from markscheme.scoring.reading.files import File
+from markscheme.scoring.reading.formats.files import File
 from markscheme.scoring.reading.records import Record, Row, RowError, as_row, numbered
 
 _ATTACHMENT = "attachment://"

@@ -9,15 +9,15 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any, TypeAlias
 
-from markscheme.scoring.reading.arrow import arrow_rows, parquet_rows
 from markscheme.scoring.reading.columns import KNOWN_NAMES
-from markscheme.scoring.reading.documents import inspect_records, json_records
-from markscheme.scoring.reading.files import File, suffix_of
 from markscheme.scoring.reading.folders import SUFFIXES, with_rows
-from markscheme.scoring.reading.margins import without_margins
+from markscheme.scoring.reading.formats.arrow import arrow_rows, parquet_rows
+from markscheme.scoring.reading.formats.excel import sheet_records, sheets_of
+from markscheme.scoring.reading.formats.files import File, suffix_of
+from markscheme.scoring.reading.formats.json_files import inspect_records, json_records
+from markscheme.scoring.reading.formats.totals import without_margins
 from markscheme.scoring.reading.records import Note, Record, numbered
 from markscheme.scoring.reading.tables import table_records
-from markscheme.scoring.reading.workbooks import sheet_records, sheets_of
 
 if sys.version_info >= (3, 14):
     from zipfile import ZipFile

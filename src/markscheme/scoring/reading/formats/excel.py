@@ -9,8 +9,8 @@ from datetime import date, datetime, time
 from itertools import islice
 from typing import Any
 
-from markscheme.scoring.reading.decimals import with_doubts_noted
-from markscheme.scoring.reading.files import File
+from markscheme.scoring.reading.formats.decimal_commas import with_doubts_noted
+from markscheme.scoring.reading.formats.files import File
 from markscheme.scoring.reading.records import Note, Record
 from markscheme.scoring.reading.tables import MAX_TITLE_ROWS, grid_records, header_of
 

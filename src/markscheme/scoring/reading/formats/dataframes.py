@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from markscheme.parsers.plain import plain
-from markscheme.scoring.reading.arrow import batch_rows, dataset_rows, with_short_floats
+from markscheme.scoring.reading.formats.arrow import batch_rows, dataset_rows, with_short_floats
 from markscheme.scoring.reading.records import Note
 from markscheme.types import SetupError
 

@@ -1,0 +1,1 @@
+"""One module for each file format. To add one, write its reader and call it from `detect.py`."""
