@@ -1,4 +1,4 @@
-"""A `ClassLabel` is stored as a number, and a model answers with its name."""
+"""Read a Hugging Face `ClassLabel`, which is stored as a number, by the name that models give."""
 
 from __future__ import annotations
 
@@ -7,13 +7,11 @@ from itertools import chain, islice
 from typing import Any
 
 from markscheme.parsers.columns import is_filled, plain_name, usual_values
-from markscheme.scoring.reading.records import Note, Row
-
-_SAMPLE = 200
+from markscheme.scoring.reading.records import SAMPLE_ROWS, Note, Row
 
 
 class ClassName(str):
-    """It keeps its number, for a reader to whom the name means nothing."""
+    """A class's name that keeps its number too, for a column of labels that means 0 and 1."""
 
     number: int
 
@@ -21,16 +19,16 @@ class ClassName(str):
 def with_class_names(
     rows: Iterator[Row], classes: Mapping[str, Any], known_names: Collection[str], note: Note
 ) -> Iterator[Row]:
-    """A class of -1 has no name, and stands for a hidden gold."""
-    head = list(islice(rows, _SAMPLE))
-    listed = {column: names for column, names in classes.items() if isinstance(names, list)}
-    tables = {}
-    for column, names in listed.items():
-        if plain_name(column) in known_names and not _numbers_are_meant(names, head, listed):
-            tables[column] = {number: _named(name, number) for number, name in enumerate(names)}
+    """`classes` gives each `ClassLabel` column's names. A hidden gold, -1, becomes None."""
+    head = list(islice(rows, SAMPLE_ROWS))
+    classes = {column: names for column, names in classes.items() if isinstance(names, list)}
+    by_number = {}
+    for column, names in classes.items():
+        if plain_name(column) in known_names and not _numbers_are_meant(names, head, classes):
+            by_number[column] = {number: _named(name, number) for number, name in enumerate(names)}
             note(f"the classes in {column!r} are read by their names, not their numbers")
     for row in chain(head, rows):
-        yield row | {column: names.get(row[column]) for column, names in tables.items()}
+        yield row | {column: names.get(row[column]) for column, names in by_number.items()}
 
 
 def _named(text: str, number: int) -> ClassName:
@@ -40,7 +38,7 @@ def _named(text: str, number: int) -> ClassName:
 
 
 def _numbers_are_meant(names: list[str], rows: list[Row], classes: Collection[str]) -> bool:
-    """The responses are the classes' numbers, or the number says which option is right."""
+    """Whether the responses are the classes' numbers, or a number says which option is right."""
     numbers = list(map(str, range(len(names))))
     if names == numbers:
         return True
@@ -53,4 +51,7 @@ def _numbers_are_meant(names: list[str], rows: list[Row], classes: Collection[st
 
 def _responses(row: Row, classes: Collection[str]) -> list[Any]:
     others = {name: cell for name, cell in row.items() if name not in classes and is_filled(cell)}
-    return next((list(own.values()) for own in usual_values(others, "response") if own), [])
+    for found in usual_values(others, "response"):
+        if found:
+            return list(found.values())
+    return []

@@ -1,4 +1,4 @@
-"""How a scored row lies in CSV and Parquet, which hold less than JSON, and the way back."""
+"""Restore a scored row that was flattened for CSV or Parquet, which cannot hold all of JSON."""
 
 from __future__ import annotations
 

@@ -7,30 +7,41 @@ from itertools import product
 from pathlib import PurePath
 
 from markscheme.scoring.reading.formats.files import COMPRESSED, suffix_of
-from markscheme.scoring.reading.layouts import BESIDE
+from markscheme.scoring.reading.layouts import SIDE_FILES
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".eval")
-_COPIES = (".xlsx", ".zip", ".arrow", *COMPRESSED[1:])
-"""Beside plain files, these are as a rule the same rows again."""
+_LIKELY_COPIES = (".xlsx", ".zip", ".arrow", *(each for each in COMPRESSED if each != ".gz"))
+"""These are read only if there is nothing else. Beside plain files they tend to repeat the rows."""
 
 
-def with_rows(paths: Iterable[PurePath]) -> tuple[list[PurePath], list[PurePath]]:
-    """Those to read, and those that are left out though their format could be read."""
-    shown = [p for p in sorted(paths) if not any(part.startswith((".", "~$")) for part in p.parts)]
-    readable = [path for path in shown if suffix_of(path) in (*SUFFIXES, *_COPIES)]
-    beside = {
-        (pattern, folder)
-        for own, patterns in BESIDE.items()
-        for path in readable
-        if (home := _home(path, own))
-        for pattern, folder in product(patterns, (home, *home.parents))
-    }
-    patterns = {pattern for pattern, _ in beside}
-    kept = [path for path in readable if all((x, _home(path, x)) not in beside for x in patterns)]
-    kept = [path for path in kept if path.suffix.lower() not in _COPIES] or kept
+def data_files(paths: Iterable[PurePath]) -> tuple[list[PurePath], list[PurePath]]:
+    """The files to read, and those that are left out though their format could be read."""
+    visible = [path for path in sorted(paths) if not _is_hidden(path)]
+    readable = [path for path in visible if suffix_of(path) in (*SUFFIXES, *_LIKELY_COPIES)]
+    side_files = _side_files(readable)
+    kept = [path for path in readable if path not in side_files]
+    kept = [path for path in kept if path.suffix.lower() not in _LIKELY_COPIES] or kept
     return kept, sorted(set(readable).difference(kept))
 
 
-def _home(path: PurePath, pattern: str) -> PurePath | None:
-    """The folder from which the pattern leads to the path, if it does."""
-    return path.parents[pattern.count("/")] if path.match(pattern) else None
+def _is_hidden(path: PurePath) -> bool:
+    return any(part.startswith((".", "~$")) for part in path.parts)  # "~$" is Excel's lock file
+
+
+def _side_files(paths: list[PurePath]) -> set[PurePath]:
+    """The settings, figures and copies that a harness has written beside its rows."""
+    found = set()
+    for rows_pattern, side_patterns in SIDE_FILES.items():
+        roots = {_root(path, rows_pattern) for path in paths if path.match(rows_pattern)}
+        if not roots:
+            continue
+        folders = roots.union(*(root.parents for root in roots))
+        for path, pattern in product(paths, side_patterns):
+            if path.match(pattern) and _root(path, pattern) in folders:
+                found.add(path)
+    return found
+
+
+def _root(path: PurePath, pattern: str) -> PurePath:
+    """Where the pattern starts: `run`, for `run/reviews/a/b.json` and `reviews/*/*.json`."""
+    return path.parents[pattern.count("/")]

@@ -6,32 +6,34 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from markscheme.parsers.transcripts.messages import text_of
-from markscheme.scoring.reading.records import Record, Row, RowError, get, has
+from markscheme.scoring.reading.records import Row, RowError, get, has
 
 _NO_TEXT = "it holds log-likelihoods, and no text to score"
 
 
 class Layout(NamedTuple):
     name: str = ""
-    signs: str = ""
-    """The fields that give it away."""
+    signature: str = ""
+    """The fields by which its rows are recognised, with spaces between them."""
     columns: Mapping[str, str] = {}
-    added: Callable[[Row], Row] | None = None
-    """Works out the columns that a row holds only in pieces. Raises `RowError`."""
+    """The column for each role, where that cannot be found by a usual name."""
+    derive: Callable[[Row], Row] | None = None
+    """Returns columns to add to a row. Raises `RowError` for a row that cannot be scored."""
     any_gold: bool = False
-    """Of a list of golds, any one will do, even in math, where a list is one answer's parts."""
+    """A list of golds means "any of these", even in math, where it would be one answer's parts."""
     repeats_by: str = ""
-    """Every sample comes again for each value of this column."""
+    """The harness writes each sample once for each value of this column. Only the first counts."""
 
-    def completed(self, record: Record, is_optional: bool) -> Record:
-        """With `is_optional`, a row that does not fit the layout is left as it is."""
+    def fits(self, row: Row) -> bool:
+        """A field that is not a path must be spelt exactly, as the harness writes it."""
+        return all(has(row, x) if "." in x else x in row for x in self.signature.split())
+
+    def completed(self, row: Row) -> Row:
+        """The row with its derived columns. Raises `RowError`."""
         try:
-            return Record(record.line, (row := record.row()) | self.added(row))  # type: ignore[misc]
-        except RowError as error:
-            fault = error
+            return row | self.derive(row) if self.derive else row
         except (KeyError, TypeError, AttributeError) as error:
-            fault = RowError(f"not as {self.name} writes a row: {error!r}")
-        return record if is_optional else Record(record.line, fault)
+            raise RowError(f"not as {self.name} writes a row: {error!r}") from None
 
 
 def _lm_eval(row: Row) -> Row:
@@ -41,15 +43,18 @@ def _lm_eval(row: Row) -> Row:
 
 
 def _inspect(row: Row) -> Row:
-    """Worked examples have the assistant's role too, and a submitted answer is only in `output`."""
+    """The messages to score: without the answers to worked examples, and with a submitted one."""
     messages = row["messages"]
-    if any(own.get("source") for own in messages):
-        ours = (n for n, own in enumerate(messages) if own.get("source") == "generate")
-        start = next(ours, len(messages))
-        messages = [m for n, m in enumerate(messages) if n >= start or m["role"] != "assistant"]
-    said = [text_of(own.get("content")) for own in messages if own["role"] == "assistant"]
+    if any(message.get("source") for message in messages):
+        generated = (n for n, message in enumerate(messages) if message.get("source") == "generate")
+        start = next(generated, len(messages))
+        given = [message for message in messages[:start] if message["role"] != "assistant"]
+        messages = given + messages[start:]
+    replies = [message for message in messages if message["role"] == "assistant"]
+    last_reply = text_of(replies[-1].get("content")) if replies else ""
+    # An answer that an agent has submitted through a tool is only in `output`.
     final = get(row, "output.completion") or text_of(get(row, "output.choices.0.message.content"))
-    if final.split() not in ([], said[-1].split() if said else []):
+    if final.strip() and final.split() != last_reply.split():
         messages = [*messages, {"role": "assistant", "content": final}]
     return {"generated": messages}
 
@@ -60,21 +65,23 @@ def _helm(row: Row) -> Row:
     if not get(row, "result.completions"):
         raise RowError(f"the request failed: {get(row, 'result.error')!s:.200}")
     references = row["instance"]["references"]
-    golds = [own["output"]["text"] for own in references if "correct" in own["tags"]]
+    golds = [each["output"]["text"] for each in references if "correct" in each["tags"]]
     added = {}
     if options := row.get("output_mapping"):
         golds = [letter for letter, text in options.items() if text in golds]
         added["choices"] = options
-    return added | {"gold": golds[0] if len(golds) == 1 else golds or None}
+    if len(golds) == 1:
+        return added | {"gold": golds[0]}
+    return added | {"gold": golds or None}
 
 
 def _opencompass(row: Row) -> Row:
     asked: Any = row["origin_prompt"]
     if "prompt" in row:
         return {}
-    if isinstance(asked, list) and all(has(own, "role") for own in asked):
-        turns = (own for own in reversed(asked) if own["role"] in ("HUMAN", "user"))
-        asked = next((own.get("prompt", own.get("content")) for own in turns), "")
+    if isinstance(asked, list) and all(has(turn, "role") for turn in asked):
+        turns = (turn for turn in reversed(asked) if turn["role"] in ("HUMAN", "user"))
+        asked = next((turn.get("prompt", turn.get("content")) for turn in turns), "")
     return {"prompt": text_of(asked)}
 
 
@@ -86,6 +93,10 @@ def _responses_batch(row: Row) -> Row:
 
 def _columns(response: str, **others: str) -> dict[str, str]:
     return {"response": response, **others}
+
+
+def _batch(name: str, response: str, derive: Callable[[Row], Row] | None = None) -> Layout:
+    return Layout(name, f"custom_id {response}", _columns(response, group="custom_id"), derive)
 
 
 LAYOUTS = (
@@ -122,19 +133,15 @@ LAYOUTS = (
     ),
     Layout("ToRA", "code gt", _columns("code", gold="gt")),
     Layout("verl", "input output gts", _columns("output", gold="gts", prompt="input")),
-    *(
-        Layout(name, f"custom_id {path}", _columns(path, group="custom_id"), added)
-        for name, path, added in [
-            ("OpenAI batch", "response.body.choices.*.message", None),
-            ("OpenAI batch", "response.body.choices.*.text", None),
-            ("OpenAI batch", "response.body.output", _responses_batch),
-            ("Anthropic batch", "result.message", None),
-        ]
-    ),
+    _batch("OpenAI batch", "response.body.choices.*.message"),
+    _batch("OpenAI batch", "response.body.choices.*.text"),
+    _batch("OpenAI batch", "response.body.output", _responses_batch),
+    _batch("Anthropic batch", "result.message"),
 )
 
-# Beside a file like the first, or above it, those like the rest hold settings, figures or copies.
-BESIDE = {
+# Each key matches a harness's files of rows. Its values match the settings, figures and copies
+# that the harness writes beside or above those, which are left out when a folder is read.
+SIDE_FILES = {
     "samples_*.jsonl": ("results_*.json",),  # lm-eval
     "scenario_state.json": (  # HELM
         *("run_spec*.json", "scenario.json", "*stats.json", "instances.json", "display_*.json"),
@@ -148,7 +155,6 @@ BESIDE = {
 def layout_of(rows: Sequence[Row]) -> Layout:
     """The empty layout, if no harness is recognised."""
     for layout in LAYOUTS:
-        signs = layout.signs.split()
-        if any(all(has(row, s) if "." in s else s in row for s in signs) for row in rows):
+        if any(map(layout.fits, rows)):
             return layout
     return Layout()

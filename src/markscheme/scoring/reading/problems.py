@@ -13,52 +13,56 @@ from markscheme.parsers.transcripts.episode import prompt_text
 from markscheme.scoring.reading.flat import KEY
 from markscheme.scoring.reading.records import Row, get, has, label
 
-_SHOWN = re.compile(
+_CONTEXT_COLUMN = re.compile(
     r"choices|options|table|(?:image|img|audio|video)s?(?:_?(?:path|url|id|\d+))?s?"
 )
-"""Columns that make the same wording another problem."""
+"""Two rows with one prompt are different problems if they differ in such a column."""
 _MEDIA = ("image", "audio", "video", "input_image", "input_audio")
 
 
 def problem_key(
     row: Row, line: int, id_column: str | None, prompt: Any, gold: Any, scope: str = ""
 ) -> str:
-    """`scope` names the row's shard, where ids start again in each."""
-    name, earlier = label(get(row, id_column)), row.get(KEY) or {}
-    if name and not prompt and earlier and has(earlier, "file"):
-        if get(earlier, "columns.group") == id_column:  # that run could tell the shards apart
+    """A hash of the gold and the row's id, or else its prompt, or else its line number.
+
+    `scope` names the row's shard, and is given only if the ids start again in each shard.
+    """
+    row_id, earlier = label(get(row, id_column)), row.get(KEY) or {}
+    if row_id and not prompt and earlier and has(earlier, "file"):
+        # The run that scored this row knew which shard it came from, so its key is kept.
+        if get(earlier, "columns.group") == id_column:
             return str(get(earlier, "group"))
-    if name and not scope:
-        return _digest(name, gold)
-    if prompt and (asked := prompt_text(prompt)):
-        return _digest(f"{name}{asked}{_shown(row, prompt)}", gold)
-    if name:
-        return _digest(f"{name} {scope}", gold)
+    if row_id and not scope:
+        return _digest(row_id, gold)
+    if prompt and (text := prompt_text(prompt)):
+        return _digest(f"{row_id}{text}{_context(row, prompt)}", gold)
+    if row_id:
+        return _digest(f"{row_id} {scope}", gold)
     # It is a problem by itself, unless it was split off a row of several samples in an earlier run.
     return str(get(earlier, "group") or _digest(f"line {line}{scope}", gold))
 
 
-def _shown(row: Row, prompt: Any) -> str:
-    shown = [unpacked(row[name]) for name in _showing(tuple(row)) if is_filled(row[name])]
-    shown = [own for own in shown if not _is_reply(own)]
+def _context(row: Row, prompt: Any) -> str:
+    """The options, tables and media that the model was shown with the prompt."""
+    cells = [unpacked(row[name]) for name in _context_columns(tuple(row)) if is_filled(row[name])]
+    shown = [cell for cell in cells if not _is_api_reply(cell)]
     if isinstance(prompt, list):
-        blocks = (own for message in prompt for own in _blocks(message))
-        shown += [own for own in blocks if str(get(own, "type")).startswith(_MEDIA)]
+        for message in prompt:
+            content = get(message, "content")
+            if isinstance(content, list):
+                shown += [block for block in content if str(get(block, "type")).startswith(_MEDIA)]
     return to_json(shown) if shown else ""
 
 
-def _blocks(message: Any) -> list[Any]:
-    return content if isinstance(content := get(message, "content"), list) else []
-
-
-def _is_reply(cell: Any) -> bool:
-    """An API's `choices` are its samples, and no options."""
+def _is_api_reply(cell: Any) -> bool:
+    """In an API's reply, `choices` holds the samples and not a question's options."""
     return any(has(cell, f"0.{name}") for name in ("message", "finish_reason", "index"))
 
 
 @lru_cache(maxsize=256)
-def _showing(names: tuple[str, ...]) -> list[str]:
-    return sorted((name for name in names if _SHOWN.fullmatch(plain_name(name))), key=plain_name)
+def _context_columns(names: tuple[str, ...]) -> list[str]:
+    found = (name for name in names if _CONTEXT_COLUMN.fullmatch(plain_name(name)))
+    return sorted(found, key=plain_name)
 
 
 def _digest(problem: str, gold: Any) -> str:

@@ -1,4 +1,4 @@
-"""One row of a file, with its place."""
+"""Rows, the records that carry them with their line numbers, and paths to their fields."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ from markscheme.parsers.json_numbers import from_json
 
 Row: TypeAlias = dict[str, Any]
 Note: TypeAlias = Callable[[str], object]
-"""Tells the user something of how a file was read."""
+"""Tells the user something about how a file was read."""
+
+SAMPLE_ROWS = 200
+"""How many of a file's first rows are looked at to learn its columns."""
 
 
 class RowError(ValueError):
@@ -21,7 +24,7 @@ class RowError(ValueError):
 class Record(NamedTuple):
     line: int
     content: str | Row | RowError
-    """A line of JSON stays unparsed, so that a worker does that work."""
+    """Text is a line of JSON. It stays unparsed so that the worker processes share that work."""
 
     def row(self) -> Row:
         if isinstance(self.content, RowError):
@@ -43,7 +46,7 @@ def as_row(value: Any) -> Row:
 
 
 def numbered(items: Iterable[Any]) -> Iterator[Record]:
-    """Where there are no lines, a record's number is its place."""
+    """Records for a format that has no lines: the rows are counted from 1 instead."""
     for number, item in enumerate(items, 1):
         try:
             yield Record(number, item if isinstance(item, RowError) else as_row(item))
@@ -52,7 +55,7 @@ def numbered(items: Iterable[Any]) -> Iterator[Record]:
 
 
 def label(value: Any) -> str:
-    """An id or a category as text, the same whichever format or keyboard it came through."""
+    """An id or a category as text, so that 7, 7.0 and " 7" are equal, as are both forms of é."""
     if isinstance(value, str):
         return unicodedata.normalize("NFC", value.strip())
     if isinstance(value, float) and value.is_integer():  # pandas makes floats of ids with gaps
@@ -61,7 +64,7 @@ def label(value: Any) -> str:
 
 
 def encodable(text: str) -> str:
-    """With each lone surrogate as its escape, since UTF-8 has no bytes for one."""
+    """The text with each lone surrogate written as an escape, since UTF-8 cannot encode one."""
     return text.encode(errors="backslashreplace").decode()
 
 
@@ -100,7 +103,7 @@ def get(row: Mapping[str, Any], path: str | None) -> Any:
 
 
 def with_only(value: Any, path: list[str], index: int) -> Any:
-    """A row whose list of samples, at `path`, holds one of them."""
+    """A copy of a row in which the list of samples at `path` holds only the one at `index`."""
     if not path or path[0] == "*":
         return value[index : index + 1]
     key = int(path[0]) if isinstance(value, list) else path[0]

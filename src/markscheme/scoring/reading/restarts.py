@@ -1,4 +1,4 @@
-"""Ids that start again in each shard or task, and so do not tell one problem from another."""
+"""Notice ids that start again in each shard or task, so that one id names several problems."""
 
 from __future__ import annotations
 
@@ -13,52 +13,58 @@ from markscheme.scoring.reading.inputs import Input
 from markscheme.scoring.reading.problems import key_of
 from markscheme.scoring.reading.records import RowError, get, label
 
-_WATCHED = 200
-"""The ids at the top of each file. Any that start again will come back to these."""
-_SLIPS = 0.1
-"""The share of returning ids that may differ by a slip, such as a gold that was corrected."""
+_WATCHED_IDS = 200
+"""Only so many ids at the top of each file are kept. Ids that start again come back to these."""
+_TOLERATED = 0.1
+"""The share of repeated ids that may differ by accident, as where a gold was corrected."""
 
 
-class _Use(NamedTuple):
+class _Occurrence(NamedTuple):
     file: int
     prompt: str
     gold: str
 
 
 def ids_restart(tables: Sequence[Input], is_named: bool) -> bool:
-    """If the user has named the column, as to pool two wordings, only the golds can show it."""
-    first: dict[str, _Use] = {}
-    returning, reused = set[str](), set[str]()
+    """Whether the same id stands for different problems.
+
+    `is_named` says that the user chose the id column, perhaps to pool two wordings of the same
+    problems. Then a different prompt proves nothing unless the gold differs too.
+    """
+    first: dict[str, _Occurrence] = {}
+    repeated, conflicting = set[str](), set[str]()
     for file, table in enumerate(tables):
-        for number, (name, use) in enumerate(_uses(file, table, len(tables) > 1)):
-            if name in first:
-                returning.add(name)
-                if _is_another_problem(first[name], use, is_named):
-                    reused.add(name)
-            elif number < _WATCHED:
-                first[name] = use
-    return len(reused) > _SLIPS * len(returning)
+        for number, (row_id, found) in enumerate(_occurrences(file, table, len(tables) > 1)):
+            if row_id in first:
+                repeated.add(row_id)
+                if _is_another_problem(first[row_id], found, is_named):
+                    conflicting.add(row_id)
+            elif number < _WATCHED_IDS:
+                first[row_id] = found
+    return len(conflicting) > _TOLERATED * len(repeated)
 
 
 def shard_of(table: Input) -> str:
-    """Its first golds name a shard alike in any order of files, and in another model's run."""
+    """A hash of a shard's first golds, so it is the same in any order of files, for any model."""
     golds = (get(row, own_columns(row, table.columns).gold) for row in table.sample)
     return key_of("\n".join(str(as_written(gold)) for gold in golds))
 
 
-def _is_another_problem(first: _Use, later: _Use, is_named: bool) -> bool:
-    is_elsewhere, has_other_gold = first.file != later.file, first.gold != later.gold
-    if first.prompt and later.prompt:
-        return first.prompt != later.prompt and (has_other_gold or (is_elsewhere and not is_named))
-    return is_elsewhere and has_other_gold
+def _is_another_problem(first: _Occurrence, later: _Occurrence, is_named: bool) -> bool:
+    other_file, other_gold = first.file != later.file, first.gold != later.gold
+    if not (first.prompt and later.prompt):
+        return other_file and other_gold
+    if first.prompt == later.prompt:
+        return False
+    return other_gold or (other_file and not is_named)
 
 
-def _uses(file: int, table: Input, has_others: bool) -> Iterator[tuple[str, _Use]]:
+def _occurrences(file: int, table: Input, several_files: bool) -> Iterator[tuple[str, _Occurrence]]:
     has_prompts = own_columns(table.sample[0], table.columns).prompt is not None
     if table.columns.group and has_prompts:
-        records = table.records()  # the shards may have been joined
-    elif has_others and not has_prompts:
-        records = islice(table.records(), _WATCHED)
+        records = table.records()  # all of them, since shards may have been joined into one file
+    elif several_files and not has_prompts:
+        records = islice(table.records(), _WATCHED_IDS)
     else:
         return
     for record in records:
@@ -66,5 +72,5 @@ def _uses(file: int, table: Input, has_others: bool) -> Iterator[tuple[str, _Use
             row = record.row()
             columns = own_columns(row, table.columns)
             prompt, gold = get(row, columns.prompt) or "", as_written(get(row, columns.gold))
-            name = label(get(row, columns.group)) or f"line {record.line}"
-            yield name, _Use(file, str(prompt), str(gold))
+            row_id = label(get(row, columns.group)) or f"line {record.line}"
+            yield row_id, _Occurrence(file, str(prompt), str(gold))

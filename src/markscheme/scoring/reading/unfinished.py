@@ -1,4 +1,4 @@
-"""What lies beside an output while it is being written. Every reader of files asks here."""
+"""The files that lie beside an output while it is written, and so mark it as unfinished."""
 
 from __future__ import annotations
 
@@ -18,5 +18,6 @@ def partial_file(out: Path) -> Path:
 
 
 def check_finished(path: Path) -> None:
-    if resume_file(path.with_suffix("") if path.suffix == ".partial" else path).exists():
+    out = path.with_suffix("") if path.suffix == ".partial" else path
+    if resume_file(out).exists():
         raise SetupError(f"{path} is unfinished; repeat the command that wrote it")

@@ -1,4 +1,4 @@
-"""Tables in memory. Each library's is known by its shape, so none is imported."""
+"""Tables in memory. Each library's is recognised by its attributes, so that none is imported."""
 
 from __future__ import annotations
 
@@ -7,23 +7,24 @@ from typing import Any
 
 from markscheme.parsers.plain import plain
 from markscheme.scoring.reading.formats.arrow import batch_rows, dataset_rows, with_short_floats
-from markscheme.scoring.reading.records import Note
+from markscheme.scoring.reading.formats.totals import without_units_and_totals
+from markscheme.scoring.reading.records import Note, Record, numbered
 from markscheme.types import SetupError
 
 _WANTED = "a list of dicts, a pandas or Polars DataFrame, or a Dataset"
 
 
 def checked_table(table: Any) -> Any:
-    """One that can be read more than once."""
+    """The table in a form that can be read more than once. Raises if it is no table."""
     if isinstance(table, Mapping):
         keys = ", ".join(map(str, table))
         raise SetupError(
             f"the rows must be {_WANTED}, not a {type(table).__name__} of {keys:.200}. "
             "Pick a split, put a lone row in a list, or make a DataFrame of columns"
         )
-    if hasattr(type(table), "collect"):
+    if hasattr(type(table), "collect"):  # a Polars LazyFrame
         return table.collect()
-    if hasattr(type(table), "iloc") and table.ndim == 2:
+    if hasattr(type(table), "iloc") and table.ndim == 2:  # pandas
         return _with_index(table)
     if isinstance(table, Iterator):
         return list(table)
@@ -32,13 +33,17 @@ def checked_table(table: Any) -> Any:
     return table
 
 
-def frame_rows(table: Any, known_names: Collection[str], note: Note) -> Iterator[Any]:
+def table_records(table: Any, known_names: Collection[str], note: Note) -> Iterator[Record]:
+    return without_units_and_totals(numbered(_rows(table, known_names, note)), note)
+
+
+def _rows(table: Any, known_names: Collection[str], note: Note) -> Iterator[Any]:
     kind = type(table)
-    if hasattr(kind, "iloc"):
+    if hasattr(kind, "iloc"):  # pandas
         rows = plain(table)
-    elif hasattr(kind, "iter_rows"):
+    elif hasattr(kind, "iter_rows"):  # Polars
         rows = with_short_floats(table.iter_rows(named=True), table.schema)
-    elif hasattr(kind, "cast_column"):
+    elif hasattr(kind, "cast_column"):  # a Hugging Face data set
         rows = dataset_rows(table.with_format(None), known_names, note)
     elif _is_arrow(table):
         rows = batch_rows([table], table.schema, known_names, note)

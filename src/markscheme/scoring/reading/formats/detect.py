@@ -1,107 +1,55 @@
-"""Which reader a file needs. Names mislead, so its content decides wherever it can."""
+"""Choose the reader for a file: by its content where that is possible, since names mislead."""
 
 from __future__ import annotations
 
-import sys
 import weakref
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import PurePath
-from typing import Any, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from markscheme.scoring.reading.columns import KNOWN_NAMES
-from markscheme.scoring.reading.folders import SUFFIXES, with_rows
+from markscheme.scoring.reading.folders import SUFFIXES, data_files
 from markscheme.scoring.reading.formats.arrow import arrow_rows, parquet_rows
-from markscheme.scoring.reading.formats.excel import sheet_records, sheets_of
-from markscheme.scoring.reading.formats.files import File, suffix_of
-from markscheme.scoring.reading.formats.json_files import inspect_records, json_records
-from markscheme.scoring.reading.formats.totals import without_margins
+from markscheme.scoring.reading.formats.csv_files import csv_records
+from markscheme.scoring.reading.formats.excel import data_sheets, sheet_records
+from markscheme.scoring.reading.formats.files import File, ZipFile, suffix_of
+from markscheme.scoring.reading.formats.inspect_logs import eval_records, is_eval_log
+from markscheme.scoring.reading.formats.json_files import json_records
 from markscheme.scoring.reading.records import Note, Record, numbered
-from markscheme.scoring.reading.tables import table_records
-
-if sys.version_info >= (3, 14):
-    from zipfile import ZipFile
-else:  # Inspect compresses with Zstandard
-    from backports.zstd.zipfile import ZipFile
 
 Reader: TypeAlias = Callable[[Collection[str], Note], Iterator[Record]]
-"""It is given the names that columns are likely to have."""
-Parts: TypeAlias = tuple[list[tuple[str, Reader]], list[Any]]
-"""What to add to the file's name and how to read that part; and the parts that are left out."""
+"""`read(known_names, note)`. The known names are those that columns are likely to have, such as
+"gold". They help a reader to find a table's header, or the rows in a JSON document."""
 
-_LINES = (".jsonl", ".ndjson")
-_TABLES = (".csv", ".tsv")
+_JSON_LINES = (".jsonl", ".ndjson")
+_CSV = (".csv", ".tsv")
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "this is an old or encrypted Office file; save it as .xlsx or CSV",
     b"7z\xbc\xaf": "7z archives are not read; unpack it first",
 }
 
 
-def parts_of(file: File, in_archive: bool = False) -> Parts:
+class Contents(NamedTuple):
+    """The tables in a file. Only a workbook or an archive has more than one."""
+
+    readers: dict[str, Reader]
+    """By what to add to the file's name: "/Sheet2", or "" for the file as a whole."""
+    left_out: Collection[PurePath | str] = ()
+
+
+def contents_of(file: File, in_archive: bool = False) -> Contents:
     try:
         if file.starts_with(b"PK\x03\x04"):
-            return _zipped(file, in_archive)
-    except Exception as error:  # it shows when this file is read, and spoils no other
-        return [("", partial(_broken, error))], []
-    return [("", partial(_records, file))], []
+            return _zip_contents(file, in_archive)
+    except (
+        Exception
+    ) as error:  # raised when this file is read, so that other files are still scored
+        return Contents({"": partial(_raise, error)})
+    return Contents({"": partial(_records, file)})
 
 
-def _broken(error: Exception, known_names: Collection[str], note: Note) -> Iterator[Record]:
+def _raise(error: Exception, known_names: Collection[str], note: Note) -> Iterator[Record]:
     raise error
-
-
-def _zipped(file: File, in_archive: bool) -> Parts:
-    with file.open() as raw, ZipFile(raw) as archive:
-        names = archive.namelist()
-    if "xl/workbook.xml" in names:
-        return _workbook(file)
-    samples = [name for name in names if name.startswith("samples/")]
-    if file.suffix == ".eval" or any(PurePath(name).match("*_epoch_*.json") for name in samples):
-        return [("", partial(_inspect_log, file, samples))], []
-    if in_archive:
-        raise ValueError("this is an archive in an archive; unpack it first")
-    return _archive(file)
-
-
-def _workbook(file: File) -> Parts:
-    sheets = sheets_of(file, KNOWN_NAMES)
-    if not sheets:
-        raise ValueError("there are no rows")
-    # A sheet of notes or figures may have one known name, such as "Answer", but hardly two.
-    least = min(2, max(sheets.values()))
-    kept = [title for title, known in sheets.items() if known >= least]
-    parts: list[tuple[str, Reader]] = [
-        (f"/{title}" if len(kept) > 1 else "", partial(_sheet, file, title)) for title in kept
-    ]
-    return parts, [title for title in sheets if title not in kept]
-
-
-def _archive(file: File) -> Parts:
-    archive = ZipFile(raw := file.open())
-    weakref.finalize(archive, raw.close)
-    members = {PurePath(own.filename): own for own in archive.infolist() if not own.is_dir()}
-    kept, others = with_rows(members)
-    if not kept:
-        raise ValueError(f"it holds no file that ends in {', '.join(SUFFIXES)} or .xlsx")
-    parts = []
-    for path in kept:
-        if PurePath(f"{path}.resume") in members:
-            raise ValueError(f"{path} was unfinished when it was packed")
-        member = File(suffix_of(path), partial(archive.open, members[path]))
-        parts += [(f"/{path.as_posix()}{inner}", read) for inner, read in parts_of(member, True)[0]]
-    return parts, others
-
-
-def _inspect_log(
-    file: File, samples: list[str], known_names: Collection[str], note: Note
-) -> Iterator[Record]:
-    with file.open() as raw, ZipFile(raw) as archive:
-        in_order = sorted(set(samples), key=lambda name: (len(name), name))
-        yield from inspect_records(map(archive.read, in_order))
-
-
-def _sheet(file: File, title: str, known_names: Collection[str], note: Note) -> Iterator[Record]:
-    return without_margins(sheet_records(file, title, known_names, note), note)
 
 
 def _records(file: File, known_names: Collection[str], note: Note) -> Iterator[Record]:
@@ -114,9 +62,54 @@ def _records(file: File, known_names: Collection[str], note: Note) -> Iterator[R
             raise ValueError(why)
     if not file.encoding.startswith(("ascii", "utf")):
         note(f"it has bytes that are not valid UTF-8, so all of it is read as {file.encoding}")
+    if _is_json(file):
+        return json_records(file, file.suffix in _JSON_LINES, known_names)
+    return csv_records(file, known_names, note)
+
+
+def _is_json(file: File) -> bool:
+    if file.suffix in (*_JSON_LINES, ".json"):
+        return True
+    if file.suffix in _CSV:
+        return False
     with file.text() as text:
-        opening = text.read(4096).lstrip()[:1]
-    is_named = file.suffix in (*_LINES, ".json")
-    if is_named or (file.suffix not in _TABLES and opening in ("{", "[")):
-        return json_records(file, file.suffix in _LINES, known_names)
-    return without_margins(table_records(file, known_names, note), note)
+        return text.read(4096).lstrip().startswith(("{", "["))
+
+
+def _zip_contents(file: File, in_archive: bool) -> Contents:
+    """Excel's workbooks and Inspect's logs are zip files too."""
+    with file.open() as raw, ZipFile(raw) as archive:
+        members = archive.namelist()
+    if "xl/workbook.xml" in members:
+        return _workbook_contents(file)
+    if is_eval_log(file, members):
+        return Contents({"": lambda known_names, note: eval_records(file)})
+    if in_archive:
+        raise ValueError("this is an archive in an archive; unpack it first")
+    return _archive_contents(file)
+
+
+def _workbook_contents(file: File) -> Contents:
+    titles, left_out = data_sheets(file)
+    readers: dict[str, Reader] = {}
+    for title in titles:
+        readers[f"/{title}" if len(titles) > 1 else ""] = partial(sheet_records, file, title)
+    return Contents(readers, left_out)
+
+
+def _archive_contents(file: File) -> Contents:
+    raw = file.open()
+    archive = ZipFile(raw)
+    weakref.finalize(archive, raw.close)  # it stays open for as long as a reader needs it
+    members = {PurePath(info.filename): info for info in archive.infolist() if not info.is_dir()}
+    paths, left_out = data_files(members)
+    if not paths:
+        raise ValueError(f"it holds no file that ends in {', '.join(SUFFIXES)} or .xlsx")
+    readers = {}
+    for path in paths:
+        if PurePath(f"{path}.resume") in members:
+            raise ValueError(f"{path} was unfinished when it was packed")
+        member = File(suffix_of(path), partial(archive.open, members[path]))
+        for part, read in contents_of(member, in_archive=True).readers.items():
+            readers[f"/{path.as_posix()}{part}"] = read
+    return Contents(readers, left_out)

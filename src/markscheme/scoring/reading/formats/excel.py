@@ -3,38 +3,46 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from datetime import date, datetime, time
 from itertools import islice
 from typing import Any
 
-from markscheme.scoring.reading.formats.decimal_commas import with_doubts_noted
+from markscheme.scoring.reading.columns import KNOWN_NAMES
+from markscheme.scoring.reading.formats.decimal_commas import note_unclear_numbers
 from markscheme.scoring.reading.formats.files import File
+from markscheme.scoring.reading.formats.grids import MAX_TITLE_ROWS, grid_records, header_of
+from markscheme.scoring.reading.formats.totals import without_units_and_totals
 from markscheme.scoring.reading.records import Note, Record
-from markscheme.scoring.reading.tables import MAX_TITLE_ROWS, grid_records, header_of
 
 _DATES = "some cells are dates, and are read as such; Excel makes one of a typed 1/2"
 
 
-def sheets_of(file: File, known_names: Collection[str]) -> dict[str, int]:
-    """Those that show and hold something, with how many known names each has in its header."""
-    found = {}
+def data_sheets(file: File) -> tuple[list[str], list[str]]:
+    """The titles of the visible sheets that hold rows, and of those that hold something else."""
+    known = {}
     with _opened(file) as book:
         for sheet in book.worksheets:
-            top = list(islice(_grid(sheet, str), MAX_TITLE_ROWS))
+            top = _top_rows(sheet)
             if sheet.sheet_state == "visible" and any(map(any, top)):
-                found[sheet.title] = header_of(top, known_names).known
-    return found
+                known[sheet.title] = header_of(top, KNOWN_NAMES).known_names
+    if not known:
+        raise ValueError("there are no rows")
+    # A sheet of notes or figures may have one known name, such as "Answer", but hardly two.
+    needed = min(2, max(known.values()))
+    kept = [title for title in known if known[title] >= needed]
+    return kept, [title for title in known if title not in kept]
 
 
 def sheet_records(
     file: File, title: str, known_names: Collection[str], note: Note
 ) -> Iterator[Record]:
     with _opened(file) as book:
-        header = header_of(_grid(book[title], str), known_names)
-        rows = islice(enumerate(_grid(book[title], note), 1), header.place, None)
-        yield from with_doubts_noted(grid_records(rows, is_padded=True), known_names, note)
+        header = header_of(_top_rows(book[title]), known_names)
+        lines = islice(enumerate(_grid(book[title], note), 1), header.rows_above, None)
+        records = note_unclear_numbers(grid_records(lines, pad=True), known_names, note)
+        yield from without_units_and_totals(records, note)
 
 
 @contextmanager
@@ -49,7 +57,11 @@ def _opened(file: File) -> Iterator[Any]:
             yield book
 
 
-def _grid(sheet: Any, note: Callable[[str], object]) -> Iterator[list[str]]:
+def _top_rows(sheet: Any) -> list[list[str]]:
+    return list(islice(_grid(sheet, lambda note: None), MAX_TITLE_ROWS))
+
+
+def _grid(sheet: Any, note: Note) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # some writers state a size that would cut the sheet short
     for cells in sheet.iter_rows():
         if any(isinstance(cell.value, date) for cell in cells):

@@ -1,19 +1,19 @@
-"""JSON Lines, whole JSON documents, and Inspect's logs in either of their forms."""
+"""JSON Lines, and JSON documents with the rows somewhere in them."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import IO, Any
 
 from markscheme.parsers.columns import plain_name
 from markscheme.parsers.json_numbers import DECODER
 from markscheme.scoring.reading.formats.files import File
-from markscheme.scoring.reading.records import Record, Row, RowError, as_row, numbered
+from markscheme.scoring.reading.formats.inspect_logs import sample_row
+from markscheme.scoring.reading.records import Record, Row, numbered
 
-_ATTACHMENT = "attachment://"
 _BLOCK = 1 << 20
 _OPENS_LIST = re.compile(r"\s*\[\s*[{\]]")
 _OPENS_INDENTED = re.compile(r"\s*\{[ \t]*[\r\n]")
@@ -27,7 +27,8 @@ class BrokenJsonError(ValueError):
         self.lineno = lines_before + error.lineno
 
 
-def json_records(file: File, named_lines: bool, known_names: Collection[str]) -> Iterator[Record]:
+def json_records(file: File, named_jsonl: bool, known_names: Collection[str]) -> Iterator[Record]:
+    """The content decides how the file is read. Its name counts only where that is unclear."""
     with file.text() as text:
         lines = iter(lambda: text.readline(_BLOCK), "")
         opening = "".join(islice(filter(str.strip, lines), 2))
@@ -35,7 +36,7 @@ def json_records(file: File, named_lines: bool, known_names: Collection[str]) ->
     with file.text("\n" if "\n" in opening else "") as text:
         if _OPENS_LIST.match(opening):
             yield from numbered(_list_items(text))
-        elif not _OPENS_INDENTED.match(opening) and (named_lines or _has_a_row_a_line(file)):
+        elif not _OPENS_INDENTED.match(opening) and (named_jsonl or _has_a_row_a_line(file)):
             for number, line in enumerate(text, 1):
                 if content := line.strip("\ufeff \t\r\n\x1a"):
                     yield Record(number, content)
@@ -82,7 +83,7 @@ def _list_items(file: IO[str]) -> Iterator[Any]:
 
 
 def _values(text: str) -> Iterator[Any]:
-    """Indented objects may follow one another, as jq writes them."""
+    """Each top-level value. Several indented objects may follow one another, as jq writes them."""
     position = 0
     while (position := _after_gap(text, position)) < len(text):
         try:
@@ -98,58 +99,41 @@ def _after_gap(text: str, position: int) -> int:
 
 
 def _rows_of(document: Any, known_names: Collection[str]) -> list[Any]:
-    def familiar(row: Row) -> int:
-        return sum(plain_name(name) in known_names for name in row)
-
-    def table_in(value: Any) -> list[Any]:
-        if isinstance(value, list):
-            is_table = value and isinstance(value[0], dict)
-            return value if is_table and value[0].keys().isdisjoint(("role", "from")) else []
-        rows = list(value.values()) if isinstance(value, dict) else []
-        if not rows or not all(isinstance(row, dict) for row in rows):
-            return []
-        if len(rows) > 1 and all(key.isdigit() for row in rows for key in row):  # pandas, by column
-            return [{name: cells.get(key) for name, cells in value.items()} for key in rows[0]]
-        are_alike = len(rows) > 1 and all(row.keys() == rows[0].keys() for row in rows)
-        if are_alike or 2 * sum(familiar(row) >= 2 for row in rows) > len(rows):
-            return [{"id": key, **row} for key, row in value.items()]
-        return []
-
+    """The rows in a document: it may be a table, hold one under a key, or be a single row."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
-    if "eval" in document and "samples" in document:
-        return list(map(_inspect_row, document["samples"] or ()))
-    if rows := table_in(document):
+    if "eval" in document and "samples" in document:  # an Inspect log
+        return list(map(sample_row, document["samples"] or ()))
+    if rows := _as_table(document, known_names):
         return rows
-    # The rows may lie under a key, but a lone row may hold a list of objects too.
-    tables = {key: rows for key, value in document.items() if (rows := table_in(value))}
-    likely = {key: rows for key, rows in tables.items() if familiar(rows[0]) >= 2}
-    is_row = familiar(document) >= 2
-    if len(likely) > 1 and not is_row:
-        raise ValueError(
-            f"there are rows under {' and '.join(map(repr, likely))}; keep one of them"
-        )
-    listed = [rows for key, rows in tables.items() if isinstance(document[key], list)]
-    found = list(likely.values()) or ([] if is_row else listed or list(tables.values()))
-    return found[0] if len(found) == 1 else [document]
+    tables = {key: _as_table(value, known_names) for key, value in document.items()}
+    tables = {key: rows for key, rows in tables.items() if rows}
+    keys = [key for key, rows in tables.items() if _looks_like_row(rows[0], known_names)]
+    # A single row may hold lists of objects too, such as its steps.
+    if not _looks_like_row(document, known_names):
+        if len(keys) > 1:
+            named = " and ".join(map(repr, keys))
+            raise ValueError(f"there are rows under {named}; keep one of them")
+        if not keys:
+            keys = [key for key in tables if isinstance(document[key], list)] or list(tables)
+    return tables[keys[0]] if len(keys) == 1 else [document]
 
 
-def inspect_records(samples: Iterable[bytes]) -> Iterator[Record]:
-    return numbered(_inspect_row(DECODER.decode(sample.decode())) for sample in samples)
+def _as_table(value: Any, known_names: Collection[str]) -> list[Any]:
+    """The rows of a list of objects, of objects by id, or of pandas' layout by column; else []."""
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        is_conversation = "role" in value[0] or "from" in value[0]
+        return [] if is_conversation else value
+    if not isinstance(value, dict) or not all(isinstance(item, dict) for item in value.values()):
+        return []
+    items = list(value.values())
+    if len(items) > 1 and all(key.isdigit() for item in items for key in item):
+        return [{name: cells.get(key) for name, cells in value.items()} for key in items[0]]
+    are_alike = len(items) > 1 and all(item.keys() == items[0].keys() for item in items)
+    if are_alike or sum(_looks_like_row(item, known_names) for item in items) > len(items) / 2:
+        return [{"id": key, **row} for key, row in value.items()]
+    return []
 
 
-def _inspect_row(sample: Row) -> Row | RowError:
-    """Without the event log, and with long texts put back where Inspect took them from."""
-    if failure := as_row(sample).get("error"):
-        return RowError(f"Inspect could not run this sample: {failure!s:.200}")
-    attachments = sample.get("attachments") or {}
-
-    def resolved(value: Any) -> Any:
-        if isinstance(value, str) and value.startswith(_ATTACHMENT):
-            return attachments.get(value.removeprefix(_ATTACHMENT), value)
-        if isinstance(value, dict):
-            return {key: resolved(item) for key, item in value.items()}
-        return list(map(resolved, value)) if isinstance(value, list) else value
-
-    dropped = ("events", "events_data", "attachments")
-    return {key: resolved(value) for key, value in sample.items() if key not in dropped}
+def _looks_like_row(value: Row, known_names: Collection[str]) -> bool:
+    return sum(plain_name(name) in known_names for name in value) >= 2
