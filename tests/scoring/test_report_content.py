@@ -107,6 +107,14 @@ def test_code_holds_no_formulas(code):
     assert text.Cutter(given).cut(given) == [["formula", 0], f" {code}"]
 
 
+def test_of_very_many_formulas_the_first_and_last_are_typeset():
+    given = text.Text(" ".join(f"$x_{{{n}}}$" for n in range(500)), math=True)
+    cutter = text.Cutter(given)
+    cutter.cut(given)
+    expected = [f"$x_{{{n}}}$" for n in (*range(200), *range(300, 500))]
+    assert [source for source, _ in cutter.formulas] == expected
+
+
 def test_a_full_page_shortens_the_longest_text_and_keeps_its_mark(monkeypatch):
     monkeypatch.setattr(text, "_PAGE_CHARS", 9000)
     long = text.Text("word " * 4000, [text.Mark(10_000, 10_004, "answer")])

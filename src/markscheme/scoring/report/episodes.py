@@ -9,14 +9,14 @@ from markscheme.parsers.json_numbers import from_json, to_json
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring.reading.columns import IDS, Columns
-from markscheme.scoring.reading.inputs import read_episodes
+from markscheme.scoring.reading.episodes import read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError, get, label
 from markscheme.scoring.report.ledger import Line
 from markscheme.scoring.report.text import Mark, Text
 from markscheme.scoring.scored import read_reading
 from markscheme.types import Episode, SetupError, ToolCall, Turn
 
-_AS_THEY_ARE = ("status", "reward", "reason", "by", "rule", "turn_rewards", "advantages", "label")
+_COPIED = ("status", "reward", "reason", "by", "rule", "turn_rewards", "advantages", "label")
 
 
 def shown_row(row: Row, result: Row, lines: list[Line]) -> Row:
@@ -27,7 +27,7 @@ def shown_row(row: Row, result: Row, lines: list[Line]) -> Row:
         for n, turn in enumerate(episode.turns)
     ]
     return {
-        **{name: result[name] for name in _AS_THEY_ARE if result.get(name) is not None},
+        **{name: result[name] for name in _COPIED if result.get(name) is not None},
         "name": next((f"{name}: {label(row[name])}" for name in IDS if label(row.get(name))), ""),
         "answer": Text(str(result["answer"] or ""), math=True, bare=True),
         "gold": Text(_gold_text(episode.gold), math=True, bare=True),
@@ -35,17 +35,17 @@ def shown_row(row: Row, result: Row, lines: list[Line]) -> Row:
         "turns": turns,
         "length": len(episode.text),
         "marked": bool(answer),
-        "ledger": [_line(line) for line in lines],
+        "ledger": [_ledger_line(line) for line in lines],
         "trouble": episode.left_out or episode.error.partition("\n")[0],
     }
 
 
 def _episode(row: Row, result: Row) -> Episode:
-    """By the code that read it for scoring, since every span is a place in what that gave."""
+    """Read just as it was for scoring, since the result's spans are offsets into that episode."""
     columns = result["columns"]
     try:
-        reader = _reader(to_json(result.get("reading", {})))
-        episodes = read_episodes(Record(0, row), Columns(**columns), reader).episodes
+        rubric = _rubric_for_reading(to_json(result.get("reading", {})))
+        episodes = read_episodes(Record(0, row), Columns(**columns), rubric).episodes
         return episodes[min(result.get("sample", 0), len(episodes) - 1)]
     except (RowError, SetupError, TypeError):  # someone has edited the row
         response = get(row, columns.get("response"))
@@ -54,8 +54,8 @@ def _episode(row: Row, result: Row) -> Episode:
 
 
 @lru_cache(maxsize=8)
-def _reader(reading: str) -> Rubric:
-    """A rubric that reads as the scoring one did. It is never asked for a score."""
+def _rubric_for_reading(reading: str) -> Rubric:
+    """A rubric with the reading options of the one that scored. It is never asked for a score."""
     return Rubric(lambda response: 0.0, **read_reading(from_json(reading)))
 
 
@@ -64,23 +64,25 @@ def _answer_marks(episode: Episode, result: Row) -> list[Mark]:
     start, end = result.get("span") or (0, 0)
     if not start < end <= len(episode.reply):
         return []
-    # An answer may be its span less the styling, or that with a unit or with rivals after "or".
+    # The answer may have less than its span (no styling) or more (a unit, or rivals after "or").
     answer = _letters(str(result["answer"] or "").replace(" or ", ""))
-    there = _letters(episode.reply[start:end])
-    agrees = _is_within(answer, there) or (there and _is_within(there, answer))
-    return [Mark(start, end, "answer")] if agrees else []
+    spanned = _letters(episode.reply[start:end])
+    if _is_subsequence(answer, spanned) or (spanned and _is_subsequence(spanned, answer)):
+        return [Mark(start, end, "answer")]
+    return []
 
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
 
-def _is_within(part: str, whole: str) -> bool:
+def _is_subsequence(part: str, whole: str) -> bool:
     rest = iter(whole)
     return all(letter in rest for letter in part)
 
 
 def _evidence(lines: list[Line], turn: int) -> list[list[int]]:
+    """The `[call, start, end]` of each part of a tool's result that this turn was paid for."""
     paid = (line.score for line in lines if line.turn == turn and line.paid)
     return [score["evidence"] for score in paid if score.get("evidence")]
 
@@ -88,7 +90,7 @@ def _evidence(lines: list[Line], turn: int) -> list[list[int]]:
 def _turn(turn: Turn, marks: list[Mark], evidence: list[list[int]]) -> Row:
     shown: Row = {"text": Text(turn.reply, marks, math=True), "calls": []}
     for n, call in enumerate(turn.calls):
-        spans = [Mark(start, end, "evidence") for own, start, end in evidence if own == n]
+        spans = [Mark(start, end, "evidence") for index, start, end in evidence if index == n]
         shown["calls"].append(_call(call, spans))
     if turn.feedback:
         shown["feedback"] = Text(turn.feedback, math=True)
@@ -110,7 +112,7 @@ def _call(call: ToolCall, marks: list[Mark]) -> Row:
     return shown | {"problem": call.problem, "failed": call.failed}
 
 
-def _line(line: Line) -> Row:
+def _ledger_line(line: Line) -> Row:
     return {**line.score, "name": line.name, "turn": line.turn, "weight": line.weight}
 
 

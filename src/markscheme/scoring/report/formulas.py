@@ -15,6 +15,8 @@ from xml.etree.ElementTree import Element
 
 from latex2mathml.converter import convert_to_element
 
+Formula: TypeAlias = tuple[int, int, str]
+"""Where it starts and ends in a text, and what stands between its delimiters."""
 Tree: TypeAlias = list[Any]
 """[tag, attributes, *children], where a child is a string or another tree."""
 
@@ -62,16 +64,15 @@ _UNBRACED = re.compile(
     re.VERBOSE,
 )
 
-_CHILDREN = {"mfrac": 2, "mroot": 2, "msub": 2, "msup": 2, "munder": 2, "mover": 2}
-_CHILDREN |= {"msubsup": 3, "munderover": 3}
+_ARITY = {"mfrac": 2, "mroot": 2, "msub": 2, "msup": 2, "munder": 2, "mover": 2}
+_ARITY |= {"msubsup": 3, "munderover": 3}
 _TAGS = {"math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "msqrt", "mstyle", "menclose"}
-_TAGS |= {"mtable", "mtr", "mtd", *_CHILDREN}
+_TAGS |= {"mtable", "mtr", "mtd", *_ARITY}
 _ATTRIBUTES = ("stretchy", "linethickness", "mathvariant", "accent", "width", "columnalign")
 _CLOSERS = (")", "]", "}", "|", "!")
 
 
-def delimited(text: str) -> Iterator[tuple[int, int, str]]:
-    """Where each formula starts and ends, and what stands between its delimiters."""
+def delimited(text: str) -> Iterator[Formula]:
     for match in _DELIMITED.finditer(text):
         if match.lastindex:
             yield match.start(), match.end(), match[match.lastindex]
@@ -84,7 +85,7 @@ def is_bare_formula(text: str) -> bool:
 
 
 def typeset(latex: str) -> Tree | None:
-    """None unless it is known to keep its meaning."""
+    """The formula as a tree, or None unless typesetting is known to keep its meaning."""
     for pattern, spelling in _RESPELLED.items():
         latex = pattern.sub(spelling, latex)
     if not _is_allowed(latex):
@@ -109,16 +110,16 @@ def _is_allowed(latex: str) -> bool:
 
 def _tree(element: Element, depth: int = 0) -> Tree:
     tag, text = element.tag, html.unescape(element.text or "")
-    if depth > _MAX_DEPTH or tag not in _TAGS or len(element) != _CHILDREN.get(tag, len(element)):
+    if depth > _MAX_DEPTH or tag not in _TAGS or len(element) != _ARITY.get(tag, len(element)):
         raise ValueError("a browser would not draw this")
     if "\\" in text:
         raise ValueError("a command was left as it stood")
     attributes = {name: element.get(name) for name in _ATTRIBUTES if name in element.attrib}
     children = [_tree(child, depth + 1) for child in element]
     if tag in ("msup", "msub", "msubsup") and _looks_like_several(children[0]):
-        raise ValueError("braces that cannot be seen say what the script belongs to")
-    if tag not in _CHILDREN and any(a[0] == b[0] == "mn" for a, b in pairwise(children)):
-        raise ValueError("braces that cannot be seen part two numbers")
+        raise ValueError("only braces, which are not drawn, show what the script belongs to")
+    if tag not in _ARITY and any(a[0] == b[0] == "mn" for a, b in pairwise(children)):
+        raise ValueError("only braces, which are not drawn, keep two numbers apart")
     if tag == "msup" and children[1][-1] in ("′", "″"):  # these are drawn high already
         tag = "mrow"
     # Without a font for mathematics the bar would cover one digit of 0.(36), so CSS draws it.

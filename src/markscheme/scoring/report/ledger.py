@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ class Line(NamedTuple):
 
 
 def ledger(result: Row, run_weights: Mapping[str, float]) -> list[Line]:
-    """A rollout from before rows held their weights has those of its run."""
+    """The turns' scores, then the episode's. A row that records no weights takes `run_weights`."""
     weights = result.get("weights", run_weights)
     lines = [
         Line(name, turn, weights.get(name, 1), score)
@@ -33,7 +34,7 @@ def ledger(result: Row, run_weights: Mapping[str, float]) -> list[Line]:
     if "scores" in result:
         scores = result["scores"].items()
         return lines + [Line(name, None, weights.get(name, 1), score) for name, score in scores]
-    # A rubric of one reward writes no scores for the episode: that one is what the turns leave.
+    # A rubric of one reward writes no `scores`. Its value is the total less the turns' rewards.
     value = result["reward"]
     if value is not None:
         value -= sum(filter(None, result.get("turn_rewards", ())))
@@ -43,6 +44,13 @@ def ledger(result: Row, run_weights: Mapping[str, float]) -> list[Line]:
     return [*lines, Line(name, None, 1, {"value": value, "reason": result["reason"]})]
 
 
-def adds_up(lines: list[Line], reward: float | None) -> bool:
-    """False for a weighted row that was written before weights were recorded."""
-    return reward is None or math.isclose(sum(line.paid for line in lines), reward, abs_tol=1e-9)
+def paid_by_part(lines: list[Line]) -> dict[str, float]:
+    sums: dict[str, float] = defaultdict(float)
+    for line in lines:
+        sums[line.name] += line.paid
+    return sums
+
+
+def adds_up(lines: list[Line], reward: float) -> bool:
+    """False for a row that was weighted, but does not record its weights."""
+    return math.isclose(sum(line.paid for line in lines), reward, abs_tol=1e-9)

@@ -32,7 +32,7 @@ def write_report(
         raise SetupError(f"{out} is a folder; give a file's name")
     paths = [source] if isinstance(source, Path) else list(source)
     subjects = [Subject(path, name, by) for name, path in _named(paths).items()]
-    protect([own for subject in subjects for own in subject.sources], out)
+    protect([each for subject in subjects for each in subject.sources], out)
     check_breakdown(by, [row for subject in subjects for row in subject.first_rows])
     page = _page(_content(subjects, sample))
     with draft_of(out) as draft:
@@ -40,21 +40,22 @@ def write_report(
 
 
 def _named(paths: list[Path]) -> dict[str, Path]:
-    """Each by its name or, where two share one, by its path from the folder that holds them all."""
-    whole = {path.resolve(): path for path in paths}
-    if len({path.name for path in whole}) == len(whole):
-        return {path.name: given for path, given in whole.items()}
-    common = os.path.commonpath([path.parent for path in whole])
-    return {path.relative_to(common).as_posix(): given for path, given in whole.items()}
+    """Label each path by its name or, if two share one, by its path from their common folder."""
+    given = {path.resolve(): path for path in paths}
+    if len({path.name for path in given}) == len(given):
+        return {path.name: given[path] for path in given}
+    common = os.path.commonpath([path.parent for path in given])
+    return {path.relative_to(common).as_posix(): given[path] for path in given}
 
 
 def _content(subjects: list[Subject], room: int) -> Row:
+    """`room` is how many rows the page may show in all."""
     shown = [subject.overview() for subject in subjects]
     # The smallest come first, so that the room which they do not need goes to the others.
     ranked = sorted(zip(subjects, shown, strict=True), key=lambda pair: pair[1]["summary"]["rows"])
-    for done, (subject, own) in enumerate(ranked):
-        own["problems"] = subject.problems(room // (len(ranked) - done))
-        room -= sum(len(problem["rows"]) for problem in own["problems"])
+    for done, (subject, overview) in enumerate(ranked):
+        overview["problems"] = subject.problems(room // (len(ranked) - done))
+        room -= sum(len(problem["rows"]) for problem in overview["problems"])
     cutter = Cutter(shown)
     shown = cutter.cut_all(shown)
     return {"subjects": shown, "formulas": cutter.formulas, "shortened": cutter.shortened}

@@ -6,24 +6,25 @@ It is read twice: for the figures, which count every row, and then for the probl
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from markscheme.scoring import training_run
 from markscheme.scoring.intervals import GroupedMean
-from markscheme.scoring.reading.records import Row, encodable, get, label
+from markscheme.scoring.reading.records import SAMPLE_ROWS, Row, encodable, get, label
 from markscheme.scoring.reading.sources import find_sources
 from markscheme.scoring.report import charts
 from markscheme.scoring.report.episodes import shown_row
-from markscheme.scoring.report.ledger import Line, adds_up, ledger
+from markscheme.scoring.report.ledger import Line, ledger, paid_by_part
 from markscheme.scoring.report.sample import Sample
 from markscheme.scoring.scored import KEY, is_correct, read_scored
 from markscheme.scoring.statistics import Statistics, observe
 
 _FILE = f"{KEY}.file"
 _MODEL_COLUMNS = ("model", "model_name", "model_id", "checkpoint")
+_NO_INTERVALS = {"accuracy_interval": None, "reward_interval": None}
 
 
 class Subject:
@@ -32,20 +33,21 @@ class Subject:
         self.name, self.sources = name, find_sources(files)
         self._held_out = any(file.parent.name == "eval" for file in files)
         self._weights = training_run.weights(self._run) if self._run else {}
-        self.first_rows = [row for row, _ in islice(read_scored(self.sources), 200)]
+        self.first_rows = [row for row, _ in islice(read_scored(self.sources), SAMPLE_ROWS)]
         self._by = {f"by.{column}": column for column in by}
-        """Each breakdown's facet, and its column."""
+        """The column of each breakdown, by its facet: the name that the page filters rows by."""
         if any("file" in row[KEY] for row in self.first_rows):
             self._by["file"] = _FILE
-        named = (own for own in _MODEL_COLUMNS if any(own in row for row in self.first_rows))
-        self._labels = {f"by.{column}": column for column in named} | self._by
-        """With those, any column that names a model: each row shows its values."""
-        self._rewards, self._parts, self._sample = charts.Rewards(), _Parts(), Sample()
+        models = [name for name in _MODEL_COLUMNS if any(name in row for row in self.first_rows)]
+        self._labels = {f"by.{column}": column for column in models} | self._by
+        """The columns whose values each row shows: the breakdowns, and any that names a model."""
+        self._rewards, self._parts = charts.RewardHistogram(), charts.PartMeans()
+        self._sample = Sample()
 
     def overview(self) -> Row:
-        """The first reading."""
+        """The figures and charts, from a first pass over all the rows."""
         by = list(self._by.values())
-        statistics, mixed = Statistics(by), _Mixed(self._labels.values())
+        statistics, mixed = Statistics(by), _MixedColumns(self._labels.values())
         for row, result in self._rows():
             statistics.add([observe(row, result, by)])
             self._sample.add(result["group"], result["status"])
@@ -55,10 +57,11 @@ class Subject:
                 self._parts.add(ledger(result, self._weights), result["reward"])
         summary = statistics.summary()
         by_column, kinds = summary.pop("by", {}), summary.pop("kinds", {})
-        if self._run:  # its steps share problems, and describe no one model
-            slices = (own for values in (*by_column.values(), kinds) for own in values.values())
-            for figures in (summary, *slices):
-                figures.update(accuracy_interval=None, reward_interval=None)
+        if self._run:  # no interval holds, since its steps share problems and differ in the model
+            summary.update(_NO_INTERVALS)
+            for breakdown in (*by_column.values(), kinds):
+                for figures in breakdown.values():
+                    figures.update(_NO_INTERVALS)
         breakdowns = self._breakdowns(by_column, kinds)
         drawn = [charts.status_chart(summary["statuses"]), self._rewards.chart()]
         drawn += [self._parts.chart(), charts.pass_chart(summary.get("pass_at_k", {})), *breakdowns]
@@ -71,7 +74,7 @@ class Subject:
         }
 
     def problems(self, room: int) -> list[Row]:
-        """The second reading. A row's number is its place among all, whichever are shown."""
+        """The problems to show, with at most `room` rows in all. Call `overview` first."""
         chosen = self._sample.choose(room)
         found: dict[str, _Problem] = defaultdict(_Problem)
         for number, (row, result) in enumerate(self._rows(), 1):
@@ -80,15 +83,15 @@ class Subject:
                 problem.add(result)
                 if len(problem.rows) < chosen[result["group"]]:
                     lines = ledger(result, self._weights)
-                    own = {"number": number, "facets": self._facets(row, result, lines)}
-                    # Where weights were not recorded, some rows add up only by their zeros.
-                    own["adds_up"] = self._parts.weighted or "weights" in result
-                    problem.rows.append(own | shown_row(row, result, lines))
+                    shown = {"number": number, "facets": self._facets(row, result, lines)}
+                    # Not decided by this row's own sum, which zeros can make right by chance.
+                    shown["adds_up"] = self._parts.weighted or "weights" in result
+                    problem.rows.append(shown | shown_row(row, result, lines))
         return [problem.shown() for problem in found.values()]
 
     def _rows(self) -> Iterator[tuple[Row, Row]]:
         for row, result in read_scored(self.sources):
-            if self._run:  # every evaluation numbers its problems alike
+            if self._run:  # a problem has the same key at every step
                 result["group"] = f"{row.get('step')} {result['group']}"
             yield row, result
 
@@ -96,7 +99,7 @@ class Subject:
         if len(kinds) > 1:
             yield charts.breakdown_chart("kind", "kind", kinds)
         for facet, column in self._by.items():
-            yield charts.breakdown_chart(_spoken(column), facet, by[column])
+            yield charts.breakdown_chart(_display_name(column), facet, by[column])
 
     def _facets(self, row: Row, result: Row, lines: list[Line]) -> list[tuple[str, str]]:
         """What a row can be filtered by."""
@@ -109,7 +112,7 @@ class Subject:
             facets.append(("step", label(row["step"])))
         if _is_number(result["reward"]):
             facets.append(("reward", self._rewards.bin_of(result["reward"])))
-            facets += [("part", name) for name, paid in _paid(lines).items() if paid]
+            facets += [("part", name) for name, paid in paid_by_part(lines).items() if paid]
         return facets
 
     def _notes(self, summary: Row, mixed: list[str]) -> Iterator[str]:
@@ -120,7 +123,7 @@ class Subject:
                 note = "This run saved no episodes"
             yield f"{note}{training_run.if_unfinished(self._run)}."
         if mixed and "pass_at_k" in summary:
-            names = " and ".join(map(_spoken, mixed))
+            names = " and ".join(map(_display_name, mixed))
             yield (
                 "pass@k, the majority vote and each problem's mean pool samples that differ in "
                 f"{names}, so they do not describe any one of these."
@@ -147,28 +150,8 @@ class _Problem:
         }
 
 
-class _Parts:
-    """What each part adds to the mean reward."""
-
-    def __init__(self) -> None:
-        self._sums: dict[str, float] = defaultdict(float)
-        self._paying: Counter[str] = Counter()
-        self._rows, self.weighted = 0, True
-
-    def add(self, lines: list[Line], reward: float) -> None:
-        self._rows += 1
-        self.weighted &= adds_up(lines, reward)
-        for name, paid in _paid(lines).items():
-            self._sums[name] += paid
-            self._paying[name] += bool(paid)
-
-    def chart(self) -> Row:
-        means = {name: total / self._rows for name, total in self._sums.items()}
-        return charts.part_chart(means if len(means) > 1 else {}, self._paying, self.weighted)
-
-
-class _Mixed:
-    """Which of some columns differ among the samples of any one problem."""
+class _MixedColumns:
+    """Finds the columns, such as `model`, in which the samples of some problem differ."""
 
     def __init__(self, columns: Iterable[str]) -> None:
         self.columns: list[str] = []
@@ -182,16 +165,9 @@ class _Mixed:
                 del self._first[column]
 
 
-def _paid(lines: list[Line]) -> dict[str, float]:
-    sums: dict[str, float] = defaultdict(float)
-    for line in lines:
-        sums[line.name] += line.paid
-    return sums
-
-
 def _is_number(reward: float | None) -> bool:
     return reward is not None and math.isfinite(reward)
 
 
-def _spoken(column: str) -> str:
+def _display_name(column: str) -> str:
     return column.removeprefix(f"{KEY}.")

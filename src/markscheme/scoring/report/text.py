@@ -1,6 +1,7 @@
-"""Text cut into pieces, so that the page never counts characters: JavaScript counts them otherwise.
+"""Cut text into the pieces that the page draws.
 
-A piece is a string or one of these lists:
+The page is given pieces and no offsets, because JavaScript counts characters differently from
+Python. A piece is a string or one of these lists:
 
     ["formula", n]            the nth of `Cutter.formulas`
     ["mark", kind, text]      the answer, or the evidence that was paid for
@@ -12,17 +13,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
-from markscheme.scoring.report.formulas import Tree, delimited, is_bare_formula, typeset
+from markscheme.scoring.report.formulas import Formula, Tree, delimited, is_bare_formula, typeset
 
 Pieces: TypeAlias = list[Any]
 
 _PAGE_CHARS, _PAGE_FORMULAS = 20_000_000, 30_000
 """What one page holds, so that a browser opens it in about a second."""
 _LEAST_CHARS, _MAX_FORMULAS = 300, 400
-"""Of one text."""
+"""Bounds on one text's share of the page."""
 _HEAD, _TAIL, _AROUND_MARK = 700, 1200, 250
+"""The characters that are not folded away: at a text's start, at its end and beside a mark."""
 _SHORTEST_FOLD = 400
 _REST_OF_WORD = re.compile(r"\S{0,40}(?=\s)")
 
@@ -33,7 +37,8 @@ class Mark(NamedTuple):
     kind: str
 
 
-class Text(NamedTuple):
+@dataclass(frozen=True)
+class Text:
     """Text that waits to be cut, until it is known how much of it the page has room for."""
 
     text: str
@@ -42,6 +47,15 @@ class Text(NamedTuple):
     """Its formulas are typeset."""
     bare: bool = False
     """It may be one formula with no delimiters."""
+
+    @cached_property
+    def formulas(self) -> list[Formula]:
+        """Of a great many, only the first and the last."""
+        if self.bare and is_bare_formula(self.text):
+            return [(0, len(self.text), self.text)]
+        if not self.math:
+            return []
+        return _both_ends(list(delimited(self.text)), _MAX_FORMULAS // 2)
 
 
 class _Atom(NamedTuple):
@@ -65,15 +79,15 @@ class Cutter:
 
     def __init__(self, content: Any) -> None:
         texts = list(_texts_in(content))
-        lengths = [len(own.text) for own in texts]
-        counts = [min(len(_formulas_in(own)), _MAX_FORMULAS) for own in texts]
-        self._chars = max(_fair_share(lengths, _PAGE_CHARS), _LEAST_CHARS)
-        self._at_each_end = max(min(_fair_share(counts, _PAGE_FORMULAS), _MAX_FORMULAS) // 2, 1)
+        chars = _fair_share([len(each.text) for each in texts], _PAGE_CHARS)
+        formulas = _fair_share([len(each.formulas) for each in texts], _PAGE_FORMULAS)
+        self._max_chars = max(chars, _LEAST_CHARS)
+        self._formulas_at_each_end = max(formulas // 2, 1)
         self.formulas: list[tuple[str, Tree]] = []
         """Each one's source and tree, stored once however often it is written."""
         self.shortened = 0
         """How many texts lost a part."""
-        self._numbers: dict[str, int | None] = {}
+        self._indexes: dict[str, int | None] = {}
 
     def cut_all(self, value: Any) -> Any:
         """`value`, with pieces in place of each `Text` in it."""
@@ -85,11 +99,12 @@ class Cutter:
 
     def cut(self, given: Text) -> Pieces:
         text, atoms = given.text, self._atoms(given)
-        head, tail = min(_HEAD, self._chars // 3), min(_TAIL, 2 * self._chars // 3)
+        head, tail = min(_HEAD, self._max_chars // 3), min(_TAIL, 2 * self._max_chars // 3)
         shown = [(0, head), (len(text) - tail, len(text))]
         shown += [(mark.start - _AROUND_MARK, mark.end + _AROUND_MARK) for mark in given.marks]
         folds = list(_gaps(text, shown, atoms))
-        room = self._chars - len(text) + sum(end - start for start, end in folds)
+        # The folds share, first come first served, the room that the text in view leaves.
+        room = self._max_chars - len(text) + sum(end - start for start, end in folds)
         pieces, position, is_whole = [], 0, True
         for start, end in folds:
             kept = min(end, _boundary(text, start + room, atoms)) if room > 0 else start
@@ -101,7 +116,8 @@ class Cutter:
             pieces += _pieces(text, position, start, atoms)
             pieces += [["fold", kept - start, inner]] if kept > start else inner
             position = end
-        self.shortened += not is_whole
+        if not is_whole:
+            self.shortened += 1
         return pieces + _pieces(text, position, len(text), atoms)
 
     def _atoms(self, given: Text) -> list[_Atom]:
@@ -112,31 +128,28 @@ class Cutter:
             start = max(mark.start, atoms[-1].end) if atoms else mark.start
             if start < mark.end:
                 atoms.append(_Atom(start, mark.end, ["mark", mark.kind, text[start : mark.end]]))
-        if len(found := _formulas_in(given)) > 2 * self._at_each_end:
-            found = found[: self._at_each_end] + found[-self._at_each_end :]
-        for start, end, latex in found:
+        for start, end, latex in _both_ends(given.formulas, self._formulas_at_each_end):
             if not any(mark.start < end and start < mark.end for mark in given.marks):
-                if (number := self._number(text[start:end], latex)) is not None:
-                    atoms.append(_Atom(start, end, ["formula", number]))
+                if (index := self._formula_index(text[start:end], latex)) is not None:
+                    atoms.append(_Atom(start, end, ["formula", index]))
         return sorted(atoms)
 
-    def _number(self, source: str, latex: str) -> int | None:
-        if source not in self._numbers:
-            self._numbers[source] = None
+    def _formula_index(self, source: str, latex: str) -> int | None:
+        """Its place in `formulas`, or None if it cannot be typeset."""
+        if source not in self._indexes:
+            self._indexes[source] = None
             if tree := typeset(latex):
-                self._numbers[source] = len(self.formulas)
+                self._indexes[source] = len(self.formulas)
                 self.formulas.append((source, tree))
-        return self._numbers[source]
+        return self._indexes[source]
 
 
-def _formulas_in(given: Text) -> list[tuple[int, int, str]]:
-    if given.bare and is_bare_formula(given.text):
-        return [(0, len(given.text), given.text)]
-    return list(delimited(given.text)) if given.math else []
+def _both_ends(formulas: list[Formula], count: int) -> list[Formula]:
+    return formulas if len(formulas) <= 2 * count else formulas[:count] + formulas[-count:]
 
 
 def _fair_share(needs: list[int], room: int) -> int:
-    """The most that any one may have. The greatest give way first, and only if room runs out."""
+    """The highest cap on each need at which all fit in the room: 4, for 2, 5 and 9 in 10."""
     left = room
     for done, need in enumerate(sorted(needs)):
         if need > (share := left // (len(needs) - done)):

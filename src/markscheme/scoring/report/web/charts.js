@@ -66,7 +66,7 @@ function overview(subject) {
   );
 }
 
-const pen = (n) => ({ style: `color:var(--run${n % COLOURS})`, "stroke-dasharray": DASHES[n % DASHES.length] });
+const lineStyle = (n) => ({ style: `color:var(--run${n % COLOURS})`, "stroke-dasharray": DASHES[n % DASHES.length] });
 
 function curve(name) {
   const lines = data.subjects.map((subject) => subject.curves[name] ?? []);
@@ -80,7 +80,7 @@ function curve(name) {
   const label = (x, y, text, anchor) => svg("text", { x, y, "text-anchor": anchor }, text);
   const line = (points, n) => {
     const dots = points.length > 40 ? [] : points.map(place).map(([cx, cy]) => svg("circle", { cx, cy, r: 2 }));
-    return points.length && svg("g", pen(n), svg("polyline", { points: points.map(place).join(" ") }), dots);
+    return points.length && svg("g", lineStyle(n), svg("polyline", { points: points.map(place).join(" ") }), dots);
   };
   const picture = svg(
     "svg",
@@ -91,12 +91,12 @@ function curve(name) {
     label(56, 117, `step ${first}`, "start"),
     label(310, 117, String(last), "end"),
   );
-  const ends = lines.map((points, n) => points.length && key(n, `ends at ${number(points.at(-1)[1])}`));
+  const ends = lines.map((points, n) => points.length && legendKey(n, `ends at ${number(points.at(-1)[1])}`));
   return div("plot", html("h3", {}, name), picture, div("keys", ends));
 }
 
-function key(n, text) {
-  const stroke = svg("svg", { viewBox: "0 0 24 8", "aria-label": data.subjects[n].name, ...pen(n) }, svg("polyline", { points: "0,4 24,4" }));
+function legendKey(n, text) {
+  const stroke = svg("svg", { viewBox: "0 0 24 8", "aria-label": data.subjects[n].name, ...lineStyle(n) }, svg("polyline", { points: "0,4 24,4" }));
   return span("key", several && stroke, text);
 }
 
@@ -105,7 +105,7 @@ function curves() {
   const others = names.filter((name) => !MAIN_CURVES.includes(name));
   const rest = html("details", {}, html("summary", {}, "Every other metric"));
   rest.addEventListener("toggle", () => rest.append(div("plots", others.map(curve))), { once: true });
-  const legend = data.subjects.map((subject, n) => Object.keys(subject.curves).length && key(n, subject.name));
+  const legend = data.subjects.map((subject, n) => Object.keys(subject.curves).length && legendKey(n, subject.name));
   const main = MAIN_CURVES.filter((name) => names.includes(name));
   return div("", several && div("keys legend", legend), div("plots", main.map(curve)), others.length && rest);
 }

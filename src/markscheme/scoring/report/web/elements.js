@@ -53,19 +53,19 @@ const plain = (pieces) => each(pieces, "text").join("");
 const rich = (pieces) => each(pieces, "element");
 
 function fold(length, pieces) {
-  if (sought()?.test(plain(pieces))) return rich(pieces);
+  if (searchPattern()?.test(plain(pieces))) return rich(pieces);
   const unfold = (element) => {
     // From a tabindex of -1 within <details>, Chromium's Tab goes back to the row's first link.
     const text = html("span", { tabindex: 0 }, rich(pieces));
     element.replaceWith(text);
     text.focus({ preventScroll: true });
-    finish();
+    afterDrawing();
   };
   return button({ class: "fold" }, unfold, `Show ${whole(length)} more characters`);
 }
 
-// What can be done only once text is in the page.
-function finish() {
+// The steps that need the text to be in the page: fitting formulas, and highlighting the search.
+function afterDrawing() {
   // A formula cannot break across lines, and its source can.
   const formulas = [...document.querySelectorAll(".formula")];
   for (const formula of formulas) formula.classList.remove("wide");
@@ -75,7 +75,7 @@ function finish() {
 }
 
 function foundRanges() {
-  const [pattern, ranges] = [sought("g"), []];
+  const [pattern, ranges] = [searchPattern("g"), []];
   for (const episode of pattern ? document.querySelectorAll(".episode") : []) {
     const walker = document.createTreeWalker(episode, NodeFilter.SHOW_TEXT);
     while (walker.nextNode() && ranges.length < 2000) {

@@ -23,11 +23,13 @@ function described(row) {
 const facetText = (name, value) => `${name.replace(/^by\./, "")}: ${value || "(none)"}`;
 
 function callBlock({ call, result, problem, failed }) {
+  let outcome = "no result";
+  if (result) outcome = failed ? "error " : "result ";
   return div(
     "tool",
     html("div", {}, html("small", {}, "call "), html("b", {}, rich(call))),
     problem && warning(`Malformed: ${problem}`),
-    html("div", {}, html("small", {}, !result ? "no result" : failed ? "error " : "result "), result && rich(result)),
+    html("div", {}, html("small", {}, outcome), result && rich(result)),
   );
 }
 

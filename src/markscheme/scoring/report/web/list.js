@@ -18,7 +18,7 @@ const problems = data.subjects.flatMap((subject, n) =>
 const rows = problems.flatMap((problem) => problem.rows);
 rows.sort((a, b) => a.place[0] - b.place[0] || a.place[1] - b.place[1]);
 
-// An order is a field of the items, with the words for it.
+// `orders` has the fields that a view can be sorted by, each with its name in the menu.
 const VIEWS = {
   row: {
     orders: { reward: "reward", advantage: "advantage", length: "length" },
@@ -89,12 +89,12 @@ function groupBody(problem) {
 }
 
 function matching() {
-  const [wanted, pattern] = [filters(), sought()];
+  const [wanted, pattern] = [filters(), searchPattern()];
   const has = (row) => wanted.every(([name, value]) => row.facets.some((own) => own[0] === name && own[1] === value));
   return rows.filter((row) => has(row) && (!pattern || pattern.test((row.text ??= searchable(row)))));
 }
 
-// Whatever has no value comes last, both ways round.
+// Items with no value come last, whether the order rises or falls.
 function sorted(items) {
   const order = state.get("sort") ?? "";
   const [name, sign] = order.startsWith("-") ? [order.slice(1), -1] : [order, 1];
@@ -175,7 +175,7 @@ function render() {
   }
   document.body.classList.toggle("as-source", ($("latex").checked = state.has("latex")));
   openAsAddressed();
-  finish();
+  afterDrawing();
 }
 
 function showList() {
@@ -183,8 +183,8 @@ function showList() {
   $("controls").scrollIntoView();
 }
 
-// After a link, Back or a reload. It returns what the address has open.
-function arrive() {
+// Draw the page after a link, Back or a reload. Scroll to what the address has open, and return that.
+function followAddress() {
   render();
   const target = OPENED.flatMap((name) => state.getAll(name).reverse().map((id) => drawn(name, id))).find(Boolean);
   target?.firstChild.focus({ preventScroll: true });
@@ -225,7 +225,7 @@ for (const tab of document.querySelectorAll("nav button")) {
 for (const [id, direction] of [["earlier", -1], ["more", 1]]) {
   $(id).addEventListener("click", () => {
     extend(direction).firstChild.focus();
-    finish();
+    afterDrawing();
   });
 }
 // One search is one step of the history, however many letters it took.
@@ -233,8 +233,8 @@ $("search").addEventListener("input", () => relist({ search: $("search").value |
 $("latex").addEventListener("change", () => go({ latex: $("latex").checked ? "source" : null }));
 $("controls").addEventListener("submit", (event) => event.preventDefault());
 $("skip").addEventListener("click", showList);
-addEventListener("resize", finish);
+addEventListener("resize", afterDrawing);
 // The browser would put the scroll back where it was before the list was drawn again.
 history.scrollRestoration = "manual";
-addEventListener("popstate", arrive);
-if (!arrive() && state.size) showList();
+addEventListener("popstate", followAddress);
+if (!followAddress() && state.size) showList();

@@ -27,7 +27,7 @@ function toggle(name, id) {
   go({ [name]: state.has(name, id) ? others : [...others, id] });
 }
 
-function sought(flags = "") {
+function searchPattern(flags = "") {
   const words = state.get("search");
   return words ? new RegExp(words.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"), `iu${flags}`) : null;
 }
