@@ -180,7 +180,7 @@ def test_an_archive_beside_plain_files_is_not_counted_again(save, score, tmp_pat
         ({"output": WORKED, "label": "1", "gt_answer": "4"}, "'label' or 'gt_answer'"),
     ],
 )
-def test_a_column_of_an_unusual_name_is_a_rival(save, score, row, rivals):
+def test_a_likely_column_of_an_unusual_name_asks_for_a_flag(save, score, row, rivals):
     with pytest.raises(SetupError, match=rivals):
         score(save([row]))
 
@@ -194,11 +194,11 @@ def test_a_column_of_an_unusual_name_is_a_rival(save, score, row, rivals):
         {"gold_passage": "Some arithmetic.", "true_answer": "4.0"},
     ],
 )
-def test_and_these_are_none(save, score, extra):
+def test_verdicts_extracts_and_notes_ask_for_no_flag(save, score, extra):
     assert score(save([{"response": WORKED, "answer": "4"} | extra])).statuses == ["correct"]
 
 
-def test_a_setting_is_no_response(save, score):
+def test_a_constant_column_is_not_taken_for_the_response(save, score):
     rows = [plain(n, x) | {"output_format": "Answer with one letter"} for n, x in enumerate("BA")]
     assert score(save(rows)).statuses == ["correct", "incorrect"]
 

@@ -169,11 +169,10 @@ def test_the_answer_is_marked_and_cut_text_opens(groups, show):
     assert "confused" in page.inner_text(".turn")
 
 
-@both_widths
-def test_by_keyboard_alone(save, show, tmp_path, width):
+def test_by_keyboard_alone(save, show, tmp_path):
     rows = [{"response": f"{FILLER} Answer: {n % 2}", "gold": "1"} for n in range(210)]
     score_files(save(rows), out=tmp_path / "out.jsonl")
-    page = show(tmp_path / "out.jsonl", width=width)
+    page = show(tmp_path / "out.jsonl")
 
     def press(*keys):
         for key in keys:

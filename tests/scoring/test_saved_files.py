@@ -47,9 +47,7 @@ SAVINGS = {
 
 
 @pytest.mark.parametrize("saving", SAVINGS)
-@pytest.mark.parametrize(
-    ("name", "text"), [("a.jsonl", LINES), ("a.csv", table()), ("a.tsv", table("\t"))]
-)
+@pytest.mark.parametrize(("name", "text"), [("a.jsonl", LINES), ("a.csv", table())])
 def test_encodings_and_line_ends(save, saving, name, text):
     read = episodes(save(SAVINGS[saving](text), name))
     assert [(e.prompt, e.reply.replace("\r", ""), e.gold) for e in read] == ROWS
@@ -59,6 +57,7 @@ def test_encodings_and_line_ends(save, saving, name, text):
     "text",
     [
         table(";"),
+        table("\t"),
         table(", "),
         "sep=;\n" + table(";"),
         table(header="Question RESPONSE Gold-Answer"),
@@ -105,7 +104,7 @@ def test_numbers_between_semicolons(save, golds, read):
 
 
 @pytest.mark.parametrize("rows", ["0,125;0,125\n1,125;1,125", "1.200;1.200\nIt is 2.5;2,5"])
-def test_a_response_that_repeats_its_gold_is_read_as_that_is(save, score, rows):
+def test_a_response_that_repeats_its_gold_is_read_the_same_way(save, score, rows):
     assert score(save(f"response;gold\n{rows}", "a.csv")).statuses == ["correct"] * 2
 
 
