@@ -11,7 +11,7 @@ from math_verify import parse, verify
 from markscheme import Rubric
 from markscheme.background import wait_for
 from markscheme.rewards import Function
-from markscheme.rewards.signals import uses_signals
+from markscheme.rewards.function_signals import uses_signals
 from markscheme.scoring import score_files
 
 

@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from markscheme.background import unheard
-from markscheme.judges.budget import MOST, ROOMY, USUAL, Budget
 from markscheme.judges.cache import Cache, default_path
 from markscheme.judges.failures import RejectedError, TooLongError
 from markscheme.judges.model import Model
 from markscheme.judges.parameters import is_about_budget
 from markscheme.judges.rejections import Rejections
-from markscheme.judges.traffic import Traffic
+from markscheme.judges.scheduler import Traffic
+from markscheme.judges.token_budget import MOST, ROOMY, USUAL, Budget
 from markscheme.judges.transport import Transport
 from markscheme.judges.truncation import was_cut
 from markscheme.types import SetupError

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from markscheme.judges.echoes import holds_sentence, holds_text, holds_verdict, plain
+from markscheme.judges.planted_verdicts import holds_sentence, holds_text, holds_verdict, plain
 from markscheme.judges.prose import Verdicts, canonical, stated_in
 from markscheme.parsers.replies import open_thought, spoken, thoughts
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from markscheme.judges.failures import RejectedError, UnjudgeableError
 from markscheme.judges.parameters import is_about_effort
-from markscheme.judges.traffic import Traffic
+from markscheme.judges.scheduler import Traffic
 from markscheme.judges.transport import RERUN
 from markscheme.types import SetupError
 

@@ -21,7 +21,7 @@ from markscheme.judges.failures import (
 )
 from markscheme.judges.model import Model
 from markscheme.judges.parameters import WARNINGS, adapted, refusal_in
-from markscheme.judges.traffic import Traffic
+from markscheme.judges.scheduler import Traffic
 from markscheme.types import OutageError, SetupError
 
 RERUN = "A rerun goes on from the verdicts in the cache."

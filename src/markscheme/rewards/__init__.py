@@ -15,28 +15,18 @@ from markscheme.rewards.calibrated import Calibrated
 from markscheme.rewards.calls import Calls
 from markscheme.rewards.code import CodeAnswer
 from markscheme.rewards.combine import ByColumn, FirstOf
-from markscheme.rewards.compared import GroupJudge, PairwiseJudge
 from markscheme.rewards.diffs import MinimalDiff
 from markscheme.rewards.fitted import FittedJudge
 from markscheme.rewards.format import JsonSchema, OneBox, TagFormat
 from markscheme.rewards.function import Function
 from markscheme.rewards.hybrid import judge_usage
 from markscheme.rewards.instructions import Instructions
-from markscheme.rewards.judged import (
-    ChecklistJudge,
-    Criterion,
-    ReferenceJudge,
-    RewardModel,
-    TurnJudge,
-)
+from markscheme.rewards.judged import ChecklistJudge, Criterion, ReferenceJudge, TurnJudge
+from markscheme.rewards.judged_groups import GroupJudge, PairwiseJudge
 from markscheme.rewards.kinds import ByKind
-from markscheme.rewards.restraint import (
-    BudgetCeiling,
-    BudgetTarget,
-    Overlong,
-    Repetition,
-    TokenCost,
-)
+from markscheme.rewards.length import BudgetCeiling, BudgetTarget, Overlong, TokenCost
+from markscheme.rewards.repetition import Repetition
+from markscheme.rewards.reward_model import RewardModel
 from markscheme.rewards.sql import SqlAnswer
 from markscheme.rewards.tool_use import (
     BadCall,

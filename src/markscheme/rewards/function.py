@@ -26,9 +26,9 @@ from markscheme.background import (
 )
 from markscheme.rewards.base import FAILURES, Level, Reward, Scores, Supplied, as_score
 from markscheme.rewards.columns import ENV, SCORES
-from markscheme.rewards.forms import Arguments, Form, TrlForm, form_of
+from markscheme.rewards.function_signals import uses_signals
+from markscheme.rewards.function_signatures import Arguments, Form, TrlForm, form_of
 from markscheme.rewards.groups import in_sets
-from markscheme.rewards.signals import uses_signals
 from markscheme.settings import settings
 from markscheme.tools.lane import lane_of
 from markscheme.types import Episode, OutageError, Score, SetupError

@@ -12,18 +12,17 @@ from pydantic import Field
 
 from markscheme.background import gather
 from markscheme.checkers.text.aliases import aliases_of
-from markscheme.judges.asking import Judge, Judgment
 from markscheme.judges.failures import UnjudgeableError
+from markscheme.judges.judge import Judge, Judgment
 from markscheme.judges.model import Model
-from markscheme.judges.prompts import YES_NO, Question, Section, asked, defused, scale, transcript
-from markscheme.judges.reward_model import probability_of
+from markscheme.judges.prompts import YES_NO, Question, Section, asked, scale, transcript
 from markscheme.limits import MAX_LENGTH, LimitError, limited
 from markscheme.parsers.answers.final import last_mark
 from markscheme.parsers.answers.found import Wanted
 from markscheme.parsers.answers.gold import BadGoldError, gold_text
 from markscheme.parsers.answers.normal import normalised, without_styling
 from markscheme.parsers.answers.reader import read_answer
-from markscheme.parsers.replies import NoAnswerError, after_thinking, whole_reply
+from markscheme.parsers.replies import NoAnswerError, after_thinking
 from markscheme.rewards.answers import ReadsAnswer
 from markscheme.rewards.base import Level, Reward, Scores
 from markscheme.settings import settings
@@ -262,26 +261,3 @@ class TurnJudge(Judged):
         sections = [(f"earlier_{title}", text) for title, text in earlier] + latest
         task = f"Judge only the latest turn, which is not marked as earlier. {self.question}"
         return judged(await self.judge.ask(Question(task, [*asked(episode), *sections], YES_NO)))
-
-
-@settings
-class RewardModel(Reward):
-    """A local Hugging Face sequence classifier's score, from 0 to 1. Needs the `train` extra."""
-
-    model: str
-    device: str = "cpu"
-
-    @property
-    def loads_model(self) -> bool:
-        return True
-
-    def score(self, episode: Episode) -> Score:
-        try:
-            if not (reply := whole_reply(episode.reply, episode.thinking).strip()):
-                raise NoAnswerError("the response is empty")
-            value = probability_of(self.model, self.device, episode, defused(reply))
-        except NoAnswerError as error:
-            return Score(self.worst, str(error), failed=True)
-        except UnjudgeableError as error:
-            return Score(self.worst, str(error), failed=True, by="judge")
-        return Score(value, f"{self.model} gives {value:.3f}", by="judge", pass_mark=0.5)

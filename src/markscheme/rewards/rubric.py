@@ -12,8 +12,8 @@ from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.parsers.transcripts.formats import ToolTags
 from markscheme.rewards.base import Level, Reward, Scores
 from markscheme.rewards.columns import SCORES, missing, read_by, scored, unsupplied
+from markscheme.rewards.episode_scores import Sheet
 from markscheme.rewards.function import Function
-from markscheme.rewards.sheet import Sheet
 from markscheme.rewards.steps import headline, with_steps
 from markscheme.settings import check_known
 from markscheme.types import Episode, Marks, Score, SetupError

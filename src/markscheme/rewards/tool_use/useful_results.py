@@ -3,85 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Annotated, ClassVar, TypeAlias
-
-from pydantic import Field
+from typing import TypeAlias
 
 from markscheme.checkers.text.aliases import aliases_of
 from markscheme.checkers.text.verify import mentions_gold
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.transcripts.conversation import asked_chat
 from markscheme.rewards.base import Reward
-from markscheme.rewards.evidence import ABSENT, MAX_READ, find_evidence, find_mention
-from markscheme.rewards.sameness import gists, leaves
-from markscheme.rewards.working import Working
+from markscheme.rewards.tool_use.calls import NO_CALL, require_real_results
+from markscheme.rewards.tool_use.evidence import ABSENT, MAX_READ, find_evidence, find_mention
+from markscheme.rewards.tool_use.provenance import Working
+from markscheme.rewards.tool_use.repeated_calls import leaves
 from markscheme.settings import settings
 from markscheme.types import Episode, Score, Turn
 
 _Paid: TypeAlias = tuple[int, int, int] | str
 """A turn's `Score.evidence`, or else why it has none."""
 
-_NO_CALL = Score(0.0, "no call")
 _MAX_RESULT = 200_000
 """Characters of a result that are searched under `allow_supplied`."""
 _TOO_COMMON = {"yes", "no", "true", "false"}
-
-
-class UnverifiedResultsError(ValueError):
-    def __init__(self) -> None:
-        super().__init__(
-            "in flat text the model could have written the tool results itself; "
-            "pass tool_spans, or set trust_results"
-        )
-
-
-@settings
-class CallWellFormed(Reward):
-    """1 for a turn whose calls can all be read, and which forges no result."""
-
-    once: bool = True
-    """Pay the first such turn only, so that more calls earn no more."""
-
-    def score_turns(self, episode: Episode) -> Iterator[Score]:
-        paid = False
-        for turn in episode.turns:
-            if fault := self.fault(turn, episode):
-                yield Score(0.0, fault)
-            elif not turn.calls:
-                yield _NO_CALL
-            else:
-                yield Score(0.0, "an earlier turn was paid") if paid else Score(1.0, "a good call")
-                paid = self.once
-
-    def fault(self, turn: Turn, episode: Episode) -> str:
-        return _malformation(turn)
-
-
-def _malformation(turn: Turn) -> str:
-    if turn.forged:
-        return "the model wrote a tool result itself"
-    return next((call.problem for call in turn.calls if call.problem), "")
-
-
-@settings
-class CallRan(CallWellFormed):
-    """1 for a turn whose calls all ran without error. Alone, it teaches a dummy call."""
-
-    def fault(self, turn: Turn, episode: Episode) -> str:
-        _require_real_results(episode)
-        broken = (call.name for call in turn.calls if call.result is None or call.failed)
-        return _malformation(turn) or next((f"{name} did not run cleanly" for name in broken), "")
-
-
-@settings
-class BadCall(Reward):
-    """-1 for each turn with a malformed call or a forged result."""
-
-    bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
-
-    def score_turns(self, episode: Episode) -> Iterator[Score]:
-        for fault in map(_malformation, episode.turns):
-            yield Score(-1.0, fault) if fault else Score(0.0, "nothing is malformed")
 
 
 @settings
@@ -102,7 +43,7 @@ class ResultUseful(Reward):
         return True
 
     def score_turns(self, episode: Episode) -> Iterator[Score]:
-        _require_real_results(episode)
+        require_real_results(episode)
         try:
             gold = [alias for alias in aliases_of(episode.gold) if alias.lower() not in _TOO_COMMON]
         except BadGoldError as error:
@@ -112,7 +53,7 @@ class ResultUseful(Reward):
         finds = (_mentions if self.allow_supplied else _discoveries)(episode, gold)
         for turn in episode.turns:
             if not turn.calls:
-                yield _NO_CALL
+                yield NO_CALL
             elif isinstance(found := spent or next(finds), str):
                 yield Score(0.0, found)
             else:
@@ -185,50 +126,3 @@ def _looked_up(results: dict[int, str], gold: list[str], topic: set[str], query:
     while start > (length := len(results[call := next(calls)])):
         start, end = start - length - 1, end - length - 1
     return call, start, min(end, length)
-
-
-def _require_real_results(episode: Episode) -> None:
-    if not episode.results_verified:
-        if any(call.result is not None for turn in episode.turns for call in turn.calls):
-            raise UnverifiedResultsError
-
-
-@settings
-class RepeatedCall(Reward):
-    """-1 for a turn that repeats a call that had worked, however its prose is punctuated."""
-
-    bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
-
-    def score_turns(self, episode: Episode) -> Iterator[Score]:
-        made: set[tuple[str, ...]] = set()
-        made_bare: set[tuple[str, ...]] = set()
-        for turn in episode.turns:
-            repeated = False
-            for call in turn.calls:
-                # Adding or dropping a lone sign asks nothing new. Changing one does: a + b, a * b.
-                whole, bare = gists(call)
-                repeated |= whole in made or bare in made or whole in made_bare
-                if not call.failed:
-                    made.add(whole)
-                    made_bare.add(bare)
-            yield (
-                Score(-1.0, "repeats an earlier call")
-                if repeated
-                else Score(0.0, "nothing repeats")
-            )
-
-
-@settings
-class CallCost(Reward):
-    """Minus `cost` for each call past the free ones, down to -1."""
-
-    cost: Annotated[float, Field(gt=0)] = 0.05
-    free: Annotated[int, Field(ge=0)] = 0
-    scale_by: str = "answer"
-    """A bare cost teaches doing nothing, so by default only success is charged."""
-
-    bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
-
-    def score(self, episode: Episode) -> Score:
-        calls = sum(len(turn.calls) for turn in episode.turns)
-        return Score(max(self.cost * min(self.free - calls, 0), -1.0), f"calls made: {calls}")

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from markscheme.lazy import regex
 from markscheme.parsers.visible import visible
-from markscheme.types import ToolCall
+from markscheme.rewards.base import Reward
+from markscheme.settings import settings
+from markscheme.types import Episode, Score, ToolCall
 
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _EDGE = regex(
@@ -21,6 +23,31 @@ _COMMAS = regex(r"(?<![\d, ])[, ]+|(?<=\d)(?![, ]{1,40}\d)[, ]{1,40}|^[, ]+")
 """Only between two numbers does a comma change the sense."""
 _LETTER = regex(r"[^\W\d_]")
 _SPACE_AT_A_SIGN = regex(r"(?<!\d) | (?!\d)")
+
+
+@settings
+class RepeatedCall(Reward):
+    """-1 for a turn that repeats a call that had worked, however its prose is punctuated."""
+
+    bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
+
+    def score_turns(self, episode: Episode) -> Iterator[Score]:
+        made: set[tuple[str, ...]] = set()
+        made_bare: set[tuple[str, ...]] = set()
+        for turn in episode.turns:
+            repeated = False
+            for call in turn.calls:
+                # Adding or dropping a lone sign asks nothing new. Changing one does: a + b, a * b.
+                whole, bare = gists(call)
+                repeated |= whole in made or bare in made or whole in made_bare
+                if not call.failed:
+                    made.add(whole)
+                    made_bare.add(bare)
+            yield (
+                Score(-1.0, "repeats an earlier call")
+                if repeated
+                else Score(0.0, "nothing repeats")
+            )
 
 
 def leaves(value: Any, names: bool = True) -> Iterator[str]:

@@ -11,7 +11,7 @@ from typing import Annotated
 from pydantic import Field
 
 from markscheme.background import gather
-from markscheme.judges.asking import Judgment
+from markscheme.judges.judge import Judgment
 from markscheme.judges.prompts import A_OR_B, Question, Section, asked, scale
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.rewards.base import Scores

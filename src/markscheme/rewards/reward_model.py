@@ -7,9 +7,35 @@ from typing import Any
 
 from markscheme.judges.classifiers import RUNNING, load_trained, token_limit
 from markscheme.judges.failures import UnjudgeableError
+from markscheme.judges.prompts import defused
+from markscheme.parsers.replies import NoAnswerError, whole_reply
 from markscheme.parsers.transcripts.conversation import asked_chat
-from markscheme.settings import require
-from markscheme.types import Episode
+from markscheme.rewards.base import Reward
+from markscheme.settings import require, settings
+from markscheme.types import Episode, Score
+
+
+@settings
+class RewardModel(Reward):
+    """A local Hugging Face sequence classifier's score, from 0 to 1. Needs the `train` extra."""
+
+    model: str
+    device: str = "cpu"
+
+    @property
+    def loads_model(self) -> bool:
+        return True
+
+    def score(self, episode: Episode) -> Score:
+        try:
+            if not (reply := whole_reply(episode.reply, episode.thinking).strip()):
+                raise NoAnswerError("the response is empty")
+            value = probability_of(self.model, self.device, episode, defused(reply))
+        except NoAnswerError as error:
+            return Score(self.worst, str(error), failed=True)
+        except UnjudgeableError as error:
+            return Score(self.worst, str(error), failed=True, by="judge")
+        return Score(value, f"{self.model} gives {value:.3f}", by="judge", pass_mark=0.5)
 
 
 def probability_of(name: str, device: str, episode: Episode, response: str) -> float:

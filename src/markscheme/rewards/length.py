@@ -10,7 +10,6 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from markscheme.rewards.base import Reward
-from markscheme.rewards.loops import repeated_share
 from markscheme.settings import settings
 from markscheme.types import Episode, OutageError, Score
 
@@ -101,18 +100,3 @@ class Overlong(LengthPenalty):
     def penalty(self, tokens: int, episode: Episode) -> float:
         buffer = min(self.buffer, self.limit)
         return (tokens - self.limit + buffer) / buffer
-
-
-@settings
-class Repetition(Reward):
-    """Minus the share of runs of `words` words that the model had already written."""
-
-    words: Count = 8
-    free: Annotated[float, Field(ge=0, lt=1)] = 0.1
-    """The share that costs nothing, since working restates itself."""
-
-    bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
-
-    def score(self, episode: Episode) -> Score:
-        share = repeated_share(episode.text, self.words)
-        return Score(min(self.free - share, 0.0) / (1 - self.free), f"{share:.0%} is repeated")

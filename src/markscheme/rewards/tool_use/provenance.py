@@ -14,8 +14,8 @@ from markscheme.checkers.text.verify import mentions_gold
 from markscheme.checkers.text.words import split_words
 from markscheme.lazy import regex
 from markscheme.parsers.visible import visible
-from markscheme.rewards.evidence import topic_of
-from markscheme.rewards.sameness import leaves
+from markscheme.rewards.tool_use.evidence import topic_of
+from markscheme.rewards.tool_use.repeated_calls import leaves
 from markscheme.types import ToolCall
 
 _MAX_QUERY = 200_000

@@ -4,9 +4,15 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from typing import Annotated, ClassVar
+
+from pydantic import Field
 
 from markscheme.lazy import regex
 from markscheme.parsers.visible import visible
+from markscheme.rewards.base import Reward
+from markscheme.settings import settings
+from markscheme.types import Episode, Score
 
 _UNSPACED = "\u3040-\u9fff"
 _HAS_UNSPACED = regex(f"[{_UNSPACED}]")
@@ -23,6 +29,21 @@ _ROUNDS = 64
 """Fewer may be honest work that goes through its cases."""
 _REACH = 8
 """How many numbers apart a counter's values may stand, and how many words from prose."""
+
+
+@settings
+class Repetition(Reward):
+    """Minus the share of runs of `words` words that the model had already written."""
+
+    words: Annotated[int, Field(gt=0)] = 8
+    free: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    """The share that costs nothing, since working restates itself."""
+
+    bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
+
+    def score(self, episode: Episode) -> Score:
+        share = repeated_share(episode.text, self.words)
+        return Score(min(self.free - share, 0.0) / (1 - self.free), f"{share:.0%} is repeated")
 
 
 def repeated_share(text: str, length: int) -> float:
