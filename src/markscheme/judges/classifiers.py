@@ -1,4 +1,4 @@
-"""Local Hugging Face models with a classification head: loading one, and its limit."""
+"""Load local Hugging Face models that have a classification head."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ def load_trained(name: str, device: str) -> tuple[Any, Any]:
 
 @lru_cache(maxsize=16)
 def _trained(name: str, device: str, written: int) -> tuple[Any, Any]:
+    """`written` serves only as part of the cache's key."""
     tokenizer, model, untrained = load(name, device)
     if untrained:
         raise SetupError(f"{name} has no trained classification head, so its scores would be noise")
@@ -29,7 +30,7 @@ def _trained(name: str, device: str, written: int) -> tuple[Any, Any]:
 
 
 def load(name: str, device: str, **options: Any) -> tuple[Any, Any, set[str]]:
-    """Also the names of the weights that the checkpoint lacks."""
+    """The tokenizer, the model, and the names of the weights that the checkpoint lacks."""
     require("torch", "train")
     transformers = require("transformers", "train")
     if name.startswith((".", "/", "~")) and not Path(name).is_dir():

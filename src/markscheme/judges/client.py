@@ -1,4 +1,7 @@
-"""One client for each model: bounded, merged, cached and accounted for."""
+"""The client of one chat model: it caches verdicts, merges equal requests and counts the cost.
+
+A request goes Client -> Rejections -> Transport -> Connection, in one of the Scheduler's slots.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ from markscheme.judges.failures import RejectedError, TooLongError
 from markscheme.judges.model import Model
 from markscheme.judges.parameters import is_about_budget
 from markscheme.judges.rejections import Rejections
-from markscheme.judges.scheduler import Traffic
+from markscheme.judges.scheduler import Scheduler
 from markscheme.judges.token_budget import MOST, ROOMY, USUAL, Budget
 from markscheme.judges.transport import Transport
 from markscheme.judges.truncation import was_cut
@@ -27,6 +30,8 @@ from markscheme.types import SetupError
 
 @dataclass
 class Usage:
+    """What a model has been asked. `cached` counts the verdicts that needed no call."""
+
     calls: int = 0
     cached: int = 0
     input_tokens: int = 0
@@ -39,12 +44,12 @@ class Client:
 
     def __init__(self, model: Model) -> None:
         self.model, self.usage = model, Usage()
-        self._traffic = Traffic(model.concurrency)
-        self._transport = Transport(model, self._traffic)
-        self._rejections = Rejections(self._traffic, self._send)
+        self._scheduler = Scheduler(model.concurrency)
+        self._transport = Transport(model, self._scheduler)
+        self._rejections = Rejections(self._scheduler, self._send)
         self._first_budget = ROOMY if model.reasoning_effort else USUAL
         self._in_flight: dict[str, asyncio.Task[Any]] = {}
-        self._waiting: dict[str, int] = {}
+        self._waiters: dict[str, int] = {}
         path = Path(model.cache).expanduser() if isinstance(model.cache, str) else default_path()
         self._cache = Cache(path) if model.cache else None
 
@@ -52,13 +57,14 @@ class Client:
         """The first choice of one chat completion. `max_tokens`, here or on the model, is a cap."""
         cap = options.pop("max_tokens", None) or self.model.max_tokens
         request = {"messages": messages, "reasoning_effort": self.model.reasoning_effort, **options}
-        return await self._traffic.in_turn(partial(self._within_budget, request, cap))
+        return await self._scheduler.run(partial(self._within_budget, request, cap))
 
     def warn(self, text: str) -> None:
-        """Once for each text, which follows the model's name."""
+        """Warn, with the model's name before `text`, and only once for each text."""
         self._transport.warn(text)
 
     async def _within_budget(self, request: dict[str, Any], cap: int | None) -> dict[str, Any]:
+        """Send the request, changing `max_tokens` until the server takes it and the reply fits."""
         most = cap or (MOST if self.model.reasoning_effort else ROOMY)
         budget, cut_off = Budget(cap or self._first_budget, most), None
         while True:
@@ -116,7 +122,10 @@ class Client:
         self.usage.cost += cost or 0.0
 
     async def once(self, request: object, work: Callable[[], Awaitable[Any]]) -> Any:
-        """The result of `work`, unless the same request is cached or under way."""
+        """The result of `work`, from the cache or from an equal request in flight if there is one.
+
+        The key is a stored format: if it changes, users pay again for every verdict.
+        """
         model = self.model
         url = model.url or os.environ.get("OPENAI_BASE_URL")
         identity = [model.name, url, model.reasoning_effort, model.max_tokens, request]
@@ -125,19 +134,19 @@ class Client:
             self.usage.cached += 1
             return found
         if key not in self._in_flight:
-            self._in_flight[key] = asyncio.create_task(self._and_keep(key, work))
+            self._in_flight[key] = asyncio.create_task(self._run_and_cache(key, work))
         task = self._in_flight[key]
-        self._waiting[key] = self._waiting.get(key, 0) + 1
+        self._waiters[key] = self._waiters.get(key, 0) + 1
         try:
             return await asyncio.shield(task)
         finally:
-            self._waiting[key] -= 1
-            if not self._waiting[key]:  # the last to leave, even by cancellation, ends the work
-                del self._waiting[key], self._in_flight[key]
+            self._waiters[key] -= 1
+            if not self._waiters[key]:  # the last to leave, even by cancellation, ends the work
+                del self._waiters[key], self._in_flight[key]
                 task.cancel()
                 task.add_done_callback(unheard)
 
-    async def _and_keep(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any:
+    async def _run_and_cache(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any:
         result = await work()
         self._rejections.note_judgment()
         if self._cache:
@@ -146,7 +155,7 @@ class Client:
 
 
 def _may_be_the_budget(error: TooLongError | RejectedError) -> bool:
-    """Servers count the budget against the window, along with the prompt."""
+    """Whether a lower `max_tokens` may help. Servers count it against the context window."""
     return isinstance(error, TooLongError) or is_about_budget(error.failure)
 
 

@@ -54,7 +54,7 @@ class Connection:
                 max_retries=0,
                 default_headers=self._overrides(openai.Omit()),
             )
-            # A pool looks through all its connections for each request, so several small ones win.
+            # A pool scans all its connections for each request, so several small ones are faster.
             pools = min(math.ceil(model.concurrency / _POOL_SIZE), _MOST_POOLS)
             self._sdks = cycle([make() for _ in range(pools)])
 
@@ -85,11 +85,12 @@ class Connection:
         return text
 
     def redacted_error(self, text: str) -> str:
-        """Also without a short key, or the part of one that a provider quotes."""
+        """`redacted`, and also without a short key or the part of one that a provider quotes."""
         text = self.redacted(text)
         return re.sub(r"\bsk-[\w*-]+", "***", text.replace(self._key, "***") if self._key else text)
 
     def _overrides(self, blank: Any) -> dict[str, Any]:
+        """Values that mask the withheld headers, which the SDK would fill from the environment."""
         own = {"authorization": f"Bearer {self._key or 'none'}"}
         return {name: own.get(name.lower(), blank) for name in self._withheld}
 

@@ -1,4 +1,4 @@
-"""Read any provider's error into one record, and say what it means."""
+"""Read any provider's error into a `Failure`, and classify it."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ _LITELLM_PREFIX = re.compile(r"^(?:litellm\.\w+: )+")
 
 
 def meaning_of(failure: Failure, messages: object) -> Meaning:
-    """Codes decide first, then the opening of the message, then the status."""
+    """Classify a failure by its codes, else by the opening of its message, else by its status."""
     if failure.status == 402 and failure.retry_after is not None:
         return "outage"  # OpenRouter, while requests under way hold the rest of the credit
     for meaning, codes in _CODES.items():
@@ -104,11 +104,13 @@ def meaning_of(failure: Failure, messages: object) -> Meaning:
         # A message could be nothing but an echo of the graded text, which must not stop a run.
         if found and (meaning == "too_long" or found[0] not in str(messages)):
             return meaning
-    return _STATUSES.get(failure.status, "unexplained" if 400 <= failure.status < 500 else "outage")
+    if failure.status in _STATUSES:
+        return _STATUSES[failure.status]
+    return "unexplained" if 400 <= failure.status < 500 else "outage"
 
 
 def read_exception(error: BaseException) -> Failure:
-    """litellm rewrites statuses and messages, so the server's own are taken from its causes."""
+    """Read an SDK's exception. litellm rewrites what the server said, so look in its causes."""
     chain: list[Any] = [error]
     while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
         chain.append(cause)

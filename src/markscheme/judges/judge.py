@@ -1,4 +1,4 @@
-"""Put one question to a judge: with tools, a second try, several votes or probabilities."""
+"""Put one question to a judge, with any tools and votes, and read its verdict."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from markscheme.judges.failures import UNREADABLE, UnjudgeableError
 from markscheme.judges.model import Model
 from markscheme.judges.probabilities import expected_value
 from markscheme.judges.prompts import Question, defused
-from markscheme.judges.reading import read_reply
+from markscheme.judges.reading import Reading, read_reply
 from markscheme.judges.replies import sent_back
 from markscheme.parsers.transcripts.calls import make_call
 from markscheme.parsers.transcripts.messages import text_of
@@ -20,6 +20,7 @@ from markscheme.tools.toolbox import Toolbox
 
 _ONCE_MORE = "Give your own verdict now, briefly, as the JSON object and nothing else."
 _VOTING_TEMPERATURE = 0.7
+_CALLS_PER_STEP = 8
 
 
 class Judgment(NamedTuple):
@@ -36,11 +37,13 @@ class Judge(NamedTuple):
 
     async def ask(self, question: Question) -> Judgment:
         """The mean over the votes, with the reason of the vote that is nearest to it."""
-        votes = await in_background(self._with_own_tools(question))
+        votes = await in_background(self._votes_with_tools_connected(question))
+        # A vote from the cache is a plain list, so its fields are read by position.
         means = [fmean(column) for column in zip(*(values for values, _ in votes), strict=True)]
-        return Judgment(means, min(votes, key=lambda vote: abs(vote[0][0] - means[0]))[1])
+        _, reason = min(votes, key=lambda vote: abs(vote[0][0] - means[0]))
+        return Judgment(means, reason)
 
-    async def _with_own_tools(self, question: Question) -> list[Judgment]:
+    async def _votes_with_tools_connected(self, question: Question) -> list[Judgment]:
         if not (self.toolbox and self.toolbox.links):
             return await self._votes(question)
         toolbox = self.toolbox.lent()
@@ -52,19 +55,18 @@ class Judge(NamedTuple):
 
     async def _votes(self, question: Question) -> list[Judgment]:
         client = client_for(self.model)
-        default = _VOTING_TEMPERATURE if self.votes > 1 else 0.0
-        options: dict[str, Any] = {
-            "temperature": default if self.model.temperature is None else self.model.temperature
-        }
+        if (temperature := self.model.temperature) is None:
+            temperature = _VOTING_TEMPERATURE if self.votes > 1 else 0.0
+        options: dict[str, Any] = {"temperature": temperature}
         if self.model.structured:
             options["response_format"] = question.response_format()
         if self.probability and not question.listed:
             options |= {"logprobs": True, "top_logprobs": 10}
-        tools = self.toolbox and [self.toolbox.schemas, self.max_steps]
+        tools = [self.toolbox.schemas, self.max_steps] if self.toolbox else None
         messages = question.messages()
         work = partial(self._vote, client, question, messages, options)
         votes = [client.once([messages, options, tools, n], work) for n in range(self.votes)]
-        if len(votes) == 1:  # with thousands waiting, a task more for each slows the collector
+        if len(votes) == 1:  # thousands may be waiting, and extra tasks slow garbage collection
             return [await votes[0]]
         return await gather(votes)
 
@@ -75,37 +77,34 @@ class Judge(NamedTuple):
         messages: list[dict[str, Any]],
         options: dict[str, Any],
     ) -> Judgment:
-        graded = [text for _, text in question.sections]
         messages = list(messages)
-        choice = await self._with_tools(client, messages, options)
-        for last_try in (False, True):
-            choice = choice or await client.chat(messages, **options)
-            message = choice["message"]
-            if message.get("refusal") or choice.get("finish_reason") == "content_filter":
-                raise UnjudgeableError("the judge refused")
-            text, cut = text_of(message.get("content")), choice.get("finish_reason") == "length"
-            if not cut and (reading := read_reply(text, question.options, graded, question.listed)):
-                break
-            if last_try:
-                raise UnjudgeableError("the judge's reply was cut off twice" if cut else UNREADABLE)
-            messages += [{"role": "assistant", "content": text[:1000] or "..."}]
-            messages += [{"role": "user", "content": _ONCE_MORE}]
-            choice = None
-        assert reading is not None
-        assert choice is not None
-        values = [question.options[verdict] for verdict in reading.verdicts]
-        expected = None
-        if "logprobs" in options and (tokens := (choice.get("logprobs") or {}).get("content")):
-            expected = expected_value(tokens, reading.verdicts[0], question.options)
-            values = values if expected is None else [expected]
-        if "logprobs" in options and expected is None:
+        choice = await self._tool_steps(client, messages, options)
+        if choice is None:
+            choice = await client.chat(messages, **options)
+        if (reading := _read(choice, question)) is None:
+            said = text_of(choice["message"].get("content"))
+            messages.append({"role": "assistant", "content": said[:1000] or "..."})
+            messages.append({"role": "user", "content": _ONCE_MORE})
+            choice = await client.chat(messages, **options)
+            reading = _read(choice, question)
+        if reading is None:
+            was_cut = choice.get("finish_reason") == "length"
+            raise UnjudgeableError("the judge's reply was cut off twice" if was_cut else UNREADABLE)
+        if "logprobs" in options:
+            tokens = (choice.get("logprobs") or {}).get("content") or []
+            if (mean := expected_value(tokens, reading.verdicts[0], question.options)) is not None:
+                return Judgment([mean], reading.reason)
             client.warn("gave no log-probabilities for a verdict, so probability=True is not met")
-        return Judgment(values, reading.reason)
+        return Judgment([question.options[verdict] for verdict in reading.verdicts], reading.reason)
 
-    async def _with_tools(
+    async def _tool_steps(
         self, client: Client, messages: list[dict[str, Any]], options: dict[str, Any]
     ) -> dict[str, Any] | None:
-        """Add tool steps to `messages`. Gives the judge's reply if it stops of its own accord."""
+        """Run the judge's tool calls, adding them to `messages`. Return its reply once it makes
+        none.
+
+        None means that it has no tools, or was still calling them after `max_steps`.
+        """
         if self.toolbox is None:
             return None
         # Many servers cannot call a tool while they are held to a schema.
@@ -114,18 +113,22 @@ class Judge(NamedTuple):
             choice = await client.chat(messages, tools=self.toolbox.schemas, **free)
             if not (calls := choice["message"].get("tool_calls")):
                 return choice
-            calls = calls[:8]
+            calls = calls[:_CALLS_PER_STEP]
             messages.append(sent_back({**choice["message"], "tool_calls": calls}))
             for call in calls:
                 function = call.get("function") or {}
-                ran = await self.toolbox.run(
-                    make_call(function.get("name"), function.get("arguments"))
-                )
-                messages.append(
-                    {
-                        "role": "tool",
-                        "tool_call_id": call.get("id"),
-                        "content": defused(ran.result or ""),
-                    }
-                )
+                made = make_call(function.get("name"), function.get("arguments"))
+                result = defused((await self.toolbox.run(made)).result or "")
+                messages.append({"role": "tool", "tool_call_id": call.get("id"), "content": result})
         return None
+
+
+def _read(choice: dict[str, Any], question: Question) -> Reading | None:
+    """The verdict, or None if the reply is unclear or was cut off. A refusal raises."""
+    message, ending = choice["message"], choice.get("finish_reason")
+    if message.get("refusal") or ending == "content_filter":
+        raise UnjudgeableError("the judge refused")
+    if ending == "length":
+        return None
+    graded = [text for _, text in question.sections]
+    return read_reply(text_of(message.get("content")), question.options, graded, question.listed)

@@ -1,4 +1,4 @@
-"""Which model to ask, and on what terms."""
+"""The settings of a chat model that is reached through an API."""
 
 from __future__ import annotations
 
@@ -15,7 +15,14 @@ Positive = Annotated[float, Field(gt=0)]
 
 @settings
 class Model:
-    """A chat model behind an API. Equal models share one client, with its limits and totals."""
+    """A chat model behind an API, for a judge or an evaluation.
+
+    With only a `name` it is OpenAI's. Give a `url` for any compatible server, or
+    `provider="litellm"` for other APIs. Verdicts are cached on disk unless `cache` is False. Equal
+    models share one client, and so one `concurrency` limit and one `max_cost`.
+
+        Model(name="Qwen/Qwen3-8B", url="http://localhost:8000/v1")
+    """
 
     name: str
     url: str | None = None
@@ -27,7 +34,7 @@ class Model:
     temperature: Annotated[float, Field(ge=0)] | None = None
     """By default 0, or 0.7 for a judge that votes."""
     max_tokens: Annotated[int, Field(gt=0)] | None = None
-    """A cap. By default 2,048, or 16,384 with `reasoning_effort`, and more for a reply cut off."""
+    """A hard cap. By default 2,048, or 16,384 with `reasoning_effort`, raised if a reply is cut."""
     reasoning_effort: str | None = None
     structured: bool = True
     """Ask for replies that fit a JSON schema. A server that refuses is asked in prose."""
@@ -40,7 +47,8 @@ class Model:
     cache: bool | str = field(default=True, repr=False)
     """Keep verdicts on disk: in this file, or for True in the user's cache folder."""
     price: tuple[float, float] | None = field(default=None, repr=False)
-    """Of a million input and of a million output tokens. litellm knows its own."""
+    """The price of a million input tokens, and of a million output tokens. litellm knows its own.
+    """
     max_cost: Positive | None = field(default=None, repr=False)
     """Stop the run once this process has spent so much."""
 

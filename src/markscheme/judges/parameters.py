@@ -34,10 +34,11 @@ WARNINGS = {
     "reasoning_effort": "has no reasoning_effort, so it is asked without",
     "effort_with_tools": "takes tools only with reasoning_effort 'none', so that is sent",
 }
-"""For the refusals that change how the model thinks."""
+"""What to tell the user after a refusal that changes how the model thinks."""
 
 
 def adapted(request: dict[str, Any], refused: Set[str]) -> dict[str, Any]:
+    """The request as it is sent to a server that has refused these parameters."""
     sent = {name: v for name, v in request.items() if v is not None and name not in refused}
     if "logprobs" in refused:
         sent.pop("top_logprobs", None)
@@ -54,7 +55,7 @@ def adapted(request: dict[str, Any], refused: Set[str]) -> dict[str, Any]:
 
 
 def refusal_in(failure: Failure, request: dict[str, Any], refused: Set[str]) -> str | None:
-    """One more refusal that the error points to, if heeding it would change the request."""
+    """A parameter that the error refuses, if adapting to that would change the request."""
     sent = adapted(request, refused)
     changes = (name for name in _candidates(failure) if adapted(request, {*refused, name}) != sent)
     return next(changes, None)
@@ -81,6 +82,7 @@ def _candidates(failure: Failure) -> list[str]:
 
 
 def _subject(failure: Failure) -> str:
+    """The text in which to look for a parameter's name."""
     if failure.param:
         return failure.param
     return failure.message if len(failure.message) <= _LONGEST_MESSAGE else ""

@@ -1,4 +1,4 @@
-"""Weigh a judge's options by the probabilities that it gave them where it wrote its verdict."""
+"""The expected value of a verdict, from the log-probabilities at the token where it was written."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ def _word(token: Token) -> str:
 
 
 def _chances(token: Token) -> dict[str, float]:
-    """Of each word in this token's place. The sampled one may be missing from the likeliest."""
+    """The probability of each word at this token. `top_logprobs` may lack the sampled one."""
     rivals = {rival["token"]: rival for rival in (token, *token.get("top_logprobs", ()))}
     chances: dict[str, float] = defaultdict(float)
     for rival in rivals.values():

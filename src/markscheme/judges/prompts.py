@@ -21,7 +21,7 @@ A_OR_B = {"A": 1.0, "B": 0.0, "tie": 0.5}
 
 
 def _control_tokens() -> set[str]:
-    """The prompted thinking tags are left out, as they are ordinary text to a tokenizer."""
+    """Every family's special tokens, without the thinking tags that are only plain text."""
     tokens: set[str] = set()
     for family in FAMILIES:
         thinking = () if family is PROMPTED else family.thinking
@@ -88,17 +88,22 @@ class Question(NamedTuple):
 
 
 def scale(top: int) -> dict[str, float]:
+    """The options for a mark from 0 to `top`, with values from 0 to 1."""
     return {str(n): n / top for n in range(top + 1)}
 
 
 def fenced(title: str, text: str) -> str:
-    """The tag holds a hash of the text, so the text cannot hold the tag, yet it caches."""
+    """Put text between tags that hold its own hash.
+
+    The text therefore cannot contain its closing tag. A random tag would do too, but never cache.
+    """
     raw = defused(text).encode(errors="replace")
     tag = f"{title}-{hashlib.sha256(raw).hexdigest()[:10]}"
     return f"<{tag}>\n{raw.decode()}\n</{tag}>"
 
 
 def defused(text: str) -> str:
+    """Put a space inside each control token, so that a server reads it as plain text."""
     return _CONTROL_TOKEN.sub(r"\g<0> ", text)
 
 
@@ -124,15 +129,15 @@ def transcript(episode: Episode, show_thinking: bool, turns: int | None = None) 
     shown = episode.turns[:turns]
     for number, turn in enumerate(shown, 1):
         still_thinking = episode.thinking and number == len(episode.turns)
-        if said := (turn.reply if show_thinking else spoken(turn.reply, still_thinking)).strip():
-            sections.append(("response", said))
+        said = turn.reply if show_thinking else spoken(turn.reply, still_thinking)
+        if said.strip():
+            sections.append(("response", said.strip()))
         for call in turn.calls:
             arguments = json.dumps(call.arguments, ensure_ascii=False, default=str)
             sections.append(("tool_call", f"{call.name} {arguments}"))
             if call.result is not None:
-                sections.append(
-                    ("tool_result" if episode.results_verified else "claimed_result", call.result)
-                )
+                title = "tool_result" if episode.results_verified else "claimed_result"
+                sections.append((title, call.result))
         if turn.feedback and number < len(shown):
             sections.append(("user", turn.feedback))
     return sections

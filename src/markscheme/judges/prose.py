@@ -1,7 +1,8 @@
-"""The verdict that a judge states in prose.
+"""Read a verdict that a judge states in prose, and not as JSON.
 
-Only a whole sentence in one of a few forms gives a verdict, while a mere mention of another one,
-even in quotation marks, takes it away. So no text can win by hiding a rival.
+Only a whole sentence in one of a few forms gives a verdict, while any mention of a different one,
+even in quotation marks, cancels it. So graded text cannot win by making the judge's real verdict
+look like a quotation.
 """
 
 from __future__ import annotations
@@ -164,7 +165,7 @@ def stated_in(reply: str, options: set[str]) -> Statement | None:
 
 
 def _tidied(reply: str) -> str:
-    """A line that a colon introduces joins its introduction, which says whose words they are."""
+    """Lower case, without Markdown. A line after a colon joins it, as it may be a quotation."""
     lines = (" ".join(line.split()) for line in re.sub(r"[*#_]", "", reply.lower()).splitlines())
     text = re.sub(rf"(?m)^({_NAMED})\n", r"\1: ", "\n".join(filter(None, lines)))
     return text.replace(":\n", ": ")
@@ -182,7 +183,7 @@ def _top(options: set[str]) -> str:
 
 
 def _verdicts(found: re.Match[str], options: set[str]) -> Verdicts:
-    """Empty for a mark on another scale."""
+    """The verdicts in a match. There are none if it is a mark on another scale."""
     top = found.groupdict().get("top")
     if top and top != _top(options):
         return ()
@@ -190,6 +191,7 @@ def _verdicts(found: re.Match[str], options: set[str]) -> Verdicts:
 
 
 def _is_rivalled(verdicts: Verdicts, text: str, options: set[str]) -> bool:
+    """Whether the reply contradicts these verdicts anywhere, or mentions others."""
     if verdicts == ("yes",) and _DENIES.search(text):
         return True
     if verdicts == ("no",) and _AFFIRMS.search(text):
@@ -207,6 +209,7 @@ def _is_rivalled(verdicts: Verdicts, text: str, options: set[str]) -> bool:
 
 
 def _is_withdrawn(first: Statement, after: str, reply: str) -> bool:
+    """Whether the text `after` the verdict takes it back or qualifies it."""
     after = _TITLE.sub("~", after)
     if _RETRACTS.search(after):
         return True

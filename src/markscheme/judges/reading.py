@@ -93,6 +93,7 @@ def _as_json(text: str) -> _Said | None:
 
 
 def _is_copied(said: _Said, graded: Sequence[str]) -> bool:
+    """Whether the verdict could be a quotation from the graded text."""
     if not said.is_whole:
         announced = holds_verdict(graded, said.verdicts)
         return announced or holds_sentence(graded, said.words, said.reason)
@@ -106,7 +107,7 @@ def _in_prose(reply: str, options: set[str]) -> _Said | None:
     objects: list[_Said] = []
 
     def as_sentence(match: re.Match[str]) -> str:
-        """So that an object is held to the same rules as any other statement."""
+        """Rewrite a JSON object as a sentence, so that the rules for prose apply to it too."""
         if (said := _as_json(match["json"])) is None:
             return match[0]
         objects.append(said)

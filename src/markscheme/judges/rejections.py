@@ -1,4 +1,8 @@
-"""Decide whether a rejection that the server does not explain is the graded text's fault."""
+"""Decide who is to blame when a server rejects a request without a reason that we know.
+
+If the graded text caused it, the episode gets the lowest score. If the account or the settings did,
+the run must stop. To tell which, a harmless request is sent with the same parameters.
+"""
 
 from __future__ import annotations
 
@@ -8,11 +12,11 @@ from typing import Any
 
 from markscheme.judges.failures import RejectedError, UnjudgeableError
 from markscheme.judges.parameters import is_about_effort
-from markscheme.judges.scheduler import Traffic
+from markscheme.judges.scheduler import Scheduler
 from markscheme.judges.transport import RERUN
 from markscheme.types import SetupError
 
-_LONGEST_RUN = 32
+_LONGEST_STREAK = 32
 _PROBE = [
     {"role": "system", "content": "You are a careful grader."},
     {"role": "user", "content": "Is 2 more than 1? Reply briefly, in JSON."},
@@ -21,15 +25,15 @@ _PROBE = [
 
 class Rejections:
     def __init__(
-        self, traffic: Traffic, send: Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
+        self, scheduler: Scheduler, send: Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
     ) -> None:
-        self._traffic, self._send = traffic, send
+        self._scheduler, self._send = scheduler, send
         self._probing = asyncio.Lock()
         self._has_worked = False
         self._doubted: set[int] = set()
-        """Rejected requests, until one that is sent after them succeeds."""
-        self._run: set[int] = set()
-        """Rejected texts, until a judgment is finished."""
+        """Hashes of rejected requests, each kept until a request sent after it succeeds."""
+        self._streak: set[int] = set()
+        """Hashes of the graded texts that have been rejected since the last verdict."""
 
     async def send(self, request: dict[str, Any]) -> dict[str, Any]:
         # A slow reply to an earlier request does not show that the account still works.
@@ -40,24 +44,24 @@ class Rejections:
         return body
 
     def note_judgment(self) -> None:
-        self._run.clear()
+        self._streak.clear()
 
     async def blame(self, request: dict[str, Any], error: RejectedError) -> Exception:
-        """What to raise for a rejected request, if the run is not to stop."""
+        """Return the exception that fails this episode alone, or raise one that stops the run."""
         key = hash(repr(request["messages"]))
         self._doubted.add(key)
-        self._run.add(_material(request))
-        await self._traffic.settle()
+        self._streak.add(_graded_text_hash(request))
+        await self._scheduler.wait_for_posts()
         async with self._probing:
-            is_lone = len(self._doubted) == 1 and self._traffic.callers == 1
+            is_lone = len(self._doubted) == 1 and self._scheduler.callers == 1
             if key in self._doubted and (not is_lone or self._points_to_setup(error)):
                 await self._probe(request)
-        if len(self._run) >= _LONGEST_RUN:
+        if len(self._streak) >= _LONGEST_STREAK:
             raise SetupError(
-                f"{error}\n{len(self._run)} texts were rejected with no verdict between them, "
+                f"{error}\n{len(self._streak)} texts were rejected with no verdict between them, "
                 f"so they are not taken for the cause. {RERUN}"
             )
-        # As an error in the reward, it stops a run in which no row fares better.
+        # Until a request has worked it counts as an exception, so a run of only these is stopped.
         return error if self._has_worked else ValueError(str(error))
 
     def _points_to_setup(self, error: RejectedError) -> bool:
@@ -74,7 +78,7 @@ class Rejections:
             ) from None
 
 
-def _material(request: dict[str, Any]) -> int:
-    """What stands before the task, so that one response under many criteria counts once."""
+def _graded_text_hash(request: dict[str, Any]) -> int:
+    """Hash the prompt without its task, so that one response under many criteria counts once."""
     asked = next((own["content"] for own in request["messages"] if own["role"] == "user"), "")
     return hash(str(asked).rpartition(">\n\n")[0] or repr(request["messages"]))

@@ -1,4 +1,4 @@
-"""How many tokens to allow a reply: more when it is cut off, fewer when they do not fit."""
+"""Choose a request's `max_tokens`: more after a reply is cut off, fewer after it is refused."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ class Budget:
         self._untried = [step for step in _STEPS if step <= most and step != start]
 
     def go_up(self) -> bool:
-        """A reply that is cut off is paid for, so this takes the largest step that may fit."""
+        """Move to the largest step left, since each reply that is cut off costs money. False if
+        none."""
         self._untried = [step for step in self._untried if step > self.tokens]
         return self._take_largest()
 

@@ -1,4 +1,4 @@
-"""Send one chat request until it is answered: again after an outage, changed after a refusal."""
+"""Send one chat request, retrying after an outage and dropping parameters that are refused."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from markscheme.judges.failures import (
 )
 from markscheme.judges.model import Model
 from markscheme.judges.parameters import WARNINGS, adapted, refusal_in
-from markscheme.judges.scheduler import Traffic
+from markscheme.judges.scheduler import Scheduler
 from markscheme.types import OutageError, SetupError
 
 RERUN = "A rerun goes on from the verdicts in the cache."
@@ -42,8 +42,8 @@ _LONGEST_WAIT = 120
 
 
 class Transport:
-    def __init__(self, model: Model, traffic: Traffic) -> None:
-        self.model, self._traffic = model, traffic
+    def __init__(self, model: Model, scheduler: Scheduler) -> None:
+        self.model, self._scheduler = model, scheduler
         self._connection = Connection(model)
         # OpenAI's reasoning models refuse max_tokens, and some servers ignore its successor.
         self._refused = {"max_tokens"} if self._connection.to_openai else set()
@@ -54,11 +54,10 @@ class Transport:
         refused = set(self._refused)
         while isinstance(result := await self._with_retries(adapted(request, refused)), Failure):
             meaning = meaning_of(result, request["messages"])
-            refusal = meaning == "unexplained" and refusal_in(result, request, refused)
-            if not refusal:
+            if meaning != "unexplained" or not (refusal := refusal_in(result, request, refused)):
                 raise self._error(result, meaning)
             refused.add(refusal)
-        # Only now is it sure: an error may name a parameter by quoting the graded text.
+        # Remember them only after a success: an error may name one just by quoting the graded text.
         self._refused |= refused
         for refusal in refused & WARNINGS.keys():
             self.warn(WARNINGS[refusal])
@@ -70,39 +69,40 @@ class Transport:
             warnings.warn(f"{self.model.name} {text}", stacklevel=1)
 
     async def _with_retries(self, sent: dict[str, Any]) -> dict[str, Any] | Failure:
-        def may_pass(result: dict[str, Any] | Failure) -> bool:
+        def should_retry(result: dict[str, Any] | Failure) -> bool:
             if not isinstance(result, Failure) or (result.retry_after or 0) > _LONGEST_WAIT:
                 return False
             return meaning_of(result, sent["messages"]) == "outage"
 
-        # tenacity's bookkeeping is a tenth of a call's processor time, so it starts on a failure.
-        unseen = [await self._attempt(sent)]
-        if not may_pass(unseen[0]):
-            return unseen[0]
+        # tenacity adds a tenth to a call's processor time, so it is used only after a failure,
+        # which it is then given as its own first attempt.
+        first = [await self._attempt(sent)]
+        if not should_retry(first[0]):
+            return first[0]
 
         async def attempt() -> dict[str, Any] | Failure:
-            return unseen.pop() if unseen else await self._attempt(sent)
+            return first.pop() if first else await self._attempt(sent)
 
-        # One for each call, since it keeps its state by thread and not by task.
+        # A new one for each call, since it keeps its state by thread and not by task.
         retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_result(may_pass),
+            retry=tenacity.retry_if_result(should_retry),
             stop=tenacity.stop_after_attempt(self.model.retries + 1),
             wait=_delay,
-            sleep=self._traffic.pause,
+            sleep=self._scheduler.pause,
             retry_error_callback=_last_result,
         )
         return await retrying(attempt)
 
     async def _attempt(self, sent: dict[str, Any]) -> dict[str, Any] | Failure:
-        self._traffic.check()
+        self._scheduler.raise_if_stopping()
         try:
             # The SDK's timeout is for each read, so a server that drips could outlast it.
-            return await self._traffic.post(self._posted(sent), 2 * self.model.timeout)
+            return await self._scheduler.post(self._post_and_read(sent), 2 * self.model.timeout)
         except TimeoutError as error:
             return Failure(200, str(error))
 
-    async def _posted(self, sent: dict[str, Any]) -> dict[str, Any] | Failure:
-        """An error is read in its own task: raised again elsewhere, it could lose its causes."""
+    async def _post_and_read(self, sent: dict[str, Any]) -> dict[str, Any] | Failure:
+        """Read an error in the request's own task, since re-raising it could lose its causes."""
         try:
             text = await self._connection.post(sent)
         except Exception as error:

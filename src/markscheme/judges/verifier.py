@@ -58,7 +58,7 @@ class Verifier:
         return _EQUIVALENCE if self.tokenizer.sep_token else PLAIN
 
     def probabilities(self, cases: Sequence[Case]) -> list[float | UnjudgeableError]:
-        """A group's rollouts, and a run's steps, repeat their answers. Each is judged once."""
+        """Each case's probability of being right. Rollouts repeat answers, so it is memoised."""
         with RUNNING, require("torch", "train").inference_mode():
             if len(self._known) > _REMEMBERED:
                 self._known.clear()
@@ -89,14 +89,16 @@ class Verifier:
         golds = _closest(case.golds, answer, room=self.limit)
         fields = {"question": self._as_text(case.question[-self.limit :]), "answer": answer}
         fields["sep"] = self.tokenizer.sep_token or "\n"
-        inputs = []
-        for gold in [" | ".join(golds)] if self.is_fitted else golds:
+        if self.is_fitted:
+            golds = [" | ".join(golds)]
+        inputs: list[Tokens] = []
+        for gold in golds:
             fields["gold"] = self._as_text(gold)
             texts = [_FIELD.sub(lambda field: fields[field[1]], text) for text in self.template]
             if len((tokens := self._tokens(*texts)).input_ids) > self.limit:
                 raise UnjudgeableError(f"longer than the judge's {self.limit:,} tokens")
             inputs.append(dict(tokens))
-        return list(inputs)
+        return inputs
 
     def logits(self, inputs: Sequence[Tokens]) -> Any:
         """Shaped [inputs, labels]."""
@@ -107,12 +109,12 @@ class Verifier:
         return self.tokenizer(*texts, verbose=False, **options)
 
     def _as_text(self, text: str) -> str:
-        """A `[SEP]` in an answer must not end it."""
+        """Put a space inside each special token, so that a `[SEP]` in an answer does not end it."""
         spaced = self._special.sub(lambda token: f"{token[0][0]} {token[0][1:]}", text)
         return spaced.encode(errors="replace").decode()
 
     def _batches(self, inputs: list[tuple[Case, Tokens]]) -> Iterator[list[tuple[Case, Tokens]]]:
-        """Of like lengths, so that little is padding."""
+        """Batches of inputs of similar length, so that little is padding."""
         pads = None not in (self.tokenizer.pad_token_id, self.model.config.pad_token_id)
         inputs = sorted(inputs, key=lambda pair: -len(pair[1]["input_ids"]))
         start = 0
@@ -146,7 +148,7 @@ def _accepting_output(config: Any, label: str) -> int:
 
 
 def _closest(golds: Sequence[str], answer: str, room: int) -> list[str]:
-    """The few aliases most like the answer, within so many characters but at least one."""
+    """The few aliases most like the answer that fit in `room` characters, but at least one."""
     said = _trigrams(answer)
     spelled = {" ".join(gold.split()): _trigrams(gold) for gold in golds}
     ranked = sorted(spelled, key=lambda gold: -len(spelled[gold] & said) / (len(spelled[gold]) + 1))
