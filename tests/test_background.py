@@ -5,7 +5,7 @@ from markscheme.background import compute
 
 
 def test_only_a_few_compute_at_once(monkeypatch):
-    monkeypatch.setattr("markscheme.background._COMPUTING", 3)
+    monkeypatch.setattr("markscheme.background._COMPUTE_THREADS", 3)
     together, active, peaks = threading.Barrier(3, timeout=30), [], []
 
     def work():
@@ -21,7 +21,7 @@ def test_only_a_few_compute_at_once(monkeypatch):
 
 
 def test_work_that_hangs_gives_up_its_place_with_its_caller(monkeypatch):
-    monkeypatch.setattr("markscheme.background._COMPUTING", 1)
+    monkeypatch.setattr("markscheme.background._COMPUTE_THREADS", 1)
     released = threading.Event()
 
     async def main():

@@ -1,4 +1,8 @@
-"""One event loop in a thread of its own, so that async work can be awaited from anywhere."""
+"""Run async work from sync code, and sync work from async code.
+
+One shared event loop runs in a thread of its own, so `wait_for` works in any thread, even inside
+another loop. `compute` and `in_thread` go the other way, and `on_main` reaches the main thread.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +17,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from markscheme.crew import Crew, Errand
+from markscheme.crew import Crew, Job
 
 T = TypeVar("T")
 
@@ -23,14 +27,14 @@ WORKERS = contextvars.ContextVar[int | None]("workers", default=None)
 _THREAD = "markscheme-loop"
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _abandoned = contextvars.ContextVar[threading.Event | None]("abandoned", default=None)
-_to_main = contextvars.ContextVar[Callable[[Errand], object] | None]("to_main", default=None)
-_errands: SimpleQueue[Errand] = SimpleQueue()
-_crews: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[int | None, Crew]] = WeakKeyDictionary()
-_COMPUTING = min(32, (os.cpu_count() or 1) + 4)  # as many threads as `asyncio.to_thread` has
+_to_main = contextvars.ContextVar[Callable[[Job], object] | None]("to_main", default=None)
+_main_jobs: SimpleQueue[Job] = SimpleQueue()
+_pools: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[int | None, Crew]] = WeakKeyDictionary()
+_COMPUTE_THREADS = min(32, (os.cpu_count() or 1) + 4)  # as many threads as `asyncio.to_thread` has
 
 
 def _loop() -> asyncio.AbstractEventLoop:
-    """By process id, since a forked child has its parent's loop but not the thread."""
+    """The shared loop. It is kept by process id, since a fork copies a loop but not its thread."""
     if os.getpid() not in _loops:
         fresh = asyncio.new_event_loop()
         if _loops.setdefault(os.getpid(), fresh) is fresh:
@@ -41,19 +45,19 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 
 def start(work: Coroutine[Any, Any, T]) -> Future[T]:
-    """Begin `work` on the shared loop. Await it with `result_of`, or cancel it to end it."""
+    """Begin `work` on the shared loop. Wait for it with `result_of`, or cancel it to end it."""
     context = contextvars.copy_context()
     if _is_main():
-        context.run(_to_main.set, _errands.put)
+        context.run(_to_main.set, _main_jobs.put)
     return context.run(asyncio.run_coroutine_threadsafe, work, _loop())
 
 
 def result_of(future: Future[T]) -> T:
-    """While the main thread waits, it runs what `on_main` sends it."""
+    """Block until `future` is done. Meanwhile the main thread runs what `on_main` sends it."""
     if _is_main():
-        future.add_done_callback(lambda _: _errands.put(lambda: None))
+        future.add_done_callback(lambda _: _main_jobs.put(lambda: None))
         while not future.done():
-            _errands.get()()
+            _main_jobs.get()()
     return future.result()
 
 
@@ -77,19 +81,32 @@ async def in_background(work: Coroutine[Any, Any, T]) -> T:
 
 
 async def in_thread(work: Callable[[], T], crew: Crew | None = None) -> T:
-    """Await `work` in another thread, at once. One that hangs does not block the exit.
+    """Await `work` in a thread of `crew`, or in a new one. If it hangs, the process still exits.
 
     No thread can be killed, so when the wait is cancelled it runs on to its next `checkpoint`.
     """
-    return await _awaited(work, crew or Crew(1))
+    crew = crew or Crew(1)
+    future: Future[T] = Future()
+    context, abandoned = contextvars.copy_context(), threading.Event()
+    context.run(_abandoned.set, abandoned)
+    if _is_main():
+        context.run(_to_main.set, asyncio.get_running_loop().call_soon_threadsafe)
+    job = partial(context.run, _run_into, future, work)
+    crew.submit(job)
+    try:
+        return await asyncio.wrap_future(future)
+    finally:
+        abandoned.set()
+        if not future.done():
+            crew.abandon(job)
 
 
 async def compute(work: Callable[[], T], at_once: int | None = None) -> T:
     """`in_thread`, for work that keeps a core busy, so that only a few run at once."""
-    crews = _crews.setdefault(asyncio.get_running_loop(), {})
-    if at_once not in crews:  # new threads would slow the server by a third
-        crews[at_once] = Crew(at_once or _COMPUTING, linger=2)
-    return await _awaited(work, crews[at_once])
+    pools = _pools.setdefault(asyncio.get_running_loop(), {})
+    if at_once not in pools:  # new threads would slow the server by a third
+        pools[at_once] = Crew(at_once or _COMPUTE_THREADS, linger=2)
+    return await in_thread(work, pools[at_once])
 
 
 def usable_cores() -> int:
@@ -100,23 +117,7 @@ def workers_wanted() -> int:
     return WORKERS.get() or usable_cores()
 
 
-async def _awaited(work: Callable[[], T], crew: Crew) -> T:
-    future: Future[T] = Future()
-    context, abandoned = contextvars.copy_context(), threading.Event()
-    context.run(_abandoned.set, abandoned)
-    if _is_main():
-        context.run(_to_main.set, asyncio.get_running_loop().call_soon_threadsafe)
-    errand = partial(context.run, _settle, future, work)
-    crew.take(errand)
-    try:
-        return await asyncio.wrap_future(future)
-    finally:
-        abandoned.set()
-        if not future.done():
-            crew.give_up_on(errand)
-
-
-def _settle(future: Future[T], work: Callable[[], T]) -> None:
+def _run_into(future: Future[T], work: Callable[[], T]) -> None:
     if not future.set_running_or_notify_cancel():
         return
     try:
@@ -135,27 +136,30 @@ def _is_main() -> bool:
 
 
 def reaches_main() -> bool:
-    """Whether this is the main thread, or work that the main thread waits for."""
+    """Whether `on_main` can work: this is the main thread, or work that it is waiting for."""
     return _is_main() or _to_main.get() is not None
 
 
 def on_main(work: Callable[[], T]) -> T:
-    """Run `work` where signals can be used, if `reaches_main`. Not for the shared loop's thread."""
+    """Run `work` on the main thread, where signals can be used, or here if that is out of reach.
+
+    It blocks, so do not call it from the shared loop's thread.
+    """
     if _is_main() or (send := _to_main.get()) is None:
         return work()
     future: Future[T] = Future()
-    send(partial(_settle, future, work))
+    send(partial(_run_into, future, work))
     return future.result()
 
 
 def checkpoint() -> None:
-    """End the work of `in_thread` if nobody waits for it any more."""
+    """Inside `in_thread` or `compute`, raise `CancelledError` if the caller has stopped waiting."""
     if (abandoned := _abandoned.get()) and abandoned.is_set():
         raise asyncio.CancelledError
 
 
 class Slots:
-    """A bound on how much runs at once in each event loop."""
+    """A semaphore for each event loop, since asyncio's serves one loop and does not pickle."""
 
     def __init__(self, count: int) -> None:
         self.count = count
@@ -195,15 +199,15 @@ async def gather(work: Iterable[Awaitable[T]]) -> list[T]:
 
 
 async def each_of(work: Iterable[Awaitable[T]], at_once: bool) -> list[T]:
-    """In turn, it needs no loop, and so can be run inline."""
+    """Await all of `work`, at once or in order. In order it needs no loop, as in `run_inline`."""
     return await gather(work) if at_once else [await item for item in work]
 
 
 async def done_within(task: asyncio.Task[Any], seconds: float | None) -> bool:
-    """Wait for `task`, and cancel it if it is late or the wait is cancelled.
+    """Whether `task` ends in time. It is cancelled if it is late, or if this wait is cancelled.
 
-    Unlike `asyncio.wait_for`, this never swallows a cancellation, nor stays for a task that
-    ignores its own.
+    Unlike `asyncio.wait_for`, this never swallows a cancellation, and does not go on waiting for a
+    task that ignores being cancelled.
     """
     try:
         await asyncio.wait([task], timeout=seconds)
@@ -214,7 +218,7 @@ async def done_within(task: asyncio.Task[Any], seconds: float | None) -> bool:
 
 
 def unheard(task: asyncio.Task[Any]) -> None:
-    """If a task fails with nobody left to hear, asyncio would print a traceback."""
+    """A done callback for a task that nobody awaits, so that asyncio does not log its exception."""
     if not task.cancelled():
         task.exception()
 

@@ -1,4 +1,8 @@
-"""A pool of threads that cannot be jammed, unlike the standard one, which also blocks the exit."""
+"""A thread pool for work that may hang.
+
+`ThreadPoolExecutor` loses a thread for good to each job that hangs, and waits for it at exit. Here
+threads are daemons, and a job that is abandoned gives up its place.
+"""
 
 from __future__ import annotations
 
@@ -6,58 +10,61 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
-Errand = Callable[[], None]
+Job = Callable[[], None]
 
 
 class Crew:
-    """Runs up to `size` errands at once, in order. A thread ends after `linger` idle seconds."""
+    """Runs up to `size` jobs at once, in the order in which they were submitted.
+
+    A thread ends after `linger` idle seconds, or with None only once the pool is dismissed.
+    """
 
     def __init__(self, size: int, linger: float | None = 0) -> None:
         self._free, self._linger = size, linger
         self._dismissed = False
-        self._waiting: deque[Errand] = deque()
-        self._running: set[Errand] = set()
+        self._queue: deque[Job] = deque()
+        self._running: set[Job] = set()
         self._lock = threading.Condition(threading.Lock())
 
-    def take(self, errand: Errand) -> None:
+    def submit(self, job: Job) -> None:
         with self._lock:
-            self._waiting.append(errand)
+            self._queue.append(job)
             self._lock.notify()
             if not self._free:
                 return
             self._free -= 1
-        self._hire()
+        self._start_thread()
 
-    def give_up_on(self, errand: Errand) -> None:
-        """It may never end, so another thread takes the place of the one that runs it."""
+    def abandon(self, job: Job) -> None:
+        """If the job is running it may never end, so start another thread in its place."""
         with self._lock:
-            if errand not in self._running:
+            if job not in self._running:
                 return
-            self._running.remove(errand)
-        self._hire()
+            self._running.remove(job)
+        self._start_thread()
 
     def dismiss(self) -> None:
-        """Its threads end as soon as they are idle."""
+        """Let the threads end as soon as they are idle."""
         with self._lock:
             self._dismissed = True
             self._lock.notify_all()
 
-    def _hire(self) -> None:
+    def _start_thread(self) -> None:
         threading.Thread(target=self._work, daemon=True).start()
 
     def _work(self) -> None:
-        while errand := self._next():
-            errand()
+        while job := self._next():
+            job()
             with self._lock:
-                if errand not in self._running:
+                if job not in self._running:  # abandoned, so another thread has this place
                     return
-                self._running.remove(errand)
+                self._running.remove(job)
 
-    def _next(self) -> Errand | None:
+    def _next(self) -> Job | None:
         with self._lock:
-            self._lock.wait_for(lambda: self._waiting or self._dismissed, self._linger)
-            if not self._waiting:
+            self._lock.wait_for(lambda: self._queue or self._dismissed, self._linger)
+            if not self._queue:
                 self._free += 1
                 return None
-            self._running.add(errand := self._waiting.popleft())
-            return errand
+            self._running.add(job := self._queue.popleft())
+            return job

@@ -10,7 +10,10 @@ from pathlib import Path
 
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
-    """Where to write what replaces `path` if the block ends well. No other file can be there."""
+    """Yield a temporary path to write to. If the block succeeds, that file replaces `path`.
+
+    The draft is in a new folder beside `path`, so it can never overwrite another file.
+    """
     if path.exists() and not path.is_file():  # a device or a pipe is written to, not replaced
         yield path
         return

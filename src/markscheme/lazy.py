@@ -1,6 +1,7 @@
 """Import public names and compile patterns on first use, so that what is unused costs nothing.
 
-What a process has used so far must not show in a pickle, so public names are pickled by name.
+`datasets.map` hashes a function by pickling it with dill. That hash must not depend on what has
+been imported so far, so this file also keeps dill from looking inside our packages.
 """
 
 from __future__ import annotations
@@ -20,7 +21,10 @@ _TRAINING = ("torch", "transformers", "httpx")
 
 
 def exports(package: str, names: Sequence[str], homes: Sequence[str]) -> Callable[[str], object]:
-    """A module's `__getattr__`, which looks for each of `names` in `homes`, lightest first."""
+    """Make a package's `__getattr__`, which imports each of `names` when it is first used.
+
+    It tries the submodules in `homes` in order, so list the cheapest to import first.
+    """
 
     def find(name: str) -> object:
         for home in homes if name in names else ():
@@ -45,12 +49,12 @@ class _Package(ModuleType):
 
 
 def pickle_by_name(package: str) -> None:
-    """Else dill copies all that is in a package that is installed as editable, and fails."""
+    """Pickle a package as an import. In an editable install dill would try to copy its contents."""
     sys.modules[package].__class__ = _Package
 
 
 def sealed(function: Callable[P, T]) -> Callable[P, T]:
-    """For a public function, so that `datasets.map` can hash a function that calls it.
+    """Hide a public function's body from dill, so that `datasets.map` can hash its callers.
 
     dill follows each function that a function names, and never returns from two that call each
     other, as a parser's do. It does not look inside a tuple.
@@ -74,5 +78,5 @@ class _Pattern:
 
 
 def regex(source: str, flags: int = 0) -> re.Pattern[str]:
-    """As `re.compile`, which takes about a millisecond for each of the reader's many patterns."""
+    """`re.compile`, put off until first use, since each pattern takes about a millisecond."""
     return cast("re.Pattern[str]", _Pattern(source, flags))

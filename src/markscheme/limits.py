@@ -54,6 +54,7 @@ class LimitError(ValueError):
 
 
 def limited(answer: str) -> str:
+    """The answer unchanged, or a `LimitError` if it is longer than `MAX_LENGTH`."""
     if len(answer) > MAX_LENGTH:
         raise LimitError(f"longer than the limit of {MAX_LENGTH:,} characters")
     return answer

@@ -33,28 +33,20 @@ _CONFIG = pydantic.ConfigDict(
     frozen_default=True, kw_only_default=True, field_specifiers=(dataclasses.field,)
 )
 def settings(cls: type[T]) -> type[T]:
+    """Make a class a frozen, keyword-only dataclass whose fields pydantic validates."""
     made = pydantic.dataclasses.dataclass(cls, frozen=True, kw_only=True, config=_CONFIG)
     return cast(type[T], made)
 
 
 def build(cls: type[T], table: object, where: str) -> T:
-    """Settings from a table. Each mistake is reported with its place."""
+    """Make the `@settings` class `cls` from a TOML table. `where` names the table in errors."""
     if not isinstance(table, Mapping):
         raise SetupError(f"{where}: expected a table, not {table!r}")
     known = [field.name for field in dataclasses.fields(cls)]  # type: ignore[arg-type]
-    hints, values = get_type_hints(cls), dict(table)
+    hints, values = get_type_hints(cls), {}
     for key, value in table.items():
         check_known(key, known, f"{where}: unknown key")
-        is_union = get_origin(hints[key]) in (Union, UnionType)
-        for option in get_args(hints[key]) if is_union else [hints[key]]:
-            if isinstance(value, Mapping) and dataclasses.is_dataclass(option):
-                values[key] = build(option, value, f"{where}.{key}")  # type: ignore[arg-type]
-        item = get_args(hints[key])[0] if get_origin(hints[key]) is tuple else None
-        if isinstance(value, list) and dataclasses.is_dataclass(item):
-            values[key] = [
-                build(item, own, f"{where}.{key}") if isinstance(own, Mapping) else own  # type: ignore[arg-type]
-                for own in value
-            ]
+        values[key] = _build_nested(hints[key], value, f"{where}.{key}")
     try:
         return cls(**values)
     except pydantic.ValidationError as error:
@@ -63,14 +55,27 @@ def build(cls: type[T], table: object, where: str) -> T:
         raise SetupError(f"{place}: {first['msg'].removeprefix('Value error, ')}") from None
 
 
+def _build_nested(hint: Any, value: Any, where: str) -> Any:
+    """Build inner tables here and not in pydantic, so that their errors have a place and a hint."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if isinstance(value, list) and origin is tuple and dataclasses.is_dataclass(arguments[0]):
+        return [_build_nested(arguments[0], item, where) for item in value]
+    if isinstance(value, Mapping):
+        options = arguments if origin in (Union, UnionType) else [hint]
+        for option in options:
+            if dataclasses.is_dataclass(option):
+                return build(option, value, where)  # type: ignore[arg-type]
+    return value
+
+
 def check_known(name: object, known: Iterable[str], complaint: str) -> None:
+    """Unless `name` is known, raise a `SetupError` that suggests the nearest name."""
     names = list(known)
-    if name not in names:
-        nearest = difflib.get_close_matches(str(name), names, n=1, cutoff=0.5)
-        hint = (
-            f"Did you mean {nearest[0]!r}?" if nearest else f"Known: {', '.join(names) or 'none'}."
-        )
-        raise SetupError(f"{complaint} {name!r}. {hint}")
+    if name in names:
+        return
+    if nearest := difflib.get_close_matches(str(name), names, n=1, cutoff=0.5):
+        raise SetupError(f"{complaint} {name!r}. Did you mean {nearest[0]!r}?")
+    raise SetupError(f"{complaint} {name!r}. Known: {', '.join(names) or 'none'}.")
 
 
 def read_toml(path: Path) -> dict[str, Any]:

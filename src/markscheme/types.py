@@ -8,7 +8,6 @@ from enum import Enum
 from typing import Any
 
 VERSION = "0.1.0"
-BY_FITTED_JUDGE = "fitted_judge"
 
 
 class Status(str, Enum):
@@ -31,7 +30,10 @@ class Status(str, Enum):
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """The result of checking one response. True only when the status is `correct`."""
+    """The result of checking one response: a `status`, the `answer` found and the `reason`.
+
+    `bool(verdict)` is True only when the status is `correct`.
+    """
 
     status: Status
     answer: str | None
@@ -84,11 +86,11 @@ class Turn:
     forged: bool = False
     """The model wrote something that looks like a tool's result."""
     reward: float | None = None
-    """What the environment paid for it, if that is one that pays. A rubric adds it to its own."""
+    """The environment's step reward, if it gives any. A rubric adds it to the turn's own."""
     stop: str = field(default="", compare=False)
-    """Where it is known: "done", or the limit, "outage" or "error" that cut it short."""
+    """Why the model stopped, if known: "done", "outage", "error" or a limit like "max_tokens"."""
     span: tuple[int, int] | None = field(default=None, compare=False)
-    """Where it stands among the episode's tokens, if our own sampler wrote it."""
+    """Its start and end among the episode's tokens, if our own sampler wrote it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +104,7 @@ class Episode:
     columns: Mapping[str, Any] = field(default_factory=dict)
     """The rest of the problem's row."""
     group: Hashable = None
-    """Episodes on the same problem share this. With none, they share their prompt."""
+    """The problem's id. If None, episodes with the same prompt, context and gold form a group."""
     thinking: bool = False
     """The last turn starts inside a `<think>` block."""
     tokens: int | None = None
@@ -110,7 +112,7 @@ class Episode:
     results_verified: bool = True
     """False for flat text, in which the model could have written the tools' results itself."""
     answer: str | None = None
-    """In a cascade, the answer that the rules extracted and could not decide."""
+    """Set by `FirstOf` for a later reward: the answer that an earlier one left undecided."""
     context: tuple[Mapping[str, Any], ...] = field(default=(), compare=False)
     """The messages before the model began, system prompt and all. Empty for a bare `prompt`."""
     tools: tuple[Mapping[str, Any], ...] = field(default=(), compare=False)
@@ -118,14 +120,16 @@ class Episode:
     response: Any = field(default=None, compare=False, repr=False)
     """The text or messages that the turns were read from. None in the trainer's episodes."""
     interactive: bool = False
-    """An environment set columns as the model acted, so a missing one may be the model's doing."""
+    """It was played in a custom environment, which may set columns as the model acts. A missing
+    column may then be the model's doing, so it gets the lowest score and does not abstain."""
     left_out: str = ""
-    """Why the episode has no outcome whatever it scores, such as an outage while it was played."""
+    """If set, the outcome is None whatever the rewards give, and this says why: an outage, say."""
     sifted: bool = False
-    """A gate or a cascade may have kept others of its group from the reward that is shown it."""
+    """Others of its group may have been filtered out, by `only_if`, `FirstOf` or an error. The
+    policy can cause that, so a group judge must not abstain on finding this episode alone."""
     error: str = ""
-    """How its environment failed. No reward is run: each abstains if it is `left_out`, as for an
-    outage, and else gives its lowest score."""
+    """The error that ended the episode. If set, no reward is run: each gives its lowest score, or
+    abstains if the episode is also `left_out`."""
 
     @property
     def reply(self) -> str:
@@ -140,7 +144,11 @@ class Episode:
 
 @dataclass(frozen=True, slots=True)
 class Score:
-    """What one reward gives one episode or turn."""
+    """What one reward gives one episode or turn: a `value` before weighting, and the `reason`.
+
+    A value of None abstains. `failed` marks a response that could not be scored, and so has the
+    reward's lowest value.
+    """
 
     value: float | None
     """None abstains: the failure was ours, so the model is neither paid nor blamed."""
@@ -161,17 +169,24 @@ class Score:
 
     @property
     def passed(self) -> bool:
-        """What a gate asks: a correct verdict, or else a value of 1 or above the pass mark."""
+        """Whether it opens an `only_if` gate: a correct verdict, or else a high enough value."""
         if self.failed or self.value is None:
             return False
         if self.verdict is not None:
             return bool(self.verdict)
-        return self.value >= 1 if self.pass_mark is None else self.value > self.pass_mark
+        if self.pass_mark is None:
+            return self.value >= 1
+        return self.value > self.pass_mark
 
 
 @dataclass(frozen=True, slots=True)
 class Marks:
-    """What a rubric gives one episode. A sum is None if any weighted part of it abstained."""
+    """What a rubric gives one episode.
+
+    `reward` is the one number for the episode: the `outcome` plus the `turn_rewards`. Each of these
+    is a weighted sum, and is None if a weighted part of it abstained. `scores` and `turn_scores`
+    hold each reward's `Score` by its name, and `parts` their values.
+    """
 
     outcome: float | None
     """The weighted sum of the episode's rewards."""
@@ -180,7 +195,7 @@ class Marks:
     scores: Mapping[str, Score]
     turn_scores: Mapping[str, tuple[Score, ...]]
     weights: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
-    """Of the rewards whose weight is not 1."""
+    """Each reward's weight by its name, leaving out those of weight 1."""
 
     @property
     def reward(self) -> float | None:
@@ -215,6 +230,7 @@ def scores_by_reward(marks: Marks) -> Iterator[tuple[str, tuple[Score, ...]]]:
 
 
 def inner_parts(name: str, scores: tuple[Score, ...]) -> dict[str, float]:
+    """The parts that a reward reports of itself, summed over its scores, as `name/part`."""
     sums: dict[str, float] = {}
     for score in scores:
         for part, value in score.parts.items():
@@ -223,6 +239,7 @@ def inner_parts(name: str, scores: tuple[Score, ...]) -> dict[str, float]:
 
 
 def total(*values: float | None) -> float | None:
+    """The sum, or None if any value is None."""
     return None if None in values else float(sum(filter(None, values)))
 
 

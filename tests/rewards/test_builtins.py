@@ -1,7 +1,17 @@
+import doctest
+
 import pytest
 
 from markscheme import Rubric, load_rubric
 from markscheme import rewards as r
+
+PUBLIC = {"Rubric": Rubric} | {name: getattr(r, name) for name in r.__all__}
+
+
+@pytest.mark.parametrize("name", [name for name, own in PUBLIC.items() if ">>>" in own.__doc__])
+def test_the_example_in_a_docstring(name):
+    example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, PUBLIC, name, None, 0)
+    assert doctest.DocTestRunner(verbose=False).run(example).failed == 0
 
 
 def searches(*steps, answer="Lyon"):

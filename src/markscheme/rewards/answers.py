@@ -1,4 +1,4 @@
-"""Rewards for the final answer."""
+"""Rewards that compare the final answer with a gold: math, choice, text and the QA metrics."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ from markscheme.types import Episode, Score, Status, Verdict
 
 @settings
 class ReadsAnswer(Reward):
+    """A reward that checks the answer, and that a rubric's `strict` applies to."""
+
     strict: bool | None = None
     """Overrides the rubric's setting."""
 
@@ -43,6 +45,8 @@ class ReadsAnswer(Reward):
 
 @settings
 class AnswerReward(ReadsAnswer):
+    """An answer reward that gives a `Verdict` by rules, and that a judge can back up."""
+
     def default_name(self) -> str:
         return "answer"
 
@@ -58,7 +62,7 @@ class AnswerReward(ReadsAnswer):
 
 @settings
 class RowAnswer(ReadsAnswer):
-    """What it checks against goes by several names, so it reads the row and needs no gold."""
+    """An answer reward that finds what to check against in the row, so needs no `gold` column."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -69,16 +73,22 @@ class RowAnswer(ReadsAnswer):
 
 
 def by_rules(verdict: Verdict, share: float | None = None) -> Score:
-    """The verdict's reward, or `share` in its place."""
+    """The score for a checker's verdict. A `share` is partial credit, paid in place of 1 or 0."""
     failed = verdict.past_limit or verdict.status is Status.NO_ANSWER
-    return Score(
-        verdict.reward if share is None else share, verdict.reason, failed, verdict, "rules"
-    )
+    value = verdict.reward if share is None else share
+    return Score(value, verdict.reason, failed, verdict, "rules")
 
 
 @settings
 class MathAnswer(AnswerReward):
-    """1 if `verify_math` finds the answer correct."""
+    r"""1 if the final answer equals the gold mathematically, and otherwise 0.
+
+    An answer that rules cannot decide gets 0, and an unusable gold abstains. `strict`, `rel_tol`
+    and `checker` are those of `verify_math`.
+
+    >>> Rubric(MathAnswer()).score(r"So it is \boxed{\frac{2}{4}}.", gold="0.5").reward
+    1.0
+    """
 
     rel_tol: Annotated[float, Field(ge=0, lt=1)] | None = None
     checker: Checker = "markscheme"
@@ -97,7 +107,14 @@ class MathAnswer(AnswerReward):
 
 @settings
 class ChoiceAnswer(AnswerReward):
-    """1 for the right option, by its letter or, where the row has the options, by its text."""
+    """1 for choosing the right option, and otherwise 0.
+
+    The reply may give the option's letter or, if the row lists the options in `choices_column`, its
+    text. The gold is a letter, an option's text, or an index from 0.
+
+    >>> Rubric(ChoiceAnswer()).score("Answer: Mars", gold="B", choices=["Venus", "Mars"]).reward
+    1.0
+    """
 
     choices_column: str = "choices"
     """A row without it may have `options`, which count if the gold is one of them."""
@@ -124,7 +141,13 @@ class ChoiceAnswer(AnswerReward):
 
 @settings
 class TextAnswer(AnswerReward):
-    """1 if `verify_text` finds the answer correct."""
+    """1 if a short answer in words matches the gold or one of its aliases, and otherwise 0.
+
+    It is checked by `verify_text`. Other wording is `undecided`, and gets 0 without a judge.
+
+    >>> Rubric(TextAnswer()).score("<answer>the Duna</answer>", gold=["Danube", "Duna"]).reward
+    1.0
+    """
 
     @property
     def gold_is_aliases(self) -> bool:
@@ -139,6 +162,8 @@ class TextAnswer(AnswerReward):
 
 @settings
 class PaperMetric(ReadsAnswer):
+    """A metric from the QA literature, applied to the extracted answer."""
+
     @property
     def gold_is_aliases(self) -> bool:
         return True
@@ -166,7 +191,7 @@ class PaperMetric(ReadsAnswer):
 
 @settings
 class ExactMatch(PaperMetric):
-    """SQuAD's exact match."""
+    """1 if the answer equals an alias, ignoring case, punctuation and articles, as in SQuAD."""
 
     def measure(self, answer: str, aliases: list[str]) -> float:
         return exact_match(answer, gold=aliases)
@@ -174,7 +199,7 @@ class ExactMatch(PaperMetric):
 
 @settings
 class TokenF1(PaperMetric):
-    """SQuAD's token F1."""
+    """The F1 of the answer's words against the best alias, from 0 to 1, as in SQuAD."""
 
     def measure(self, answer: str, aliases: list[str]) -> float:
         return token_f1(answer, gold=aliases)
@@ -182,7 +207,10 @@ class TokenF1(PaperMetric):
 
 @settings
 class SubstringMatch(PaperMetric):
-    """1 if the answer contains an alias anywhere. Papers use it, and a policy will exploit it."""
+    """1 if the answer contains an alias anywhere, and otherwise 0.
+
+    It is here to compare with papers. Do not train on it: a list of guesses is paid.
+    """
 
     def measure(self, answer: str, aliases: list[str]) -> float:
         return float(any(alias.lower() in answer.lower() for alias in aliases))

@@ -1,4 +1,7 @@
-"""Harnesses list golds of which any one will do. To the math checker, a list is one answer."""
+"""Score against a list of golds of which any one will do, as evaluation harnesses give them.
+
+The math checker reads a list as one answer with several parts, so each gold is tried alone.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,7 @@ from markscheme.types import Episode, Marks
 
 
 def with_each_gold(episode: Episode, rubric: Rubric) -> list[Episode]:
-    """The episode itself, if its options or its checker make sense of the whole list."""
+    """One episode for each gold, unless the row has options or the rewards take whole lists."""
     golds = episode.gold
     if not isinstance(golds, list) or not golds:
         return [episode]
@@ -20,6 +23,7 @@ def with_each_gold(episode: Episode, rubric: Rubric) -> list[Episode]:
 
 
 def best_of(marks: Iterable[Marks]) -> Marks:
+    """The marks with the highest reward. An abstention is chosen only if all abstain."""
     return max(marks, key=lambda each: (each.reward is not None, each.reward or 0.0))
 
 

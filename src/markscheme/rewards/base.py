@@ -1,4 +1,4 @@
-"""What a reward is, what it needs, and the one place where its failures become scores."""
+"""The base class of rewards, and how what they return or raise becomes a `Score`."""
 
 from __future__ import annotations
 
@@ -21,26 +21,29 @@ if TYPE_CHECKING:
 
 Level: TypeAlias = Literal["episode", "turn", "both"]
 Scores: TypeAlias = tuple[Score, ...]
-"""By the reward's level: one for the episode, one for each turn, or the first and then those."""
+"""One reward's scores for one episode. By the reward's level, that is one score for the episode,
+one for each turn, or the episode's followed by the turns'."""
 
 FAILURES = (Exception, SystemExit)
-"""A reward that runs the model's code may well meet a `sys.exit()`."""
+"""What is caught from a reward. One that runs the model's code may well meet a `sys.exit()`."""
 NOT_SCORED = Score(0.0, "this row's reward is of another level")
+"""Fills the gaps where a router mixes turn and episode rewards."""
 
 
 class Supplied(set[str]):
-    """Columns that some row has had."""
+    """The columns of a reward that at least one row has had."""
 
     surveyed = False
-    """All of a run's rows were looked at first. A worker that gets only some must be told."""
+    """They were found by looking at all of a run's rows. They are then pickled with the reward,
+    since a worker process sees only some of the rows."""
 
 
 @settings
 class Reward:
-    """One part of a rubric. A subclass overrides `score`, or `score_turns` to score each turn.
+    """One part of a rubric. Subclass it and define `score`, or `score_turns` to score each turn.
 
-    It says what it needs by overriding `columns`, `optional_columns`, `checks_answer`,
-    `gold_is_aliases` and `bounds`, for which plain class attributes will do:
+    A subclass may say what it needs in `columns`, `optional_columns`, `checks_answer`,
+    `gold_is_aliases` and `bounds`. Plain class attributes will do:
 
         class Passes(Reward):
             columns = ("tests",)
@@ -48,25 +51,28 @@ class Reward:
 
             def score(self, episode):
                 return run(episode.reply, episode.columns["tests"])
+
+    Args:
+        name: What the part is logged as. By default "answer" or the kind of reward.
+        weight: Multiplies its value. 0 makes it a metric, which neither pays nor abstains.
+        only_if: An earlier part's name. Unless that passed, this one is 0 and is not run.
+        scale_by: The name of an earlier episode part, whose value multiplies this one's.
     """
 
     name: str = ""
-    """What the part is logged as. By default, the kind of reward."""
     weight: float = 1.0
-    """0 makes it a metric: it is logged, and neither pays nor abstains."""
     only_if: str = ""
-    """The name of an earlier part. Unless that passed, this one is 0 and is not run."""
     scale_by: str = ""
-    """The name of an earlier episode part, whose value multiplies this one's."""
 
     bounds: ClassVar[tuple[float, float]] = (0.0, 1.0)
+    """Its lowest and highest value."""
 
     def __post_init__(self) -> None:
         if not self.name:
             object.__setattr__(self, "name", self.default_name())
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without what it has cached, which may not pickle, and would change its hash with use."""
+        """Leave out cached properties, which may not pickle and would change the hash with use."""
         state = {
             name: value
             for name, value in vars(self).items()
@@ -88,17 +94,17 @@ class Reward:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Those without which no run starts. "gold" stands for whichever column holds the gold."""
+        """The columns that it needs. "gold" stands for whichever column holds the gold."""
         return ()
 
     @property
     def optional_columns(self) -> tuple[str, ...]:
-        """Those that it reads where a row has them."""
+        """The columns that it reads where a row has them."""
         return ()
 
     @cached_property
     def supplied(self) -> Supplied:
-        """Those of its columns that some row has had. A later row that lacks one abstains."""
+        """A row that lacks one of these abstains. Any other missing column stops the run."""
         return Supplied()
 
     @property
@@ -142,7 +148,7 @@ class Reward:
         return highest if self.weight < 0 else lowest
 
     def check_setup(self) -> str:
-        """Raise `SetupError` if it cannot work here. What it returns is told to the user."""
+        """Raise `SetupError` if it cannot work on this machine. Return a note to show, or ""."""
         return ""
 
     def check_row(self, episode: Episode) -> None:
@@ -155,15 +161,16 @@ class Reward:
         yield self
 
     def required(self) -> Iterator[Reward]:
-        """The same, without those that are there only in case a row calls for them."""
+        """Like `walk`, without the members that are set up only if a row calls for them."""
         return self.walk()
 
     @property
     def sorts_rows(self) -> bool:
+        """Whether it routes each row by its kind, as `ByKind` does."""
         return False
 
     def row_kind(self, episode: Episode) -> str:
-        """What it takes the row for, such as "math" or "code", if it sorts rows."""
+        """The row's kind, such as "math" or "code". Empty unless it `sorts_rows`."""
         return ""
 
     def used_for(self, episode: Episode) -> Iterator[Reward]:
@@ -175,7 +182,7 @@ class Reward:
         return self
 
     def backed_up(self, back: Callable[[Reward], Reward]) -> Reward:
-        """This reward, with `back` applied to the rules in it that may leave an answer open."""
+        """A copy in which `back` has wrapped each rule-based answer reward, to add a judge."""
         return self
 
     def with_probabilities(self) -> Reward:
@@ -185,15 +192,18 @@ class Reward:
     # Scoring.
 
     def score(self, episode: Episode) -> Any:
-        """Whatever a function may return. It may be async."""
+        """Return a number, bool, `Verdict`, `Score`, dict with a "score", or None to abstain.
+
+        It may be async.
+        """
         raise NotImplementedError
 
     def score_turns(self, episode: Episode) -> Iterator[Any]:
-        """The same, for each turn."""
+        """Yield one result for each turn, of any type that `score` may return."""
         raise NotImplementedError
 
     async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
-        """With `in_loop`, an event loop is running and must not be blocked."""
+        """Score a batch. With `in_loop`, an event loop is running and must not be blocked."""
         if self.waits:
             return await self.await_each(episodes, lambda episode, _: self.score(episode))
         if in_loop:
@@ -203,7 +213,7 @@ class Reward:
     async def _score_on_cores(
         self, episodes: Sequence[Episode], at_once: int | None = None
     ) -> list[Scores]:
-        """For a `score` that waits on another process. By default, one episode for each core."""
+        """Run a `score` that waits on another process in threads, by default one for each core."""
         at_once = at_once or workers_wanted()
         return await self.await_each(
             episodes, lambda episode, _: compute(partial(self.score, episode), at_once)
@@ -221,12 +231,17 @@ class Reward:
                 return self.failure(error)
 
         counts = list(map(self.score_count, episodes))
-        pairs = zip(episodes, counts, strict=True)
-        scores = iter(await gather(guarded(e, n) for e, count in pairs for n in range(count)))
+        scores = iter(
+            await gather(
+                guarded(episode, index)
+                for episode, count in zip(episodes, counts, strict=True)
+                for index in range(count)
+            )
+        )
         return [tuple(islice(scores, count)) for count in counts]
 
     async def order_flips(self, episodes: Sequence[Episode]) -> list[bool]:
-        """For a judge of pairs, whether it changes its mind on each when the two trade places."""
+        """For a pairwise judge: for each pair, whether swapping the two changes the winner."""
         return []
 
     def _guarded(self, episode: Episode) -> Scores:
@@ -242,7 +257,10 @@ class Reward:
             return self.throughout(episode, self.failure(error))
 
     def failure(self, error: BaseException) -> Score:
-        """An outage abstains. The response may have caused anything else, so that must not pay."""
+        """The score for an exception. An outage abstains, and any other gets the worst value.
+
+        The response may have caused it, and the policy must not gain by that.
+        """
         if isinstance(error, SetupError):
             raise error
         if isinstance(error, OutageError):
@@ -255,11 +273,12 @@ class Reward:
         return {"episode": 1, "turn": turns, "both": 1 + turns}[self.level]
 
     def throughout(self, episode: Episode, score: Score) -> Scores:
+        """The same score in each place that this reward fills for the episode."""
         return (score,) * self.score_count(episode)
 
 
 def as_score(result: Any) -> Score:
-    """From a Score, a Verdict, a number, a bool, None, or a dict of parts with a `score`."""
+    """Convert whatever a reward may return to a `Score`."""
     if isinstance(result, Score):
         if result.value is None or (type(result.value) is float and math.isfinite(result.value)):
             return result
@@ -279,7 +298,7 @@ def _check_number(value: Any) -> None:
 
 
 def _with_parts(result: Mapping[Any, Any]) -> Score:
-    """Numbers are parts, and anything else is said in the reason."""
+    """Of a dict's other entries, numbers become parts and the rest goes in the reason."""
     if "score" not in result:
         raise ValueError(f'it returned a dict with no "score": {list(result)!r:.200}')
     score, parts, notes = as_score(result["score"]), {}, []

@@ -1,4 +1,4 @@
-"""What a reward's raw scores mean: the chance that the answer is right, and where to accept it."""
+"""Map a reward's raw scores to the probability that the answer is right, or to accept or reject."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ FORMAT_VERSION = 2
 
 
 class Calibration(NamedTuple):
+    """A piecewise linear map through the points `(raw[i], calibrated[i])`, and any threshold."""
+
     raw: list[float]
     calibrated: list[float]
     threshold: float | None = None
@@ -89,9 +91,12 @@ def holds_threshold(path: Path) -> bool:
 
 @settings
 class Calibrated(Combination):
-    """A reward, through what `markscheme calibrate --save` has fitted.
+    """Another reward's value, passed through the file that `markscheme calibrate --save` wrote.
 
-    With a threshold, which `--max-wrong` chooses, it pays 1 above that and 0 otherwise.
+    It pays the fitted probability that the answer is right, from 0 to 1. If the file has a
+    threshold, which `--max-wrong` chooses, it pays 1 above that and 0 otherwise.
+
+        Calibrated(ReferenceJudge(model="gpt-4o-mini"), "calibration.json")
     """
 
     reward: Member = field(kw_only=False)
@@ -99,7 +104,7 @@ class Calibrated(Combination):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.map(0.0)  # a bad file shows now
+        self.map(0.0)  # report a bad file now
 
     def __getstate__(self) -> dict[str, Any]:
         """The map travels with a pickle, since another machine may not have the file."""
@@ -128,7 +133,7 @@ class Calibrated(Combination):
 
     @property
     def made_with(self) -> str:
-        """A run must not resume under another threshold."""
+        """Part of a run's fingerprint, so that it does not resume under another threshold."""
         return "" if self.map.threshold is None else repr(self.map.threshold)
 
     @property
@@ -143,8 +148,9 @@ class Calibrated(Combination):
         if score.value is None or score.failed:
             return score
         if self.map.threshold is not None:
-            is_refused = score.by == "rules" and score.value == 0  # whatever the judge's scale
-            return score if is_refused else _decided(score, score.value > self.map.threshold)
+            if score.by == "rules" and score.value == 0:  # even a threshold below 0 cannot pay it
+                return score
+            return _decided(score, score.value > self.map.threshold)
         return replace(score, value=self.map(score.value), pass_mark=0.5)
 
 

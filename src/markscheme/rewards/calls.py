@@ -18,10 +18,18 @@ from markscheme.types import Episode, Score
 
 @settings
 class Calls(RowAnswer):
-    """1 if the episode's calls are those that the row expects, in any order."""
+    """1 if the model makes the function calls that the row expects, in any order, and otherwise 0.
+
+    The calls are compared and never run. With `partial_credit` it pays from 0 to 1, half for each
+    call's name and half for its arguments.
+
+    >>> expected = [{"name": "weather", "arguments": {"city": "Oslo"}}]
+    >>> call = '<tool_call>{"name": "weather", "arguments": {"city": "Oslo"}}</tool_call>'
+    >>> Rubric(Calls()).score(call, gold=expected).reward
+    1.0
+    """
 
     partial_credit: bool = False
-    """Pay half for each call's name and half for its arguments."""
     per_turn: bool = False
     """Pay each turn what it adds to the score so far. The turns sum to the episode's score."""
 
@@ -34,17 +42,19 @@ class Calls(RowAnswer):
         return "both" if self.per_turn else "episode"
 
     def score(self, episode: Episode) -> Score:
-        score = self._after(episode, len(episode.turns))
-        return replace(score, value=0.0) if self.per_turn and score.value else score
+        score = self._score_up_to(episode, len(episode.turns))
+        if self.per_turn and score.value:  # the turns are paid instead
+            return replace(score, value=0.0)
+        return score
 
     def score_turns(self, episode: Episode) -> Iterator[Score]:
         before = 0.0
         for count in range(1, len(episode.turns) + 1):
-            score = self._after(episode, count)
+            score = self._score_up_to(episode, count)
             yield Score(None if score.value is None else score.value - before, score.reason)
             before = score.value or 0.0
 
-    def _after(self, episode: Episode, count: int) -> Score:
+    def _score_up_to(self, episode: Episode, count: int) -> Score:
         """The score of the first `count` turns."""
         try:
             expected = read_expected(episode.columns, episode.gold, episode.tools)

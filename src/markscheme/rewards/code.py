@@ -24,12 +24,18 @@ from markscheme.types import Episode, Score, SetupError
 
 @settings
 class CodeAnswer(Reward):
-    """1 if the program in the reply passes every test of the row's."""
+    """1 if the program in the reply passes all of the row's tests, and otherwise 0.
+
+    The program runs in `sandbox`. The tests may be asserts, a `check` function, or inputs with
+    their outputs. With `partial_credit` it pays the share of the tests that pass. For a language
+    other than Python, give `language`, `file`, `build` and `run`.
+
+        Rubric(CodeAnswer()).score(reply, test_list=["assert add(1, 2) == 3"])
+    """
 
     partial_credit: bool = False
-    """Pay the share of the tests that pass."""
     tolerance: Annotated[float, Field(ge=0, lt=1)] = 1e-6
-    """For real numbers in a listed output."""
+    """How far a real number in an output may be from the expected one."""
     checker: Callable[..., Any] | None = None
     """`checker(input, expected, output, row)` says whether an output is right, where several are.
     If it returns None, the output is compared as usual."""
@@ -65,7 +71,7 @@ class CodeAnswer(Reward):
         return True
 
     def check_setup(self) -> str:
-        """A missing compiler would otherwise score every solution 0."""
+        """Look for the compiler now, since without it every solution would score 0."""
         program, *_ = self.build or self.run or [""]
         if program and not self.sandbox.wrapper and not shutil.which(program):
             raise SetupError(f"{self.name}: there is no program {program!r}")

@@ -1,4 +1,8 @@
-"""What becomes of a reward whose columns are missing: from every row, or from some."""
+"""Score a reward on rows that may lack the columns that it reads.
+
+A column that no row has is a mistake, and stops the run. A row that lacks one which others have
+abstains, unless the model could have kept its environment from setting it.
+"""
 
 from __future__ import annotations
 
@@ -12,11 +16,11 @@ from markscheme.types import Episode, Score, SetupError
 
 SCORES, STEP, IDS, STATE, ENV = "scores", "step", "completion_ids", "trainer_state", "env"
 ADDED = SCORES, STEP, IDS, STATE, ENV
-"""Columns that a rubric or a trainer adds if a reward reads them, and the row has no such one."""
+"""Columns that a rubric or a trainer adds if a reward reads them and the row lacks them."""
 
 
 def read_by(reward: Reward) -> tuple[str, ...]:
-    """Its own columns, and not those of the rewards inside it."""
+    """The columns that the reward itself reads, without those of the rewards inside it."""
     return *reward.columns, *reward.optional_columns
 
 
@@ -26,11 +30,12 @@ def asked_for(reads: Set[str], offered: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def missing(names: Sequence[str], episode: Episode) -> list[str]:
-    """A gold is always offered. It is for the reward to say whether it is usable."""
+    """The names that the episode has no column for. The reward itself deals with a missing gold."""
     return [name for name in names if name not in episode.columns and name != "gold"]
 
 
 def unsupplied(reward: Reward, name: str, episode: Episode) -> SetupError:
+    """The error for a needed column that no row has."""
     offered = [*map(str, episode.columns), "response", "prompt", "gold", "episode", SCORES]
     hint = f"The rows have {', '.join(map(str, episode.columns)) or 'no other columns'}."
     if name in ADDED:
@@ -41,13 +46,13 @@ def unsupplied(reward: Reward, name: str, episode: Episode) -> SetupError:
 
 
 async def scored(reward: Reward, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
-    """`reward.score_all`, which is never shown an episode that lacks one of its columns."""
+    """`reward.score_all`, keeping back the episodes that lack one of its columns."""
     needed, optional = reward.columns, [n for n in reward.optional_columns if n not in ADDED]
     if not optional and needed in ((), ("gold",)):
         return await reward.score_all(episodes, in_loop)
     lacking = [missing(needed, episode) for episode in episodes]
-    whole = [episode for episode, names in zip(episodes, lacking, strict=True) if not names]
-    results = iter(await reward.score_all(whole, in_loop) if whole else ())
+    complete = [episode for episode, names in zip(episodes, lacking, strict=True) if not names]
+    results = iter(await reward.score_all(complete, in_loop) if complete else ())
     all_scores = []
     for episode, names in zip(episodes, lacking, strict=True):
         if names:
@@ -56,18 +61,21 @@ async def scored(reward: Reward, episodes: Sequence[Episode], in_loop: bool) -> 
         else:
             scores = next(results)
         if episode.interactive and (unset := names or missing(optional, episode)):
-            scores = tuple(_blamed(score, reward, unset) for score in scores)
+            scores = tuple(_without_abstention(score, reward, unset) for score in scores)
         all_scores.append(scores)
     return all_scores
 
 
-def _blamed(score: Score, reward: Reward, unset: list[str]) -> Score:
-    """The model may have kept the environment from setting a column, so that cannot abstain.
+def _without_abstention(score: Score, reward: Reward, unset: list[str]) -> Score:
+    """Turn an abstention over an unset column into a failure, as the model may have caused it.
 
-    An outage still does: it gives a reason of its own, which quotes no column.
+    An outage still abstains. It is told apart by its reason, which quotes no column.
     """
-    causes = (name for name in unset if repr(name) in score.reason or score == as_score(None))
-    if score.value is not None or (column := next(causes, None)) is None:
+    if score.value is not None:
+        return score
+    returned_none = score == as_score(None)
+    column = next((name for name in unset if returned_none or repr(name) in score.reason), None)
+    if column is None:
         return score
     if column == ENV:
         raise SetupError(f"{reward.name} reads `env`, which is not saved with an episode")

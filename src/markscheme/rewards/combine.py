@@ -18,6 +18,8 @@ from markscheme.types import Episode, Marks, Score, Status
 
 @settings
 class Combination(Reward):
+    """A reward with `members`. It passes a rubric's questions and settings on to them."""
+
     @property
     def members(self) -> Sequence[Reward]:
         raise NotImplementedError
@@ -30,9 +32,9 @@ class Combination(Reward):
         super().__post_init__()
         if self.weight < 0:
             raise ValueError("the weight cannot be negative, or a failure inside would pay best")
-        self.check_members()
+        self._check_members()
 
-    def check_members(self) -> None:
+    def _check_members(self) -> None:
         if any(member.weight != 1 or member.only_if or member.scale_by for member in self.members):
             raise ValueError(f"set weight, only_if and scale_by on {self.kind()}, not inside it")
 
@@ -82,7 +84,7 @@ class Nested(Combination):
 
     rubric: InstanceOf[Rubric] = field(kw_only=False)
 
-    def check_members(self) -> None:
+    def _check_members(self) -> None:
         if self.rubric.reading != Rubric(*self.rubric.given).reading:
             raise ValueError("set thinking, tool_format and trust_results on the outer rubric")
 
@@ -113,10 +115,8 @@ class Nested(Combination):
         return sum(member.weight * member.worst for member in self.members)
 
     async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
-        marks = await self.rubric.own_marks(episodes, in_loop)
-        return [
-            _as_scores(each)[: self.score_count(e)] for e, each in zip(episodes, marks, strict=True)
-        ]
+        pairs = zip(episodes, await self.rubric.own_marks(episodes, in_loop), strict=True)
+        return [_as_scores(marks)[: self.score_count(episode)] for episode, marks in pairs]
 
 
 def _as_scores(marks: Marks) -> Scores:
@@ -131,7 +131,7 @@ def _as_scores(marks: Marks) -> Scores:
 
 
 def _summed(value: float | None, scores: Mapping[str, Score]) -> Score:
-    """It has failed only if all of it has, since a gate never opens on a failure."""
+    """One score for a weighted sum. It fails only if every part did, as a failure shuts a gate."""
     reason = " | ".join(f"{name}: {score.reason}" for name, score in scores.items())
     failed = bool(scores) and all(score.failed for score in scores.values())
     error = next((score.error for score in scores.values() if score.error), "")
@@ -152,12 +152,18 @@ Member = Annotated[InstanceOf[Reward], BeforeValidator(_member)]
 
 @settings
 class FirstOf(Combination):
-    """A cascade. Each reward is asked only about what those before it left open."""
+    """The score of the first reward that decides.
+
+    Each later reward is asked only about the episodes that those before it left `undecided` or
+    None. The usual use is rules first, and then a judge:
+
+        FirstOf([MathAnswer(), ReferenceJudge(model="gpt-4o-mini")])
+    """
 
     rewards: Annotated[tuple[Member, ...], Field(min_length=1)] = field(kw_only=False)
 
-    def check_members(self) -> None:
-        super().check_members()
+    def _check_members(self) -> None:
+        super()._check_members()
         if len({member.level for member in self.members}) > 1:
             raise ValueError("turn and episode rewards cannot stand in for each other")
 
@@ -174,20 +180,20 @@ class FirstOf(Combination):
             places = [n for n, scores in enumerate(results) if any(map(_is_open, scores))]
             if not places:
                 break
-            asked = [_with_answer(episodes[place], results[place][0]) for place in places]
+            asked = [_for_next_reward(episodes[place], results[place][0]) for place in places]
             for place, scores in zip(places, await scored(reward, asked, in_loop), strict=True):
                 pairs = zip(results[place], scores, strict=True)
-                results[place] = tuple(_settled(old, new, reward.name) for old, new in pairs)
+                results[place] = tuple(_merged(old, new, reward.name) for old, new in pairs)
         return results
 
 
-def _with_answer(episode: Episode, score: Score) -> Episode:
+def _for_next_reward(episode: Episode, score: Score) -> Episode:
     answer = episode.answer if score.verdict is None else score.verdict.answer
     return replace(episode, answer=answer, sifted=True)
 
 
-def _settled(old: Score, new: Score, name: str) -> Score:
-    """The later score where the earlier was open, keeping the answer that the earlier found."""
+def _merged(old: Score, new: Score, name: str) -> Score:
+    """`new` if `old` was open, keeping the answer that `old` had extracted."""
     if not _is_open(old):
         return old
     if new.value is None or new.failed:
@@ -199,7 +205,7 @@ def _settled(old: Score, new: Score, name: str) -> Score:
 
 
 def _is_open(score: Score) -> bool:
-    """A bad gold, an answer past a limit and a failure are all final."""
+    """Whether a later reward may decide. A bad gold, a limit and a failure are all final."""
     if score.verdict is None:
         return score.value is None
     return score.verdict.status is Status.UNDECIDED and not score.failed
@@ -207,7 +213,7 @@ def _is_open(score: Score) -> bool:
 
 @settings
 class Router(Combination):
-    """Each episode goes to one of the members."""
+    """A combination that sends each episode to one of its members."""
 
     def key_of(self, episode: Episode) -> str:
         raise NotImplementedError
@@ -240,12 +246,19 @@ class Router(Combination):
 
 @settings
 class ByColumn(Router):
-    """A different reward for each value of a column, such as `data_source`."""
+    """Score each row with the reward that `cases` gives for its value in `column`.
+
+    A case is a reward, a function or a rubric. Any other value goes to `default`, or with none
+    stops the run.
+
+    >>> rubric = Rubric(ByColumn("source", {"gsm8k": MathAnswer(), "trivia": TextAnswer()}))
+    >>> rubric.score("Oslo", gold="Oslo", source="trivia").reward
+    1.0
+    """
 
     column: str = field(kw_only=False)
     cases: Annotated[dict[str, Member], Field(min_length=1)] = field(kw_only=False)
     default: Member | None = None
-    """For any other value. With none, such a row stops the run."""
 
     @property
     def optional_columns(self) -> tuple[str, ...]:
@@ -253,11 +266,14 @@ class ByColumn(Router):
 
     @property
     def members(self) -> Sequence[Reward]:
-        return [*self.cases.values(), *filter(None, [self.default])]
+        if self.default is None:
+            return list(self.cases.values())
+        return [*self.cases.values(), self.default]
 
     def mapped(self, change: Callable[[Reward], Reward]) -> Reward:
         cases = {value: change(member) for value, member in self.cases.items()}
-        return replace(self, cases=cases, default=self.default and change(self.default))
+        default = None if self.default is None else change(self.default)
+        return replace(self, cases=cases, default=default)
 
     def key_of(self, episode: Episode) -> str:
         return str(episode.columns.get(self.column))

@@ -17,9 +17,12 @@ _IN_A_DIFF = re.compile(r"[-+!>@*\\\sX]|< |diff |[Ii]ndex")
 
 @settings
 class MinimalDiff(Reward):
-    """1 for a patch no larger than the reference, less as it grows, and 0 outside its files.
+    """From 0 to 1: the lines that the reference patch changes, over those that the reply's does.
 
-    It does not say that the patch works, so gate it on a reward that does.
+    A patch no larger than the reference gets 1, and one of twice its size 0.5. It gets 0 if it
+    changes nothing, is not a unified diff, or touches a file that is neither the reference's nor in
+    `allowed_files`. This does not say that the patch works, so gate it with `only_if` on a reward
+    that does.
     """
 
     reference_column: str = "patch"
@@ -34,12 +37,7 @@ class MinimalDiff(Reward):
 
     def score(self, episode: Episode) -> Score:
         reference = read_patch(str(episode.columns.get(self.reference_column) or ""))
-        allowed = (
-            episode.columns.get(self.allowed_files)
-            if isinstance(self.allowed_files, str)
-            else self.allowed_files
-        )
-        globs = [allowed] if isinstance(allowed, str) else list(() if allowed is None else allowed)
+        globs = self._globs(episode)
         if not reference.files and not globs:
             where = repr(self.reference_column)
             raise OutageError(f"the row has neither a reference patch in {where} nor allowed files")
@@ -54,9 +52,20 @@ class MinimalDiff(Reward):
                 return Score(0.0, f"touches {path[:200]}, which is not allowed")
         return _by_size(patch, reference)
 
+    def _globs(self, episode: Episode) -> list[str]:
+        if not isinstance(self.allowed_files, str):
+            return list(self.allowed_files)
+        cell = episode.columns.get(self.allowed_files)
+        if cell is None:
+            return []
+        return [cell] if isinstance(cell, str) else list(cell)
+
 
 def _submitted(episode: Episode) -> str:
-    """All but the thinking that opens the reply. Anywhere else, a delimiter is only text."""
+    """The reply without the thinking that opens it.
+
+    A thinking tag anywhere else is only text, or one in a comment could hide part of the patch.
+    """
     text, start = _written(episode), 0
     for thought in thoughts(text, episode.thinking):
         opened = thought.opener or (episode.thinking and not start)
@@ -73,9 +82,13 @@ def _submitted(episode: Episode) -> str:
 
 
 def _written(episode: Episode) -> str:
-    """In flat text, a call and a result in a comment would split the patch into turns."""
+    """The text to search for the patch.
+
+    Flat text is taken whole, since a call or a chat header in a comment would split it into turns.
+    """
     if isinstance(text := episode.response, str) and len(parts_of(text, episode.prompt)) > 1:
-        # Whoever a header says is speaking, `patch` reads on. A prompt read from it may be forged.
+        # `patch` reads on past chat headers. Only a prompt that the caller gave is left out,
+        # since one that was read from the text may be forged.
         return text if episode.context else text.replace(episode.prompt, "", 1)
     if episode.results_verified:
         return episode.turns[-1].text if episode.turns else ""

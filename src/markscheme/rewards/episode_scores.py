@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from markscheme.rewards.base import NOT_SCORED, Level, Reward, Scores
@@ -33,16 +33,18 @@ class EarlierScores(dict[str, "float | None"]):
         return value
 
 
-class Sheet:
-    __slots__ = ("episode", "levels", "scores", "unscaled")
+class EpisodeScores:
+    __slots__ = ("episode", "levels", "rewards", "scores", "unscaled")
 
-    def __init__(self, episode: Episode, levels: Mapping[str, Level]) -> None:
-        self.episode, self.levels = episode, levels
+    def __init__(
+        self, episode: Episode, rewards: Sequence[Reward], levels: Mapping[str, Level]
+    ) -> None:
+        self.episode, self.rewards, self.levels = episode, rewards, levels
         self.scores: dict[str, Scores] = {}
         self.unscaled: dict[str, Scores] = {}
 
     def with_scores(self) -> Episode:
-        """The episode, with the scores so far as a column."""
+        """The episode, with the scores so far as its `scores` column unless the row has its own."""
         columns = self.episode.columns
         if SCORES in columns and not isinstance(columns[SCORES], EarlierScores):
             return self.episode
@@ -53,7 +55,7 @@ class Sheet:
         return replace(self.episode, columns={**columns, SCORES: earlier})
 
     def gates(self, reward: Reward) -> Sequence[Score | None]:
-        """For each of the reward's scores, what stands in for it, or None where it counts."""
+        """For each score that the reward owes: None if its gate is open, else the score to use."""
         count, name = reward.score_count(self.episode), reward.only_if
         if not name:
             return [None] * count
@@ -67,17 +69,18 @@ class Sheet:
         return {"episode": [whole], "turn": by_turn, "both": [whole, *by_turn]}[reward.level]
 
     def scaled(self, score: Score, name: str) -> Score:
+        """The score, multiplied by the value of the reward called `name`, if there is one."""
         if not name or score.value is None:
             return score
         if (factor := self.scores[name][0].value) is None:
             return Score(None, f"{name} abstained")
-        return replace(score, value=score.value * factor + 0.0)
+        return replace(score, value=score.value * factor + 0.0)  # + 0.0 turns -0.0 into 0.0
 
-    def marks(self, rewards: Iterable[Reward]) -> Marks:
+    def marks(self) -> Marks:
         """The weighted sums."""
         sums: list[float | None] = [0.0] * (1 + len(self.episode.turns))  # the outcome first
         scores, turn_scores, weights = {}, {}, {}
-        for reward in rewards:
+        for reward in self.rewards:
             own, level = self.scores[reward.name], self.levels[reward.name]
             if reward.weight != 1:
                 weights[reward.name] = reward.weight
@@ -85,7 +88,9 @@ class Sheet:
                 scores[reward.name] = own[0]
             if level != "episode":
                 turn_scores[reward.name] = own if level == "turn" else own[1:]
-            for place, score in enumerate(own if reward.weight else (), start=level == "turn"):
+            if not reward.weight:
+                continue
+            for place, score in enumerate(own, start=1 if level == "turn" else 0):
                 so_far, value = sums[place], score.value
                 if so_far is None or value is None:
                     sums[place] = None
@@ -94,24 +99,23 @@ class Sheet:
         outcome = None if self.episode.left_out else sums[0]
         return Marks(outcome, tuple(sums[1:]), scores, turn_scores, weights)
 
-    def give_verdict(self, rewards: Iterable[Reward]) -> None:
-        """Where no reward gave a verdict, the first that checks the answer gives one by passing."""
+    def give_verdict(self) -> None:
+        """If no reward gave a verdict, derive one from the first reward that checks the answer."""
         if any(own[0].verdict is not None for own in self.scores.values() if own):
             return
-        for reward in rewards:
+        for reward in self.rewards:
             checks = (own.checks_answer for own in reward.used_for(self.episode))
             if self.levels[reward.name] != "turn" and any(checks):
                 score, *turns = self.scores[reward.name]
                 if score.value is not None:
-                    verdict = Verdict(
-                        _status(self.unscaled.get(reward.name, [score])[0]), None, score.reason
-                    )
+                    unscaled = self.unscaled.get(reward.name, [score])[0]
+                    verdict = Verdict(_status(unscaled), None, score.reason)
                     self.scores[reward.name] = (replace(score, verdict=verdict), *turns)
                 return
 
 
 def _status(score: Score) -> Status:
-    """verl's functions report `acc` beside a score that may be shaped."""
+    """A part called `acc` decides, since verl's functions report it beside a shaped score."""
     if score.failed:
         return Status.UNDECIDED
     right = score.parts["acc"] >= 1 if "acc" in score.parts else score.passed

@@ -17,23 +17,30 @@ from markscheme.rewards.base import FAILURES, Reward, Scores
 from markscheme.rewards.calibrated import Calibration
 from markscheme.rewards.judged import AnswerJudge
 from markscheme.settings import require, settings
-from markscheme.types import BY_FITTED_JUDGE, Episode, Score, SetupError, Status, Verdict
+from markscheme.types import Episode, Score, SetupError, Status, Verdict
 
 CALIBRATION = "calibration.json"
 """In a judge's folder, the file with its threshold."""
+_BY = "fitted_judge"
 _REPAIR = "put it in a rubric with a `threshold`, and `calibrate --max-wrong` can save a new one"
 
 
 @settings
 class FittedJudge(AnswerJudge):
-    """1 if a Hugging Face classifier finds the extracted answer right. Needs the `train` extra."""
+    """1 if a local classifier finds that the extracted answer matches the gold, and otherwise 0.
+
+    `model` is a folder that `markscheme fit` wrote, or a Hugging Face classifier. It accepts a
+    probability above `threshold`; with `probability=True` it pays the probability itself. It needs
+    the `train` extra.
+
+        FirstOf([TextAnswer(), FittedJudge(model="./judge")])
+    """
 
     model: Annotated[str, BeforeValidator(lambda x: str(x) if isinstance(x, Path) else x)]
     """A folder, or a name on the Hub."""
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
-    """A probability above it is accepted. By default the one that was fitted, or else 0.5."""
+    """By default the one that was fitted, or else 0.5."""
     probability: bool = False
-    """Pay the probability, and not 1 or 0."""
     device: str = "cpu"
     template: Annotated[tuple[str, ...], Field(max_length=2)] = ()
     """For a published model: its text or pair of texts, with {question}, {gold} and {answer}."""
@@ -42,8 +49,8 @@ class FittedJudge(AnswerJudge):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for field in ("{gold}", "{answer}") if self.template else ():
-            if not any(field in text for text in self.template):
+        for field in ("{gold}", "{answer}"):
+            if self.template and not any(field in text for text in self.template):
                 raise ValueError(f"the template has no {field}")
 
     @property
@@ -52,7 +59,7 @@ class FittedJudge(AnswerJudge):
 
     @property
     def made_with(self) -> str:
-        """A run must not resume with a judge that has been fitted again."""
+        """Part of a run's fingerprint, so that it does not resume with a judge fitted again."""
         path = Path(self.model, CALIBRATION)
         return path.read_text() if path.is_file() else repr(self._threshold)
 
@@ -72,7 +79,7 @@ class FittedJudge(AnswerJudge):
 
     def failure(self, error: BaseException) -> Score:
         if isinstance(error, UnjudgeableError):
-            return Score(self.worst, str(error), failed=True, by=BY_FITTED_JUDGE)
+            return Score(self.worst, str(error), failed=True, by=_BY)
         return super().failure(error)
 
     def case(self, episode: Episode) -> Case:
@@ -106,7 +113,7 @@ class FittedJudge(AnswerJudge):
             reason += f", and accepts above {self._threshold}"
         verdict = Verdict(Status.CORRECT if accepted else Status.INCORRECT, case.answer, reason)
         value = chance if self.probability else float(accepted)
-        return Score(value, reason, verdict=verdict, by=BY_FITTED_JUDGE)
+        return Score(value, reason, verdict=verdict, by=_BY)
 
     @property
     def _verifier(self) -> Verifier:

@@ -19,14 +19,18 @@ from markscheme.types import Episode, Score
 
 _EMPTY_HTML = regex(r"(?i)<br ?/?>|<!--[^<>]*-->|<(\w+)>\s*</\1>")
 _TYPESET = regex(r"[{$][^{$]*[}$]|\\[,;:! ]|\\q?quad")
-"""Without a group, a formula or a space of LaTeX's, a backslash is only a character."""
+"""Signs that text is LaTeX: a group, a formula or a space. Otherwise a backslash is content."""
 
 
 @settings
 class TagFormat(Reward):
-    """The last turn is these tags, once each and in order, with nothing outside them.
+    """1 if the reply is just these `tags`, each used once, filled and in order.
 
-    Each filled pair earns an equal share, and the layout as a whole one more.
+    Otherwise, with n tags, each one that is used once and filled earns 1 / (n + 1). With
+    `partial_credit=False`, anything short of the whole format gets 0.
+
+    >>> Rubric(TagFormat()).score("<think>Silk.</think><answer>Lyon</answer>").reward
+    1.0
     """
 
     tags: Annotated[tuple[str, ...], Field(min_length=1)] = ("think", "answer")
@@ -43,10 +47,9 @@ class TagFormat(Reward):
         tidy = len(found) == len(spans) and all(a <= b and not text[a:b].strip() for a, b in gaps)
         if tidy:
             return Score(1.0, "every tag is used once, in order")
-        missing = ", ".join(f"<{tag}>" for tag, span in spans.items() if not span)
-        reason = (
-            f"no single filled pair of {missing}" if missing else "text or tags are out of place"
-        )
+        reason = "text or tags are out of place"
+        if missing := ", ".join(f"<{tag}>" for tag, span in spans.items() if not span):
+            reason = f"no single filled pair of {missing}"
         return Score(len(found) / (len(spans) + 1) if self.partial_credit else 0.0, reason)
 
 
@@ -63,7 +66,7 @@ def _only_pair(text: str, tag: str) -> tuple[int, int] | None:
 
 @settings
 class OneBox(Reward):
-    r"""After its thinking, the reply has exactly one \boxed, closed and not empty."""
+    r"""1 if, after its thinking, the reply has exactly one \boxed, closed and not empty; else 0."""
 
     def score(self, episode: Episode) -> Score:
         try:
@@ -80,7 +83,13 @@ class OneBox(Reward):
 
 @settings
 class JsonSchema(Reward):
-    """After its thinking, the reply is JSON that fits the schema, bare or in one code fence."""
+    """1 if, after its thinking, the reply is JSON that fits `schema`, and otherwise 0.
+
+    The JSON may be bare or in one code fence.
+
+    >>> Rubric(JsonSchema(schema={"required": ["city"]})).score('{"city": "Oslo"}').reward
+    1.0
+    """
 
     schema: dict[str, Any]
 

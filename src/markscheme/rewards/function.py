@@ -27,7 +27,7 @@ from markscheme.background import (
 from markscheme.rewards.base import FAILURES, Level, Reward, Scores, Supplied, as_score
 from markscheme.rewards.columns import ENV, SCORES
 from markscheme.rewards.function_signals import uses_signals
-from markscheme.rewards.function_signatures import Arguments, Form, TrlForm, form_of
+from markscheme.rewards.function_signatures import Arguments, Signature, TrlSignature, signature_of
 from markscheme.rewards.groups import in_sets
 from markscheme.settings import settings
 from markscheme.tools.lane import lane_of
@@ -39,33 +39,37 @@ _SUPPLIED: WeakKeyDictionary[Callable[..., Any], Supplied] = WeakKeyDictionary()
 
 @settings
 class Function(Reward):
-    """A function, sync or async, whose arguments are given by name.
+    """Any function, sync or async, as a reward. A rubric wraps a bare function in this itself.
 
-    It may ask for `response`, `prompt`, `gold`, `episode`, `scores`, `step` and any column of the
-    row. One that asks for `turn` (and perhaps `index`) is called for each turn. It returns a
-    number, a bool, a Verdict, a Score, a dict of parts with a `score`, or None to abstain.
-    Functions written for TRL (`completions`) and verl (`solution_str`) are called as there.
+    Arguments are given by name. The function may ask for `response`, `prompt`, `gold`, `episode`,
+    `scores`, `step` and any column of the row. One that asks for `turn` (and perhaps `index`) is
+    called for each turn. It returns a number, a bool, a Verdict, a Score, a dict of parts with a
+    `score`, or None to abstain. Functions written for TRL (`completions`) and verl (`solution_str`)
+    are called as they are there.
+
+    >>> Rubric(Function(lambda response: len(response) < 9, weight=0.5)).score("Short.").reward
+    0.5
     """
 
     function: Callable[..., Any] = field(kw_only=False)
     if_failed: float | None = None
     """Its value when it raises. Set this if 0 (or 1, under a negative weight) is not its worst."""
     timeout: Annotated[float, Field(gt=0)] | None = None
-    """Seconds for each call, not counting its wait for a turn. One that overruns has failed."""
+    """Seconds for each call, not counting its time in the queue. One that overruns has failed."""
     concurrency: Annotated[int, Field(gt=0)] | None = field(default=None, repr=False)
-    """Calls at once. By default 64 of an async function; a sync one takes its batch in turn."""
+    """Calls at once. By default 64 for an async function, and one at a time for a sync one."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.form  # noqa: B018  a signature that cannot be served shows now
+        self.signature  # noqa: B018  reject a signature that cannot be served now, not later
 
     def default_name(self) -> str:
         inner = getattr(self.function, "func", self.function)
         return str(getattr(inner, "__name__", type(inner).__name__)).strip("<>")
 
     @cached_property
-    def form(self) -> Form:
-        return form_of(self.function)
+    def signature(self) -> Signature:
+        return signature_of(self.function)
 
     @cached_property
     def supplied(self) -> Supplied:
@@ -77,20 +81,20 @@ class Function(Reward):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.form.columns
+        return self.signature.columns
 
     @property
     def optional_columns(self) -> tuple[str, ...]:
-        return self.form.optional_columns
+        return self.signature.optional_columns
 
     @property
     def checks_answer(self) -> bool:
-        pays_for_gold = self.form.asks_for_gold and self.weight >= 0
+        pays_for_gold = self.signature.asks_for_gold and self.weight >= 0
         return self.level == "episode" and (pays_for_gold or self.name == "answer")
 
     @property
     def level(self) -> Level:
-        return "turn" if self.form.by_turn else "episode"
+        return "turn" if self.signature.by_turn else "episode"
 
     @property
     def waits(self) -> bool:
@@ -102,8 +106,10 @@ class Function(Reward):
 
     @cached_property
     def _is_async(self) -> bool:
-        """Also under a decorator that is not."""
-        return _awaits(self.function) or _awaits(inspect.unwrap(self.function))
+        """True also for an async function under a sync decorator."""
+        return _is_coroutine_function(self.function) or _is_coroutine_function(
+            inspect.unwrap(self.function)
+        )
 
     @cached_property
     def _uses_signals(self) -> bool:
@@ -114,53 +120,60 @@ class Function(Reward):
         return Slots(self.concurrency or (_ASYNC_AT_ONCE if self._is_async else 1))
 
     @cached_property
-    def _has_given(self) -> set[str]:
+    def _seen(self) -> set[str]:
+        """Which of "a failure" and "a worse value" it has given so far."""
         return set()
 
     def score(self, episode: Episode) -> Any:
-        return self._plainly(self.form.arguments(episode, 0))
+        return self._call_directly(self.signature.arguments(episode, 0))
 
     def score_turns(self, episode: Episode) -> Iterator[Score]:
         for index in range(len(episode.turns)):
             try:
-                yield as_score(self._plainly(self.form.arguments(episode, index)))
+                yield as_score(self._call_directly(self.signature.arguments(episode, index)))
             except FAILURES as error:
                 yield self.failure(error)
 
     async def score_all(self, episodes: Sequence[Episode], in_loop: bool) -> list[Scores]:
-        if isinstance(form := self.form, TrlForm):
+        if isinstance(signature := self.signature, TrlSignature):
             results = await in_sets(
-                episodes, form.batch_key, lambda _, own: self._batch(form, own, in_loop), in_loop
+                episodes,
+                signature.batch_key,
+                lambda _, batch: self._score_trl_batch(signature, batch, in_loop),
+                in_loop,
             )
         elif self.waits:
             results = await self.await_each(
-                episodes, lambda episode, n: self._limited(form.arguments(episode, n))
+                episodes, lambda episode, n: self._call_with_limits(signature.arguments(episode, n))
             )
         else:
             results = await super().score_all(episodes, in_loop)
         self._check_worst(score for scores in results for score in scores)
-        if form.pass_mark is None:
+        if signature.pass_mark is None:
             return results
-        return [(replace(s, pass_mark=s.pass_mark or form.pass_mark),) for (s,) in results]
+        return [
+            (replace(score, pass_mark=score.pass_mark or signature.pass_mark),)
+            for (score,) in results
+        ]
 
-    async def _batch(
-        self, form: TrlForm, episodes: Sequence[Episode], in_loop: bool
+    async def _score_trl_batch(
+        self, signature: TrlSignature, episodes: Sequence[Episode], in_loop: bool
     ) -> list[Scores]:
         """When a call fails, each episode is tried alone, so that one cannot sink the others."""
 
         async def call(arguments: Arguments) -> Any:
             if self.waits:
-                return await self._limited(arguments)
-            plainly = partial(self._plainly, arguments)
-            return await compute(plainly) if in_loop else plainly()
+                return await self._call_with_limits(arguments)
+            directly = partial(self._call_directly, arguments)
+            return await compute(directly) if in_loop else directly()
 
         try:
             try:
-                values = await call(form.batch(episodes))
+                values = await call(signature.batch(episodes))
             except TypeError as error:
                 if "string indices" not in str(error):  # from `completion[0]["content"]`
                     raise
-                values = await call(form.batch(episodes, as_chat=True))
+                values = await call(signature.batch(episodes, as_chat=True))
             if len(values) != len(episodes):
                 raise ValueError(f"it returned {len(values)} values for {len(episodes)} episodes")
             return [(as_score(value),) for value in values]
@@ -168,33 +181,36 @@ class Function(Reward):
             is_down = isinstance(error, OutageError) and SCORES not in self.optional_columns
             if len(episodes) == 1 or is_down or isinstance(error, SetupError):
                 return [(self.failure(error),)] * len(episodes)
-        alone = (self._batch(form, [episode], in_loop) for episode in episodes)
+        alone = (self._score_trl_batch(signature, [episode], in_loop) for episode in episodes)
         return [scores for (scores,) in await each_of(alone, self.waits)]
 
-    def _plainly(self, arguments: Arguments) -> Any:
+    def _call_directly(self, arguments: Arguments) -> Any:
         checkpoint()
-        if not self._uses_signals:
-            if lane := lane_of(arguments.get(ENV)):  # its database may insist on one thread
-                return wait_for(lane.call(partial(self.function, **arguments), None))
-            return self.function(**arguments)
-        if not reaches_main():
-            self._warn_of_signals()
-        return on_main(partial(self.function, **arguments))
+        if self._uses_signals:
+            if not reaches_main():
+                self._warn_of_signals()
+            return on_main(partial(self.function, **arguments))
+        # An environment's objects, such as a SQLite connection, may work only in its own thread.
+        if lane := lane_of(arguments.get(ENV)):
+            return wait_for(lane.call(partial(self.function, **arguments), None))
+        return self.function(**arguments)
 
-    async def _limited(self, arguments: Arguments) -> Any:
+    async def _call_with_limits(self, arguments: Arguments) -> Any:
         async with self._slots.one():
             call = partial(self.function, **arguments)
-            lane = None if self._uses_signals else lane_of(arguments.get(ENV))
-            task = asyncio.create_task(lane.call(call, None) if lane else self._awaited(call))
+            if not self._uses_signals and (lane := lane_of(arguments.get(ENV))):
+                task = asyncio.create_task(lane.call(call, None))
+            else:
+                task = asyncio.create_task(self._call_async(call))
             if not await done_within(task, self.timeout):
                 raise TimeoutError(f"no result within {self.timeout:g} s")
             return task.result()
 
-    async def _awaited(self, call: Callable[[], Any]) -> Any:
+    async def _call_async(self, call: Callable[[], Any]) -> Any:
         if self._uses_signals:
             self._warn_of_signals()
         try:
-            result = call() if _awaits(self.function) else await in_thread(call)
+            result = call() if _is_coroutine_function(self.function) else await in_thread(call)
             return await result if inspect.isawaitable(result) else result
         except SystemExit as error:  # in a task, it would end the loop
             raise RuntimeError(repr(error)) from error
@@ -208,12 +224,15 @@ class Function(Reward):
         )
 
     def _check_worst(self, scores: Iterable[Score]) -> None:
-        for score in scores if self.if_failed is None else ():
+        """Warn if failing pays more than a real value does, which a policy could exploit."""
+        if self.if_failed is not None:
+            return
+        for score in scores:
             if score.failed:
-                self._has_given.add("a failure")
+                self._seen.add("a failure")
             elif score.value is not None and self.weight * (score.value - self.worst) < 0:
-                self._has_given.add("worse")
-        if len(self._has_given) == 2:
+                self._seen.add("a worse value")
+        if len(self._seen) == 2:
             warnings.warn(
                 f"{self.name} failed and was given {self.worst:g}, which pays more than some of "
                 "its own values. Set if_failed to its worst.",
@@ -221,6 +240,7 @@ class Function(Reward):
             )
 
 
-def _awaits(function: Callable[..., Any]) -> bool:
+def _is_coroutine_function(function: Callable[..., Any]) -> bool:
+    """True also for an object with an async `__call__`, and for a `partial` of one."""
     inner = getattr(function, "func", function)
     return any(map(inspect.iscoroutinefunction, (function, type(inner).__call__)))

@@ -16,22 +16,27 @@ _MAIN_ONLY = ("math_verify", "signal")
 
 
 def uses_signals(function: object) -> bool:
-    """By what it names, and what is named by the functions and classes of its own module."""
+    """Whether the function refers to `signal` or `math_verify`.
+
+    References are followed through the functions and classes of its own module, and no further.
+    """
     while isinstance(function, partial):
         function = function.func
     start = inspect.unwrap(getattr(function, "__self__", function))  # type: ignore[arg-type]
-    home, pending, seen = _home(start), [start], set()
+    module, pending, seen = _module_of(start), [start], set()
     while pending:
-        if id(thing := pending.pop()) not in seen:
-            seen.add(id(thing))
-            if _home(thing).partition(".")[0] in _MAIN_ONLY:
-                return True
-            if _home(thing) == home:
-                pending += _named_by(thing)
+        thing = pending.pop()
+        if id(thing) in seen:
+            continue
+        seen.add(id(thing))
+        if _module_of(thing).partition(".")[0] in _MAIN_ONLY:
+            return True
+        if _module_of(thing) == module:
+            pending += _referred_to_by(thing)
     return False
 
 
-def _home(thing: object) -> str:
+def _module_of(thing: object) -> str:
     if isinstance(thing, str):  # a name that is not a global, such as a module imported inside
         return thing if thing in _MAIN_ONLY else ""
     if inspect.ismodule(thing):
@@ -39,8 +44,9 @@ def _home(thing: object) -> str:
     return (thing if isinstance(thing, FunctionType | type) else type(thing)).__module__ or ""
 
 
-def _named_by(thing: object) -> Iterator[object]:
-    yield from filter(None, [inspect.getattr_static(thing, "__wrapped__", None)])
+def _referred_to_by(thing: object) -> Iterator[object]:
+    if wrapped := inspect.getattr_static(thing, "__wrapped__", None):
+        yield wrapped
     if isinstance(thing, FunctionType):
         yield from (thing.__globals__.get(name, name) for name in _names(thing.__code__))
         for cell in thing.__closure__ or ():

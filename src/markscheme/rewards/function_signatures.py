@@ -1,4 +1,7 @@
-"""The ways in which a reward function is called: ours, verl's and TRL's, known by their names."""
+"""The calling conventions of reward functions: ours, verl's and TRL's.
+
+A function's argument names say which one it follows, and which columns it reads.
+"""
 
 from __future__ import annotations
 
@@ -17,14 +20,14 @@ _OURS = frozenset(["response", "episode", "turn"])
 _VERL_RESPONSES = ("solution_str", "predict_str", "model_output")
 
 
-class Form:
-    """Ours: one episode or turn a call."""
+class Signature:
+    """Our convention: one call for each episode, or for each turn."""
 
     pass_mark: float | None = None
-    """Other trainers' functions often shape the score of a right answer, so it is short of 1."""
-    always: tuple[str, ...] = ("response", "prompt", "episode", SCORES)
-    """What every episode supplies."""
-    golds: tuple[str, ...] = ("gold",)
+    """Set for TRL and verl, whose functions often give a right answer less than 1."""
+    built_in: tuple[str, ...] = ("response", "prompt", "episode", SCORES)
+    """The arguments that every episode supplies, and that are therefore not columns."""
+    gold_names: tuple[str, ...] = ("gold",)
     """The names under which the gold is offered."""
 
     def __init__(self, parameters: dict[str, inspect.Parameter]) -> None:
@@ -37,21 +40,21 @@ class Form:
         }
         self.required = [name for name, own in self.named.items() if own.default is own.empty]
         self.by_turn = "turn" in self.named
-        self.asks_for_gold = any(name in self.named for name in self.golds)
-        given = (*self.always, "turn", "index") if self.by_turn else self.always
-        names = ("gold" if name in self.golds else name for name in self.required)
+        self.asks_for_gold = any(name in self.named for name in self.gold_names)
+        given = (*self.built_in, "turn", "index") if self.by_turn else self.built_in
+        names = ("gold" if name in self.gold_names else name for name in self.required)
         self.columns = tuple(dict.fromkeys(name for name in names if name not in given))
         self.optional_columns = self.optional()
 
     def optional(self) -> tuple[str, ...]:
-        """An argument with any other default than None is more likely a setting."""
-        given = {*self.required, *self.always, *self.golds}
+        """The arguments that default to None. Another default more likely marks a setting."""
+        given = {*self.required, *self.built_in, *self.gold_names}
         unset = (name for name, own in self.named.items() if own.default is None)
         return tuple(dict.fromkeys([*(name for name in unset if name not in given), *self.added]))
 
     @property
     def added(self) -> list[str]:
-        """What a rubric or a trainer is asked for. `step=100` is a setting, and `step=0` is not."""
+        """The `ADDED` columns that it asks for. `step=0` asks, but `step=100` is a setting."""
         named = (own for name, own in self.named.items() if name in ADDED)
         return [own.name for own in named if own.default is own.empty or not own.default]
 
@@ -60,24 +63,27 @@ class Form:
         offered |= {"prompt": episode.prompt, "gold": episode.gold}
         if self.by_turn:
             offered |= {"turn": episode.turns[index], "index": index}
-        return self.taken(offered)
+        return self.accepted(offered)
 
-    def taken(self, offered: Arguments) -> Arguments:
+    def accepted(self, offered: Arguments) -> Arguments:
+        """Of the arguments on offer, those that the function takes."""
         if self.takes_all:
             return offered
         return {name: offered[name] for name in self.named if name in offered}
 
 
-class VerlForm(Form):
+class VerlSignature(Signature):
     """`compute_score(data_source, solution_str, ground_truth, extra_info)`."""
 
     pass_mark = 0.5
-    always = (*_VERL_RESPONSES, "extra_info", SCORES)
-    golds = ("ground_truth",)
+    built_in = (*_VERL_RESPONSES, "extra_info", SCORES)
+    gold_names = ("ground_truth",)
 
     def optional(self) -> tuple[str, ...]:
-        """Other defaults are settings, and verl's own `score=1.0` is not the row's `score`."""
-        return ("data_source", *self.added) if "data_source" in self.named else (*self.added,)
+        """Other arguments with defaults are settings: verl's `score=1.0` is not a row's `score`."""
+        if "data_source" in self.named:
+            return ("data_source", *self.added)
+        return tuple(self.added)
 
     def arguments(self, episode: Episode, index: int) -> Arguments:
         row, names = episode.columns, ("data_source", *self.columns, *self.optional_columns)
@@ -85,27 +91,32 @@ class VerlForm(Form):
         offered |= {name: _text(episode) for name in _VERL_RESPONSES if name in self.named}
         offered["ground_truth"] = row.get("ground_truth") if episode.gold is None else episode.gold
         offered["extra_info"] = row["extra_info"] if "extra_info" in row else dict(row)
-        return self.taken(offered)
+        return self.accepted(offered)
 
 
-class TrlForm(Form):
+class TrlSignature(Signature):
     """`f(prompts, completions, **columns)`: each is a list, and so is the result."""
 
     pass_mark = 0.5
-    always = ("prompts", "completions", STATE, "log_extra", "log_metric", SCORES)
-    golds = ("solution", "answer", "ground_truth", "gold")
+    built_in = ("prompts", "completions", STATE, "log_extra", "log_metric", SCORES)
+    gold_names = ("solution", "answer", "ground_truth", "gold")
 
     def optional(self) -> tuple[str, ...]:
-        own = (IDS, STATE, STEP)
-        unnamed = own if self.takes_all or STATE in self.named else ()
-        return tuple(dict.fromkeys([*super().optional(), *unnamed]))
+        names = super().optional()
+        if self.takes_all or STATE in self.named:
+            names += (IDS, STATE, STEP)
+        return tuple(dict.fromkeys(names))
 
     def batch_key(self, episode: Episode) -> Hashable:
-        """What one call has once for all its episodes."""
-        return _is_chat(episode), STEP in self.optional_columns and repr(episode.columns.get(STEP))
+        """Episodes share a call only if this is equal, since a call has one shape and one step."""
+        step = repr(episode.columns.get(STEP)) if STEP in self.optional_columns else None
+        return _is_chat(episode), step
 
     def batch(self, episodes: Sequence[Episode], as_chat: bool = False) -> Arguments:
-        """An annotation says whether completions are text or messages. Else they are as given."""
+        """The arguments of one call for all these episodes.
+
+        Completions are text or messages as the annotation says, or else as they were given.
+        """
         hint = str(self.named["completions"].annotation) if "completions" in self.named else ""
         if "dict" in hint.lower() and "|" not in hint and "Union" not in hint:
             as_chat = True
@@ -113,34 +124,33 @@ class TrlForm(Form):
             as_chat = as_chat or _is_chat(episodes[0])
         names = dict.fromkeys(name for episode in episodes for name in episode.columns)
         offered: Arguments = {name: [e.columns.get(name) for e in episodes] for name in names}
-        for name in self.golds:
+        for name in self.gold_names:
             if name in self.named or any(episode.gold is not None for episode in episodes):
                 offered[name] = [episode.columns.get(name, episode.gold) for episode in episodes]
         offered["prompts"] = [_prompt(episode, as_chat) for episode in episodes]
         offered["completions"] = list(map(_chat if as_chat else _text, episodes))
         row = episodes[0].columns
-        stand_in = SimpleNamespace(global_step=row[STEP]) if STEP in row else None
-        state = row.get(STATE)
-        offered[STATE] = state if hasattr(state, "global_step") else stand_in
-        if self.takes_all or "log_extra" in self.required:
-            offered["log_extra"] = _unlogged
-        if self.takes_all or "log_metric" in self.required:
-            offered["log_metric"] = _unlogged
-        return self.taken(offered)
+        offered[STATE] = row.get(STATE)
+        if not hasattr(offered[STATE], "global_step"):
+            offered[STATE] = SimpleNamespace(global_step=row[STEP]) if STEP in row else None
+        for name in ("log_extra", "log_metric"):
+            if self.takes_all or name in self.required:
+                offered[name] = _no_logging
+        return self.accepted(offered)
 
 
-def form_of(function: Callable[..., Any]) -> Form:
+def signature_of(function: Callable[..., Any]) -> Signature:
     parameters = dict(inspect.signature(function).parameters)
     for name, own in parameters.items():
         if own.kind is own.POSITIONAL_ONLY and own.default is own.empty:
             raise ValueError(f"arguments are given by name, and {name!r} can only go by position")
     if not _OURS & parameters.keys():
-        names = _VERL_RESPONSES if "ground_truth" in parameters else _VERL_RESPONSES[:1]
-        if not parameters.keys().isdisjoint(names):
-            return VerlForm(parameters)
+        names_response = not parameters.keys().isdisjoint(_VERL_RESPONSES)
+        if "solution_str" in parameters or (names_response and "ground_truth" in parameters):
+            return VerlSignature(parameters)
         if "completions" in parameters or IDS in parameters:
-            return TrlForm(parameters)
-    return Form(parameters)
+            return TrlSignature(parameters)
+    return Signature(parameters)
 
 
 def _text(episode: Episode) -> str:
@@ -155,7 +165,7 @@ def _is_chat(episode: Episode) -> bool:
 
 
 def _chat(episode: Episode) -> list[Any]:
-    """In TRL's shape, whose calls have their arguments as a dict."""
+    """The completion as TRL's messages, in which a call's arguments are a dict."""
     if isinstance(episode.response, str) or not episode.turns:
         return [{"role": "assistant", "content": _text(episode)}]
     if episode.response and all("role" in own and "content" in own for own in episode.response):
@@ -169,5 +179,5 @@ def _prompt(episode: Episode, as_chat: bool) -> Any:
     return list(map(dict, episode.context)) or [{"role": "user", "content": episode.prompt}]
 
 
-def _unlogged(*_: object, **__: object) -> None:
-    """Under a gate, a function sees only some of a batch, which TRL's logs could not line up."""
+def _no_logging(*_: object, **__: object) -> None:
+    """Drop the log. Under `only_if` a function sees part of a batch, which TRL cannot line up."""

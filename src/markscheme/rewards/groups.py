@@ -1,4 +1,4 @@
-"""Which episodes belong together, and work that takes them a set at a time."""
+"""Group episodes by their problem or by any other key, and score them a group at a time."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ T = TypeVar("T")
 
 
 def problem_of(episode: Episode) -> Hashable:
-    """Its group, or else all that the model was given: one wording may go with many images."""
+    """A key that the episodes of one problem share: their `group`, or else a hash of the input.
+
+    Images count as input, since one wording may go with many images.
+    """
     if episode.group is not None:
         return episode.group
     given: list[Any] = [episode.prompt, repr(episode.gold), episode.context, episode.tools]
@@ -25,13 +28,14 @@ def problem_of(episode: Episode) -> Hashable:
 
 
 def _content(value: Any) -> str:
-    """Each episode may hold its own copy of an image, so its address would tell them apart."""
+    """Hash an image by its bytes. Its repr holds an address, which differs between copies."""
     if hasattr(value, "tobytes") and getattr(value, "dtype", None) != "O":
         return hashlib.sha256(value.tobytes()).hexdigest()
     return repr(value)
 
 
 def places_by(keys: Iterable[K]) -> dict[K, list[int]]:
+    """The indices at which each key occurs."""
     places: dict[K, list[int]] = defaultdict(list)
     for place, key in enumerate(keys):
         places[key].append(place)

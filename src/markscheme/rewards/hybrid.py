@@ -33,9 +33,10 @@ def with_judge(rubric: Rubric, judge: Model | FittedJudge) -> Rubric:
 
 
 def judge_usage(rubric: Rubric) -> dict[str, Usage]:
-    """The calls, tokens and cost of each of the rubric's judges, in this process so far."""
+    """The calls, tokens and cost so far in this process, for each judge's model by its name."""
     totals: dict[str, Usage] = {}
     for model in rubric.models:
-        so_far = vars(totals.get(model.name, Usage()))
-        totals[model.name] = Usage(**{k: v + so_far[k] for k, v in vars(usage_of(model)).items()})
+        total = totals.setdefault(model.name, Usage())
+        for name, value in vars(usage_of(model)).items():
+            vars(total)[name] += value
     return totals

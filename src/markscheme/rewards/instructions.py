@@ -24,10 +24,17 @@ from markscheme.types import Episode, Score
 
 @settings
 class Instructions(RowAnswer):
-    """1 if the reply keeps every instruction in the row. It cannot tell if the reply is good."""
+    """1 if the reply follows every instruction in the row, as in IFEval, and otherwise 0.
+
+    With `partial_credit` it pays the share that are followed. It cannot tell whether the reply is
+    any good.
+
+    >>> row = {"instruction_id_list": ["punctuation:no_comma"]}
+    >>> Rubric(Instructions()).score("Well, no.", **row).reward
+    0.0
+    """
 
     partial_credit: bool = False
-    """Pay the share of the instructions that are kept."""
     rules: dict[str, Callable[..., Any]] = field(default_factory=dict, hash=False)
     """Your own instructions by id. `rule(reply, **kwargs)` says whether one is kept."""
 
@@ -55,12 +62,14 @@ class Instructions(RowAnswer):
 
 
 def _written(episode: Episode) -> str:
-    """What looks like a call is part of the reply, and so is a turn that a forged result ended."""
-    return episode.turns[-1].text if episode.turns and episode.results_verified else episode.text
+    """The text to check, including anything that looks like a tool call."""
+    if episode.turns and episode.results_verified:
+        return episode.turns[-1].text
+    return episode.text  # the model may have forged a result to split its reply into turns
 
 
 def prompt_of(episode: Episode) -> str:
-    """open-instruct's rows keep it in `messages`."""
+    """The prompt, or else the one in `messages`, where open-instruct's rows keep it."""
     with suppress(TypeError):
         return episode.prompt or prompt_text(unpacked(episode.columns.get("messages")))
     return ""

@@ -40,7 +40,7 @@ _HAS_CONTENT = re.compile(r"[^\W_]|[∞∅<>=]")
 
 @settings
 class Judged(Reward):
-    """What every judge shares."""
+    """The settings and the failure handling of every reward that asks a chat model."""
 
     model: Model | str
     votes: Annotated[int, Field(gt=0)] = 1
@@ -86,7 +86,7 @@ class Judged(Reward):
         raise NotImplementedError
 
     def shown(self, episode: Episode, turns: int | None = None) -> list[Section]:
-        """What the model did. No judge is asked about nothing, since many would pass it."""
+        """What the model did, as sections. An empty response raises, as judges often pass one."""
         sections = transcript(episode, self.show_thinking, turns)
         if not any(_HAS_CONTENT.search(text) for _, text in sections):
             raise NoAnswerError("the response is empty")
@@ -98,12 +98,13 @@ class Judged(Reward):
 
 
 def judged(judgment: Judgment, verdict: Verdict | None = None) -> Score:
+    """A judgment as a score, which passes above 0.5."""
     return Score(judgment.values[0], judgment.reason, verdict=verdict, by="judge", pass_mark=0.5)
 
 
 @settings
 class AnswerJudge(ReadsAnswer):
-    """What the judges of an answer against its gold share. They never see the working."""
+    """A judge of the extracted answer against the gold. It never sees the working."""
 
     aliases: bool = True
     """A gold that is a list holds alternatives. If False, it holds the parts of one answer."""
@@ -143,10 +144,17 @@ class AnswerJudge(ReadsAnswer):
 
 @settings
 class ReferenceJudge(AnswerJudge, Judged):
-    """Does the answer match the gold? The judge sees the extracted answer, not the working."""
+    """1 if a chat model says that the final answer matches the gold, and otherwise 0.
+
+    The judge sees the extracted answer and not the working. As for every judge, `model` is a name
+    or a `Model`, and `votes` or `probability` gives values between 0 and 1. An outage abstains, and
+    a refusal or an unreadable verdict gets 0.
+
+        Rubric(ReferenceJudge(model="gpt-4o-mini")).score(reply, gold="Oslo", prompt=question)
+    """
 
     show_question: bool | None = None
-    """By default only when lenient: with the question, judges often pass an empty opening."""
+    """By default only when not `strict`. Shown it, judges often pass a mere "Let's solve this"."""
 
     async def judge_one(self, episode: Episode, index: int) -> Score:
         golds, answer = self.offered(episode)
@@ -166,11 +174,15 @@ class ReferenceJudge(AnswerJudge, Judged):
 
 @settings
 class Criterion:
+    """One statement that a `ChecklistJudge` asks about, such as "It cites a source.".
+
+    `weight` is negative for a fault that the response should not have. With a `scale` of 1 the
+    judge says yes or no, and otherwise gives a whole number from 0 to `scale`.
+    """
+
     text: str = field(kw_only=False)
     weight: float = 1.0
-    """Negative for a fault that the response should not have."""
     scale: Annotated[int, Field(ge=1, le=10)] = 1
-    """1 for yes or no; otherwise the judge gives a whole number from 0 to this."""
 
     def question(self, sections: Sequence[Section]) -> Question:
         if self.scale == 1:
@@ -181,7 +193,14 @@ class Criterion:
 
 @settings
 class ChecklistJudge(Judged):
-    """The share of the available weight that the response earns, one question a criterion."""
+    """The weighted share of the `criteria` that a chat model says are met, from 0 to 1.
+
+    Each criterion is a separate call. One of negative weight subtracts when it is met. A row may
+    bring more criteria in `criteria_column`.
+
+        criteria = ["It cites a source.", Criterion("It is rude.", weight=-2)]
+        ChecklistJudge(model="gpt-4o-mini", criteria=criteria)
+    """
 
     criteria: tuple[Criterion | str, ...] = ()
     criteria_column: str = ""
@@ -204,19 +223,21 @@ class ChecklistJudge(Judged):
         )
         pairs = list(zip(criteria, judgments, strict=True))
         earned = sum(criterion.weight * judgment.values[0] for criterion, judgment in pairs)
-        available = sum(max(criterion.weight, 0) for criterion in criteria)
-        # With faults alone, a response starts at 1.
-        value = earned / available if available else 1 + earned / sum(-c.weight for c in criteria)
+        if available := sum(max(criterion.weight, 0) for criterion in criteria):
+            value = earned / available
+        else:  # every criterion is a fault, so a response starts at 1
+            value = 1 + earned / sum(-criterion.weight for criterion in criteria)
         reasons = (f"{c.text[:60]} ({j.values[0]:.2g}): {j.reason}" for c, j in pairs)
         return judged(Judgment([max(value, 0.0)], " | ".join(reasons)))
 
     def _criteria(self, episode: Episode) -> list[Criterion]:
-        own = episode.columns.get(self.criteria_column)
-        listed = [] if own is None else [own] if isinstance(own, str | Mapping) else list(own)
+        given: list[Any] = list(self.criteria)
+        if isinstance(cell := episode.columns.get(self.criteria_column), str | Mapping):
+            given.append(cell)
+        elif cell is not None:
+            given.extend(cell)
         try:
-            criteria = [
-                c for c in map(_criterion, [*self.criteria, *listed]) if c.weight and c.text
-            ]
+            criteria = [own for own in map(_criterion, given) if own.weight and own.text]
         except (TypeError, ValueError, AttributeError):
             raise OutageError(f"the row's {self.criteria_column} are not criteria") from None
         if not criteria:
@@ -226,8 +247,10 @@ class ChecklistJudge(Judged):
 
 
 def _criterion(given: Any) -> Criterion:
-    if isinstance(given, Criterion | str):
-        return Criterion(given) if isinstance(given, str) else given
+    if isinstance(given, Criterion):
+        return given
+    if isinstance(given, str):
+        return Criterion(given)
     text = given.get("text") or given.get("criterion") or given.get("description")
     return Criterion(
         text, weight=given.get("weight", given.get("points", 1)), scale=given.get("scale") or 1
@@ -236,10 +259,14 @@ def _criterion(given: Any) -> Criterion:
 
 @settings
 class TurnJudge(Judged):
-    """One question about each turn. The judge sees nothing that came after the turn's result."""
+    """For each turn: 1 if a chat model answers yes to `question` about it, and otherwise 0.
+
+    The judge sees the episode up to that turn's tool results, and nothing later.
+
+        TurnJudge(model="gpt-4o-mini", question="Was this search useful?", calls_only=True)
+    """
 
     question: str
-    """Such as "Was this search useful?"."""
     calls_only: bool = False
     """Give 0 to a turn with no tool call, without asking."""
     max_turns: Annotated[int, Field(gt=0)] = 64

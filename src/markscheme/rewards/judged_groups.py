@@ -24,10 +24,12 @@ Shown = list[Section]
 
 
 @settings
-class Compared(Judged):
+class GroupJudged(Judged):
+    """A judge that scores the episodes of a problem relative to each other."""
+
     question: str = "Which does what was asked more correctly and helpfully?"
 
-    async def compare(self, prompt: Shown, entrants: list[Shown]) -> list[Score]:
+    async def compare(self, prompt: Shown, candidates: list[Shown]) -> list[Score]:
         """Score two or more different episodes."""
         raise NotImplementedError
 
@@ -40,8 +42,9 @@ class Compared(Judged):
         return [(score,) for score in scores]
 
     async def _group(self, episodes: list[Episode]) -> list[Score]:
-        """An episode that cannot be shown fails alone, and equal episodes score the same."""
-        if len(episodes) == 1 and not episodes[0].sifted:  # else the policy could have caused it
+        """Score one problem's episodes. Equal ones score the same, and one too long fails alone."""
+        # If the others were filtered out, the policy could have caused it, so it must not abstain.
+        if len(episodes) == 1 and not episodes[0].sifted:
             return [Score(None, "there is no other episode in the group to compare it with")]
         prompts = list(map(asked, episodes))
         shared = prompts[0] if prompts.count(prompts[0]) == len(prompts) else []
@@ -65,25 +68,30 @@ class Compared(Judged):
             return self.failure(error)
 
 
-def _side_by_side(entrants: Sequence[Shown], labels: Sequence[str]) -> Shown:
-    """What they all start with, once, and then the rest of each."""
+def _side_by_side(candidates: Sequence[Shown], labels: Sequence[str]) -> Shown:
+    """The sections that all candidates start with, once, and then the rest of each, labelled."""
     shared = 0
-    while all(len(own) > shared + 1 and own[shared] == entrants[0][shared] for own in entrants):
+    while all(len(own) > shared + 1 and own[shared] == candidates[0][shared] for own in candidates):
         shared += 1
-    sections = [(f"shared_{title}", text) for title, text in entrants[0][:shared]]
-    for label, own in zip(labels, entrants, strict=True):
+    sections = [(f"shared_{title}", text) for title, text in candidates[0][:shared]]
+    for label, own in zip(labels, candidates, strict=True):
         sections += [(f"{title}_{label}", text) for title, text in own[shared:]]
     return sections
 
 
 @settings
-class PairwiseJudge(Compared):
-    """The share of comparisons won, each asked in both orders."""
+class PairwiseJudge(GroupJudged):
+    """The share of its comparisons that an episode wins before a chat model, from 0 to 1.
+
+    A tie counts half, and each pair is asked in both orders to cancel position bias. An episode
+    meets `neighbours` others of its group on each side in a shuffled ring, or with `against_column`
+    the response in that column. One that is alone in its group abstains.
+
+        Rubric(PairwiseJudge(model="gpt-4o-mini")).score_group(responses, prompt=prompt)
+    """
 
     against_column: str = ""
-    """A column with a response to beat. With none, the episodes of a group meet each other."""
     neighbours: Annotated[int, Field(gt=0)] = 2
-    """In a shuffled ring, each episode meets this many on either side."""
 
     @property
     def compares(self) -> bool:
@@ -101,22 +109,26 @@ class PairwiseJudge(Compared):
     async def judge_one(self, episode: Episode, index: int) -> Score:
         if not isinstance(rival := episode.columns.get(self.against_column), str):
             raise OutageError(f"the row has no text in {self.against_column!r}")
-        return (await self.duel(asked(episode), self.shown(episode), [("response", rival)]))[0]
+        return (
+            await self._compare_pair(asked(episode), self.shown(episode), [("response", rival)])
+        )[0]
 
-    async def compare(self, prompt: Shown, entrants: list[Shown]) -> list[Score]:
-        size = len(entrants)
+    async def compare(self, prompt: Shown, candidates: list[Shown]) -> list[Score]:
+        size = len(candidates)
         steps = range(1, min(self.neighbours, size - 1) + 1)
         pairs = sorted(
             {(min(n, (n + d) % size), max(n, (n + d) % size)) for n in range(size) for d in steps}
         )
-        results = await gather(self.duel(prompt, entrants[a], entrants[b]) for a, b in pairs)
-        met: list[list[Score]] = [[] for _ in entrants]
+        results = await gather(
+            self._compare_pair(prompt, candidates[a], candidates[b]) for a, b in pairs
+        )
+        met: list[list[Score]] = [[] for _ in candidates]
         for pair, scores in zip(pairs, results, strict=True):
-            for entrant, score in zip(pair, scores, strict=True):
-                met[entrant].append(score)
+            for candidate, score in zip(pair, scores, strict=True):
+                met[candidate].append(score)
         return list(map(_mean_of, met))
 
-    async def both_orders(self, prompt: Shown, first: Shown, second: Shown) -> list[Judgment]:
+    async def _both_orders(self, prompt: Shown, first: Shown, second: Shown) -> list[Judgment]:
         """How far `first` wins when it is shown as A, and how far it loses when shown as B."""
         task = f"Compare A with B. {self.question} Length and order are no merit."
         orders = (_side_by_side(pair, "AB") for pair in ([first, second], [second, first]))
@@ -126,7 +138,7 @@ class PairwiseJudge(Compared):
         async def flips(episode: Episode, rival: Episode) -> bool | None:
             try:
                 shown = map(self.shown, (episode, rival))
-                forward, backward = await self.both_orders(asked(episode), *shown)
+                forward, backward = await self._both_orders(asked(episode), *shown)
             except Exception as error:
                 self.failure(error)  # raises only what must stop the run
                 return None
@@ -140,9 +152,11 @@ class PairwiseJudge(Compared):
             ]
         return [flip for flip in await gather(flips(*pair) for pair in pairs) if flip is not None]
 
-    async def duel(self, prompt: Shown, first: Shown, second: Shown) -> tuple[Score, Score]:
+    async def _compare_pair(
+        self, prompt: Shown, first: Shown, second: Shown
+    ) -> tuple[Score, Score]:
         try:
-            forward, backward = await self.both_orders(prompt, first, second)
+            forward, backward = await self._both_orders(prompt, first, second)
         except Exception as error:  # either may have caused it, so neither gains by it
             return self.failure(error), self.failure(error)
         value = (forward.values[0] + 1 - backward.values[0]) / 2
@@ -159,13 +173,19 @@ def _mean_of(scores: list[Score]) -> Score:
 
 
 @settings
-class GroupJudge(Compared):
-    """One call scores a whole shuffled group from 0 to 1, each relative to the others."""
+class GroupJudge(GroupJudged):
+    """A chat model's mark for each episode relative to the rest of its group, from 0 to 1.
 
-    async def compare(self, prompt: Shown, entrants: list[Shown]) -> list[Score]:
-        count = len(entrants)
+    One call scores the whole group, in shuffled order, on `question`. An episode that is alone in
+    its group abstains.
+
+        Rubric(GroupJudge(model="gpt-4o-mini")).score_group(responses, prompt=prompt)
+    """
+
+    async def compare(self, prompt: Shown, candidates: list[Shown]) -> list[Score]:
+        count = len(candidates)
         task = f"Score responses 1 to {count} against each other, from 0 to 10. {self.question}"
-        sections = prompt + _side_by_side(entrants, [str(n + 1) for n in range(count)])
+        sections = prompt + _side_by_side(candidates, [str(n + 1) for n in range(count)])
         try:
             values, reason = await self.judge.ask(Question(task, sections, scale(10), count))
         except Exception as error:

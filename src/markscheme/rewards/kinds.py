@@ -1,4 +1,4 @@
-"""The kind of problem that a row holds, and the reward that goes by it."""
+"""Tell which kind of problem a row holds, such as math or code, and route it by that."""
 
 from __future__ import annotations
 
@@ -46,38 +46,41 @@ class KindError(SetupError):
 
 
 def kinds_of(row: Episode) -> list[Kind]:
-    """All that it fits. Beside tests or the like, only a short answer counts as a gold."""
+    """Every kind that the row fits. Beside tests or the like, only a short gold adds a kind."""
     if (kinds := structures_in(row)) and not _is_answer(row, kinds):
         return kinds
-    return kinds + _by_gold(row)
+    return kinds + _kinds_by_gold(row)
 
 
 def structures_in(row: Episode) -> list[Kind]:
-    """The kinds that it fits by more than a plain gold. For most rows, a glance shows none."""
-    names, is_packed = _telling(tuple(row.columns)), _may_be_a_row(row.gold)
+    """The kinds that the row fits by holding tests, a query, instructions or calls."""
+    names, is_packed = _known_columns(tuple(row.columns)), _may_be_packed(row.gold)
+    if not names and not is_packed:  # as most rows are, which spares them the readers below
+        return []
     return [
         kind
-        for kind, (columns, holds) in (_STRUCTURED.items() if names or is_packed else ())
+        for kind, (columns, holds) in _STRUCTURED.items()
         if (is_packed or not names.isdisjoint(columns)) and holds(row)
     ]
 
 
 def is_bare(gold: Any, columns: Mapping[str, Any]) -> bool:
-    """Whether a glance shows one plain gold, with no aliases, options, tests or the like."""
-    is_one = isinstance(gold, str | int | float) and not _may_be_a_row(gold)
-    return is_one and not _telling(tuple(columns))
+    """A quick test that a row has one plain gold, and no aliases, options, tests or the like."""
+    is_one = isinstance(gold, str | int | float) and not _may_be_packed(gold)
+    return is_one and not _known_columns(tuple(columns))
 
 
-def _may_be_a_row(gold: Any) -> bool:
+def _may_be_packed(gold: Any) -> bool:
+    """Whether the gold itself may hold tests or calls: as JSON, tags, asserts or zlib ("eJ")."""
     if isinstance(gold, list) and gold:
-        return any(map(_may_be_a_row, gold))
+        return any(map(_may_be_packed, gold))
     if isinstance(gold, str):
         return gold.lstrip().startswith(("[", "{", "<", "eJ")) or "assert" in gold or "</" in gold
     return not isinstance(gold, int | float)
 
 
 def has_options(row: Episode) -> bool:
-    if _telling(tuple(row.columns)).isdisjoint(_OPTIONS):
+    if _known_columns(tuple(row.columns)).isdisjoint(_OPTIONS):
         return False
     cells = cells_of(row.columns)
     is_whole = isinstance(row.gold, Integral)
@@ -86,14 +89,14 @@ def has_options(row: Episode) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _telling(names: tuple[Any, ...]) -> frozenset[str]:
-    """`ground_truth` is as a rule the gold itself, which is looked at anyway."""
+def _known_columns(names: tuple[Any, ...]) -> frozenset[str]:
+    """The names that some kind reads, except `ground_truth`, which is usually just the gold."""
     plain = frozenset(plain_name(str(name)) for name in names)
     return (plain & COLUMNS.union(_OPTIONS)) - {"ground_truth"}
 
 
 def _is_answer(row: Episode, kinds: list[Kind]) -> bool:
-    """And not the very query, test or call that gave the row its kind."""
+    """Whether the gold is a short answer of its own, and not the row's query, test or call."""
     if not is_short_answer(row.gold):
         return False
     if "sql" in kinds:
@@ -103,7 +106,7 @@ def _is_answer(row: Episode, kinds: list[Kind]) -> bool:
     return "calls" not in kinds or "(" not in str(row.gold)
 
 
-def _by_gold(row: Episode) -> list[Kind]:
+def _kinds_by_gold(row: Episode) -> list[Kind]:
     if has_options(row):
         return ["choice"]
     if is_text(gold := plain_items(row.gold), row.prompt):
@@ -113,14 +116,23 @@ def _by_gold(row: Episode) -> list[Kind]:
     return ["choice" if shape == "letter" else "math"]
 
 
-def _is_spoilt(gold: Any) -> bool:
-    """A gold such as `#N/A` is one row's fault, on which any checker abstains, and stops no run."""
+def _is_error_marker(gold: Any) -> bool:
+    """Whether the gold is like `#N/A`. Such a row should abstain, and not stop the run."""
     return any(map(is_marker, listed_aliases(gold) or [str(gold)]))
 
 
 @settings
 class ByKind(Router):
-    """A different reward for each kind of row, which its columns and its gold tell."""
+    """Score each row with the reward that `cases` gives for its kind.
+
+    The kinds are "math", "text", "choice", "code", "sql", "instructions" and "calls", and a row's
+    is told from its columns and its gold. A row that fits no kind, or two, or one with no case,
+    stops the run.
+
+    >>> rubric = Rubric(ByKind({"math": MathAnswer(), "text": TextAnswer()}))
+    >>> rubric.score("2/4", gold="0.5").reward, rubric.score("Oslo", gold="Oslo").reward
+    (1.0, 1.0)
+    """
 
     cases: Annotated[dict[Kind, Member], Field(min_length=1)] = field(kw_only=False)
 
@@ -145,7 +157,7 @@ class ByKind(Router):
         kinds = kinds_of(episode)
         if len(kinds) == 1 and kinds[0] in self.cases:
             return kinds[0]
-        if not kinds and _is_spoilt(episode.gold):
+        if not kinds and _is_error_marker(episode.gold):
             for kind in self.cases:
                 if kind in BY_GOLD:
                     return kind

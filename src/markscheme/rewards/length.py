@@ -1,4 +1,4 @@
-"""Rewards for not using more words than the problem needs."""
+"""Penalties for the number of tokens that the model wrote."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _BYTES_PER_TOKEN = 4
 
 @settings
 class LengthPenalty(Reward):
-    """A penalty between -1 and 0 that depends on how many tokens the model wrote."""
+    """A penalty from -1 to 0. Where the tokens are not known, it counts one for every 4 bytes."""
 
     bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
 
@@ -38,11 +38,17 @@ class LengthPenalty(Reward):
 
 @settings
 class TokenCost(LengthPenalty):
-    """Minus `cost` for each token."""
+    """A penalty of `cost` for each token, from 0 down to -1.
+
+    By default it is scaled by the reward called "answer", so that only success is charged: a bare
+    cost teaches the model to do nothing.
+
+    >>> Rubric(MathAnswer(), TokenCost(cost=0.001)).score("4", gold=4, tokens=250).reward
+    0.75
+    """
 
     cost: Rate = 0.0001
     scale_by: str = "answer"
-    """A bare cost teaches doing nothing, so by default only success is charged."""
 
     def penalty(self, tokens: int, episode: Episode) -> float:
         return self.cost * tokens
@@ -50,10 +56,12 @@ class TokenCost(LengthPenalty):
 
 @settings
 class BudgetTarget(LengthPenalty):
-    """Minus `cost` for each token over or under the budget."""
+    """A penalty of `cost` for each token over or under the `budget`, from 0 down to -1.
+
+    `budget` is a number of tokens, or the column that holds one. A row without it abstains.
+    """
 
     budget: Count | str = "budget"
-    """A number of tokens, or the column that holds one."""
     cost: Rate = 0.0003
 
     @property
@@ -73,7 +81,14 @@ class BudgetTarget(LengthPenalty):
 
 @settings
 class BudgetCeiling(BudgetTarget):
-    """Added to the answer's reward r, it leaves r * clip(cost * (budget - tokens) + 0.5, 0, 1)."""
+    """A penalty from -1 to 0 that takes more of the answer's reward as more tokens are used.
+
+    Of an answer's reward r it leaves r * clip(cost * (budget - tokens) + 0.5, 0, 1), which is half
+    at the budget. `budget` is a number of tokens, or the column that holds one.
+
+    >>> Rubric(MathAnswer(), BudgetCeiling(budget=1000)).score("4", gold=4, tokens=1000).reward
+    0.5
+    """
 
     scale_by: str = "answer"
 
@@ -83,7 +98,11 @@ class BudgetCeiling(BudgetTarget):
 
 @settings
 class Overlong(LengthPenalty):
-    """0 until `buffer` tokens short of the limit, then falling to -1 at it, as in DAPO."""
+    """DAPO's penalty: 0 up to `limit - buffer` tokens, then falling linearly to -1 at `limit`.
+
+    >>> Rubric(Overlong(limit=1000, buffer=200)).score("...", tokens=900).reward
+    -0.5
+    """
 
     limit: Count
     buffer: Count = 512

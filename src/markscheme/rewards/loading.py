@@ -77,7 +77,7 @@ def _reward(table: Any, where: str, folder: Path) -> Reward:
         raise SetupError(f'{where}: needs a `type`, such as type = "math_answer"')
     kind = values.pop("type", "function")
     if isinstance(kind, str) and ":" in kind:
-        return _users_own(import_object(kind, folder), values, where)
+        return _from_users_class(import_object(kind, folder), values, where)
     check_known(kind, _KINDS, f"{where}: unknown type")
     for key, value in values.items():
         place = f"{where}.{key}"
@@ -119,8 +119,12 @@ def _member(given: Any, where: str, folder: Path) -> Reward | Rubric:
     return _reward(given, where, folder)
 
 
-def _users_own(maker: Any, values: dict[str, Any], where: str) -> Reward:
-    """A subclass of `Reward`, or a class or a factory that makes a function."""
+def _from_users_class(maker: Any, values: dict[str, Any], where: str) -> Reward:
+    """Make the reward that `type = "module:name"` refers to.
+
+    `maker` is a subclass of `Reward`, or a class or factory that makes a function. Settings that
+    every reward has, such as `weight`, are set afterwards if `maker` does not take them.
+    """
     if not callable(maker):
         raise SetupError(f"{where}: a `type` must be a class, not {maker!r:.60}")
     is_reward = isinstance(maker, type) and issubclass(maker, Reward)
@@ -143,6 +147,6 @@ def _users_own(maker: Any, values: dict[str, Any], where: str) -> Reward:
             object.__setattr__(made, key, getattr(checked, key))
         return made
     function = build(Function, {"function": made, **common}, where)
-    # Nothing else shows a closure's settings, and a run must not resume under others.
+    # A run must not resume under other settings, and a closure's repr does not show them.
     object.__setattr__(function, "made_with", repr(values))
     return function

@@ -1,4 +1,4 @@
-"""How much of a text the model had already written."""
+"""The penalty for a model that goes round in a loop."""
 
 from __future__ import annotations
 
@@ -22,22 +22,30 @@ _PIECE = regex(
 )
 """About a word's worth of a text that has no spaces."""
 _WORD = regex(rf'[^\w\\"]*(?:[^\W\d_]{{2,}}|[{_UNSPACED}])[^\w"]*')
-"""Of prose. A formula's commands and the keys of JSON are none."""
+"""A word of prose, as opposed to a LaTeX command or a JSON key."""
 _COUNT = regex(r"\d{1,9}|^\(?[a-z]{1,3}(?=[.):]$)")
 """A number, or a label such as `b)` or `aa.`"""
 _ROUNDS = 64
-"""Fewer may be honest work that goes through its cases."""
+"""Steps after which a counter is a loop's. Fewer may be honest work that goes through its cases."""
 _REACH = 8
-"""How many numbers apart a counter's values may stand, and how many words from prose."""
+"""How many numbers may stand between a counter's values, and how many words between it and prose.
+"""
 
 
 @settings
 class Repetition(Reward):
-    """Minus the share of runs of `words` words that the model had already written."""
+    """A penalty from -1 to 0 for text that repeats itself.
+
+    It takes the share of runs of `words` words that the model had already written. A share up to
+    `free` costs nothing, and from there the value falls linearly to -1.
+
+    >>> Rubric(Repetition()).score("Let me check again. " * 100).reward < -0.9
+    True
+    """
 
     words: Annotated[int, Field(gt=0)] = 8
     free: Annotated[float, Field(ge=0, lt=1)] = 0.1
-    """The share that costs nothing, since working restates itself."""
+    """Not 0 by default, since honest working restates itself."""
 
     bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
 
@@ -47,7 +55,7 @@ class Repetition(Reward):
 
 
 def repeated_share(text: str, length: int) -> float:
-    """The share of runs of `length` words that came earlier too."""
+    """The share of n-grams of `length` words that also came earlier in the text."""
     words = _without_counters(_words(visible(text).lower()))
     if (runs := len(words) - length + 1) <= 0:
         return 0.0
@@ -66,9 +74,10 @@ def _words(text: str) -> list[str]:
 
 
 def _without_counters(words: list[str]) -> list[str]:
-    """A counter moves by one step through many rounds of prose, whatever stands between.
+    """Replace a loop's counter by "#", so that "1. Check. 2. Check. ..." counts as repetition.
 
-    Only one step is a counter's, so a table of what went in and what came out keeps a column.
+    A counter changes by a constant step through many rounds of prose. Only the step with the
+    longest run counts, so a table of inputs and outputs keeps one of its columns.
     """
     found = [(place, count) for place, word in enumerate(words) for count in _COUNT.findall(word)]
     values = [_value(count) for _, count in found]
@@ -79,7 +88,8 @@ def _without_counters(words: list[str]) -> list[str]:
     before = [runs.get(step, 0) for runs in _runs(values)]
     after = [runs.get(-step, 0) for runs in _runs(reversed(values))][::-1]
     result = list(words)
-    for place in {n for (n, _), a, b in zip(found, before, after, strict=True) if a + b >= _ROUNDS}:
+    sides = zip(found, before, after, strict=True)
+    for place in {place for (place, _), back, ahead in sides if back + ahead >= _ROUNDS}:
         result[place] = _COUNT.sub("#", words[place])
         if not any(map(_WORD.fullmatch, result[max(place - _REACH, 0) : place + _REACH])):
             result[place] = words[place]

@@ -1,4 +1,4 @@
-"""A local Hugging Face model with a classification head, as a scorer."""
+"""A local Hugging Face reward model as a reward."""
 
 from __future__ import annotations
 
@@ -17,7 +17,12 @@ from markscheme.types import Episode, Score
 
 @settings
 class RewardModel(Reward):
-    """A local Hugging Face sequence classifier's score, from 0 to 1. Needs the `train` extra."""
+    """A local Hugging Face sequence classifier's score for the prompt and reply, from 0 to 1.
+
+    The score is the sigmoid of a single output, or else the probability of the last label. The
+    model never sees the gold; for that, use `FittedJudge`. A reply too long for it gets 0. It needs
+    the `train` extra.
+    """
 
     model: str
     device: str = "cpu"
@@ -30,7 +35,7 @@ class RewardModel(Reward):
         try:
             if not (reply := whole_reply(episode.reply, episode.thinking).strip()):
                 raise NoAnswerError("the response is empty")
-            value = probability_of(self.model, self.device, episode, defused(reply))
+            value = _probability(self.model, self.device, episode, defused(reply))
         except NoAnswerError as error:
             return Score(self.worst, str(error), failed=True)
         except UnjudgeableError as error:
@@ -38,8 +43,7 @@ class RewardModel(Reward):
         return Score(value, f"{self.model} gives {value:.3f}", by="judge", pass_mark=0.5)
 
 
-def probability_of(name: str, device: str, episode: Episode, response: str) -> float:
-    """The sigmoid of a single output, or else the probability of the last label."""
+def _probability(name: str, device: str, episode: Episode, response: str) -> float:
     torch = require("torch", "train")
     with RUNNING, torch.inference_mode():
         tokenizer, model = load_trained(name, device)
@@ -59,7 +63,7 @@ def probability_of(name: str, device: str, episode: Episode, response: str) -> f
 
 
 def _templated(tokenizer: Any, episode: Episode, response: str) -> Any:
-    """A template that refuses a system prompt, or this order of roles, gets them as one message."""
+    """The chat's tokens. If the template refuses these roles, the context goes in one message."""
     from jinja2 import TemplateError
 
     said = [{"role": own["role"], "content": own["content"]} for own in asked_chat(episode)]

@@ -12,7 +12,7 @@ from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.parsers.transcripts.formats import ToolTags
 from markscheme.rewards.base import Level, Reward, Scores
 from markscheme.rewards.columns import SCORES, missing, read_by, scored, unsupplied
-from markscheme.rewards.episode_scores import Sheet
+from markscheme.rewards.episode_scores import EpisodeScores
 from markscheme.rewards.function import Function
 from markscheme.rewards.steps import headline, with_steps
 from markscheme.settings import check_known
@@ -20,7 +20,13 @@ from markscheme.types import Episode, Marks, Score, SetupError
 
 
 class Rubric:
-    """Rewards that add up, for each turn and for the episode. It is safe in threads and pickles.
+    """A weighted list of rewards, summed for the episode and for each turn.
+
+    It is safe in threads, and pickles if its functions do.
+
+    >>> rubric = Rubric(TextAnswer(), TagFormat(tags=["answer"], weight=0.5, only_if="answer"))
+    >>> rubric.score("<answer>Lyon</answer>", gold="Lyon").reward
+    1.5
 
     Args:
         rewards: Built-in rewards and plain functions, scored in this order.
@@ -45,7 +51,7 @@ class Rubric:
             "tool_format": tool_format,
             "trust_results": trust_results,
         }
-        self._levels = _check(self.rewards)
+        self._levels = _levels_by_name(self.rewards)
         every = list(self.walk())
         self.waits = any(reward.waits for reward in every)
         self.loads_model = any(reward.loads_model for reward in every)
@@ -57,7 +63,7 @@ class Rubric:
         self.models = {model for reward in every for model in reward.models}
         self.reads = {name for reward in self.rewards for name in _read_within(reward)}
         """Every column that a reward may read. Callers supply the costly ones only if asked."""
-        self.read("")  # a mistake in the reading options shows now
+        self.read("")  # report a mistake in the reading options now
 
     def __repr__(self) -> str:
         options = (f"{key}={value!r}" for key, value in self.reading.items())
@@ -70,7 +76,7 @@ class Rubric:
         )
 
     def for_training(self) -> Rubric:
-        """Strict, unless this rubric says otherwise."""
+        """A strict copy, unless this rubric sets `strict` itself."""
         return self.replace(strict=True) if self.strict is None else self
 
     def walk(self) -> Iterator[Reward]:
@@ -83,29 +89,38 @@ class Rubric:
             yield from reward.used_for(episode)
 
     def row_kind(self, episode: Episode) -> str:
-        """Empty unless a reward sorts rows by their kind."""
-        kinds = (reward.row_kind(episode) for reward in self.rewards if self.sorts_rows)
-        return next(filter(None, kinds), "")
+        """The row's kind, such as "math". Empty unless a reward routes rows by their kind."""
+        if not self.sorts_rows:
+            return ""
+        return next(filter(None, (reward.row_kind(episode) for reward in self.rewards)), "")
 
     def check_setup(self) -> list[str]:
-        """Raise if a reward cannot work on this machine, or give what they have to say."""
-        return _notes(self._required)
+        """Raise `SetupError` if a reward cannot work on this machine. Return notes for the user."""
+        return _setup_notes(self._required)
 
     def check_rows(self, rows: Iterable[tuple[str, Episode]]) -> list[str]:
-        """The same, given each problem with its place. It reads them only if it has to."""
+        """`check_setup` for the rewards that these rows need, and `check_row` for each row.
+
+        Each row comes with its place, for errors. They are read only if a reward depends on them.
+        """
+        checks_rows = any(type(reward).check_row is not Reward.check_row for reward in self.walk())
+        if not checks_rows and not self.sorts_rows:
+            return self.check_setup()
         used = {id(reward): reward for reward in self._required}
-        looks = any(type(reward).check_row is not Reward.check_row for reward in self.walk())
-        for place, episode in rows if looks or self.sorts_rows else ():
+        for place, episode in rows:
             try:
                 for reward in self.used_for(episode):
                     used[id(reward)] = reward
                     reward.check_row(episode)
             except SetupError as error:
                 raise SetupError(f"{place}: {error}") from None
-        return _notes(used.values())
+        return _setup_notes(used.values())
 
     def check_columns(self, episodes: Iterable[Episode]) -> None:
-        """Raise if a reward needs a column that no row has, here or before. It reads lazily."""
+        """Raise if a reward needs a column that no row has had, here or in an earlier call.
+
+        It stops reading `episodes` once every needed column has been seen.
+        """
         self._check_columns(episodes)
         for reward in self.walk():
             if reward.supplied:
@@ -113,13 +128,16 @@ class Rubric:
 
     def _check_columns(self, episodes: Iterable[Episode]) -> None:
         waiting = [r for r in self.walk() if set(r.columns) - r.supplied - {"gold"}]
+        if not waiting:
+            return
         unmet: dict[tuple[int, str], tuple[Reward, Episode]] = {}
-        for episode in episodes if waiting else ():
+        for episode in episodes:
             for reward in waiting:
                 reward.supplied.update(name for name in reward.columns if name in episode.columns)
-            for reward in () if episode.interactive else self.used_for(episode):
-                for name in missing(reward.columns, episode):
-                    unmet.setdefault((id(reward), name), (reward, episode))
+            if not episode.interactive:  # else a later episode's environment may still set it
+                for reward in self.used_for(episode):
+                    for name in missing(reward.columns, episode):
+                        unmet.setdefault((id(reward), name), (reward, episode))
             if all(set(reward.columns) <= {"gold", *reward.supplied} for reward in waiting):
                 return
         for (_, name), (reward, episode) in unmet.items():
@@ -168,68 +186,75 @@ class Rubric:
         return episodes
 
     async def marks(self, episodes: Sequence[Episode], in_loop: bool) -> list[Marks]:
-        """The rewards' marks, with what the episodes' environments paid and how they failed."""
-        sound = [episode for episode in episodes if not episode.error]
-        if len(sound) < len(episodes):
-            sound = [replace(episode, sifted=True) for episode in sound]
-        own = iter(await self.own_marks(sound, in_loop) if sound else ())
-        return [with_steps(self._unscored(e) if e.error else next(own), e) for e in episodes]
-
-    def _unscored(self, episode: Episode) -> Marks:
-        return self._stand_in(episode, headline(episode.error), failed=not episode.left_out)
+        """`own_marks` plus the environments' step rewards. An episode with an error skips it."""
+        finished = [episode for episode in episodes if not episode.error]
+        if len(finished) < len(episodes):
+            finished = [replace(episode, sifted=True) for episode in finished]
+        results = iter(await self.own_marks(finished, in_loop) if finished else ())
+        all_marks = []
+        for episode in episodes:
+            if episode.error:
+                own = self._stand_in(episode, headline(episode.error), failed=not episode.left_out)
+            else:
+                own = next(results)
+            all_marks.append(with_steps(own, episode))
+        return all_marks
 
     def _stand_in(self, episode: Episode, reason: str, failed: bool, error: str = "") -> Marks:
-        """Marks in which every part has failed with its worst value, or else abstains."""
-        sheet = Sheet(episode, self._levels)
+        """Marks for an episode that was not scored: every part has `failed`, or else abstains."""
+        record = EpisodeScores(episode, self.rewards, self._levels)
         for reward in self.rewards:
             score = Score(reward.worst if failed else None, reason, failed, error=error)
-            sheet.scores[reward.name] = reward.throughout(episode, score)
+            record.scores[reward.name] = reward.throughout(episode, score)
             if isinstance(reward, Function):
                 reward._check_worst([score])
         if self.checks_answer:
-            sheet.give_verdict(self.rewards)
-        return sheet.marks(self.rewards)
+            record.give_verdict()
+        return record.marks()
 
     async def own_marks(self, episodes: Sequence[Episode], in_loop: bool) -> list[Marks]:
-        sheets = [Sheet(episode, self._levels) for episode in episodes]
+        """Run the rewards in order, each on the whole batch."""
+        records = [EpisodeScores(episode, self.rewards, self._levels) for episode in episodes]
         for reward in self.rewards:
             shown = episodes
             if SCORES in self.reads and SCORES in _read_within(reward):
-                shown = [sheet.with_scores() for sheet in sheets]
+                shown = [record.with_scores() for record in records]
             if reward.only_if or reward.scale_by:
-                results = await _dependent(reward, shown, sheets, in_loop)
+                results = await _gated_scores(reward, shown, records, in_loop)
             else:
                 results = await scored(reward, shown, in_loop)
-            for sheet, scores in zip(sheets, results, strict=True):
-                sheet.scores[reward.name] = scores
-        for sheet in sheets if self.checks_answer else ():
-            sheet.give_verdict(self.rewards)
-        return [sheet.marks(self.rewards) for sheet in sheets]
+            for record, scores in zip(records, results, strict=True):
+                record.scores[reward.name] = scores
+        if self.checks_answer:
+            for record in records:
+                record.give_verdict()
+        return [record.marks() for record in records]
 
 
-async def _dependent(
-    reward: Reward, episodes: Sequence[Episode], sheets: list[Sheet], in_loop: bool
+async def _gated_scores(
+    reward: Reward, episodes: Sequence[Episode], records: list[EpisodeScores], in_loop: bool
 ) -> list[Scores]:
-    """A gated reward runs only on the episodes where its gate is open somewhere."""
-    gates = [sheet.gates(reward) for sheet in sheets]
+    """Score a reward that has `only_if` or `scale_by`. It skips episodes whose gate is all shut."""
+    gates = [record.gates(reward) for record in records]
     opened = [episode for episode, gate in zip(episodes, gates, strict=True) if None in gate]
     if reward.only_if and any(own.compares for own in reward.walk()):
         opened = [replace(episode, sifted=True) for episode in opened]
     results = iter(await scored(reward, opened, in_loop))
     all_scores = []
-    for gate, sheet in zip(gates, sheets, strict=True):
+    for gate, record in zip(gates, records, strict=True):
         own = next(results) if None in gate else gate
         scores = tuple(filter(None, (shut or score for shut, score in zip(gate, own, strict=True))))
-        sheet.unscaled[reward.name] = scores
-        all_scores.append(tuple(sheet.scaled(score, reward.scale_by) for score in scores))
+        record.unscaled[reward.name] = scores
+        all_scores.append(tuple(record.scaled(score, reward.scale_by) for score in scores))
     return all_scores
 
 
-def _notes(rewards: Iterable[Reward]) -> list[str]:
+def _setup_notes(rewards: Iterable[Reward]) -> list[str]:
     return list(dict.fromkeys(filter(None, (reward.check_setup() for reward in rewards))))
 
 
 def _read_within(reward: Reward) -> set[str]:
+    """The columns read by the reward and by those inside it."""
     return {name for own in reward.walk() for name in read_by(own)}
 
 
@@ -249,22 +274,25 @@ def as_reward(given: object) -> Reward:
 
 
 def _check_subclass(reward: Reward) -> None:
+    """Report the usual mistakes in a user's subclass of `Reward`."""
     kind = type(reward)
     if not reward.name:  # its own `__init__` has not called ours
         Reward.__post_init__(reward)
     if isinstance(reward.columns, str) or isinstance(reward.optional_columns, str):
         raise SetupError(f'{kind.__name__}: columns are a tuple of names, such as ("tests",)')
     for setting in ("weight", "only_if", "scale_by"):
-        if getattr(reward, setting) == getattr(Reward, setting) != getattr(kind, setting):
-            if kind.__dataclass_fields__[setting].default != getattr(kind, setting):
-                raise SetupError(f"{kind.__name__}.{setting} has no effect; pass {setting}= to it")
+        # A plain class attribute is no field's default, so the inherited `__init__` ignores it.
+        on_class = getattr(kind, setting)
+        is_ignored = getattr(reward, setting) == getattr(Reward, setting) != on_class
+        if is_ignored and kind.__dataclass_fields__[setting].default != on_class:
+            raise SetupError(f"{kind.__name__}.{setting} has no effect; pass {setting}= to it")
     ways = ("score", "score_turns", "score_all")
     if all(getattr(kind, way) is getattr(Reward, way) for way in ways):
         raise SetupError(f"{kind.__name__} must define score(episode) or score_turns(episode)")
 
 
-def _check(rewards: Sequence[Reward]) -> dict[str, Level]:
-    """Each reward's level by its name, once the names are known to make sense."""
+def _levels_by_name(rewards: Sequence[Reward]) -> dict[str, Level]:
+    """Also checks that names are unique, and that `only_if` and `scale_by` name earlier rewards."""
     if not rewards:
         raise SetupError("a rubric needs at least one reward")
     levels: dict[str, Level] = {}

@@ -30,7 +30,10 @@ _served = ContextVar[tuple[bool, str | Path | None]]("served", default=(False, N
 
 @contextmanager
 def serving(databases: str | Path | None) -> Iterator[None]:
-    """Inside, rows are a client's, so a reward with no folder has `databases`, or opens nothing."""
+    """Mark the rows scored inside as a client's, which must not choose the files that are opened.
+
+    A reward with no `folder` of its own then uses `databases`, or refuses to score.
+    """
     token = _served.set((True, databases))
     try:
         yield
@@ -40,14 +43,20 @@ def serving(databases: str | Path | None) -> Iterator[None]:
 
 @settings
 class SqlAnswer(RowAnswer):
-    """1 if the reply's query gives the same result as the gold's, on the row's SQLite database."""
+    """1 if the reply's query returns the same result as the gold query, and otherwise 0.
+
+    Both run read-only on the row's SQLite database: the file in its `database` column, or the one
+    under `folder` that its `db_id` names.
+
+        Rubric(SqlAnswer(folder="spider/database")).score(reply, gold=query, db_id="pets_1")
+    """
 
     folder: str | Path | None = None
     """Where the databases are. If it is set, no file outside it is opened."""
     seconds: Annotated[float, Field(gt=0, le=3600)] = 10.0
     """Processor time for each query."""
     max_rows: Annotated[int, Field(gt=0, le=10**9)] = 100_000
-    """In the gold's result. The reply's query is stopped once it has more rows than the gold."""
+    """The limit on the gold's result. The reply's query stops when it passes the gold's count."""
 
     @property
     def optional_columns(self) -> tuple[str, ...]:
@@ -71,7 +80,7 @@ class SqlAnswer(RowAnswer):
         folder = self._folder()
         try:
             gold = gold_query(episode)
-            database = _database(cells_of(episode.columns) | _label(episode.gold), folder)
+            database = _database(cells_of(episode.columns) | _gold_cells(episode.gold), folder)
         except BadGoldError as error:
             return failure(error, None)
         return verify_sql(
@@ -98,8 +107,8 @@ class SqlAnswer(RowAnswer):
         return None
 
 
-def _label(gold: Any) -> dict[str, Any]:
-    """Some hosts pass only a label, so it may be a whole row: a dict, or its JSON."""
+def _gold_cells(gold: Any) -> dict[str, Any]:
+    """The gold as cells. A host that passes only a label may put a whole row in it, or its JSON."""
     if isinstance(gold, str) and gold.lstrip().startswith("{"):
         try:
             gold = json.loads(gold)
@@ -111,7 +120,7 @@ def _label(gold: Any) -> dict[str, Any]:
 def holds_query(columns: Mapping[str, Any], gold: Any) -> bool:
     """Whether a row names a database, and has a query for its gold."""
     with suppress(BadGoldError):
-        if not (cells_of(columns) | _label(gold)).keys().isdisjoint(DATABASES):
+        if not (cells_of(columns) | _gold_cells(gold)).keys().isdisjoint(DATABASES):
             return is_query(gold_query(Episode((), gold=gold, columns=columns)))
     return False
 
@@ -121,7 +130,7 @@ def is_query(gold: Any) -> bool:
 
 
 def gold_query(episode: Episode) -> str:
-    row = _label(episode.gold) or cells_of(episode.columns)
+    row = _gold_cells(episode.gold) or cells_of(episode.columns)
     # Only text counts: beside `query`, Spider has its parse tree as `sql`.
     names = ["gold"] if "gold" in row else _GOLDS
     queries: set[str] = {row[name] for name in names if isinstance(row.get(name), str)}
@@ -149,7 +158,7 @@ def _database(row: Mapping[str, Any], folder: Path | None) -> Path:
         names += [f"{name}/{name}.sqlite", f"{name}.sqlite"]
     for own in names:
         with suppress(OSError, ValueError, RuntimeError):  # missing, no valid name, a loop of links
-            # In a folder `..` goes first, or a detour would show which folders exist outside.
+            # Collapse `..` first, or a path that leaves and returns would reveal outside folders.
             path = Path(os.path.normpath(folder / own) if folder else own).resolve(strict=True)
             if path.is_file() and (folder is None or path.is_relative_to(folder)):
                 return path

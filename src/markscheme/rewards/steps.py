@@ -1,4 +1,4 @@
-"""What an environment paid for each turn, as a part beside a rubric's own."""
+"""Add an environment's step rewards to a rubric's marks, as one more part."""
 
 from __future__ import annotations
 
@@ -10,10 +10,7 @@ NAME = "env.step"
 
 
 def with_steps(marks: Marks, episode: Episode) -> Marks:
-    for turn in episode.turns:
-        if turn.reward is not None:
-            break
-    else:
+    if all(turn.reward is None for turn in episode.turns):
         return marks
     scores = tuple(_score(turn, episode) for turn in episode.turns)
     sums = (total(own, step.value) for own, step in zip(marks.turn_rewards, scores, strict=True))
@@ -32,5 +29,5 @@ def _score(turn: Turn, episode: Episode) -> Score:
 
 
 def headline(error: str) -> str:
-    """An episode's error is one line, and perhaps a traceback below it."""
+    """The first line of an episode's error, without the traceback that may follow it."""
     return error.partition("\n")[0]

@@ -9,14 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from markscheme.judges.failures import UNREADABLE
-from markscheme.types import (
-    BY_FITTED_JUDGE,
-    Marks,
-    Score,
-    SetupError,
-    inner_parts,
-    scores_by_reward,
-)
+from markscheme.types import Marks, Score, SetupError, inner_parts, scores_by_reward
 
 ENOUGH = 32
 """Episodes after which a reward that has never worked is taken to be broken."""
@@ -26,6 +19,8 @@ _LOCK = threading.Lock()  # one for all, since a Watch must pickle
 
 @dataclass
 class Counts:
+    """One reward's totals. The field names are stored in an unfinished output's resume file."""
+
     episodes: int = 0
     total: float = 0.0
     abstained: int = 0
@@ -35,26 +30,30 @@ class Counts:
     unjudged: int = 0
     """Scores for which a judge was needed, and gave no verdict."""
     unread: int = 0
-    """The judge's unreadable replies since its last verdict."""
+    """How many of the judge's replies have been unreadable since its last verdict."""
     first_traceback: str = ""
     first_abstention: str = ""
     first_unjudged: str = ""
 
     def add(self, scores: Iterable[Score]) -> None:
+        """Count one episode, given all of this reward's scores for it."""
         total, abstained, failed, raised = 0.0, False, False, False
         for score in scores:
             if score.value is None:
-                abstained, self.first_abstention = True, self.first_abstention or score.reason
+                abstained = True
+                self.first_abstention = self.first_abstention or score.reason
             else:
                 total += score.value
             if score.error:
-                raised, self.first_traceback = True, self.first_traceback or score.error
+                raised = True
+                self.first_traceback = self.first_traceback or score.error
             if score.by == "judge" and score.failed:
                 self.unjudged += 1
                 self.unread += UNREADABLE in score.reason
                 self.first_unjudged = self.first_unjudged or score.reason
             elif score.by == "judge":
-                self.judged, self.unread = self.judged + 1, 0
+                self.judged += 1
+                self.unread = 0
             failed |= score.failed
         self.episodes += 1
         self.total += 0.0 if abstained else total
@@ -69,6 +68,8 @@ class Counts:
 
 
 class Tally:
+    """The `Counts` of each reward, and of each part that a reward reports, by name."""
+
     def __init__(self, marks: Iterable[Marks] = ()) -> None:
         self.parts: dict[str, Counts] = defaultdict(Counts)
         for each in marks:
@@ -84,17 +85,23 @@ class Tally:
         return {name: vars(counts) for name, counts in self.parts.items()}
 
     def merge(self, counts: dict[str, dict[str, Any]]) -> None:
-        """Add the `counts` of another tally. An earlier release may have kept fewer."""
+        """Add the `counts()` of another tally. One from an earlier release may lack some keys."""
         for name, more in counts.items():
             own = vars(self.parts[name])
             if more.get("judged"):
                 own["unread"] = 0
             for key in own.keys() & more.keys():
-                is_text = isinstance(own[key], str)
-                own[key] = own[key] or more[key] if is_text else own[key] + more[key]
+                if isinstance(own[key], str):
+                    own[key] = own[key] or more[key]
+                else:
+                    own[key] += more[key]
 
     def check(self, after: int = ENOUGH, abstentions: bool = False) -> None:
-        """Stop the run if a reward has never worked, or if asked, has only ever abstained."""
+        """Raise `SetupError` if a reward looks broken.
+
+        That is a judge that gives no verdicts, or a reward that has raised on every one of at least
+        `after` episodes. With `abstentions`, so is one that has abstained on every one.
+        """
         for name, counts in list(self.parts.items()):
             if counts.unjudged >= ENOUGH and not counts.judged:
                 tries = f"in any of {counts.unjudged} tries"
@@ -132,7 +139,7 @@ class Watch:
         self.seen: Counter[str] = Counter()
 
     def add(self, marks: Iterable[Marks], as_zero: bool = False) -> None:
-        """With `as_zero`, the caller has no way to pass an abstention on."""
+        """Report the failures in these marks. `as_zero` says that the host counts None as 0."""
         found: dict[str, list[str]] = defaultdict(list)
         for each in marks:
             for name, scores in scores_by_reward(each):
@@ -157,4 +164,6 @@ def _trouble(score: Score, as_zero: bool) -> str:
         return f"raised {score.reason.partition(':')[0]}"
     if score.value is None:
         return "abstained, which this host must count as 0" if as_zero else "abstained"
-    return "got no verdict" if score.failed and score.by in ("judge", BY_FITTED_JUDGE) else ""
+    if score.failed and score.by in ("judge", "fitted_judge"):
+        return "got no verdict"
+    return ""

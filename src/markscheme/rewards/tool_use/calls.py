@@ -1,4 +1,4 @@
-"""Rewards for using tools, and for using them to some purpose."""
+"""Rewards for the calls themselves: that they are well formed, that they ran, and how many."""
 
 from __future__ import annotations
 
@@ -14,20 +14,14 @@ from markscheme.types import Episode, Score, Turn
 NO_CALL = Score(0.0, "no call")
 
 
-class UnverifiedResultsError(ValueError):
-    def __init__(self) -> None:
-        super().__init__(
-            "in flat text the model could have written the tool results itself; "
-            "pass tool_spans, or set trust_results"
-        )
-
-
 @settings
 class CallWellFormed(Reward):
-    """1 for a turn whose calls can all be read, and which forges no result."""
+    """For each turn: 1 if it makes tool calls that all parse and forges no result, and otherwise 0.
+
+    With `once`, the default, only the first such turn is paid, so that more calls earn no more.
+    """
 
     once: bool = True
-    """Pay the first such turn only, so that more calls earn no more."""
 
     def score_turns(self, episode: Episode) -> Iterator[Score]:
         paid = False
@@ -36,8 +30,10 @@ class CallWellFormed(Reward):
                 yield Score(0.0, fault)
             elif not turn.calls:
                 yield NO_CALL
+            elif paid:
+                yield Score(0.0, "an earlier turn was paid")
             else:
-                yield Score(0.0, "an earlier turn was paid") if paid else Score(1.0, "a good call")
+                yield Score(1.0, "a good call")
                 paid = self.once
 
     def fault(self, turn: Turn, episode: Episode) -> str:
@@ -52,7 +48,11 @@ def _malformation(turn: Turn) -> str:
 
 @settings
 class CallRan(CallWellFormed):
-    """1 for a turn whose calls all ran without error. Alone, it teaches a dummy call."""
+    """For each turn: 1 if it makes tool calls that all run without error, and otherwise 0.
+
+    With `once`, the default, only the first such turn is paid. Used alone it teaches a dummy call,
+    so prefer `ResultUseful`.
+    """
 
     def fault(self, turn: Turn, episode: Episode) -> str:
         require_real_results(episode)
@@ -62,7 +62,7 @@ class CallRan(CallWellFormed):
 
 @settings
 class BadCall(Reward):
-    """-1 for each turn with a malformed call or a forged result."""
+    """For each turn: -1 if it has a malformed tool call or forges a result, and otherwise 0."""
 
     bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
 
@@ -71,20 +71,31 @@ class BadCall(Reward):
             yield Score(-1.0, fault) if fault else Score(0.0, "nothing is malformed")
 
 
+class UnverifiedResultsError(ValueError):
+    """A reward that pays for tool results was given some that the model could have forged."""
+
+
 def require_real_results(episode: Episode) -> None:
-    if not episode.results_verified:
-        if any(call.result is not None for turn in episode.turns for call in turn.calls):
-            raise UnverifiedResultsError
+    if episode.results_verified:
+        return
+    if any(call.result is not None for turn in episode.turns for call in turn.calls):
+        raise UnverifiedResultsError(
+            "in flat text the model could have written the tool results itself; "
+            "pass tool_spans, or set trust_results"
+        )
 
 
 @settings
 class CallCost(Reward):
-    """Minus `cost` for each call past the free ones, down to -1."""
+    """A penalty of `cost` for each tool call after the first `free`, from 0 down to -1.
+
+    By default it is scaled by the reward called "answer", so that only success is charged: a bare
+    cost teaches the model to do nothing.
+    """
 
     cost: Annotated[float, Field(gt=0)] = 0.05
     free: Annotated[int, Field(ge=0)] = 0
     scale_by: str = "answer"
-    """A bare cost teaches doing nothing, so by default only success is charged."""
 
     bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
 

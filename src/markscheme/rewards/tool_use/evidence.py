@@ -26,7 +26,7 @@ MAX_READ = 40_000
 ABSENT = "the gold is not in the result"
 _MAX_MENTIONS = 64
 _BRIEF = 60
-"""Words in a result that can be about only one thing."""
+"""A result of up to this many words is taken to be about one thing."""
 _NEAR = {"number": 25, "words": 80}
 """Words on each side of the gold, among which one must be the question's."""
 _AROUND = 40
@@ -34,7 +34,7 @@ _AROUND = 40
 _MANY = 8
 """Candidates, with little else between them, that make a list."""
 _MAX_NUMBERS = 200
-"""Distinct numbers in a result. More hold a given one by chance, whatever stands between."""
+"""Distinct numbers in a result. With more, it could hold a numeric gold by chance."""
 _STEM = 5
 
 _EMPTY_WORDS = FUNCTION_WORDS | spelled(
@@ -92,14 +92,16 @@ def find_evidence(result: str, gold: Sequence[str], topic: set[str], query: str 
     is_number = all(_is_one_number(m, said) for m in stated)
     if _is_list(said, 4 * _MANY) or (is_number and len(numbers) > _MAX_NUMBERS):
         return "the result is a long list"
-    # With no prompt, the length of a text cannot be held against a name in it.
     brief = len(said) <= _BRIEF + len(aliases[0])
     sought = topic | topic_of(query)
-    reasons = [
-        _not_singled_out(m, said, sought, brief or not (topic or said[m.start].is_number))
-        for m in stated
-    ]
-    return reasons[0] if all(reasons) else _span(stated[reasons.index("")], said)
+    reasons = []
+    for match in stated:
+        # With no prompt, nothing could tie a name to the question, so any length counts as brief.
+        is_untied_name = not topic and not said[match.start].is_number
+        if not (reason := _not_singled_out(match, said, sought, brief or is_untied_name)):
+            return _span(match, said)
+        reasons.append(reason)
+    return reasons[0]
 
 
 def _aliases(gold: Sequence[str]) -> list[Sequence[Word]]:
@@ -116,6 +118,7 @@ def _span(match: Match, said: list[Word]) -> tuple[int, int]:
 
 
 def _not_singled_out(match: Match, said: list[Word], topic: set[str], brief: bool) -> str:
+    """Why this mention does not single the gold out, or "" if it does."""
     is_number = _is_one_number(match, said)
     kind = "number" if is_number else "words"
     around = _beside(match, said, _AROUND)
@@ -140,7 +143,7 @@ def _beside(match: Match, said: list[Word], reach: int) -> list[Word]:
 
 
 def _is_list(words: Sequence[Word], many: int) -> bool:
-    """Prose brings new words with its names and numbers. A list or a template brings none."""
+    """Whether the words are mostly names and numbers. Prose has many other words between them."""
     values = {word.text for word in words if word.capital or word.is_number}
     return len(values) > max(many, 4 * len({word.text for word in words} - values))
 
@@ -161,7 +164,7 @@ def _items_with(match: Match, said: list[Word]) -> int:
 
 
 def _bookkeeping(result: str, topic: set[str]) -> list[tuple[int, int]]:
-    """The sorted spans of labels, counts and statuses. A field that was asked about is none."""
+    """The sorted spans of labels, counts and statuses, except fields that were asked about."""
     spans = [match.span() for match in _BOOKKEEPING.finditer(result)]
     data = set() if _LISTS_RESULTS.search(result) else {"count", "total"}
     for field in _FIELD.finditer(result):

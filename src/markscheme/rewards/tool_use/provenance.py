@@ -1,6 +1,8 @@
-"""Whether a call works on the problem, or carries the model's own guess.
+"""Whether a tool's result comes from work on the problem, or from the model's own guess.
 
-Each argument is judged alone and without its comments, so that none can vouch for another.
+`1988 + 1` makes a calculator say 1989, and `print('Pa' + 'ris')` makes Python say Paris. Neither
+has found anything. Each argument is judged alone and without its comments, so that one cannot make
+another look honest.
 """
 
 from __future__ import annotations
@@ -22,9 +24,9 @@ _MAX_QUERY = 200_000
 _MAX_COMPUTED = 20
 """Numbers that an episode may work out. With more, trying every formula would find the gold."""
 _MAX_FACTOR = 31
-"""Common knowledge supplies small factors: the days of a working week, or of June."""
+"""The largest factor taken as common knowledge, such as 5 working days or 30 days in June."""
 _CONSTANTS = frozenset({0, 0.5, 1, 2, 3, 4, 7, 10, 12, 24, 52, 60, 100, 180, 360, 365, 1000, 3600})
-"""What working needs and a problem does not state: doubling, percentages, units."""
+"""Numbers that working needs and a problem does not state: for doubling, percentages and units."""
 
 _ACCENTS = regex("[\u0300-\u036f]")
 _PIECE = regex(r"[^\W_]+")
@@ -39,7 +41,7 @@ _LOOK_UP = regex(
     r"(?is)\s*(?:select\s+[^\s=]|with \w+ as ?\().*\bfrom\s.*|https?://\S+"
     r"|(?-i:[\w ]*[A-Z][a-z]+\((?:\d{4}|[a-z]{2})[\w ]*\)[\w ]*)"
 )
-"""A whole argument that is SQL, an address, or a title with its year."""
+"""An argument that resembles code but is a look-up: SQL, a URL, or a title with its year."""
 _LITERAL = regex(
     r"""(?s)(?<!\S)\#[^\n]*|(?P<f>\bf)?(?P<q>'''|\"\"\"|'|")(?P<text>(?:\\.|.)*?)(?:(?P=q)|\Z)"""
     r"(?P<handled>\[|\.(?!format|join))?"
@@ -58,18 +60,18 @@ _DATE = regex(r"\d{4}-[01]\d-[0-3]\d")
 _CALCULATOR_SAYS = "result answer value output expression calculation equals sum total product"
 
 
-class Working:
-    """Follows an episode's calls, to tell work on the problem from a guess in disguise.
+class Provenance:
+    """Follows one episode's calls, and keeps track of which numbers have an honest source.
 
-    A computed value is only as good as what it was computed from: the problem's own numbers,
-    earlier results that were themselves sound, and a few constants.
+    Those are the problem's own numbers, earlier results that were themselves sound, and a few
+    constants. A value computed from any other number is a guess.
     """
 
     def __init__(self, prompt: str) -> None:
         self.prompt, self.topic, self.pieces = prompt, topic_of(prompt), set(_pieces(prompt))
         self.known: set[float] = set()
         self.unread = [(prompt, "")]
-        """Texts, each with the query that it may echo. Most episodes never need their numbers."""
+        """Texts, each with the query that it may echo. Their numbers are read only if needed."""
         self.computed: set[float] = set()
         self.holds_a_guess = False
 
@@ -99,7 +101,7 @@ class Working:
         return "".join(piece for piece in _pieces(text) if piece not in self.pieces)
 
     def computes(self, call: ToolCall, result: str) -> bool:
-        """Whether the result follows from the call itself, as against being looked up."""
+        """Whether the tool computed the result from the call, rather than looked it up."""
         arguments = _arguments(call)
         if any(map(_is_code, arguments)):
             return True
@@ -111,19 +113,21 @@ class Working:
         fresh = said - _stems(topic_of(query))
         sought = fresh & _stems(self.topic)
         operands = "\n".join(text for text in arguments if not _WORD.search(text))
-        # A calculator knows no subject: it brings no word of the question, and discusses no query.
+        # A result that adds words of the question, or discusses the query, is not a calculator's.
         return any(
-            _is_sum(text, new, on_topic=bool(sought or (fresh and said & _stems(topic_of(text)))))
+            _is_arithmetic(
+                text, new, on_topic=bool(sought or (fresh and said & _stems(topic_of(text))))
+            )
             for text in (operands, *filter(_WORD.search, arguments))
         )
 
     def objection(self, call: ToolCall, result: str) -> str:
-        """Why this computed result shows nothing, or "". A sound result becomes known."""
-        self._read()
+        """Why this computed result is no evidence, or "". A sound one's numbers become known."""
+        self._learn_numbers()
         new = _numbers_said(result) - self.known
         self.computed |= new
         asked = "\n".join(_arguments(call))
-        if self.holds_a_guess or self._spells_out(asked) or not self._is_grounded(asked):
+        if self.holds_a_guess or self._handles_own_string(asked) or not self._is_grounded(asked):
             self.holds_a_guess |= "=" in asked  # an interpreter keeps its variables
             return "the result was computed from the model's own guess"
         if len(self.computed) > _MAX_COMPUTED:
@@ -131,7 +135,7 @@ class Working:
         self.known |= new
         return ""
 
-    def _read(self) -> None:
+    def _learn_numbers(self) -> None:
         for text, asked in self.unread:
             self.known |= _numbers_said(text) - _numbers_said(asked)
             for percent in map(float, _PERCENT.findall(text)):
@@ -139,7 +143,7 @@ class Working:
                 self.known.update(round(share, 9) for share in shares)
         self.unread.clear()
 
-    def _spells_out(self, asked: str) -> bool:
+    def _handles_own_string(self, asked: str) -> bool:
         """Whether it cuts, rewrites, measures or decodes a string of the model's own."""
         read = set(_SPELLS_OUT.findall(asked))
         if len(read) > 20 or any(text not in self.prompt for text in read):
@@ -147,6 +151,7 @@ class Working:
         return any(x["handled"] and self._invented(x) for x in _LITERAL.finditer(asked))
 
     def _is_grounded(self, asked: str) -> bool:
+        """Whether the numbers in the call are known ones, with at most a few constants."""
         asked = _RANGE_END.sub(self._inclusive, _PRECISION.sub("", asked).replace("_", ""))
         written = _NUMBER.findall(asked)
         if any(text[1:2].isalpha() for text in written):
@@ -162,21 +167,23 @@ class Working:
         return len(others) == 1 and others <= factors and max(others) <= _MAX_FACTOR
 
     def _inclusive(self, end: re.Match[str]) -> str:
-        """`range(1, 101)` is how code says the problem's 100."""
+        """Read the end of `range(1, 101)` as 100, if the problem has that number."""
         last = int(end[2]) - 1
         return f"{end[1]}{last}" if last in self.known else end[0]
 
 
 def _without_counts(arguments: object) -> object:
-    """How many results to return says nothing of what is in them."""
+    """Drop arguments such as `top_k=5`, which would otherwise count as naming a gold of 5."""
     if not isinstance(arguments, Mapping):
         return arguments
     return {k: x for k, x in arguments.items() if not _RESULT_COUNT.fullmatch(f"{k}={x}")}
 
 
 def _arguments(call: ToolCall) -> list[str]:
+    """The call's values without their `#` comments."""
+
     def kept(found: re.Match[str]) -> str:
-        """What could close a field or another language's comment may have code after it."""
+        # After a `}` or a `*/`, what looked like a comment may go on as code.
         return found[0] if found["q"] or "}" in found[0] or "*/" in found[0] else ""
 
     return [_LITERAL.sub(kept, text) for text in leaves(call.arguments, names=False)]
@@ -187,8 +194,11 @@ def _is_code(argument: str) -> bool:
     return bool(_CODE.search(argument)) and not looks_up
 
 
-def _is_sum(text: str, new: int, on_topic: bool) -> bool:
-    """The more it looks like a sum, the more `new` words a tool may wrap its value in."""
+def _is_arithmetic(text: str, new: int, on_topic: bool) -> bool:
+    """Whether an argument asks for a calculation, given that its result has `new` new words.
+
+    The more it looks like one, the more words the tool may wrap its value in.
+    """
     numbers, worded = len(_NUMBER.findall(text)), _WORD.search(text)
     if on_topic and (worded or _DATE.search(text)):
         text = _JOINT.sub(" ", text)  # a season, a date or a name: 2013-14, 9/11
@@ -200,18 +210,19 @@ def _is_sum(text: str, new: int, on_topic: bool) -> bool:
 
 
 def _stems(topic: set[str]) -> set[str]:
-    """Short, since fields have short names: `temp`."""
+    """The first four letters of each word, so that a field called `temp` matches "temperature"."""
     return {word[:4] for word in topic if word.isalpha()}
 
 
 def _pieces(text: str) -> list[str]:
-    """Folded character by character, as normalising a long run of accents takes quadratic time."""
+    """Runs of letters and digits, in lower case and without accents."""
+    # One character at a time, since normalising a long run of accents takes quadratic time.
     plain = {ord(c): unicodedata.normalize("NFKD", c).casefold() for c in set(text)}
     return _PIECE.findall(_ACCENTS.sub("", visible(text).translate(plain)))
 
 
 def _numbers_said(text: str) -> set[float]:
-    """In digits or in words, and without their signs."""
+    """The numbers in a text, whether in digits or in words, without their signs."""
     words = " ".join(word.text for word in split_words(text) if word.is_number)
     found = _NUMBER.findall(f"{words} {_THOUSANDS.sub('', text)}")
     return {round(float(number), 9) for number in found if not number[1:2].isalpha()}

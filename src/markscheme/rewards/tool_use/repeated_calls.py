@@ -1,4 +1,4 @@
-"""Whether two calls ask for the same thing. In doubt they differ, so that no real work is fined."""
+"""The penalty for repeating a call. In doubt two calls differ, so that no real work is fined."""
 
 from __future__ import annotations
 
@@ -20,14 +20,18 @@ _PLAIN = regex(r"\(?w+(?:[-'’/.,:]w+)*[)!]?")
 """A word of prose, with w for each letter or digit."""
 _LONE_SIGN = regex(r"(?<=\w) [^\w\s]+(?= \w)")
 _COMMAS = regex(r"(?<![\d, ])[, ]+|(?<=\d)(?![, ]{1,40}\d)[, ]{1,40}|^[, ]+")
-"""Only between two numbers does a comma change the sense."""
+"""Commas and spaces, except between two numbers, where a comma changes the meaning."""
 _LETTER = regex(r"[^\W\d_]")
 _SPACE_AT_A_SIGN = regex(r"(?<!\d) | (?!\d)")
 
 
 @settings
 class RepeatedCall(Reward):
-    """-1 for a turn that repeats a call that had worked, however its prose is punctuated."""
+    """For each turn: -1 if it repeats an earlier call that did not fail, and otherwise 0.
+
+    In plain words, case and punctuation are ignored, so "Silk city?" repeats "silk city". One more
+    word makes a new call, so pair this with `CallCost`.
+    """
 
     bounds: ClassVar[tuple[float, float]] = (-1.0, 0.0)
 
@@ -38,20 +42,19 @@ class RepeatedCall(Reward):
             repeated = False
             for call in turn.calls:
                 # Adding or dropping a lone sign asks nothing new. Changing one does: a + b, a * b.
-                whole, bare = gists(call)
+                whole, bare = _call_keys(call)
                 repeated |= whole in made or bare in made or whole in made_bare
                 if not call.failed:
                     made.add(whole)
                     made_bare.add(bare)
-            yield (
-                Score(-1.0, "repeats an earlier call")
-                if repeated
-                else Score(0.0, "nothing repeats")
-            )
+            if repeated:
+                yield Score(-1.0, "repeats an earlier call")
+            else:
+                yield Score(0.0, "nothing repeats")
 
 
 def leaves(value: Any, names: bool = True) -> Iterator[str]:
-    """Each value as text, and with `names` each key before it, in one order."""
+    """Each value of nested arguments as text, sorted by key. With `names`, each key comes too."""
     pending = [value]
     while pending:
         if isinstance(item := pending.pop(), Mapping):
@@ -63,15 +66,15 @@ def leaves(value: Any, names: bool = True) -> Iterator[str]:
             yield str(item)
 
 
-def gists(call: ToolCall) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """What the call asks for, and the same without the signs that stand alone in its prose."""
+def _call_keys(call: ToolCall) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The call in normal form, and the same without lone signs, such as the bar in "a | b"."""
     texts = [visible(text).translate(_NARROW) for text in leaves(call.arguments)]
-    whole = [_gist(text) for text in texts]
+    whole = [_normalised(text) for text in texts]
     bare = [_prose(_LONE_SIGN.sub("", text)) or text for text in whole]
     return (call.name, *whole), (call.name, *bare)
 
 
-def _gist(text: str) -> str:
+def _normalised(text: str) -> str:
     lines = [line.rstrip() for line in text.splitlines() if line.strip()]
     if len(lines) > 1 and any(line[0].isspace() for line in lines):
         return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""Rewards for using tools, and for using them to some purpose."""
+"""The reward for a tool result that finds the gold."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ from markscheme.parsers.transcripts.conversation import asked_chat
 from markscheme.rewards.base import Reward
 from markscheme.rewards.tool_use.calls import NO_CALL, require_real_results
 from markscheme.rewards.tool_use.evidence import ABSENT, MAX_READ, find_evidence, find_mention
-from markscheme.rewards.tool_use.provenance import Working
+from markscheme.rewards.tool_use.provenance import Provenance
 from markscheme.rewards.tool_use.repeated_calls import leaves
 from markscheme.settings import settings
 from markscheme.types import Episode, Score, Turn
 
-_Paid: TypeAlias = tuple[int, int, int] | str
-"""A turn's `Score.evidence`, or else why it has none."""
+_Evidence: TypeAlias = tuple[int, int, int] | str
+"""A turn's `Score.evidence`, or else the reason why it has none."""
 
 _MAX_RESULT = 200_000
 """Characters of a result that are searched under `allow_supplied`."""
@@ -27,12 +27,20 @@ _TOO_COMMON = {"yes", "no", "true", "false"}
 
 @settings
 class ResultUseful(Reward):
-    """1 for the first turn whose result singles out a gold that the model did not already have."""
+    """For each turn: 1 if a tool's result holds the gold answer as real evidence, and otherwise 0.
+
+    It does not pay for a gold that was in the prompt or in the model's own calls, for one entry of
+    a long list, or for a value computed from a guess. With `once`, the default, only the first such
+    turn is paid. `allow_supplied` pays for any mention, as some papers do. A response in flat text
+    needs `tool_spans` or `trust_results`.
+
+    >>> text = "<search>silk city</search><information>Lyon wove silk.</information>Lyon"
+    >>> Rubric(ResultUseful(), trust_results=True).score(text, gold="Lyon").turn_rewards
+    (1.0, 0.0)
+    """
 
     once: bool = True
-    """Pay the first hit only."""
     allow_supplied: bool = False
-    """Pay for any result that holds the gold, however it got there, as some papers do."""
 
     @property
     def optional_columns(self) -> tuple[str, ...]:
@@ -49,68 +57,75 @@ class ResultUseful(Reward):
         except BadGoldError as error:
             yield from self.throughout(episode, Score(None, str(error)))
             return
-        spent = "" if gold else "any text holds a yes or a no"
-        finds = (_mentions if self.allow_supplied else _discoveries)(episode, gold)
+        why_not = "" if gold else "any text holds a yes or a no"
+        finds = _mentions(episode, gold) if self.allow_supplied else _discoveries(episode, gold)
         for turn in episode.turns:
             if not turn.calls:
                 yield NO_CALL
-            elif isinstance(found := spent or next(finds), str):
+            elif isinstance(found := why_not or next(finds), str):
                 yield Score(0.0, found)
             else:
                 yield Score(1.0, "the gold is in the result", evidence=found)
-                spent = "an earlier result already held the gold" if self.once else ""
+                why_not = "an earlier result already held the gold" if self.once else ""
 
 
 def _results(turn: Turn) -> dict[int, str]:
-    """Of the calls that worked, by their place in the turn."""
+    """The results of the calls that worked, by each call's index in the turn."""
     ran = ((n, call) for n, call in enumerate(turn.calls) if not call.failed and not call.problem)
     return {n: str(call.result) for n, call in ran if call.result}
 
 
-def _mentions(episode: Episode, gold: list[str]) -> Iterator[_Paid]:
+def _mentions(episode: Episode, gold: list[str]) -> Iterator[_Evidence]:
     """For each turn with calls, the first place at which a result holds the gold."""
-    for turn in episode.turns:
-        if turn.calls:
-            finds = ((n, find_mention(x[:_MAX_RESULT], gold)) for n, x in _results(turn).items())
-            yield next(((n, *found) for n, found in finds if not isinstance(found, str)), ABSENT)
+    return (_first_mention(turn, gold) for turn in episode.turns if turn.calls)
 
 
-def _discoveries(episode: Episode, gold: list[str]) -> Iterator[_Paid]:
+def _first_mention(turn: Turn, gold: list[str]) -> _Evidence:
+    for call, result in _results(turn).items():
+        if not isinstance(found := find_mention(result[:_MAX_RESULT], gold), str):
+            return call, *found
+    return ABSENT
+
+
+def _discoveries(episode: Episode, gold: list[str]) -> Iterator[_Evidence]:
     """For each turn with calls, where it found the gold, or why it found nothing."""
     chat = asked_chat(episode)
     known = any(mentions_gold(message["content"], gold) for message in chat)
-    spent = "the prompt already holds the gold" if known else ""
+    why_not = "the prompt already holds the gold" if known else ""
     problem = "\n".join(message["content"] for message in chat if message["role"] != "system")
-    working = Working(problem)
+    provenance = Provenance(problem)
     for turn in episode.turns:
         if not turn.calls:
             continue
-        # A query stays spent: a tool with memory could echo it in a later turn.
-        if not spent and any(working.supplies(call, gold) for call in turn.calls):
-            spent = "a query itself supplied the gold"
-        yield spent or _discovery(turn, gold, working)
+        # This holds for all later turns too, since a tool with memory could echo the query.
+        if not why_not and any(provenance.supplies(call, gold) for call in turn.calls):
+            why_not = "a query itself supplied the gold"
+        yield why_not or _discovery(turn, gold, provenance)
 
 
-def _discovery(turn: Turn, gold: list[str], working: Working) -> _Paid:
+def _discovery(turn: Turn, gold: list[str], provenance: Provenance) -> _Evidence:
     results = _results(turn)
     if sum(map(len, results.values())) > MAX_READ:
         return f"more than {MAX_READ:,} characters of results single nothing out"
-    finds: list[_Paid] = []
+    finds: list[_Evidence] = []
     looked_up, queries = {}, []
     for n, text in results.items():
         call = turn.calls[n]
-        if working.computes(call, text):
-            finds.append(working.objection(call, text) or _computed(n, text, gold, working.topic))
+        if provenance.computes(call, text):
+            finds.append(
+                provenance.objection(call, text) or _computed(n, text, gold, provenance.topic)
+            )
         else:
             looked_up[n] = text
             queries.append("\n".join(leaves(call.arguments, names=False)))
-            working.unread.append((text, queries[-1]))
+            provenance.unread.append((text, queries[-1]))
     if looked_up:
-        finds.append(_looked_up(looked_up, gold, working.topic, "\n".join(queries)))
+        finds.append(_looked_up(looked_up, gold, provenance.topic, "\n".join(queries)))
+    # Evidence comes first, and then a reason that says more than that the gold is absent.
     return min(finds, key=lambda found: (isinstance(found, str), found == ABSENT), default=ABSENT)
 
 
-def _computed(call: int, result: str, gold: list[str], topic: set[str]) -> _Paid:
+def _computed(call: int, result: str, gold: list[str], topic: set[str]) -> _Evidence:
     bare = result.strip("[]\n ")  # here [3] is a list of one value, and no citation
     if isinstance(found := find_evidence(bare, gold, topic), str):
         return found
@@ -118,11 +133,13 @@ def _computed(call: int, result: str, gold: list[str], topic: set[str]) -> _Paid
     return call, offset + found[0], offset + found[1]
 
 
-def _looked_up(results: dict[int, str], gold: list[str], topic: set[str], query: str) -> _Paid:
-    """They are read together, since a list is no less one for coming in many results."""
+def _looked_up(results: dict[int, str], gold: list[str], topic: set[str], query: str) -> _Evidence:
+    """Search a turn's results as one text, so that a list split over many calls is still a list."""
     if isinstance(found := find_evidence("\n".join(results.values()), gold, topic, query), str):
         return found
-    (start, end), calls = found, iter(results)
-    while start > (length := len(results[call := next(calls)])):
-        start, end = start - length - 1, end - length - 1
-    return call, start, min(end, length)
+    start, end = found
+    for call, result in results.items():
+        if start <= len(result):
+            return call, start, min(end, len(result))
+        start, end = start - len(result) - 1, end - len(result) - 1
+    raise AssertionError("the span lies outside the joined results")
