@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import markscheme
-from markscheme import Rubric, load_rubric, read_episode, verify_math, verify_text
+from markscheme import Reward, Rubric, load_rubric, read_episode, verify_math, verify_text
 from markscheme.rewards import MathAnswer
 
 np = pytest.importorskip("numpy")
@@ -72,14 +72,17 @@ def test_public_functions_stay_functions():
             assert pickle.loads(pickle.dumps(function)) is function
 
 
-def on_topic(response, topic):
-    return topic in response
+class OnTopic(Reward):
+    columns = ("topic",)
+
+    def score(self, episode):
+        return episode.columns["topic"] in episode.reply
 
 
-def test_a_worker_knows_the_columns_that_a_survey_found():
-    rubric = Rubric(on_topic)
+def test_in_a_worker_a_row_without_a_column_that_others_have_abstains():
+    rubric = Rubric(OnTopic())
     rubric.check_columns([rubric.read("", topic="rain")])
-    assert pickle.loads(pickle.dumps(rubric)).rewards[0].__dict__["supplied"] == {"topic"}
+    assert pickle.loads(pickle.dumps(rubric)).score("Rain.").reward is None
 
 
 @pytest.mark.parametrize(

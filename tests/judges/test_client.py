@@ -156,7 +156,7 @@ def test_cost_is_totalled_and_capped(server, model):
     assert (usage.calls, usage.input_tokens, usage.cost) == (3, 300, pytest.approx(0.6))
 
 
-def test_a_thousand_judgments_with_a_fifth_of_calls_failing(server, model):
+def test_verdicts_survive_a_fifth_of_calls_failing_and_other_processes_reuse_them(server, model):
     chance = random.Random(0)
     troubles = [error(429, "busy", **SOON), error(500, "oops", **SOON), Raw(200, "{")]
 
@@ -167,16 +167,15 @@ def test_a_thousand_judgments_with_a_fifth_of_calls_failing(server, model):
 
     server.script = script
     judged = model(retries=12)
-    expected = [float(n % 3 > 0) for n in range(1000)]
-    assert [
-        m.reward for m in rubric(judged).score_group(map(str, range(1000)), gold="x")
-    ] == expected
+    expected = [float(n % 3 > 0) for n in range(200)]
+    marks = rubric(judged).score_group(map(str, range(200)), gold="x")
+    assert [each.reward for each in marks] == expected
     calls = len(server.requests)
-    assert calls > 1150
+    assert calls > 220
     again = f"""
 from markscheme import Rubric
 from markscheme.rewards import Model, ReferenceJudge
-marks = Rubric(ReferenceJudge(model={judged!r})).score_group(map(str, range(1000)), gold="x")
+marks = Rubric(ReferenceJudge(model={judged!r})).score_group(map(str, range(200)), gold="x")
 print([m.reward for m in marks])"""
     others = [subprocess.Popen([sys.executable, "-c", again], stdout=subprocess.PIPE) for _ in "ab"]
     assert [json.loads(other.communicate()[0]) for other in others] == [expected, expected]

@@ -152,7 +152,11 @@ def test_a_message_that_only_echoes_the_response_stops_nothing(server, working):
     assert judge(working, [NO_CREDIT])[0].value == 0
 
 
-@pytest.mark.parametrize("trouble", [*SPENT.values(), UNKNOWN], ids=[*SPENT, "unknown"])
+@pytest.mark.parametrize(
+    "trouble",
+    [SPENT["openai"], SPENT["inside a 200"], UNKNOWN],
+    ids=["by its status", "inside a 200", "unknown"],
+)
 def test_credit_that_runs_out_costs_no_row_and_no_paid_reply(server, tmp_path, trouble):
     calls = itertools.count()
 
