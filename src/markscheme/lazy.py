@@ -32,7 +32,7 @@ def exports(package: str, names: Sequence[str], homes: Sequence[str]) -> Callabl
                 module = import_module(f"{package}.{home}")
             except ModuleNotFoundError as error:
                 if error.name in _TRAINING:
-                    error.msg += '. In a clone, run: pip install ".[train]"'
+                    error.msg += '. Run: pip install "markscheme[train]"'
                 raise
             if hasattr(module, name):
                 setattr(sys.modules[package], name, getattr(module, name))

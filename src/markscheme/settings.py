@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import difflib
+import filecmp
 import importlib
 import importlib.util
 import sys
@@ -116,14 +117,23 @@ def import_object(reference: str, folder: Path | None = None) -> Any:
         module = importlib.import_module(location)
     except Exception as error:
         raise SetupError(f"cannot import {location}: {type(error).__name__}: {error}") from error
-    check_known(name, vars(module), f"{location} has no object")
+    _check_not_shadowed(module, home / f"{location}.py")
+    if not hasattr(module, name):  # a lazy module, as TRL's are, has names that `vars` lacks
+        check_known(name, dir(module), f"{location} has no object")
     return getattr(module, name)
+
+
+def _check_not_shadowed(module: ModuleType, wanted: Path) -> None:
+    """Python keeps one module of each name, so a second `rewards.py` would give the first's."""
+    loaded = Path(getattr(module, "__file__", None) or wanted)
+    if wanted.is_file() and loaded.is_file() and not filecmp.cmp(wanted, loaded):
+        raise SetupError(f"cannot import {wanted}, as {loaded} has the same name; rename it")
 
 
 def require(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     if importlib.util.find_spec(module.partition(".")[0]) is None:
         too_old = extra == "mcp" and sys.version_info < (3, 11)
-        where = "In a clone, with Python 3.11 or later" if too_old else "In a clone"
-        raise SetupError(f'{module} is missing. {where}, run: pip install ".[{extra}]"')
+        run = "With Python 3.11 or later, run" if too_old else "Run"
+        raise SetupError(f'{module} is missing. {run}: pip install "markscheme[{extra}]"')
     return importlib.import_module(module)

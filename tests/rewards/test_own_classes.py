@@ -1,6 +1,8 @@
 """A user's subclass of `Reward`, in Python and in TOML, and rubrics inside `ByColumn`."""
 
 import asyncio
+import sys
+from dataclasses import make_dataclass
 
 import pytest
 from scripted import verdict
@@ -162,3 +164,21 @@ def test_a_gate_on_mixed_cases_reads_the_level_that_the_row_has():
     mixed = r.ByColumn("source", {"calls": r.CallRan(), "sum": r.MathAnswer()}, name="work")
     rubric = Rubric(mixed, r.Function(lambda: 5, only_if="work"))
     assert rubric.score(SEARCHED, source="calls").outcome == 5
+
+
+@pytest.mark.parametrize("name", ["level", "required", "models"])
+def test_a_field_may_not_hide_what_the_rubric_relies_on(name):
+    own = make_dataclass("Own", [(name, int, 1)], bases=(Reward,), frozen=True, kw_only=True)
+    with pytest.raises(SetupError, match=f"uses the name '{name}'"):
+        own()
+
+
+def test_a_second_file_of_the_same_name_is_not_taken_for_the_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for folder, value in (("first", 1), ("copy", 1), ("other", 0)):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "namesake.py").write_text(f"def pay(response): return {value}")
+    for folder in ("first", "copy"):
+        assert load_rubric("namesake.py:pay", tmp_path / folder).score("").reward == 1
+    with pytest.raises(SetupError, match="has the same name"):
+        load_rubric("namesake.py:pay", tmp_path / "other")

@@ -7,7 +7,7 @@ import math
 import re
 import traceback
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
@@ -68,6 +68,8 @@ class Reward:
     """Its lowest and highest value."""
 
     def __post_init__(self) -> None:
+        if taken := _RESERVED & {own.name for own in fields(self)}:
+            raise SetupError(f"Reward itself uses the name {min(taken)!r}; rename that field")
         if not self.name:
             object.__setattr__(self, "name", self.default_name())
 
@@ -275,6 +277,11 @@ class Reward:
     def throughout(self, episode: Episode, score: Score) -> Scores:
         """The same score in each place that this reward fills for the episode."""
         return (score,) * self.score_count(episode)
+
+
+_DECLARED = ("columns", "optional_columns", "checks_answer", "gold_is_aliases", "bounds")
+_RESERVED = vars(Reward).keys() - {*_DECLARED, *(own.name for own in fields(Reward))}
+"""What a subclass's fields may not be called, since the rubric relies on these members."""
 
 
 def as_score(result: Any) -> Score:
