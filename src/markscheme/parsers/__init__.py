@@ -1,1 +1,1 @@
-"""Reading model text: final answers and the mathematics in them."""
+"""Reading what models and data sets write: answers, mathematics, transcripts and patches."""

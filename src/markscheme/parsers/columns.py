@@ -1,4 +1,4 @@
-"""What columns are usually called. Files and hosts read this one table, and so pick one gold."""
+"""The usual names of columns, shared by files and hosts so that both pick the same gold."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def plain_name(name: str) -> str:
 
 
 def usual_values(row: Mapping[str, Any], role: str) -> list[dict[str, Any]]:
-    """For each line of the role's names, those that the row has, with their values."""
+    """The row's columns that have a usual name for the role: a dict for each line of `USUAL`."""
     cells = {plain_name(str(name)): value for name, value in row.items()}
     lines = []
     for line in USUAL[role]:
@@ -58,7 +58,7 @@ def is_blank(value: Any) -> bool:
 
 
 def is_filled(value: Any) -> bool:
-    """Where rows of several kinds share a table, the cells of the other kinds may be `[]`."""
+    """Neither blank nor `[]` or `{}`, which mixed tables have in cells that do not apply."""
     return not is_blank(value) and not (isinstance(value, list | dict) and not value)
 
 
@@ -68,7 +68,7 @@ def cells_of(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def unpacked(cell: Any) -> Any:
-    """A list or a dict, whether it came as an array, as JSON, or as pandas writes one to CSV."""
+    """The list or dict in a cell that holds an array, JSON or a printed one; or else the cell."""
     if isinstance(cell, str):
         if cell.lstrip().startswith(("[", "{")) and (value := _from_text(cell)) is not None:
             return value

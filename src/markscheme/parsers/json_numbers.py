@@ -32,11 +32,12 @@ from_json = DECODER.decode
 
 
 def to_json(value: Any) -> str:
+    """The value as JSON, with each `Spelled` number as it was written."""
     try:
         return _spelled_json(value) if holds_spelled(value) else _encode(value)
     except RecursionError:  # the standard encoder goes deeper
         return _encode(value)
-    except TypeError:  # a key such as a tuple, which this one writes as text
+    except TypeError:  # a key such as a tuple, which only `_spelled_json` writes as text
         return _spelled_json(value)
 
 
@@ -55,8 +56,10 @@ def holds_spelled(value: Any) -> bool:
         item = waiting.pop()
         if (kind := type(item)) is Spelled:
             return True
-        if kind is dict or kind is list:
-            waiting += item.values() if kind is dict else item
+        if kind is dict:
+            waiting += item.values()
+        elif kind is list:
+            waiting += item
     return False
 
 

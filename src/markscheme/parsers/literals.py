@@ -32,7 +32,10 @@ _ESCAPED = dict(zip("ntrbf\\'\"/", "\n\t\r\b\f\\'\"/", strict=True))
 
 
 def read_literal(text: str) -> Any:
-    """A tuple is read as a list, and JSON's constants will do. Raises `ValueError`."""
+    """The value that `text` spells. Raises `ValueError`.
+
+    A tuple is read as a list, and JSON's `true`, `false` and `null` are accepted too.
+    """
     reader = _Reader(text)
     value = reader.value()
     reader.expect("")
@@ -120,6 +123,7 @@ class _Reader:
             return [self.value(depth + 1) for _ in self.items("]")]
         if self.skip("("):
             values = [(self.value(depth + 1), self.token) for _ in self.items(")")]
+            # With no comma after it, one value in brackets is not a tuple.
             is_bracketed = len(values) == 1 and values[0][1] == ")"
             return values[0][0] if is_bracketed else [value for value, _ in values]
         if self.skip("{"):

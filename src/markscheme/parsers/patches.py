@@ -21,8 +21,10 @@ _GIT_HEADER = re.compile(r'diff --git "?(a/.+?)"? "?(b/.+?)"?$')
 _MOVED = re.compile(r"(?:rename|copy) (?:from|to|old|new) (.+)")
 _MODE = re.compile(r"(?:new|new file|deleted file) mode \d")
 _COUNTS = re.compile(r"@@ -\d+(?:,(\d{1,9}))? ?\+\d+(?:,(\d{1,9}))?( @@)?")
-_CONTEXT_HUNK = re.compile(r"\*\*\* \d+(?:,\d+)?(?: \*|\s*$)|\*{8,}")
-_NORMAL_OR_ED_HUNK = re.compile(r"[\d,]*(?:[acdi][\d,]*|s/\.//)\s*$")
+_OTHER_HUNK = re.compile(
+    r"\*\*\* \d+(?:,\d+)?(?: \*|\s*$)|\*{8,}"  # of a context diff
+    r"|[\d,]*(?:[acdi][\d,]*|s/\.//)\s*$"  # of a normal or an ed diff
+)
 _TIMESTAMP = re.compile(r" +(?:\d{4}-\d\d-\d\d|[A-Z][a-z]{2} [A-Z][a-z]{2} +\d|\()[^/]{0,60}$")
 
 
@@ -43,10 +45,10 @@ class Patch(NamedTuple):
 class _Hunk:
     file: str
     indent: int = 0
-    owed: tuple[int, int] = (0, 0)
-    """The old and new lines that its header still promises."""
+    remaining: tuple[int, int] = (0, 0)
+    """The old and new lines that are still to come, by the counts in its header."""
     sound: bool = False
-    """It follows its file's header, or a sound hunk, directly. `patch` may skip any other."""
+    """It directly follows its file's header or a sound hunk. `patch` may skip any other hunk."""
     old: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
     size: int = 0
@@ -59,7 +61,8 @@ class _Hunk:
         if sign == "\\":
             self.sound = False
             return
-        self.owed = self.owed[0] - (sign != "+"), self.owed[1] - (sign != "-")
+        old, new = self.remaining
+        self.remaining = (old if sign == "+" else old - 1, new if sign == "-" else new - 1)
         if sign in ("+", "-"):
             self.size += max(math.ceil(len(line) / _LINE), 1)
         if text and sign != "+":
@@ -92,30 +95,32 @@ class _Reader:
         elif text.startswith("@@") and not self._is_context(indent):
             self._take_pending()
             last, counts = self.hunk, _COUNTS.match(text)
-            follows = last and last.sound and (last.owed, last.indent) == ((0, 0), indent)
+            follows = last and last.sound and (last.remaining, last.indent) == ((0, 0), indent)
             self.hunk = self._open(indent, sound=bool(follows and counts and counts[3]))
             if counts:
-                self.hunk.owed = int(counts[1] or 1), int(counts[2] or 1)
+                self.hunk.remaining = int(counts[1] or 1), int(counts[2] or 1)
         elif self._read_git(text):
             self.hunk = None
         else:
             self._read_other(line, text, header)
 
     def _is_context(self, indent: int) -> bool:
+        """Whether a line that starts with `@@` is an unchanged line of the open hunk."""
         hunk = self.hunk
-        return bool(hunk and indent > hunk.indent and min(hunk.owed) > 0 and not self.pending)
+        return bool(hunk and indent > hunk.indent and min(hunk.remaining) > 0 and not self.pending)
 
     def _read_other(self, line: str, text: str, header: re.Match[str] | None) -> None:
-        promised = bool(self.hunk and max(self.hunk.owed) > 0)
-        if not promised and self.pending and (_CONTEXT_HUNK.match(text) or _is_edit(text)):
+        promised = bool(self.hunk and max(self.hunk.remaining) > 0)
+        if not promised and self.pending and _OTHER_HUNK.match(text):
             self.other_format = True
             self._take_pending()
         elif header:
             self._note(header)
         if self.hunk:
             self.hunk.add(line)
-            if promised and self.hunk.sound and self.hunk.owed == (0, 0):
-                self.pending.clear()  # as the removal of a comment in SQL, which starts with ---
+            if promised and self.hunk.sound and self.hunk.remaining == (0, 0):
+                # What looked like a header was a line of the hunk: a removed SQL comment has ---.
+                self.pending.clear()
 
     def _note(self, header: re.Match[str]) -> None:
         """As in `patch`, a later name replaces an earlier one, and +++ stands in for ***."""
@@ -123,7 +128,7 @@ class _Reader:
             self.pending[header[1].replace("***", "+++")] = header[2]
 
     def _read_git(self, text: str) -> bool:
-        if named := _GIT_HEADER.match(text) if len(text) < 1000 else None:
+        if len(text) < 1000 and (named := _GIT_HEADER.match(text)):
             self.names.update(named.groups())
         elif text.startswith("diff --git "):  # with other prefixes than a/ and b/, or none
             self.names.update(text.split()[2:])
@@ -173,12 +178,11 @@ def _is_pair(first: str, second: str) -> bool:
     return first.lstrip(_INDENT).startswith("--- ") and second.lstrip(_INDENT).startswith("+++ ")
 
 
-def _is_edit(text: str) -> bool:
-    return bool(_NORMAL_OR_ED_HUNK.match(text))
-
-
 def _names(header: str) -> list[str]:
-    """With no tab to end it, git reads a name to the end of the line, and `patch` to a space."""
+    """The files that a header may name.
+
+    With no tab to end the name, git reads to the end of the line, and `patch` to the first space.
+    """
     name, tab, _ = header.partition("\t")
     if tab or name.startswith('"') or not name:
         return [name.strip(' "')]

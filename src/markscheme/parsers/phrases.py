@@ -69,11 +69,11 @@ def is_set_phrase(text: str) -> bool:
 
 
 def names_a_value(text: str) -> bool:
-    """As "no solution" does, which may be written in symbols too."""
+    """Whether it is a set phrase that could be written in symbols too, such as "no solution"."""
     return meaning_of(text) in _WORDINGS.keys() - {"yes", "no"}
 
 
 def named_in(text: str) -> str | None:
-    """The one word of a closed class that `text` holds, such as the "east" of "facing east"."""
+    """The only word of `CLOSED_CLASSES` in `text`, such as the "east" of "facing east"."""
     found = {word for word in re.findall("[a-z]+", text.lower()) if word in _CLOSED_WORDS}
     return found.pop() if len(found) == 1 else None

@@ -32,12 +32,12 @@ def plain(value: Any) -> Any:
 
 
 def plain_items(value: Any) -> Any:
-    """As `plain`, where a row makes no sense: `row[["opt1", "opt2"]]` is a list of options."""
+    """As `plain`, but a Series is always a list: `row[["opt1", "opt2"]]` is a list of options."""
     return plain(value.array if hasattr(type(value), "array") else value)
 
 
 def plain_cell(value: Any) -> Any:
-    """A cell that the user's own function may read too.
+    """As `plain_items`, for a cell that the user's own function may read too.
 
     An array of numbers, a tensor or a table stays one, since it may be an image or an embedding
     that the function computes with. Python's own containers are not searched.

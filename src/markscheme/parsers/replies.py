@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from markscheme.parsers.families import ENDS, FAMILIES, HEADERS, PROMPTED, THINKING
 
-_Mark = tuple[int, int, str]
-"""Where a token starts and ends, and the token."""
+_Token = tuple[int, int, str]
+"""Where a special token starts and ends in a text, and the token."""
 
 _CLOSERS_OF = {a.opener: {b.closer for b in THINKING if b.opener == a.opener} for a in THINKING}
 _OPENERS = tuple(_CLOSERS_OF)
@@ -38,7 +38,7 @@ class NoAnswerError(Exception):
 
 
 def not_one_response(given: object, wanted: str) -> TypeError:
-    """For a caller's mistake, which as a rule is to pass a whole column."""
+    """The error for a response of the wrong type, which is usually a whole column of them."""
     message = f"response must be {wanted}, not {type(given).__name__}"
     if isinstance(given, Iterable) and not isinstance(given, Mapping | bytes):
         message += (
@@ -70,11 +70,11 @@ def reply_bounds(response: str, thinking: bool = False) -> tuple[int, int]:
     Raises:
         NoAnswerError: The thinking was not closed before the turn ended.
     """
-    marks = _marks(response)
-    if not (marks or thinking or response.startswith(_UNMARKED_OPENERS)):
+    tokens = _tokens(response)
+    if not (tokens or thinking or response.startswith(_UNMARKED_OPENERS)):
         return 0, len(response)
-    start, end = _turn(response, marks)
-    found = _thoughts(response, marks, start, end, thinking)
+    start, end = _turn(response, tokens)
+    found = _thoughts(response, tokens, start, end, thinking)
     if found and not found[-1].closed:
         raise NoAnswerError("the thinking was never closed")
     return _reply(response, found, start, end)
@@ -82,7 +82,7 @@ def reply_bounds(response: str, thinking: bool = False) -> tuple[int, int]:
 
 def thoughts(text: str, thinking: bool = False) -> list[Thought]:
     """All the thinking in `text`, in order, whatever end tokens it holds."""
-    return _thoughts(text, _marks(text), 0, len(text), thinking)
+    return _thoughts(text, _tokens(text), 0, len(text), thinking)
 
 
 def open_thought(text: str, thinking: bool = False) -> Thought | None:
@@ -96,7 +96,7 @@ def left_open(prompt: str) -> str:
 
     Instructions mention these tags, so only the prompt's end and the model's own message count.
     """
-    if not any(token in _CLOSERS_OF for _, _, token in _marks(prompt)):
+    if not any(token in _CLOSERS_OF for _, _, token in _tokens(prompt)):
         return ""
     prompt = prompt.rstrip()
     if prompt.endswith(_OPENERS):
@@ -110,11 +110,11 @@ def left_open(prompt: str) -> str:
 
 def has_ended(text: str) -> bool:
     """Whether `text` holds a token that ends the turn."""
-    return _turn(text, _marks(text))[1] < len(text)
+    return _turn(text, _tokens(text))[1] < len(text)
 
 
 def spoken(text: str, thinking: bool = False) -> str:
-    """What a reader of `text` is left with: end tokens hide nothing, and open thinking is cut."""
+    """The text outside the thinking, including any after an end token. Open thinking is dropped."""
     found, end = thoughts(text, thinking), len(text)
     if found and not found[-1].closed:
         end = found.pop().start
@@ -123,20 +123,23 @@ def spoken(text: str, thinking: bool = False) -> str:
 
 
 def whole_reply(text: str, thinking: bool = False) -> str:
-    """As `after_thinking`, for rewards from which an end token must hide nothing."""
+    """As `after_thinking`, but it keeps the text after an end token, so nothing hides there."""
     if open_thought(text, thinking):
         raise NoAnswerError("the thinking was never closed")
     return spoken(text, thinking)
 
 
-def _marks(text: str) -> list[_Mark]:
-    """Single characters are found far faster than words or patterns are."""
-    marks = []
+def _tokens(text: str) -> list[_Token]:
+    """The special tokens in `text`, in order.
+
+    It searches for single characters first, which is far faster than for words or patterns.
+    """
+    tokens = []
     if (at := text.find("<")) >= 0 and (last := text.rfind(">")) > at:
         while at >= 0:
             for token in _BY_HEAD.get(text[at : at + 3], ()):
                 if text.startswith(token, at):
-                    marks.append((at, at + len(token), token))
+                    tokens.append((at, at + len(token), token))
                     at += len(token) - 1
                     break
             at = text.find("<", at + 1, last)
@@ -144,16 +147,16 @@ def _marks(text: str) -> list[_Mark]:
         if letter in text:
             at, last = max(text.find(letter) - len(token), 0), text.rfind(letter) + 2
             while (at := text.find(token, at, last)) >= 0:
-                marks.append((at, at + len(token), token))
+                tokens.append((at, at + len(token), token))
                 at += len(token)
-            marks.sort()
-    return marks
+            tokens.sort()
+    return tokens
 
 
-def _turn(text: str, marks: list[_Mark]) -> tuple[int, int]:
-    """From after any padding to the first end token."""
+def _turn(text: str, tokens: list[_Token]) -> tuple[int, int]:
+    """Where the model's turn starts and ends: after any padding, and at the first end token."""
     start, struck = 0, False
-    for at, after, token in marks:
+    for at, after, token in tokens:
         if token == _PADDING and at == start:
             start = after
         elif token == _STRIKE:
@@ -177,12 +180,17 @@ def _is_mentioned(text: str, at: int, after: int) -> bool:
     return left[1] == right[0] and left[1] in "`'\""
 
 
-def _thoughts(text: str, marks: list[_Mark], start: int, end: int, thinking: bool) -> list[Thought]:
-    """Only a block's own closer ends it. One that the prompt opened ends at any family's."""
+def _thoughts(
+    text: str, tokens: list[_Token], start: int, end: int, thinking: bool
+) -> list[Thought]:
+    """The stretches of thinking between `start` and `end`.
+
+    Only a block's own closer ends it. One that the prompt opened ends at any family's closer.
+    """
     found: list[Thought] = []
     opened, opener = start, ""
     first_word = end - len(text[start:end].lstrip()) if thinking else start
-    for at, after, token in marks:
+    for at, after, token in tokens:
         if at >= end:
             break
         if opener:
@@ -205,7 +213,10 @@ def _thoughts(text: str, marks: list[_Mark], start: int, end: int, thinking: boo
 
 
 def _unmarked(text: str, start: int, end: int) -> Thought | None:
-    """`analysisWe add.assistantfinal4`: no ordinary text runs its words together so."""
+    """Thinking whose special tokens were skipped in decoding: `analysisWe add.assistantfinal4`.
+
+    No ordinary text runs its words together like that.
+    """
     for opener, closer, _ in _UNMARKED:
         if text.startswith(opener, start):
             inside = start + len(opener)

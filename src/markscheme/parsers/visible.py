@@ -38,13 +38,13 @@ def visible(text: str) -> str:
 
 
 def is_blank(text: str) -> bool:
-    """An accent with nothing to stand on is blank too."""
+    """Whether the text shows nothing. An accent with no letter under it counts as nothing."""
     shown = visible(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
     return all(c.isspace() or unicodedata.category(c)[0] == "M" for c in set(shown))
 
 
 def is_blank_latex(text: str) -> bool:
-    """A command counts only if it is known to draw a symbol. The others space or style."""
+    """Whether the LaTeX draws nothing. A command counts only if it is known to draw a symbol."""
     text = _UNDRAWN.sub(" ", _ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
     if not is_blank(_SCAFFOLDING.sub("", _COMMAND.sub("", text))):
         return False

@@ -1,4 +1,4 @@
-"""What stands beside an answer, and the part of it that belongs to the answer."""
+"""The words around an answer, and those of them that are part of it, such as a sign or a unit."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from markscheme.lazy import regex
 from markscheme.limits import MAX_LENGTH
-from markscheme.parsers.answers.found import Found, Wanted
+from markscheme.parsers.answers.found import Found, Span, Wanted
 from markscheme.parsers.answers.normal import without_layout
 from markscheme.parsers.answers.options import read_options
 from markscheme.parsers.answers.tokens import MATHEMATICS, Token, sentences, tokenize
@@ -38,14 +38,17 @@ PART_OF_VALUE = ("percent", "degrees", "am", "pm", "factorial")
 _MAX_UNIT_WORDS = 4
 _MAX_NAME = 400
 _MAX_WORDS = 400
-"""Of the sentence before an answer: twice what strict marking accepts."""
+"""How far back an answer's sentence is read. This is twice what strict marking accepts."""
 _IN_UNIT = ("unit", "plain", "word", "name", "counter", "preposition", "change", "comma")
 
 
 class Beside(NamedTuple):
+    """The tokens around an answer."""
+
     text: str
-    """What the tokens' places refer to."""
+    """The text that the tokens' positions refer to."""
     before: list[Token]
+    """The answer's sentence, up to the answer."""
     after: list[Token]
     """The rest of the answer's sentence."""
     later: list[list[Token]]
@@ -55,16 +58,23 @@ class Beside(NamedTuple):
 
 
 def sentence_start(reply: str, at: int) -> int:
-    """A line that has no stop runs on into the next, unless it closes a display."""
+    """Where the sentence that holds position `at` starts.
+
+    A line break starts a sentence only after a display, or before a line that looks like a new
+    one. Even then it does not if the line before ends with a word such as "not" or "or".
+    """
     if not (last := _LAST_CHARACTER.match(reply, 0, at)):
         return 0
     if displayed := _DISPLAY_ENDS.search(reply, last.end(), at):
         return displayed.end()
-    end = last.end() - (reply[at - 1] == "." and reply[at - 2].isdigit())  # 0.[42]
+    end = last.end()
+    if reply[at - 1] == "." and reply[at - 2].isdigit():  # the decimal point of 0.\boxed{42}
+        end -= 1
     while boundary := _LAST_BOUNDARY.match(reply, 0, end):
         if reply[boundary.end() - 1] != "\n":
             return boundary.end()
-        end = line.end() if (line := _LAST_CHARACTER.match(reply, 0, boundary.end())) else 0
+        line = _LAST_CHARACTER.match(reply, 0, boundary.end())
+        end = line.end() if line else 0
         words = reply[max(end - 24, 0) : end].lower().replace("’", "'").split()
         if (ROLES.get(" ".join(words[-2:])) or ROLES.get("".join(words[-1:]))) not in _DANGLING:
             return boundary.end()
@@ -72,11 +82,11 @@ def sentence_start(reply: str, at: int) -> int:
 
 
 def surroundings(reply: str, start: int, end: int) -> Beside:
-    """All from the start of the sentence that holds `reply[start:end]`, past any white space."""
+    """The tokens around `reply[start:end]`, from the start of its sentence to the reply's end."""
     first = sentence_start(reply, start)
     if len(head := reply[first:start].rsplit(maxsplit=_MAX_WORDS)) > _MAX_WORDS:
         first += len(head[0])
-    # A model that loops adds nothing by saying a sentence again.
+    # Far from the answer, repeated sentences are read once, so that a model that loops is cheap.
     looping = dict.fromkeys(_SENTENCE.findall(reply, end + MAX_LENGTH))
     tail = reply[end : end + MAX_LENGTH] + "".join(looping)
     text = without_layout(f"{reply[first:start]}{'@' * (end - start)}{tail}")
@@ -87,7 +97,10 @@ def surroundings(reply: str, start: int, end: int) -> Beside:
 
 
 def retagged(tokens: Sequence[Token], text: str, wanted: Wanted) -> list[Token]:
-    """With "value" as the role of just those tokens that could be an answer of the wanted kind."""
+    """The tokens, with "value" as the role of just those that could be an answer of this kind.
+
+    For a text answer, capitalised words that follow one another become one value: "New Delhi".
+    """
     result: list[Token] = []
     for token in tokens:
         role = token.role
@@ -95,9 +108,8 @@ def retagged(tokens: Sequence[Token], text: str, wanted: Wanted) -> list[Token]:
             role = "equation" if _WORKING.fullmatch(token.text) else "relation"
         elif wanted.kind == "choice" and role in ("value", "name", "word"):
             token = replace(token, text=token.text.lstrip("+-=/|> \t"))
-            if (role != "word" or wanted.options) and read_options(
-                token.text[:200], wanted.options
-            ):
+            may_be_option = role != "word" or wanted.options
+            if may_be_option and read_options(token.text[:200], wanted.options):
                 role = "value"
             elif role == "value":
                 role = "name"
@@ -113,19 +125,12 @@ def retagged(tokens: Sequence[Token], text: str, wanted: Wanted) -> list[Token]:
     return result
 
 
-def with_formula(found: Found, beside: Beside, mark: tuple[int, int]) -> tuple[Found, Beside]:
-    r"""A mark may be only one operand: `-\boxed{3}`, `\boxed{3}\sqrt{2}` or `\boxed{3},000`."""
+def with_formula(found: Found, beside: Beside, mark: Span) -> tuple[Found, Beside]:
+    r"""Extend the answer to the formula that its mark is in: `-\boxed{3}`, `\boxed{3}\sqrt{2}`."""
     text, before, after, _, offset = beside
     start, end = mark[0] - offset, mark[1] - offset
-    left = right = ""
-    if before and ((token := before[-1]).role in MATHEMATICS or _OPEN_END.fullmatch(token.text)):
-        working = _WORKING.match(token.text)
-        rest = token.text[working.end() :].lstrip() if working else token.text
-        if named := _NAMED_TUPLE.search(token.text):
-            rest = named[0]
-        if rest and (token.end == start or _OPEN_END.search(rest)):
-            left = rest + " " * (token.end < start)
-            before = [*before[:-1], *([replace(token, text=working[0])] if working else [])]
+    left, before = _formula_before(before, start)
+    right = ""
     if after and (token := after[0]).role in MATHEMATICS:
         if token.start == end or _OPEN_START.match(token.text):
             right, after = text[end : token.end], after[1:]
@@ -141,8 +146,27 @@ def with_formula(found: Found, beside: Beside, mark: tuple[int, int]) -> tuple[F
     return found._replace(text=formula, span=span), beside
 
 
+def _formula_before(before: list[Token], start: int) -> tuple[str, list[Token]]:
+    """The mathematics that leads into a mark at `start`, and the tokens that remain before it.
+
+    Working up to the last equals sign is not part of it: of `x = 2 +`, it is `2 +`.
+    """
+    if not before or not (before[-1].role in MATHEMATICS or _OPEN_END.fullmatch(before[-1].text)):
+        return "", before
+    *remaining, token = before
+    formula = token.text
+    if working := _WORKING.match(token.text):
+        formula = token.text[working.end() :].lstrip()
+        remaining.append(replace(token, text=working[0]))
+    if named := _NAMED_TUPLE.search(token.text):
+        formula = named[0]
+    if not formula or not (token.end == start or _OPEN_END.search(formula)):
+        return "", before
+    return f"{formula} " if token.end < start else formula, remaining
+
+
 def with_words(found: Found, beside: Beside, wanted: Wanted) -> tuple[Found, Beside]:
-    """With a sign or a scale in words and, where the gold has a unit, with the unit."""
+    """Extend the answer over "minus" or "million" and, if the gold has a unit, over its unit."""
     (start, end), value = found.span, found.text
     text, before, after, _, offset = beside
     if before and before[-1].role == "minus" and [t.role for t in before[-2:-1]] != ["value"]:
@@ -152,21 +176,25 @@ def with_words(found: Found, beside: Beside, wanted: Wanted) -> tuple[Found, Bes
     value = " ".join([value, *(token.text for token in after[:used])])
     words = list(takewhile(lambda token: token.role in _IN_UNIT, after[used:]))[:_MAX_UNIT_WORDS]
     if wanted.kind == "quantity" and words and not has_unit(value):
-        skipped = words[0].role in ("plain", "word", "comma", "preposition")  # "5 whole minutes"
-        runs = [
-            (first, n) for first in range(1 + 2 * skipped) for n in range(len(words), first, -1)
-        ]
-        for first, last in runs:
-            unit = text[words[first].start : words[last - 1].end]
-            if words[last - 1].role not in ("preposition", "comma") and has_unit(f"{value} {unit}"):
-                value, used = f"{value} {unit}", used + last
-                break
+        value, count = _with_unit(value, words, text)
+        used += count
     if used:
         end = offset + after[used - 1].end
     elif len(after) > 1 and after[0].role == "unit" and after[1].text in POWERS_AFTER:
         after = [after[0], *after[2:]]
     beside = beside._replace(before=before, after=after[used:])
     return found._replace(text=value, span=(start, end)), beside
+
+
+def _with_unit(value: str, words: list[Token], text: str) -> tuple[str, int]:
+    """`value` with the longest unit that `words` start with, and how many of them that uses."""
+    may_skip = words[0].role in ("plain", "word", "comma", "preposition")  # "5 whole minutes"
+    for first in range(3 if may_skip else 1):
+        for last in range(len(words), first, -1):
+            quantity = f"{value} {text[words[first].start : words[last - 1].end]}"
+            if words[last - 1].role not in ("preposition", "comma") and has_unit(quantity):
+                return quantity, last
+    return value, 0
 
 
 def _changes_value(token: Token) -> bool:

@@ -69,7 +69,7 @@ def read_code(
 
 
 def _likeliest(text: str, blocks: list[_Block], fits: Callable[[str], object] | None) -> _Block:
-    """An explanation that follows the solution often quotes a part of it."""
+    """The block most likely to be the solution, and not a part of it that an explanation quotes."""
     codes = [text[slice(*block.span)] for block in blocks]
     words = [" ".join(code.split()) for code in codes]
 
@@ -82,7 +82,7 @@ def _likeliest(text: str, blocks: list[_Block], fits: Callable[[str], object] | 
 
 
 def _tagged(text: str, start: int, end: int, tags: list[str]) -> Span | None:
-    """Tags in the middle of a line are part of the code, as in a pattern that looks for them."""
+    """The content of the last such tag, unless it is in the middle of a line, and so is code."""
     for tag in tags:
         opened = text.rfind(f"<{tag}>", start, end)
         closed = text.rfind(f"</{tag}>", max(opened, start), end)
@@ -94,7 +94,7 @@ def _tagged(text: str, start: int, end: int, tags: list[str]) -> Span | None:
 
 
 def _blocks(text: str, start: int, end: int, languages: Collection[str]) -> Iterator[_Block]:
-    """Models open a fence at the end of a sentence, close it after code, or leave it open."""
+    """The fenced blocks. A fence may open after a sentence, close after code, or never close."""
     opener, inside, depth, is_first = None, start, 0, True
     for fence in _FENCE.finditer(text, start, end):
         before = text[max(start, fence.start() - 80) : fence.start()].rpartition("\n")[2]
@@ -108,12 +108,13 @@ def _blocks(text: str, start: int, end: int, languages: Collection[str]) -> Iter
             opener = None
             if not (language in languages and ends_line):
                 continue
-        elif is_first and not language and _closes_the_prompts(text, start, fence, end):
+        elif is_first and not language and _closes_prompts_block(text, start, fence, end):
             yield _Block((start, fence.start()), "")
             is_first = False
             continue
         if ends_line or language in languages or (starts_line and language):
-            opener, is_first, depth = fence, False, len(before) if starts_line else 0
+            opener, is_first = fence, False
+            depth = len(before) if starts_line else 0
             inside = ends_line.end() if ends_line else fence.end()
             if not ends_line and not text.startswith(" ", inside):  # as in ```python:main.py
                 inside = text.find("\n", inside, end) + 1 or end
@@ -121,8 +122,8 @@ def _blocks(text: str, start: int, end: int, languages: Collection[str]) -> Iter
         yield _Block((inside, end), opener[2].lower(), depth > 0)
 
 
-def _closes_the_prompts(text: str, start: int, fence: re.Match[str], end: int) -> bool:
-    """A base model goes on from a prompt that has opened a block."""
+def _closes_prompts_block(text: str, start: int, fence: re.Match[str], end: int) -> bool:
+    """Whether this first fence closes a block that the prompt opened, as a base model's does."""
     before = text[start : fence.start()].rstrip()
     if not before or before.endswith(":") or _SENTENCE.match(before):
         return False

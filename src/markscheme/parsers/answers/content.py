@@ -8,7 +8,7 @@ from markscheme.lazy import regex
 from markscheme.limits import MAX_BOXES, MAX_LENGTH, limited
 from markscheme.parsers.answers.found import Found, Mark, Span, Wanted
 from markscheme.parsers.answers.marks import line_end, trimmed
-from markscheme.parsers.answers.normal import without_layout
+from markscheme.parsers.answers.normal import without_inline_layout
 from markscheme.parsers.answers.options import leading_labels, read_options
 from markscheme.parsers.answers.tokens import PUNCTUATION, first_sentence
 from markscheme.parsers.math.reader import read_math
@@ -25,9 +25,11 @@ _FIRST_BULLET = regex(r"[ \t]*(?:[-*•]|1[.)](?=.*\s+2[.)] ))[ \t]+(?=\S)")
 
 
 class Content(NamedTuple):
+    """What a mark announces."""
+
     found: Found
     edges: Span
-    """What lies outside these stands beside the answer."""
+    """The answer with its mark. The text outside this span is what stands beside it."""
     form: Literal["answer", "option and wording", "prose"] = "answer"
 
 
@@ -47,20 +49,20 @@ def content_of(reply: str, text: str, mark: Mark, wanted: Wanted) -> Content:
         return Content(found, edges)
     if wanted.kind == "choice" and (chosen := _chosen(reply, text, mark, found, wanted)):
         return chosen
-    is_whole = mark.rule == "box" and not (
-        wanted.kind == "number" and found.text.startswith("The ")
-    )
+    is_sentence = wanted.kind == "number" and found.text.startswith("The ")
+    is_whole = mark.rule == "box" and not is_sentence
     is_value = is_whole or (wanted.kind != "choice" and is_mathematics(found.text))
     return Content(found, edges, "answer" if is_value else "prose")
 
 
 def is_mathematics(text: str) -> bool:
     if len(text) > MAX_LENGTH or (len(text) > 80 and len(_PROSE_WORD.findall(text)) > 10):
-        return False  # plain at a glance, and slow to read
+        return False  # plainly prose, which the parser would be slow to find out
     return not isinstance(read_math(text), Text)
 
 
 def _announced(reply: str, text: str, mark: Mark, wanted: Wanted) -> Found:
+    """What follows a label: a display, the items of a list, or the first sentence of its line."""
     start, end = mark.span
     if text.endswith(":", start, end) and text[end:].strip():  # the value is set below
         start = trimmed(text, end, len(text))[0]
@@ -86,9 +88,14 @@ def _announced(reply: str, text: str, mark: Mark, wanted: Wanted) -> Found:
 def _items(text: str, start: int, end: int, wanted: Wanted) -> list[Span]:
     """The first line, and the lines after it that are items of the same list."""
     bulleted = _FIRST_BULLET.match(text, text.rfind("\n", 0, start) + 1)
-    items = [_without_stray_bold(text, max(start, bulleted.end()) if bulleted else start, end)]
-    is_list = bulleted is not None and bulleted.end() >= start
-    while len(items) <= MAX_BOXES and (start := trimmed(text, end, len(text))[0]) < len(text):
+    is_list = False
+    if bulleted and bulleted.end() >= start:
+        is_list, start = True, bulleted.end()
+    items = [_without_stray_bold(text, start, end)]
+    while len(items) <= MAX_BOXES:
+        start = trimmed(text, end, len(text))[0]
+        if start == len(text):
+            break
         bullet, end = _BULLET.match(text, text.rfind("\n", 0, start) + 1), line_end(text, start)
         item = trimmed(text, bullet.end() if bullet else start, end)
         if not (is_list and bullet):
@@ -99,6 +106,7 @@ def _items(text: str, start: int, end: int, wanted: Wanted) -> list[Span]:
 
 
 def _are_alike(first: str, other: str, wanted: Wanted) -> bool:
+    """Whether two lines without bullets look like items of one list: `x = 2` and `x = 3`."""
     if wanted.kind == "choice":
         one, two = (read_options(line[:200], wanted.options) for line in (first, other))
         return bool(one and two and bool(one.text) == bool(two.text) and len(two.text.split()) < 5)
@@ -120,7 +128,11 @@ def _without_stray_bold(text: str, start: int, end: int) -> Span:
 
 
 def _chosen(reply: str, text: str, mark: Mark, found: Found, wanted: Wanted) -> Content | None:
-    """The options that the content opens with. Unknown wording after them is held against them."""
+    """The options that the content opens with, if any.
+
+    Words after a label that are not the option's own are left outside `edges`, so that they are
+    checked like any others beside an answer.
+    """
     start = found.span[0]
     end, edges = found.span[1], (mark.start, mark.end)
     if mark.is_open:
@@ -128,7 +140,7 @@ def _chosen(reply: str, text: str, mark: Mark, found: Found, wanted: Wanted) -> 
     whole = read_options(reply[start:end][:MAX_LENGTH], wanted.options)
     if whole and whole.text.rstrip(".") in (wording.rstrip(".") for _, wording in wanted.options):
         return Content(found._replace(text=reply[start:end], span=(start, end)), edges)
-    line = without_layout(f" {text[start:end]}")[1:]
+    line = without_inline_layout(text[start:end])
     labels, length, set_off = leading_labels(line, wanted.options)
     if not labels:
         return None

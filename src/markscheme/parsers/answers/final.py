@@ -33,9 +33,9 @@ def last_mark(reply: str, text: str, wanted: Wanted) -> Mark | None:
     try:
         mark = last_together(reply, marks.boxes(text))
     except NoAnswerError:  # an empty or broken box matters only if no other mark follows it
-        if later := last_mark(reply, text.replace("box", "   "), wanted):
-            if later.start > max(text.rfind("boxed"), text.rfind("box{")):
-                return later
+        later = last_mark(reply, text.replace("box", "   "), wanted)
+        if later and later.start > max(text.rfind("boxed"), text.rfind("box{")):
+            return later
         raise
     if mark:
         if wanted.kind == "parts" and not mark.text:
@@ -46,10 +46,13 @@ def last_mark(reply: str, text: str, wanted: Wanted) -> Mark | None:
         start = mark.end
     lowered = " " * start + text[start:].lower()
     mark = last_together(reply, marks.tags(lowered, start)) or mark
-    label = marks.last_label(text, lowered, mark.end if mark else 0)
-    if label and label.rule == "phrase" and wanted.strict:
-        return mark or marks.last_label(text, lowered, 0, firm=True) or label
-    return label if label and (not mark or _replaces(reply, text, label, mark, wanted)) else mark
+    if not (label := marks.last_label(text, lowered, mark.end if mark else 0)):
+        return mark
+    if label.rule == "phrase" and wanted.strict:  # "the answer is" is no mark to strict marking
+        return mark or marks.last_label(text, lowered, 0, phrases=False) or label
+    if mark and not _replaces(reply, text, label, mark, wanted):
+        return mark
+    return label
 
 
 def _replaces(reply: str, text: str, label: Mark, earlier: Mark, wanted: Wanted) -> bool:
@@ -71,7 +74,7 @@ def _replaces(reply: str, text: str, label: Mark, earlier: Mark, wanted: Wanted)
 
 
 def last_together(text: str, found: Iterator[Mark], far_apart: bool = False) -> Mark | None:
-    """The first of `found`, which run from the end of `text`, with those that stand with it.
+    """The last mark, merged with those that stand with it. `found` runs from last to first.
 
     With `far_apart`, marks in neighbouring sentences stand together, as an answer's parts often do.
     """
@@ -79,15 +82,16 @@ def last_together(text: str, found: Iterator[Mark], far_apart: bool = False) -> 
         return None
     if last.span[0] == last.span[1]:
         raise NoAnswerError(f"the last {last.rule} is empty")
-    group, pieces = [last], [""]
+    group = [last]
+    joiners: list[str] = []  # what stands before each mark of the group but the earliest
     for mark in islice(found, 2 * MAX_BOXES):
         if mark.end > group[-1].start:  # it holds the later ones
-            group, pieces = [mark], [""]
-        elif text[slice(*mark.span)] in ("and", "..."):  # an instruction, echoed
+            group, joiners = [mark], []
+        elif text[slice(*mark.span)] in ("and", "..."):  # echoed from "in <answer> and </answer>"
             break
         elif joiner := _joiner(text[mark.end : group[-1].start], far_apart):
             group.append(mark)
-            pieces[-1:] = [joiner, ""]
+            joiners.append(joiner)
         else:
             break
     if len(group) == 1:
@@ -97,7 +101,8 @@ def last_together(text: str, found: Iterator[Mark], far_apart: bool = False) -> 
         return whole
     if len(group) > MAX_BOXES:
         raise LimitError(f"more boxes together than the limit of {MAX_BOXES}")
-    parts = [joiner + _named(text, mark) for mark, joiner in zip(group, pieces, strict=True)]
+    joiners.append("")
+    parts = [joiner + _named(text, mark) for mark, joiner in zip(group, joiners, strict=True)]
     return whole._replace(span=(group[-1].span[0], group[0].span[1]), text="".join(parts[::-1]))
 
 
@@ -117,7 +122,9 @@ def _joiner(gap: str, far_apart: bool) -> str | None:
     if _OFFERS.search(closing) or "hedge " in closing:
         return " or "
     apart = "stop " in outline or any(token.role == "break" for token in tokens)
-    return None if _MOVES_ON.search(outline) or (apart and not far_apart) else ", "
+    if _MOVES_ON.search(outline) or (apart and not far_apart):
+        return None
+    return ", "
 
 
 def _named(text: str, mark: Mark) -> str:

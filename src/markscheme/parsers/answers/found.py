@@ -1,4 +1,4 @@
-"""What the reader is told, and what it hands back."""
+"""The types that the answer reader takes and returns."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ Stance = Literal["asserted", "rivalled", "denied", "not understood"]
 
 
 class Wanted(NamedTuple):
-    """The reader may know the gold's kind, but never chooses among candidates by its value."""
+    """What to look for. The reader knows the gold's kind, but never picks by the gold's value."""
 
     kind: Kind
     strict: bool = False
@@ -21,11 +21,11 @@ class Wanted(NamedTuple):
     """The label and text of each option."""
     question: str = ""
     gold: str = ""
-    """With the question, the source of the words that may stand beside the answer."""
+    """Strict marking allows its words, and the question's, beside the answer."""
 
 
 class Mark(NamedTuple):
-    """Something that announces an answer, and what it announces."""
+    """A box, tag, JSON field or label that announces an answer, from `start` to `end`."""
 
     rule: Rule
     start: int
@@ -37,11 +37,13 @@ class Mark(NamedTuple):
 
     @property
     def is_open(self) -> bool:
-        """Nothing marks where its content ends."""
+        """It has no closing delimiter, as with "Answer:" and "the answer is"."""
         return self.rule in ("label", "phrase")
 
 
 class Found(NamedTuple):
+    """An answer, where it stands in the response, and whether the response stands behind it."""
+
     text: str
     span: Span
     rule: Rule
@@ -51,7 +53,7 @@ class Found(NamedTuple):
     why: str = ""
     """What makes it denied or not understood."""
     context: str = ""
-    """If it is not understood, all from its sentence on, since a judge must see those words too."""
+    """If it is not understood: the reply from its sentence on, which a judge must see too."""
 
     @property
     def offered(self) -> str:

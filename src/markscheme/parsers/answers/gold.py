@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import math
 import numbers
 import re
@@ -20,7 +19,7 @@ from markscheme.parsers.answers.final import last_mark
 from markscheme.parsers.answers.found import Mark, Wanted
 from markscheme.parsers.answers.markers import is_marker
 from markscheme.parsers.answers.normal import normalised, without_styling
-from markscheme.parsers.literals import printed_strings
+from markscheme.parsers.literals import printed_strings, read_literal
 from markscheme.parsers.math.spelling import repair_escapes
 from markscheme.parsers.plain import plain_items
 from markscheme.parsers.replies import NoAnswerError, after_thinking
@@ -44,7 +43,7 @@ def gold_text(gold: Gold) -> str:
     if type(gold) is not str:
         gold = plain_items(gold)
     if isinstance(gold, str):
-        return _real(gold)
+        return _unless_marker(gold)
     if gold is None:
         raise BadGoldError("the gold is missing")
     if isinstance(gold, float | Decimal) and not math.isfinite(gold):
@@ -79,24 +78,22 @@ def gold_answer(text: str) -> str:
         raise BadGoldError("the gold is empty")
     if text.strip().lower() in _PLACEHOLDERS:
         raise BadGoldError(f'the gold is the placeholder "{text.strip()}"')
-    return _real(text.strip())
+    return _unless_marker(text.strip())
 
 
-def _real(text: str) -> str:
+def _unless_marker(text: str) -> str:
     if is_marker(text):
         raise BadGoldError(f'the gold is "{text.strip()}", which marks a missing value or an error')
     return text
 
 
 def _marked(gold: str, plain: str, mark: Mark) -> str:
-    """With the factor or unit after a box. What stands before it is the solution's working."""
+    """A mark's content, with any factor or unit after a box. What is before it is only working."""
     if mark.rule != "box":
         return mark.text or gold[slice(*mark.span)]
-    found, beside = (
-        content_of(gold, plain, mark, _WANTED).found,
-        surroundings(plain, mark.start, mark.end),
-    )
-    whole, beside = with_formula(found, beside._replace(before=[]), (mark.start, mark.end))
+    found = content_of(gold, plain, mark, _WANTED).found
+    beside = surroundings(plain, mark.start, mark.end)._replace(before=[])
+    whole, beside = with_formula(found, beside, (mark.start, mark.end))
     if not is_mathematics(whole.text) or "=" in whole.text[len(found.text) :]:
         return found.text
     is_scaled = any(token.role == "scale" for token in beside.after[:1])  # "in millions"
@@ -114,12 +111,10 @@ def unwrapped(alias: str) -> str:
 
 
 def _unquoted(text: str) -> str:
-    """A list of strings that was stored by printing it."""
+    """The items of a list that was stored by printing it, or else `text`."""
     if strings := printed_strings(text):
         return gold_text(strings)
-    if len(text) > 10_000 or not _PYTHON_LIST.fullmatch(text):
-        return text
-    try:
-        return gold_text(ast.literal_eval(text))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return text
+    if _PYTHON_LIST.fullmatch(text):  # with more than strings in it: ['a', 2, 'c']
+        with suppress(ValueError):
+            return gold_text(read_literal(text))
+    return text

@@ -37,12 +37,12 @@ _ANNOUNCES = regex(
 )
 _HEADING = regex(rf"[#*_ \d.]*(?:\\text\w*\{{)?(?:the )?(?:(?:{_FINAL}|{_RIGHT}) ?)?")
 _SOMEONE_ELSES = regex(r"\b(?:each|every|per|a) (?:correct|right) $|\b(?:your|previous) $|[a-z]$")
-_CONTENT = regex(r"(?:(?<! )[*_}]{1,3}(?=[\s:])|[ \t\r\n:]|(?<=\n)>(?= )|\}(?=\s*[\n\\$]))*")
+_PADDING = regex(r"(?:(?<! )[*_}]{1,3}(?=[\s:])|[ \t\r\n:]|(?<=\n)>(?= )|\}(?=\s*[\n\\$]))*")
 _MAX_MENTIONS = 256
 
 
 def boxes(text: str) -> Iterator[Mark]:
-    """From the last to the first. Raises `NoAnswerError` if the last one is never closed."""
+    """The boxes, last first. Raises `NoAnswerError` if the last one is never closed."""
     position, last = len(text), True
     while (position := text.rfind("box", 0, position)) >= 0:
         if not (command := _COMMAND.match(text, position)):
@@ -67,7 +67,10 @@ def _closing_brace(text: str, opening: int) -> int | None:
         depth = 0
         for brace in _BRACE.finditer(text, opening, limit):
             sign = brace[0] if escapes else brace[0][-1]
-            depth += (sign == "{") - (sign == "}")
+            if sign == "{":
+                depth += 1
+            elif sign == "}":
+                depth -= 1
             if not depth:
                 return brace.end() - 1
     if text.find("}", limit) >= 0:
@@ -76,7 +79,7 @@ def _closing_brace(text: str, opening: int) -> int | None:
 
 
 def tags(lowered: str, start: int) -> Iterator[Mark]:
-    """From the last to the first. Raises `NoAnswerError` if the last one is never closed."""
+    """The answer tags, last first. Raises `NoAnswerError` if the last one is never closed."""
     if lowered.find(">", start) < 0:
         return
     end = len(lowered)
@@ -89,7 +92,7 @@ def tags(lowered: str, start: int) -> Iterator[Mark]:
         end = opening.start()
 
 
-def last_label(text: str, lowered: str, start: int, firm: bool = False) -> Mark | None:
+def last_label(text: str, lowered: str, start: int, phrases: bool = True) -> Mark | None:
     """The last field, label or phrase. Unless it is a field, its content runs to the line's end."""
     # A pattern of only the words that occur is searched far faster than one of them all.
     present = "|".join(filter(lowered[start:].__contains__, _MENTIONS))
@@ -100,9 +103,11 @@ def last_label(text: str, lowered: str, start: int, firm: bool = False) -> Mark 
             return field
         is_sign = mention[0] in ("####", "a:")
         rule, end = _sign(text, mention) if is_sign else _words(lowered, mention)
-        end = leading.end() if (leading := _CONTENT.match(text, end)) else end
-        if rule and not (firm and rule == "phrase") and end < len(text):
-            return Mark(rule, mention.start(), line_end(text, end), (end, line_end(text, end)))
+        if padding := _PADDING.match(text, end):
+            end = padding.end()
+        if rule and (phrases or rule != "phrase") and end < len(text):
+            content = end, line_end(text, end)
+            return Mark(rule, mention.start(), content[1], content)
     return None
 
 
@@ -116,7 +121,11 @@ def _field(text: str, lowered: str, at: int) -> Mark | None:
 
 
 def _sign(text: str, mention: re.Match[str]) -> tuple[Rule | None, int]:
-    """`####` may be a Markdown heading, and `A:` the first of a list, unless it ends the reply."""
+    """The rule of a `####` or an `A:`, and where it ends.
+
+    The rule is None for a Markdown heading, and for an `A:` that starts a list or is not on the
+    last line.
+    """
     at, end = mention.start(), line_end(text, mention.start())
     line, is_last = text[at:end], not text[end:].strip()
     if line.startswith("#"):
@@ -128,12 +137,18 @@ def _sign(text: str, mention: re.Match[str]) -> tuple[Rule | None, int]:
 
 
 def _words(lowered: str, mention: re.Match[str]) -> tuple[Rule | None, int]:
-    """The word for "answer" before a colon or alone on its line, or else "the answer is"."""
+    """The rule of a word for "answer", and where its announcement ends.
+
+    It is a label before a colon, alone on its line or beside "final". It is a phrase in "the answer
+    is". Anywhere else the rule is None.
+    """
     at, end = mention.span()
     if ROLES[mention[0]] == "marker":
         return "label", end
     lead = lowered[max(lowered.rfind("\n", 0, at) + 1, at - 40) : at]
-    match = None if _SOMEONE_ELSES.search(lead) else _ANNOUNCES.match(lowered, end)
+    if _SOMEONE_ELSES.search(lead):
+        return None, end
+    match = _ANNOUNCES.match(lowered, end)
     if not match or (match["heading"] is not None and not _HEADING.fullmatch(lead)):
         return None, end
     is_final = match["final"] or ROLES.get("".join(lead.strip("* ").split()[-1:])) == "final"

@@ -1,4 +1,4 @@
-"""Copies of a text that are easier to search. Each has the same length, so places carry over."""
+"""Copies of a text that are easier to search. Each has the same length, so spans carry over."""
 
 from __future__ import annotations
 
@@ -72,6 +72,11 @@ def without_styling(text: str) -> str:
 def without_layout(text: str) -> str:
     """With spaces for math delimiters, styling, quotation marks, tags and bullets."""
     return _LAYOUT.sub(_blank, text)
+
+
+def without_inline_layout(text: str) -> str:
+    """As `without_layout`, for text from within a line, whose opening `1.` or `-` is no bullet."""
+    return without_layout(f" {text}")[1:]
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from markscheme.lazy import regex
-from markscheme.parsers.answers.normal import normalised, without_layout
+from markscheme.parsers.answers.normal import normalised, without_inline_layout
 from markscheme.parsers.answers.tokens import opens_sentence
 from markscheme.parsers.lexicon import ROLES, qualifies
 
@@ -41,9 +41,8 @@ def leading_labels(text: str, options: Table = ()) -> tuple[tuple[str, ...], int
         written = match["label"].upper()
         named = [written] if written in valid else list(written)
         set_off = bool(match["closes"] or _SETS_OFF.match(text, match.end()))
-        stands_out = (
-            match["label"].isupper() or set_off or bool(labels) or text.startswith(",", match.end())
-        )
+        is_listed = bool(labels) or text.startswith(",", match.end())
+        stands_out = match["label"].isupper() or set_off or is_listed
         is_word = written in "AI" and not set_off and opens_sentence(text, match.end())
         if not (valid.issuperset(named) and stands_out) or is_word or set(named) & set(labels):
             break
@@ -58,7 +57,7 @@ def leading_labels(text: str, options: Table = ()) -> tuple[tuple[str, ...], int
 
 def read_options(text: str, options: Table = ()) -> Options | None:
     """`(B)`, `A, C`, `ACD`, `(C) 48`, `48 (C)` or an option's own text. None for anything else."""
-    plain = without_layout(f" {normalised(text)}")[1:]
+    plain = without_inline_layout(normalised(text))
     labels, end, set_off = leading_labels(plain, options)
     is_bare = bool(labels) and not plain[end:].strip(" \n.。")
     own = [label for label, wording in options if _key(wording) == _key(text)]
@@ -69,17 +68,15 @@ def read_options(text: str, options: Table = ()) -> Options | None:
     if len(labels) == 1 and set_off and not re.match(r"\s*[+=*/]\s", plain[end:]):
         return Options(labels, _wording(text[end:]))
     last = _LABEL_LAST.fullmatch(plain) if plain.rstrip(". ").endswith(")") else None
-    if (
-        last
-        and leading_labels(last[2], options)[0]
-        and not any(map(qualifies, last[1].split()[-2:]))
-    ):
-        return Options((last[2],), _wording(text[: last.end(1)]))
-    return None
+    if not last or not leading_labels(last[2], options)[0]:
+        return None
+    if any(map(qualifies, last[1].split()[-2:])):  # "anything except (C)"
+        return None
+    return Options((last[2],), _wording(text[: last.end(1)]))
 
 
 def _key(text: str) -> str:
-    return "".join(without_layout(f" {normalised(text)}").split()).rstrip(".。")
+    return "".join(without_inline_layout(normalised(text)).split()).rstrip(".。")
 
 
 def _wording(text: str) -> str:

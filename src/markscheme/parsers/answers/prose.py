@@ -56,7 +56,10 @@ def _opening_answer(reply: str, wanted: Wanted) -> Found | None:
 
 
 def _closing_sentences(reply: str) -> Iterator[list[Token]]:
-    """Last first, without sign-offs and notes. Raises `NoAnswerError` if the work is unfinished."""
+    """The last few sentences, last first, without sign-offs and notes.
+
+    Raises `NoAnswerError` if the reply ends with the work unfinished.
+    """
     end, count = len(reply.rstrip()), 0
     for _ in range(4 * _MAX_SENTENCES):
         start = max(reply.rfind("\n\n", 0, end), 0)
@@ -67,18 +70,22 @@ def _closing_sentences(reply: str) -> Iterator[list[Token]]:
         said = list(sentences(reply, tokenize(reply, start, end)))
         if said and not reply[end:].strip() and _breaks_off(said[-1][-1]):
             raise NoAnswerError("the response breaks off before it answers")
-        if said and _ASIDE.match(shape(seen(said[0]))):  # all of it, unless it comes to conclude
+        if said and _ASIDE.match(shape(seen(said[0]))):
+            # A paragraph that opens as an aside is skipped, but for a closing "So ...".
             said = [sentence for sentence in said[1:][-1:] if sentence[0].role == "so"]
         for sentence in reversed(said):
-            if _ASIDE.match(outline := shape(seen(sentence))):
+            outline = shape(seen(sentence))
+            if _ASIDE.match(outline):
                 continue
             if _UNSETTLED.search(outline):
                 raise NoAnswerError("the response ends with the work unsettled")
             is_heading = sentence[0].text in ("step", "case", "part") and len(sentence) < 4
-            if (count := count + 1) > _MAX_SENTENCES or is_heading or sentence[0].text[0] == "#":
+            count += 1
+            if count > _MAX_SENTENCES or is_heading or sentence[0].text[0] == "#":
                 return
             yield sentence
-        if not (end := len(reply[:start].rstrip())):
+        end = len(reply[:start].rstrip())
+        if not end:
             return
 
 
@@ -91,7 +98,10 @@ def _breaks_off(last: Token) -> bool:
 def is_in_passing(
     reply: str, mark: Mark, content: Content, stated: Content | None, wanted: Wanted
 ) -> bool:
-    """Whether a label is said on the way, or heads the working rather than its result."""
+    """Whether a label is not the conclusion: it is said on the way, or it heads the working.
+
+    `stated` is the value that `within` found after the label, if any.
+    """
     rest = reply[mark.end :]
     if wanted.kind == "text" or (wanted.kind == "choice" and content.form != "prose"):
         return False
@@ -110,12 +120,15 @@ def is_in_passing(
 
 
 def within(reply: str, mark: Mark, content: Content, wanted: Wanted) -> Content | None:
-    """The value in the sentence that a mark announces, or in the last or first that it holds."""
+    """The value that a mark's prose asserts: in its last sentence, or else in its first."""
     said = list(sentences(reply, tokenize(reply, *content.found.span)))
     if wanted.kind == "choice" and read_options(content.found.text, wanted.options):
         return None
-    for sentence in said[-1:] + said[:-1][:1]:
-        if found := stated(reply, sentence, wanted, "link" if mark.rule == "phrase" else "answer"):
+    if len(said) > 1:
+        said = [said[-1], said[0]]
+    lead = "link" if mark.rule == "phrase" else "answer"
+    for sentence in said:
+        if found := stated(reply, sentence, wanted, lead):
             edges = (sentence[0].start, sentence[-1].end) if mark.is_open else content.edges
             return Content(found._replace(rule=mark.rule), edges)
     return None

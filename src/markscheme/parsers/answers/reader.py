@@ -38,7 +38,9 @@ def read_answer(response: str, wanted: Wanted, thinking: bool = False) -> Found:
 
 
 def read_fully(reply: str, wanted: Wanted) -> Found:
-    reply = reply.replace("\boxed", "boxed") if "\b" in reply else reply  # from a literal not raw
+    """Read a reply by every rule, without the short cut of `usual_answer`."""
+    if "\b" in reply:  # a string literal that was not raw has made \boxed's \b a backspace
+        reply = reply.replace("\boxed", "boxed")
     text = normalised(reply)
     if (end := own_end(text, wanted)) < len(text):
         reply, text = reply[:end], text[:end]
@@ -61,24 +63,28 @@ def _marked(reply: str, text: str, mark: Mark, wanted: Wanted) -> Found:
         if stated and mark.is_open and not text[content.edges[1] :].strip(ONLY_LAYOUT):
             return stated.found
         content = stated or content
-    elif content.form == "prose" and mark.is_open:  # a value first, with the rest held against it
-        for token in first_sentence(text, *content.found.span)[:1]:
-            if token.role == "value":
-                span = token.start, token.end
-                content = Content(Found(reply[slice(*span)], span, mark.rule), span)
+    elif content.form == "prose" and mark.is_open:
+        # In "Answer: 52 cards in all", the value is the answer and the rest stands beside it.
+        tokens = first_sentence(text, *content.found.span)
+        if tokens and tokens[0].role == "value":
+            span = tokens[0].start, tokens[0].end
+            content = Content(Found(reply[slice(*span)], span, mark.rule), span)
     return _in_context(text, content, wanted)
 
 
 def _in_context(text: str, content: Content, wanted: Wanted) -> Found:
+    """The answer, with the parts of it that are outside its mark, and with its stance."""
     found, (start, end), form = content
     if found.rule == "field":  # the other fields of the object are not about this one
         closing = _OBJECT_ENDS.search(text, end)
-        opening = _OBJECT_STARTS.match(text, 0, start + 1)
-        start, end = opening.start(1) if opening else start, closing.end() if closing else len(text)
+        end = closing.end() if closing else len(text)
+        if opening := _OBJECT_STARTS.match(text, 0, start + 1):
+            start = opening.start(1)
     beside = surroundings(text, start, end)
     is_option = wanted.kind == "choice" and read_options(found.text, wanted.options)
     if not (is_option or found.rule == "field"):
-        found, beside = with_words(*with_formula(found, beside, (start, end)), wanted)
+        found, beside = with_formula(found, beside, (start, end))
+        found, beside = with_words(found, beside, wanted)
     if found.stance == "asserted":
         found = with_stance(found, beside, wanted)
     if wanted.strict and not found.why:

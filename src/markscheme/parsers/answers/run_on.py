@@ -29,12 +29,13 @@ _IN_WORDS = regex(r"(?:(?:word|unit|preposition|and|comma|stop) )+$|.*link (?:wo
 
 
 def with_questions_on_new_lines(reply: str) -> str:
-    """Of the same length. `Q:` and `Human:` often follow the answer with no line break."""
+    """Put a line break before a `Q:` or `Human:` that has none, keeping the reply's length."""
     reply = reply.replace(". Q: ", ".\nQ: ")
     return re.sub(r"(?<=[].$}])Human:", "\nUser:", reply) if "Human:" in reply else reply
 
 
 def own_end(text: str, wanted: Wanted) -> int:
+    """Where the reply ends: at the first new question after an answer, or else at its end."""
     if wanted.kind == "choice" and (letter := _NEXT_ITEM.match(text)):
         return letter.end()
     start = 0
@@ -50,7 +51,10 @@ def own_end(text: str, wanted: Wanted) -> int:
 
 
 def _restates(said: str, question: re.Match[str]) -> bool:
-    """As chat models do: at the start, in Markdown, or with no "Answer:" before the next box."""
+    """Whether the question is only the prompt's, repeated.
+
+    Chat models repeat it at the start, in Markdown, or with no "Answer:" before the next box.
+    """
     if question["markdown"] or NEW_QUESTION.match(f"\n{said.lstrip()}"):
         return True
     rest = question.string[question.end() :]
@@ -58,10 +62,11 @@ def _restates(said: str, question: re.Match[str]) -> bool:
 
 
 def _concludes(said: str, wanted: Wanted) -> bool:
-    """Without a mark, an answer is a statement, and no introduction or item of a list."""
+    """Whether `said` ends by stating an unmarked answer, and not a given or an introduction."""
     line = said.rstrip().rpartition("\n")[2][-MAX_LENGTH:]
-    *_, sentence = [[], *sentences(line, tokenize(line))]
-    outline = shape(seen(retagged(sentence, line, wanted)))
+    if not (in_line := list(sentences(line, tokenize(line)))):
+        return False
+    outline = shape(seen(retagged(in_line[-1], line, wanted)))
     if _GIVEN.match(line) or not {"pending", "if", "aside"}.isdisjoint(outline.split()):
         return False
     if wanted.kind in ("choice", "words", "text") and _IN_WORDS.match(outline):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from markscheme.lazy import regex
 from markscheme.parsers.answers.beside import Beside, retagged, with_words
@@ -34,12 +35,23 @@ _JOINED = regex(r"(?:value|relation) (?:(?:comma )?(?:and|or) |(?P<listed>comma 
 _NOT_WORKING = regex(r"[<>≤≥≠]|!=|\\(?:[lgn]eq|[lgn]e\b|not)|[^\\{], | or ")
 _CALCULATOR_NOTE = regex(r"<<[^<>]{1,80}>>")  # as GSM8K writes them
 
-_Rank = tuple[int, bool, bool, bool, int]
-"""A value's clause; whether it is in bold, more than a given, and in digits; and its standing."""
+
+class _Rank(NamedTuple):
+    """How likely a value is to be the answer. The fields are compared in order."""
+
+    clause: int
+    """Each "so" starts a later one. A value within a reason has 0."""
+    bold: bool
+    more_than_given: bool
+    in_digits: bool
+    standing: int
 
 
 def stated(text: str, sentence: list[Token], wanted: Wanted, lead: str = "") -> Found | None:
-    """None if it mentions no value of the wanted kind. `lead` is the role of what announced it."""
+    """The value that `sentence` asserts, or None if it has none of the wanted kind.
+
+    `lead` is the role of the words that announced the sentence, if any did.
+    """
     if wanted.kind == "words":
         return _stated_words(text, sentence)
     opening = [Token(lead, "", sentence[0].start, sentence[0].start)] if lead else []
@@ -49,7 +61,7 @@ def stated(text: str, sentence: list[Token], wanted: Wanted, lead: str = "") -> 
     top = max(ranks.values())
     places = [place for place, rank in ranks.items() if rank == top]
     answers = [_answer_at(text, tokens, place, wanted) for place in places[-8:]]
-    found, is_firm = answers[-1], top[-1] >= _EQUATED
+    found, is_firm = answers[-1], top.standing >= _EQUATED
     if wanted.kind == "parts":
         parts = ", ".join(answer.text for answer in answers)
         return found._replace(text=parts, span=(answers[0].span[0], found.span[1]))
@@ -63,10 +75,8 @@ def stated(text: str, sentence: list[Token], wanted: Wanted, lead: str = "") -> 
 
 def _answer_at(text: str, tokens: list[Token], place: int, wanted: Wanted) -> Found:
     value = tokens[place]
-    before, after = (
-        [token for token in side if token.role != "bold"]
-        for side in (tokens[:place], tokens[place + 1 :])
-    )
+    before = [token for token in tokens[:place] if token.role != "bold"]
+    after = [token for token in tokens[place + 1 :] if token.role != "bold"]
     written = _CALCULATOR_NOTE.sub("", value.text)
     if wanted.kind in ("number", "quantity"):
         written = _result_of(written)
@@ -74,18 +84,20 @@ def _answer_at(text: str, tokens: list[Token], place: int, wanted: Wanted) -> Fo
         if re.search("probabilit|chance|fraction", text[tokens[0].start : value.start]):
             written, after = f"({written})/({after[1].text})", after[2:]
     found = Found(written, (value.start, value.end), "statement")
-    return with_stance(*with_words(found, Beside(text, before, after, []), wanted), wanted)
+    found, beside = with_words(found, Beside(text, before, after, []), wanted)
+    return with_stance(found, beside, wanted)
 
 
 def _ranked(tokens: list[Token], wanted: Wanted) -> Iterator[tuple[int, _Rank]]:
-    """Premises, asides and reasons state no answer, and a later conclusion outranks an earlier."""
+    """The position and rank of each value, except for those in premises, asides and reasons."""
     premise_ends = _premise_end(tokens)
     clause, bold, in_reason, aside_ends = 1, False, False, ""
     for place, (previous, token) in enumerate(pairwise([tokens[0], *tokens])):
         if token.role == "bold":
             bold = not bold
         elif aside_ends:
-            aside_ends = "" if token.text == aside_ends else aside_ends
+            if token.text == aside_ends:
+                aside_ends = ""
         elif token.text == "(" or (previous.text, token.text) == (",", "who"):
             aside_ends = ")" if token.text == "(" else ","
         elif token.role == "so" and (previous.role in ("comma", "and") or " " in token.text):
@@ -96,10 +108,8 @@ def _ranked(tokens: list[Token], wanted: Wanted) -> Iterator[tuple[int, _Rank]]:
             standing = _standing(tokens, place, wanted)
             if standing == _PREDICATE or not in_reason:
                 in_digits = standing == _PREDICATE or not token.text[:3].isalpha()
-                yield (
-                    place,
-                    (clause * (not in_reason), bold, standing > _GIVEN, in_digits, standing),
-                )
+                own_clause = 0 if in_reason else clause
+                yield place, _Rank(own_clause, bold, standing > _GIVEN, in_digits, standing)
 
 
 def _premise_end(tokens: list[Token]) -> int:
@@ -119,8 +129,10 @@ def _standing(tokens: list[Token], place: int, wanted: Wanted) -> int:
         return _PREDICATE
     roles = []
     for token in tokens[max(place - 8, 0) : place + 1]:
-        if token.text == "there" or token.text in _NUMBERED:
-            roles.append("there " if token.text == "there" else "numbered ")
+        if token.text == "there":
+            roles.append("there ")
+        elif token.text in _NUMBERED:
+            roles.append("numbered ")
         elif token.role not in _UNWEIGHED and (token.role != "option" or wanted.kind == "choice"):
             roles.append(f"{token.role} ")
     if tokens[place - 1].text == "in" and "ways" in (t.text for t in tokens[place + 1 : place + 3]):
@@ -140,7 +152,7 @@ def _ends_with_its_verb(tokens: list[Token]) -> bool:
 
 
 def _with_spelled(tokens: list[Token]) -> list[Token]:
-    """With each number in words as one value."""
+    """The tokens, with each number in words, such as "fifty two", as one value."""
     result: list[Token] = []
     index = 0
     while index < len(tokens):
@@ -149,7 +161,9 @@ def _with_spelled(tokens: list[Token]) -> list[Token]:
             ahead = [re.split("[- ]", each.text) for each in tokens[index : index + 16]]
             words = [word for each in ahead for word in each]
             _, count = read_number_words(words) or (0, 0)
-            if used := next((n for n in range(1, 17) if sum(map(len, ahead[:n])) == count), 0):
+            # The number must end where a token does, and not inside "two-thirds-full".
+            used = next((n for n in range(1, 17) if sum(map(len, ahead[:n])) == count), 0)
+            if used:
                 end = tokens[index + used - 1].end
                 token = Token("value", " ".join(words[:count]), token.start, end)
         result.append(token)
@@ -197,6 +211,10 @@ def _stated_words(text: str, sentence: list[Token]) -> Found | None:
     bold = [(a.end, b.start) for a, b in pairwise(t for t in sentence if t.role == "bold")]
     predicates = [(b.start, words[-1].end) for a, b in pairwise(words[-9:]) if a.role == "link"]
     spans = bold if len(bold) == 1 else predicates[-1:]
-    span = spans[0] if spans else (words[-3:][0].start, words[-1].end)
-    said = named_in(text[slice(*span)]) or (text[slice(*span)] if spans else None)
+    if spans:
+        span = spans[0]
+        said = named_in(text[slice(*span)]) or text[slice(*span)]
+    else:
+        span = words[-3:][0].start, words[-1].end
+        said = named_in(text[slice(*span)]) or ""
     return Found(said, span, "statement") if said else None

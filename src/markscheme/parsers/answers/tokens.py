@@ -22,7 +22,10 @@ from markscheme.parsers.math.vocabulary import FUNCTIONS, SYMBOL_WORDS, spelling
 
 @dataclass(slots=True, unsafe_hash=True)
 class Token:
-    """Never changed once made. It is not frozen only because that is slow to make."""
+    """A word, a run of mathematics or a punctuation mark.
+
+    It is never changed once made. It is not frozen only because frozen ones are slow to make.
+    """
 
     role: str
     """A `Role` of the lexicon; "unit" or any other "word"; a "value" with a number in it, a "name"
@@ -70,6 +73,7 @@ _MAGNITUDE = regex(MAGNITUDES)
 _NEXT_WORD = regex(r"\s+([a-z]+)")
 _BETWEEN_WORDS = regex(r"(?<![-+*/=<>^] )(?<![^\s(])\w\s+[^-+*/=<>^\s]")
 _BEFORE_LAST: dict[str, tuple[str, ...]] = {}
+"""For the last word of each phrase in the lexicon, the words that may come just before it."""
 for *_, _previous, _last in (phrase.split() for phrase in ROLES if " " in phrase):
     _BEFORE_LAST[_last] = (*_BEFORE_LAST.get(_last, ()), _previous)
 _CARRIES_ON = words("scale change open minus times sign comma ask stop link denial")
@@ -81,7 +85,7 @@ MATHEMATICS = ("value", "name", "sign")
 
 
 def tokenize(text: str, start: int = 0, end: int | None = None) -> list[Token]:
-    """Takes normalised text. Whatever lies between words and punctuation is mathematics."""
+    """The tokens of normalised text. Whatever lies between words and punctuation is mathematics."""
     tokens: list[Token] = []
     end = len(text) if end is None else end
     for match in _PIECE.finditer(text, start, end):
@@ -97,14 +101,15 @@ def tokenize(text: str, start: int = 0, end: int | None = None) -> list[Token]:
             _add_words(tokens, match[0].lower().removesuffix("."), at)
         elif role == "script":
             for word in segments(match[0]):
-                tokens.append(Token(ROLES.get(word, "word"), word, at, at := at + len(word)))
+                tokens.append(Token(ROLES.get(word, "word"), word, at, at + len(word)))
+                at += len(word)
         else:
             tokens.append(Token(role or "", text[at], at, after))
     return tokens + _mathematics(text, start, end)
 
 
 def _is_operand(match: re.Match[str]) -> bool:
-    """A lone letter is a variable, unless it is a word that stands as words do: "a", "y"."""
+    """Whether a word is part of a formula. A lone letter is, unless used as a word: "a dog"."""
     word, text, at = match[0], match.string, match.start()
     if " " in word:
         return False
@@ -128,20 +133,29 @@ def _is_in_brackets(run: str) -> bool:
 
 
 def _add_words(tokens: list[Token], run: str, start: int) -> None:
-    """A word may end a phrase of the lexicon, which then takes the place of its words."""
+    """Append a token for each word. A phrase of the lexicon, such as "at least", becomes one."""
     for word in run.split(" "):
         end = start + len(word)
-        if word in _BEFORE_LAST and tokens:
-            last = tokens[-2 if tokens[-1].role == "break" and tokens[1:] else -1]
-            if last.text.endswith(_BEFORE_LAST[word]):
-                for first in range(max(len(tokens) - 5, 0), len(tokens)):
-                    said = [token.text for token in tokens[first:] if token.role != "break"]
-                    phrase = " ".join([*said, word])
-                    if tokens[first].role != "break" and phrase in ROLES:
-                        word, start, tokens[first:] = phrase, tokens[first].start, []
-                        break
+        if word in _BEFORE_LAST and tokens and (phrase := _phrase_ending(tokens, word)):
+            first, word = phrase
+            start = tokens[first].start
+            del tokens[first:]
         tokens.append(Token(role_of(word), word, start, end))
         start = end + 1
+
+
+def _phrase_ending(tokens: list[Token], word: str) -> tuple[int, str] | None:
+    """The longest phrase that `word` completes: the index of its first token, and its text."""
+    last = tokens[-1]
+    if last.role == "break" and len(tokens) > 1:
+        last = tokens[-2]
+    if last.text.endswith(_BEFORE_LAST[word]):
+        for first in range(max(len(tokens) - 5, 0), len(tokens)):
+            said = [token.text for token in tokens[first:] if token.role != "break"]
+            phrase = " ".join([*said, word])
+            if tokens[first].role != "break" and phrase in ROLES:
+                return first, phrase
+    return None
 
 
 @lru_cache(maxsize=1 << 14)
@@ -156,12 +170,18 @@ def role_of(word: str) -> str:
 
 
 def _mathematics(text: str, start: int, end: int) -> list[Token]:
-    """Without emphasis, quotation marks, or half of a pair of brackets around words."""
+    """The token for a run of mathematics, if it holds any, without emphasis or quotation marks.
+
+    A bracket that closes words in brackets is no part of it, and becomes a comma.
+    """
     run = text[start:end].rstrip(" \t\r*_`\"'").removesuffix(" (")
-    closes = run[-1:] == ")" and "(" not in run and "[" not in run
-    run = run[:-1].rstrip() if closes else run
-    core = run.lstrip(" \t\r*_`\"'") if not run.lstrip().startswith("* ") else run.lstrip()
-    after = [Token("comma", ")", start + len(run), end)] if closes else []
+    after = []
+    if run.endswith(")") and "(" not in run and "[" not in run:
+        run = run[:-1].rstrip()
+        after.append(Token("comma", ")", start + len(run), end))
+    core = run.lstrip()
+    if not core.startswith("* "):  # which is a product, and not emphasis
+        core = run.lstrip(" \t\r*_`\"'")
     if not core.strip("{}"):
         return after
     if _NUMERIC.search(core):
@@ -197,7 +217,7 @@ def _carries_on(text: str, last: Token, following: Token) -> bool:
 
 
 def seen(tokens: Iterable[Token]) -> list[Token]:
-    """The tokens that a shape shows."""
+    """The tokens that rules look at: no fillers, articles, line breaks or emphasis."""
     return [token for token in tokens if token.role not in _UNSEEN]
 
 

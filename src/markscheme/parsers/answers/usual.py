@@ -1,6 +1,6 @@
-"""The usual reply, read at a glance: it ends with one mark, in a sentence that no rule objects to.
+"""A fast path for the usual reply: one that ends with a single mark, in a harmless sentence.
 
-This is only a short cut. Whatever it accepts, the full reading accepts in the same way.
+Whatever this accepts, `reader.read_fully` accepts in the same way.
 """
 
 from __future__ import annotations
@@ -39,10 +39,12 @@ _LAST_WORDS = {last for _, last in _PHRASES}
 
 
 def usual_answer(reply: str, wanted: Wanted) -> Found | None:
+    """The answer, or None if the reply needs the full reading."""
     if wanted.kind in ("choice", "parts"):
         return None
     if (start := reply.rfind("\\boxed")) < 0:
-        label = _LABEL.fullmatch(reply, start := reply.rstrip().rfind("\n") + 1)
+        start = reply.rstrip().rfind("\n") + 1
+        label = _LABEL.fullmatch(reply, start)
         if not label or wanted.kind == "text" or "box" in reply:
             return None
         opens_sentence = sentence_start(reply, label.start(1)) >= start - 1
@@ -75,11 +77,13 @@ def _may_lead(lead: str) -> bool:
         return False
     if "answer" in roles and roles[-1] != "link":
         return False
-    near = roles if lead.endswith("=") else takewhile("word".__ne__, reversed(roles))
-    return _BEFORE.issuperset(near)
+    if lead.endswith("="):
+        return _BEFORE.issuperset(roles)
+    return _BEFORE.issuperset(takewhile(lambda role: role != "word", reversed(roles)))
 
 
 def _roles(text: str) -> list[str]:
+    """The role of each word. The last word of a phrase, such as "at least", has the phrase's."""
     said = _WORD.findall(text)
     roles = list(map(role_of, said))
     if not _LAST_WORDS.isdisjoint(said):

@@ -1,9 +1,8 @@
 """One table a language, of the words that bear on an answer. Every module here is loaded.
 
-A table has `WORDS`, its words by their `Role`, and `SCALES`, the value
-of each word that multiplies a number. Words are in lower case, and `_` joins those of a phrase.
-Where two tables share a spelling, English wins, so leave out a word that is common in another
-language with another meaning.
+A table has `WORDS`, its words by their `Role`, and `SCALES`, the value of each word that multiplies
+a number. Words are in lower case, and `_` joins those of a phrase. Where two tables share a
+spelling, English wins, so leave out a word that is common in another language with another meaning.
 """
 
 from typing import Literal
