@@ -30,20 +30,22 @@ _SET_OFF = re.compile(r"(?<![^\s(])([A-J])(?:\)|[.:]\s)")
 
 def labelled(choices: Choices | None) -> Table:
     """The label and text of each option."""
-    if choices is None or not (choices := plain_items(choices)):
+    choices = plain_items(choices)
+    if not choices:
         return ()
     if isinstance(choices, str):
         raise TypeError("choices must be a list of options or a dict by letter, not one string")
     if isinstance(choices, Mapping):
         return tuple((str(key).strip("(). ").upper(), str(text)) for key, text in choices.items())
     table = tuple(zip(ascii_uppercase, map(str, choices), strict=False))
+    # The texts may carry their own labels, as in "A. Venus", which are then taken off.
     read = [read_options(text, tuple((label, "") for label, _ in table)) for _, text in table]
     own = [(each.labels[0], each.text) for each in read if each and each.text]
     return tuple(own) if [pair[0] for pair in own] == [pair[0] for pair in table] else table
 
 
 def offered_marker(gold: Any, table: Table) -> Any:
-    """A question may offer `NaN` or `#REF!` as an option. Such a gold becomes its label."""
+    """The gold, or its label if it is a marker such as `NaN` that the question offers."""
     if isinstance(gold, str) and is_marker(gold):
         return next((label for label, text in table if text == gold), gold)
     return gold
@@ -93,22 +95,26 @@ def _compare(
     if others:
         return unsure("the right letter, with another option after it")
     if given.text and value and not (beside := compare(value, given.text)):
-        words = re.findall(r"\w+", given.text.lower())
-        items = re.split(r" ?[,;/] ?| and ", given.text.lower().rstrip("."))
-        named = [label for label, text in table if text.lower() in words][:1]
-        named += [label for label, text in table if text.lower() in items]
-        is_another = set(named) - {given.labels[0]} or _option_with_text(given.text, table, compare)
-        if beside.refuted or is_another:
+        if beside.refuted or _names_another(given, table, compare):
             return unsure("the right letter, beside the value of another option")
     return same("the same option" if len(gold.labels) == 1 else "the same options")
+
+
+def _names_another(given: Options, table: Table, compare: CompareTexts) -> bool:
+    """Whether the wording beside a label, which is not that option's own, names another option."""
+    words = re.findall(r"\w+", given.text.lower())
+    items = re.split(r" ?[,;/] ?| and ", given.text.lower().rstrip("."))
+    named = [label for label, text in table if text.lower() in words][:1]
+    named += [label for label, text in table if text.lower() in items]
+    return bool(set(named) - {given.labels[0]} or _option_with_text(given.text, table, compare))
 
 
 def compare_value_of_option(gold: str, answer: str, compare: CompareTexts) -> Finding | None:
     """The gold is a value, and the answer has a letter: `(C) 48`. None if it has no letter."""
     given = read_options(answer)
-    if (
-        given is None or len(given.labels) > 1 or given.labels[0] not in answer
-    ):  # (b) numbers a part
+    if given is None or len(given.labels) > 1:
+        return None
+    if given.labels[0] not in answer:  # in lower case, (b) numbers a part of the question
         return None
     if given.text:
         return compare(gold, given.text)

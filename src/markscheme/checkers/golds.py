@@ -26,10 +26,10 @@ _QUANTITY = regex(r"[-$\d.,/]+(?: [a-z/]+)*")
 _NAME = regex(r"[A-Z][a-z]|[A-Z][+#]+|[A-Z](?:\*[A-Z]){2,}|[A-Z][a-z]{3,}\+|\W*[\u3040-\ud7af].*")
 _INITIAL = regex(r"[A-Z]\. ?[^\W\d]")
 _YEAR = regex(r"(?:1\d|20)\d\d(?:s|[,.]|[-–]\d+)?")
-_SUMS = regex(r"[\d$\\=]")
+_MATHEMATICS = regex(r"[\d$\\=]")
 _NUMBER = regex(r"\d+")
 _INDEX = regex(r"(\d\d?)(?:\.0)?")
-_NO_ANSWER = regex(r"\n|\b(?:return|lambda|print|import)\b.|(?:\S+ ){2}\S+[.!?]$")
+_NOT_SHORT = regex(r"\n|\b(?:return|lambda|print|import)\b.|(?:\S+ ){2}\S+[.!?]$")
 """Several lines, a line of code, or a sentence."""
 _LONGEST_ANSWER = 6
 """In words, unless it is LaTeX."""
@@ -42,7 +42,7 @@ def shape_of(gold: Any) -> Shape:
 
 
 def answer_in(gold: Any) -> str:
-    """Empty if the gold is unusable."""
+    """The answer that a gold holds. Empty if the gold is unusable."""
     try:
         return _answer(gold_text(gold))
     except (BadGoldError, LimitError):
@@ -50,12 +50,13 @@ def answer_in(gold: Any) -> str:
 
 
 def is_text(gold: Any, prompt: str = "") -> bool:
-    """Whether a gold is words or aliases, with no other golds beside it to go by.
+    """Whether a gold is words or aliases, judged with no other golds to compare it with.
 
-    Trivia and math both ship numbers as lists of strings, and only math has sums in its prompts.
+    Trivia and math both ship numbers as lists of strings, so the prompt decides: only math has
+    digits or formulas in it.
     """
     if aliases := listed_aliases(gold):
-        is_trivia = len(aliases) == 1 and prompt and not _SUMS.search(prompt)
+        is_trivia = len(aliases) == 1 and prompt and not _MATHEMATICS.search(prompt)
         are_years = len(aliases) > 1 and all(map(_YEAR.fullmatch, aliases))
         return are_years or (is_trivia and aliases[0].isdigit()) or any(map(is_text, aliases))
     answer = answer_in(gold)
@@ -73,7 +74,7 @@ def is_short_answer(gold: Any) -> bool:
     except (BadGoldError, LimitError):
         return False
     return any(
-        text and not _NO_ANSWER.search(text[:200])
+        text and not _NOT_SHORT.search(text[:200])
         for text in answers
         if "\\" in text or len(text.split()) <= _LONGEST_ANSWER
     )
@@ -97,7 +98,10 @@ def _options_in(cell: Any) -> Any:
 
 
 def options_for(gold: Any, cell: Any, is_sure: bool = False) -> Any:
-    """The options in a cell that may hold something else, if the gold is one of them."""
+    """The options in a cell that may hold something else, or None unless the gold is one of them.
+
+    With `is_sure`, a gold that is a number is known to be an index.
+    """
     options = _options_in(cell)
     texts = options.values() if isinstance(options, Mapping) else options or ()
     if len(texts) < 2 or not all(isinstance(text, str | int | float | None) for text in texts):
@@ -107,14 +111,16 @@ def options_for(gold: Any, cell: Any, is_sure: bool = False) -> Any:
     if any(len(label) != 1 for label in table):
         return None
     letters = gold_options(answer.upper() if len(answer) == 1 else answer)
-    is_among = answer in (*table, *table.values()) or (
-        letters and table.keys() >= set(letters.labels)
-    )
-    return options if is_among or _indexed(gold, options, is_sure) else None
+    if answer in (*table, *table.values()) or (letters and table.keys() >= set(letters.labels)):
+        return options
+    return options if _indexed(gold, options, is_sure) else None
 
 
 def _indexed(gold: Any, options: Any, is_sure: bool) -> str:
-    """The label at that index. Unless we are sure, a number that an option shows is no index."""
+    """The label of the option that the gold is the index of. Empty if it is no index.
+
+    Unless `is_sure`, a number that appears in an option's text is not taken for an index.
+    """
     table, index = labelled(options), _INDEX.fullmatch(answer_in(gold))
     if not index or int(index[1]) >= len(table) or table[0][0].isdigit():
         return ""

@@ -1,4 +1,4 @@
-"""Whether the words that match an alias are, where they stand, about something else."""
+"""Whether words that match an alias are part of another name or number: the York of New York."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _OPERATORS = frozenset("<>≤≥√^⁄/±")
 
 
 def means_something_else(match: Match, text: Sequence[Word], form: Form, known: set[str]) -> bool:
-    """`known` holds the words of all the aliases."""
+    """Whether a match is about something other than the gold. `known` has every alias's words."""
     first, alias = text[match.start], form.words
     before, after = text[max(match.start - 1, 0) : match.start], text[match.end : match.end + 1]
     if len(text[match.end - 1].text) < 3 and (_SIGNS - known).intersection(texts(after)):
@@ -69,7 +69,7 @@ def _is_inside_a_word(match: Match, text: Sequence[Word]) -> bool:
 def _is_another_number(
     match: Match, text: Sequence[Word], alias: Sequence[Word], known: set[str]
 ) -> bool:
-    """Another currency, a bound, or a part of a fraction, a time, a date, a range or a name."""
+    """Whether a number is a bound, in another currency, or part of a date, a range or the like."""
     word = text[match.start]
     before, after = text[max(match.start - 1, 0) : match.start], text[match.end : match.end + 1]
     signs = set(word.gap.strip(" =")[-1:]) - set(alias[0].gap)
@@ -87,7 +87,9 @@ def _is_another_number(
         return False
     if word.gap.endswith("\n") and any(w.gap.startswith(". ") for w in after):
         return True  # the number of a list's item
-    beside = [*(before if word.gap == " " else []), *(w for w in after if w.gap == " ")]
+    beside = [w for w in after if w.gap == " "]
+    if word.gap == " ":
+        beside += before
     if any(w.text in MONTHS and w.capital and w.text not in known for w in beside):
         return True
     is_numeral = word.capital and word.gap == " " and any(w.capital for w in before)  # Rocky II
@@ -100,12 +102,10 @@ def _is_another_name(match: Match, text: Sequence[Word], known: set[str]) -> boo
     if len(said) == 1 and (said[0].text in MODIFIERS or (is_region(said) and len(text) > 8)):
         return True
     neighbours = list(text[match.end : match.end + 1]) if _runs_on(text, match) else []
-    if (
-        said[0].gap == " "
-        and match.start
-        and (len(text) < 4 or not _opens_sentence(text, match.start - 1))
-    ):
-        neighbours.append(text[match.start - 1])
+    if said[0].gap == " " and match.start:
+        # The capital of a word that opens a sentence does not show that it is a name.
+        if len(text) < 4 or not _opens_sentence(text, match.start - 1):
+            neighbours.append(text[match.start - 1])
     return any(
         word.capital and word.text not in known | TITLES | FUNCTION_WORDS for word in neighbours
     )
@@ -131,4 +131,5 @@ def contradicts_date(match: Match, text: Sequence[Word], aliases: list[list[Word
 
 def _month_and_day(phrase: Sequence[Word]) -> set[str]:
     months = set(texts(phrase)).intersection(MONTHS)
-    return months and months | {w.text for w in phrase if w.is_number and len(w.text) < 3}
+    days = {word.text for word in phrase if word.is_number and len(word.text) < 3}
+    return months | days if months else set()

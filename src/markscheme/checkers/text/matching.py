@@ -60,7 +60,10 @@ def find_reworded(alias: Sequence[Word], text: Sequence[Word]) -> Iterator[Match
     if _operators(alias) or (len(alias) < 4 and is_unspaced(alias[0].text[0])):
         return
     initials = {word[0] for word in wanted}
-    found = {n: x for n, w in enumerate(text) if w.text[0] in initials and (x := _meant(w, wanted))}
+    found = {}  # the wanted word that each of the text's is a form of, by its position
+    for place, word in enumerate(text):
+        if word.text[0] in initials and (meant := _meant(word, wanted)):
+            found[place] = meant
     for start in found:
         window = reversed(range(start, start + len(alias) + 3))
         first_places = {found[n]: n for n in window if n in found}
@@ -70,13 +73,12 @@ def find_reworded(alias: Sequence[Word], text: Sequence[Word]) -> Iterator[Match
         others = [text[n] for n in range(start, end) if n not in found]
         order = sorted(first_places, key=first_places.__getitem__)
         apart = any(". " in b.gap and len(a.text) > 3 for a, b in pairwise(text[start:end]))
-        if not (apart or any(word.is_number for word in others)) and _may_stand_in(
-            order, alias, others
-        ):
-            is_alone = len(text) < len(alias) + 3 or len(text) < end - start + 2
-            is_longer_name = is_alone and any(w.capital or is_unspaced(w.text[0]) for w in others)
-            if not (is_longer_name or _is_rearranged_name(alias, text[start:end])):
-                yield Match(start, end, "the same words, in another form or order")
+        if apart or any(w.is_number for w in others) or not _order_fits(order, alias, others):
+            continue
+        is_alone = len(text) < len(alias) + 3 or len(text) < end - start + 2
+        is_longer_name = is_alone and any(w.capital or is_unspaced(w.text[0]) for w in others)
+        if not (is_longer_name or _is_rearranged_name(alias, text[start:end])):
+            yield Match(start, end, "the same words, in another form or order")
 
 
 def find_parts(alias: Sequence[Word], text: Sequence[Word]) -> Iterator[Match]:
@@ -92,8 +94,8 @@ def find_parts(alias: Sequence[Word], text: Sequence[Word]) -> Iterator[Match]:
         yield Match(min(places)[0], max(places)[1], "each part of the gold")
 
 
-def _may_stand_in(order: list[str], alias: Sequence[Word], others: list[Word]) -> bool:
-    """Numbers keep their order, and so does a bare sequence of words."""
+def _order_fits(order: list[str], alias: Sequence[Word], others: list[Word]) -> bool:
+    """Whether the alias's words may come in this order. Numbers and bare sequences keep theirs."""
     expected = [word for word in dict.fromkeys(texts(alias)) if word in order]
     if [word for word in order if word.isdigit()] != [word for word in expected if word.isdigit()]:
         return False
@@ -113,15 +115,20 @@ def _is_rearranged_name(alias: Sequence[Word], phrase: Sequence[Word]) -> bool:
 
 
 def _meant(word: Word, wanted: set[str]) -> str | None:
-    """The wanted word that this one is a form of. Only a longer name may be misspelt."""
-    if word.text in wanted or word.is_number or len(word.text) > 40:
-        return word.text if word.text in wanted else None
+    """The wanted word that this one is a form of. Only a name of several words may be misspelt."""
+    if word.text in wanted:
+        return word.text
+    if word.is_number or len(word.text) > 40:
+        return None
     forgiving = word.capital and len(wanted) > 1 and not is_region([word])
     return next((other for other in sorted(wanted) if _akin(word, other, forgiving)), None)
 
 
 def _akin(word: Word, other: str, forgiving: bool) -> bool:
-    """Buddhist and Buddhism, or Philippines and Phillipines. Brown is not Browning."""
+    """Whether two words differ only by an ending or a slip. With `forgiving`, by any one letter.
+
+    Buddhist is akin to Buddhism, and Phillipines to Philippines. Brown is not akin to Browning.
+    """
     one = word.text
     shared = next(n for n in count() if one[n : n + 1] != other[n : n + 1])
     a, b, length = one[shared:], other[shared:], min(len(one), len(other))

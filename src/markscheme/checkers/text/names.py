@@ -22,7 +22,7 @@ def is_region(phrase: Sequence[Word]) -> bool:
 
 
 def find_name(alias: Sequence[Word], text: Sequence[Word]) -> Iterator[Match]:
-    """With more or fewer middle names, with initials or a short form, or by surname alone."""
+    """A person's name with other middle names, with initials or a short form, or as a surname."""
     name = [word.text for word in alias if word.text not in _NOT_NAMES]
     if len(name) < 2 or not _is_personal(alias, name):
         return
@@ -36,10 +36,9 @@ def find_name(alias: Sequence[Word], text: Sequence[Word]) -> Iterator[Match]:
         if given and _agree(given, name[:-1], _is_surely_personal(alias, name)):
             yield Match(start, place + 1, "the same name, in part")
         elif not given and len(word.text) > 3 and _stands_alone(text, start, place):
-            acts = texts(text[start - 1 : start]) == ("by",) or (
-                not start and len(text) > place + 3
-            )
-            if acts or _is_surely_personal(alias, name):
+            is_subject = start == 0 and len(text) > place + 3
+            is_agent = texts(text[start - 1 : start]) == ("by",)
+            if is_subject or is_agent or _is_surely_personal(alias, name):
                 yield Match(start, place + 1, "the surname alone")
 
 
@@ -87,6 +86,7 @@ def _is_personal(alias: Sequence[Word], name: list[str]) -> bool:
 
 
 def _is_in_name(word: Word, following: Word) -> bool:
+    """Whether `word` belongs to the same name as the word that follows it."""
     stop = "." in following.gap and len(word.text) > 3
     in_name = word.capital or word.text in _PARTICLES or not following.capital
     return in_name and not stop and "," not in following.gap

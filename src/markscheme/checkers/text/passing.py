@@ -25,7 +25,7 @@ _DESCRIBES_ANOTHER = re.compile(  # "Portugal, which borders Spain"
 _MAX_BARE = 4
 _OPENING_ENDS = re.compile(r"""(?<=[a-z\d)"*]{3})\.\s+[A-Z]|(?<!:)\n|。""")
 _LATE = 60
-"""Words before the first mention of the gold."""
+"""A mention after the opening sentence, and after more words than this, is in passing."""
 
 
 def among_guesses(match: Match, said: Sequence[Word], text: str, known: set[str]) -> bool:
@@ -48,7 +48,8 @@ def among_guesses(match: Match, said: Sequence[Word], text: str, known: set[str]
         return False  # "It is by Lennon and McCartney"
     if len(items) == 2 and items[0][0].article != items[1][0].article and len(items[1]) > 1:
         return False  # "Mars, the red planet"
-    if len(items) <= 3 - is_region(items[0]) and all(map(is_region, items[1:])):
+    longest_address = 2 if is_region(items[0]) else 3
+    if len(items) <= longest_address and all(map(is_region, items[1:])):
         return False  # "Lyon, France"
     alike = (item for item in items if item[0].is_number == said[match.start].is_number)
     return any(item[-1].text not in known for item in alike)
@@ -57,7 +58,8 @@ def among_guesses(match: Match, said: Sequence[Word], text: str, known: set[str]
 def in_passing(match: Match, said: Sequence[Word], text: str) -> bool:
     """The text has already given something else as its answer."""
     word = said[match.start]
-    opening = text[: end.start()] if (end := _OPENING_ENDS.search(text)) else text
+    end = _OPENING_ENDS.search(text)
+    opening = text[: end.start()] if end else text
     is_later = word.start > len(opening)
     if is_later and shape(first_sentence(text, sentence_start(text, word.start))[:1]) == "so ":
         return False
@@ -67,6 +69,7 @@ def in_passing(match: Match, said: Sequence[Word], text: str) -> bool:
         return True
     if match.end - match.start > 1 or not word.is_number:
         return False
+    # Another number of as many digits may be the answer: "in 1819, after a fire in 1815".
     alike = [n for n, w in enumerate(said) if w.is_number and len(w.text) == len(word.text)]
     alike = [n for n in alike if said[n].text != word.text]
     if any(abs(n - match.start) == 2 and said[(n + match.start) // 2].text == "and" for n in alike):

@@ -81,9 +81,9 @@ def _compare(answer: str, aliases: list[str], strict: bool) -> Finding:
     if not (said := split_words(text)):
         raise NoAnswerError("the answer has no words in it")
     forms = [form for alias in aliases for form in forms_of(alias, lenient=not strict)]
-    polar = {_YES_NO.get(" ".join(texts(form.words))) for form in forms}
-    if len(polar) == 1 and None not in polar:
-        return _compare_yes_no(said, polar.pop() == "yes", strict)
+    polar = {_YES_NO.get(" ".join(texts(form.words)), "") for form in forms}
+    if polar in ({"yes"}, {"no"}):
+        return _compare_yes_no(said, polar.pop(), strict)
     signs = [_SIGNS.findall(without_styling(normalised(x))) for x in (answer, *aliases)]
     if strict and signs[0] not in signs[1:]:
         return unsure("the answer and the gold differ in their signs or brackets")
@@ -92,8 +92,9 @@ def _compare(answer: str, aliases: list[str], strict: bool) -> Finding:
     for form in forms:
         for match in islice(find_alias(form.words, said), _MAX_MATCHES):
             if not means_something_else(match, said, form, known):
-                finding = _judge(match, said, text, forms, known)
-                finding = _judge_strictly(match, said) if strict and finding else finding
+                finding = _weigh_mention(match, said, text, forms, known)
+                if strict and finding:
+                    finding = _weigh_strictly(match, said)
                 if finding or finding.refuted:
                     return finding
                 objection = objection or finding.reason
@@ -104,11 +105,11 @@ def _compare(answer: str, aliases: list[str], strict: bool) -> Finding:
 
 
 def _is_only_a_number(phrase: Sequence[Word]) -> bool:
-    """A whole one, since decimals may differ by their rounding alone."""
+    """Whether it is one whole number. Decimals are left out, as they may differ by rounding."""
     return len(phrase) == 1 and phrase[0].text.lstrip("-").isdigit()
 
 
-def _judge(
+def _weigh_mention(
     match: Match, said: list[Word], text: str, forms: list[Form], known: set[str]
 ) -> Finding:
     """A mention of the gold counts only if the text stands behind it."""
@@ -137,7 +138,7 @@ def _judge(
     return same(match.how)
 
 
-def _judge_strictly(match: Match, said: list[Word]) -> Finding:
+def _weigh_strictly(match: Match, said: list[Word]) -> Finding:
     extra = len(said) - (match.end - match.start)
     if extra > 2:
         return differ("strict marking does not pay for merely containing the gold")
@@ -146,10 +147,10 @@ def _judge_strictly(match: Match, said: list[Word]) -> Finding:
     return same(match.how)
 
 
-def _compare_yes_no(said: list[Word], expected: bool, strict: bool) -> Finding:
+def _compare_yes_no(said: list[Word], expected: str, strict: bool) -> Finding:
     given = _YES_NO.get(said[0].text)
     stands_alone = len(said) == 1 or (not strict and said[1].gap.strip() != "")
     wavers = any(_YES_NO.get(w.text, given) != given and w.gap.strip() for w in said[1:])
     if given is None or wavers or not stands_alone:
         return unsure("the gold is yes or no, and the answer does not plainly open with either")
-    return same(f"both say {given}") if (given == "yes") == expected else differ(f"it says {given}")
+    return same(f"both say {given}") if given == expected else differ(f"it says {given}")

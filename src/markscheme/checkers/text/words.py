@@ -12,7 +12,7 @@ from typing import NamedTuple
 from markscheme.checkers.text.spelling import MONTHS, spelled, usual_spelling
 from markscheme.parsers.answers.normal import normalised
 from markscheme.parsers.languages import english
-from markscheme.parsers.lexicon import SCALES, UNSPACED
+from markscheme.parsers.lexicon import SCALES, UNSPACED, is_unspaced
 from markscheme.parsers.math.number_words import CARDINALS, read_number_words
 from markscheme.parsers.math.units import unit_name
 
@@ -71,7 +71,8 @@ def texts(phrase: Sequence[Word]) -> tuple[str, ...]:
 
 def split_words(text: str) -> list[Word]:
     """Case, accents, articles, plurals and the spelling of numbers and units make no difference."""
-    text = normalised(text).translate(_SUBSCRIPTS) if not text.isascii() else text
+    if not text.isascii():
+        text = normalised(text).translate(_SUBSCRIPTS)
     found: list[Word] = []
     for match in _TOKEN.finditer(text):
         gap = text[found[-1].end if found else 0 : match.start()]
@@ -89,7 +90,9 @@ def _spellings(match: re.Match[str], last: Word | None, gap: str) -> Iterator[st
     elif match["country"]:
         yield from ("united", "kingdom" if "k" in written.lower() else "states")
     elif match["number"]:
-        digits = _digits(Decimal(match["number"].replace(",", ""))) + "s" * bool(match["decade"])
+        digits = _digits(Decimal(match["number"].replace(",", "")))
+        if match["decade"]:
+            digits += "s"
         if last and gap == "-" and len(written) == 2 and re.fullmatch(r"[12]\d{3}", last.text):
             digits = last.text[:2] + written  # 1962-64
         yield digits
@@ -99,8 +102,10 @@ def _spellings(match: re.Match[str], last: Word | None, gap: str) -> Iterator[st
         yield _ACCENTS.sub("", written.lower().removesuffix("'s"))
     elif written[0] in "²³¹⁰⁴⁵⁶⁷⁸⁹":
         yield from ("^", unicodedata.normalize("NFKC", written))
-    elif "\u3040" <= written[0] <= "\ud7af" or written == "≠":
-        yield "not" if written == "≠" else written
+    elif written == "≠":
+        yield "not"
+    elif is_unspaced(written[0]):
+        yield written
     else:  # normalising takes quadratic time on a long run of accents
         plain = unicodedata.normalize("NFKD", written[:256].casefold().removesuffix("'s"))
         yield _ACCENTS.sub("", plain.translate(_UNDECOMPOSED)) or written
@@ -112,6 +117,7 @@ def _digits(number: Decimal) -> str:
 
 
 def _with_digits(found: list[Word]) -> list[Word]:
+    """The words, with numbers in digits: "twenty-one", "3.5 million" and the V of "Henry V"."""
     result: list[Word] = []
     index = 0
     while index < len(found):
@@ -129,9 +135,8 @@ def _with_digits(found: list[Word]) -> list[Word]:
         elif word.text in SCALES and word.text.isascii():
             word = word._replace(text=str(SCALES[word.text]))
         elif word.text in _RANKS and result and word.gap == " ":  # Henry V, World War I
-            if (name := result[-1]).text == "war" or (
-                name.capital == word.capital and name.text[3:]
-            ):
+            name = result[-1]
+            if name.text == "war" or (name.capital == word.capital and len(name.text) > 3):
                 word = word._replace(text=_RANKS[word.text])
         result.append(word)
         index += used
@@ -152,7 +157,7 @@ def _without_articles(found: list[Word]) -> list[Word]:
 
 
 def _is_article(found: list[Word], index: int) -> bool:
-    """The A of "vitamin A", "A minor" or "A4" is none."""
+    """Whether an "a", "an" or "the" is an article. The A of "vitamin A" or "A4" is not."""
     if index + 1 == len(found) or found[index + 1].gap.strip(" \"'*"):
         return False
     word, following = found[index : index + 2]

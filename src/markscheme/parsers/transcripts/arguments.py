@@ -44,7 +44,8 @@ def typed_arguments(arguments: Mapping[str, Any], parameters: Any) -> dict[str, 
 
 def as_one_of(types: set[str], text: str) -> Any:
     """What `text` spells in JSON or Python, if that has one of the types, or else the text."""
-    for read in (_exactly,) if "string" in types else (json.loads, read_literal):
+    readers = (_exactly,) if "string" in types else (json.loads, read_literal)
+    for read in readers:
         with suppress(ValueError, RecursionError):
             value = read(text)
             json.dumps(value, allow_nan=False)
@@ -54,7 +55,7 @@ def as_one_of(types: set[str], text: str) -> Any:
 
 
 def _exactly(text: str) -> Any:
-    """Where text would do too, it is JSON only if that loses nothing: `1.10` stays text."""
+    """The JSON value that `text` spells, if that loses nothing. So `1.10` stays text."""
     spelled = CONSTANTS.get(text, text)
     value = json.loads(spelled)
     return value if isinstance(value, list | dict) or json.dumps(value) == spelled else text
@@ -65,7 +66,8 @@ def _types(schema: Any, root: Mapping[str, Any], depth: int = 0) -> set[str]:
         return set()
     if stated := schema.get("type"):
         return set(map(str, stated if isinstance(stated, list) else [stated])) & ANY
-    if isinstance(values := [schema["const"]] if "const" in schema else schema.get("enum"), list):
+    values = [schema["const"]] if "const" in schema else schema.get("enum")
+    if isinstance(values, list):
         return {name for value in values for name in _TYPES.get(type(value), ())}
     options = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf") or ()
     match str(schema.get("$ref")).split("/"):

@@ -53,12 +53,14 @@ def calls_in_json(text: str) -> list[ToolCall]:
         parsed = _decode(text)
     except (ValueError, RecursionError):
         return [ToolCall("", {"text": text}, problem="the call is not valid JSON")]
-    return [
-        make_call(item.get("name"), item.get("arguments", item.get("parameters")))
-        if isinstance(item, dict)
-        else ToolCall("", {"text": text}, problem="the call is not a JSON object")
-        for item in (parsed if isinstance(parsed, list) and parsed else [parsed])
-    ]
+    items = parsed if isinstance(parsed, list) and parsed else [parsed]
+    calls = []
+    for item in items:
+        if isinstance(item, dict):
+            calls.append(make_call(item.get("name"), item.get("arguments", item.get("parameters"))))
+        else:
+            calls.append(ToolCall("", {"text": text}, problem="the call is not a JSON object"))
+    return calls
 
 
 def call_in(item: object) -> ToolCall | None:
@@ -77,7 +79,7 @@ def call_in(item: object) -> ToolCall | None:
 
 
 def with_result(call: ToolCall, result: str, failed: bool | None = None) -> ToolCall:
-    """Where the format has no flag for an error, the way that the result starts decides."""
+    """The call with its result. If `failed` is not given, it is guessed from how that starts."""
     if failed is None:
         failed = _REPORTS_ERROR.match(result, 0, 200) is not None
     return replace(call, result=result, failed=failed)

@@ -1,4 +1,4 @@
-"""What stands around the model's turns, and the way back from an episode to chat messages."""
+"""The prompt and tool schemas around the model's turns, and an episode as chat messages."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def split_opening(messages: list[Message]) -> tuple[list[Message], list[Message]
 
 
 def context_of(prompt: str | list[Message] | None, opening: list[Message]) -> tuple[Message, ...]:
-    """The prompt's messages, after whatever else a response that repeats them opens with."""
+    """The messages before the model's first: the prompt's, after any others in `opening`."""
     if prompt is None or isinstance(prompt, str):
         return tuple(opening)
     asked = plain_chat(prompt) if opening else []
@@ -34,10 +34,15 @@ def context_of(prompt: str | list[Message] | None, opening: list[Message]) -> tu
 
 
 def schemas_in(given: Any, body: Any, columns: Mapping[str, Any]) -> tuple[Message, ...]:
-    """A `tools` column that holds anything but schemas is only a column."""
+    """The tools' schemas: those given, or a request body's, or the row's.
+
+    A `tools` column that holds anything but schemas is ignored.
+    """
     if given is None and isinstance(body, dict):
         given = body.get("tools")
-    if given is None and (given := columns.get("tools")) is None:
+    if given is None:
+        given = columns.get("tools")
+    if given is None:
         return ()
     if isinstance(given, str):
         with suppress(ValueError, RecursionError):
@@ -58,6 +63,7 @@ def asked_chat(episode: Episode) -> list[dict[str, Any]]:
 
 
 def plain_chat(messages: Sequence[Message]) -> list[dict[str, Any]]:
+    """Messages of any shape as OpenAI's chat messages, with text alone."""
     chat: list[dict[str, Any]] = []
     for event in message_events(messages):
         goes_on = bool(chat) and chat[-1]["role"] == "assistant"

@@ -19,13 +19,11 @@ _RESULT = ("<result>", "</result>")
 # Text can hold a format's call only if it holds one of its hints. Families read more shapes
 # than the named format with the same opener does, so they come last and take its place.
 _BY_HINT: dict[str, ToolFormat] = {
-    **{
-        hint: named
-        for named in FORMATS.values()
-        for hint in (named.call[:1] if isinstance(named, ToolTags) else named.hints)
-    },
-    **{hint: native for native in NATIVE_FORMATS for hint in native.hints},
+    hint: named
+    for named in FORMATS.values()
+    for hint in (named.call[:1] if isinstance(named, ToolTags) else named.hints)
 }
+_BY_HINT |= {hint: native for native in NATIVE_FORMATS for hint in native.hints}
 _HINTS = Needles(_BY_HINT)
 _QUOTED = re.compile(r"""[{\[,:]\s*"(?:[^"\\\n]|\\.)*"(?=\s*[,:}\]])|(?<!`)`[^`\n]+`(?!`)""")
 _LAST_TAG = re.compile(r"</([\w-]+)>\s*$")
@@ -63,12 +61,11 @@ def formats_in(events: list[Event], flat: bool = False) -> list[ToolFormat]:
     """With `flat`, results may also stand within what seems to be the model's own text."""
     written = [event.text for event in events if isinstance(event, Wrote)]
     results = [event.text for event in events if isinstance(event, Told | Returned)]
-    tools = {
-        tag[1]
-        for call, reply in pairwise(events)
-        if isinstance(call, Wrote) and isinstance(reply, Told) and reply.text.startswith(_RESULT[0])
-        if (tag := _LAST_TAG.search(call.text))
-    }
+    tools = set()
+    for call, reply in pairwise(events):
+        if isinstance(call, Wrote) and isinstance(reply, Told):
+            if reply.text.startswith(_RESULT[0]) and (tag := _LAST_TAG.search(call.text)):
+                tools.add(tag[1])
     if flat:
         results += written
         tools.update(*map(_searches, written))

@@ -19,12 +19,18 @@ from markscheme.parsers.transcripts.conversation import (
     split_opening,
 )
 from markscheme.parsers.transcripts.detection import formats_in, formats_in_text
-from markscheme.parsers.transcripts.events import Called, Event, Folded, Told, Wrote, fold
-from markscheme.parsers.transcripts.flat import events_by_spans
+from markscheme.parsers.transcripts.events import Called, Event, Told, Wrote
 from markscheme.parsers.transcripts.formats import FORMATS, ToolFormat
 from markscheme.parsers.transcripts.messages import message_events, unwrapped
 from markscheme.parsers.transcripts.native import find_any_result
-from markscheme.parsers.transcripts.rendered import Part, opening_of, part_events, parts_of
+from markscheme.parsers.transcripts.rendered import (
+    Part,
+    events_by_spans,
+    opening_of,
+    part_events,
+    parts_of,
+)
+from markscheme.parsers.transcripts.turns import Folded, fold
 from markscheme.types import Episode, Turn
 
 _JSON_TYPES = frozenset({str, int, bool, list, dict, type(None)})
@@ -77,8 +83,7 @@ def read_episode(
     thinking = thinking or bool(left_open(asked))
     verified = True
     if not isinstance(response, str):
-        events = list(message_events(response))
-        _, read = _fold(lambda _: events, tool_format, partial(formats_in, events), thinking)
+        _, read = _read_messages(response, tool_format, thinking)
     elif tool_spans is not None:
         spanned = partial(events_by_spans, response, plain(tool_spans))
         _, read = _fold(spanned, tool_format, partial(formats_in_text, response), thinking)
@@ -108,16 +113,15 @@ def read_turn(
     messages: list[Any], tool_format: str | ToolFormat, thinking: bool
 ) -> tuple[ToolFormat | None, Turn, bool]:
     """One message of the model's and any replies: their format, the turn, and its `thinking`."""
-    events = list(message_events(messages))
-    found, read = _fold(lambda _: events, tool_format, partial(formats_in, events), thinking)
+    found, read = _read_messages(messages, tool_format, thinking)
     return found, read.turns[0], read.thinking
 
 
 def answered(turn: Turn, replies: list[Any]) -> Turn:
     """A turn that has been read, with the results and the feedback that came after it."""
     events = [Wrote(""), *(Called(call, call.id) for call in turn.calls), *message_events(replies)]
-    (heard,) = fold(events, None, thinking=False).turns
-    return replace(turn, calls=heard.calls, feedback=heard.feedback)
+    (folded,) = fold(events, None, thinking=False).turns
+    return replace(turn, calls=folded.calls, feedback=folded.feedback)
 
 
 def prompt_text(prompt: Any) -> str:
@@ -129,7 +133,7 @@ def prompt_text(prompt: Any) -> str:
 
 
 def _are_several(response: Any) -> bool:
-    """A column of responses. Read as one, a Series of conversations would run together."""
+    """Whether it is a column of responses, which would run together if read as one."""
     if isinstance(response, str | Mapping) or not hasattr(type(response), "__len__"):
         return False
     if hasattr(response, "iloc"):
@@ -156,22 +160,31 @@ def _fold(
     thinking: bool,
     results_real: bool = True,
 ) -> tuple[ToolFormat | None, Folded]:
-    """With "auto", the format in which most calls were answered, or else the first with a call.
+    """The format of the calls, and the turns that it gives.
 
-    In flat text it is always the first, since a page within a result may look like more calls.
+    With "auto" it is the format in which most calls were answered, or else the first with a call.
+    Unless `results_real`, it is always the first, since a page within a result may look like more
+    calls.
     """
     if tool_format == "auto":
         reads = ((own, fold(events(own), own, thinking)) for own in detect())
         calling = (pair for pair in reads if any(turn.calls for turn in pair[1].turns))
         rivals = list(calling if results_real else islice(calling, 1))
         if rivals:
-            return max(rivals, key=lambda pair: _answered(pair[1]))
+            return max(rivals, key=lambda pair: _count_results(pair[1]))
     chosen = FORMATS.get(tool_format) if isinstance(tool_format, str) else tool_format
     return chosen, fold(events(chosen), chosen, thinking)
 
 
-def _answered(read: Folded) -> int:
+def _count_results(read: Folded) -> int:
     return sum(call.result is not None for turn in read.turns for call in turn.calls)
+
+
+def _read_messages(
+    messages: list[Any], tool_format: str | ToolFormat, thinking: bool
+) -> tuple[ToolFormat | None, Folded]:
+    events = list(message_events(messages))
+    return _fold(lambda _: events, tool_format, partial(formats_in, events), thinking)
 
 
 def _read_text(
@@ -185,6 +198,7 @@ def _read_text(
     text = parts[0][1]
     formats = formats_in_text(text) if tool_format == "auto" else []
     if tool_format in ("auto", "none") and not formats:
+        # The usual case: no calls, no forged result, and no `finish[...]` of ReAct.
         if "inish[" not in text and not find_any_result(text):
             return None, Folded("", (Turn(text, text),), thinking)
     found, read = _fold(events, tool_format, lambda: formats, thinking, results_real=False)
@@ -195,5 +209,5 @@ def _read_text(
 
 
 def _only_shows_output(text: str) -> bool:
-    """Code and its output with no answer after them are the reply itself, and stay in it."""
+    """Whether no answer follows the code's output. Code and output are then the reply itself."""
     return not _ANSWERS.search(text, text.find("```output"))

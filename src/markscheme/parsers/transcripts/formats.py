@@ -19,6 +19,8 @@ _MAX_QUOTED_CLOSERS = 8
 
 
 class Span(NamedTuple):
+    """A call or a result in a text. `body` is what stands between its delimiters."""
+
     start: int
     end: int
     body: str
@@ -90,7 +92,7 @@ def between(text: str, start: int, opener: str, closer: str) -> Span | None:
 def past_quoted_closers(
     text: str, span: Span, closer: str, read: Callable[[Span], list[ToolCall]]
 ) -> Span:
-    """A closer inside a string is part of an argument, if a later one gives a good call."""
+    """The span, extended past closers within a JSON string if that makes it a good call."""
     longer = span
     for _ in range(_MAX_QUOTED_CLOSERS):
         if not _ends_in_string(longer.body) or (last := text.find(closer, longer.end)) < 0:
@@ -116,7 +118,10 @@ def end_of_json(text: str, start: int) -> int | None:
     for token in _BRACKET.finditer(text, start):
         if token[0] in ENDS:
             return token.start()
-        depth += (token[0] in ("{", "[")) - (token[0] in ("}", "]"))
+        if token[0] in ("{", "["):
+            depth += 1
+        elif token[0] in ("}", "]"):
+            depth -= 1
         begun = begun or token[0] == "{"
         if begun and depth <= 0:
             return token.end()

@@ -97,7 +97,7 @@ def _user_events(content: Any) -> Iterator[Event]:
 
 
 def _is_media(block: Any) -> bool:
-    """A part says what it holds by its type, by its source's type, or by its only key."""
+    """Whether a part is an image or the like, by its type, its source's type or its keys."""
     if not isinstance(block, Mapping) or isinstance(block.get("text"), str):
         return False
     source = block.get("source")
@@ -139,7 +139,7 @@ def _is_bare_text(block: Mapping[str, Any]) -> bool:
 
 
 def _thought(text: str) -> Wrote:
-    """The host says that all of this is thinking, so no token within it may end that."""
+    """Thinking that the host kept apart, put in tags. Tokens that would end it are broken up."""
     for token in (*ENDS, THINK.closer):
         text = text.replace(token, f"{token[0]} {token[1:]}")
     return Wrote(THINK.opener + text + THINK.closer)

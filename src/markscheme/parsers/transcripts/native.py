@@ -1,4 +1,4 @@
-"""The formats of the model families, made from their rows."""
+"""The tool-call formats of the model families, built from their rows in `families.py`."""
 
 from __future__ import annotations
 

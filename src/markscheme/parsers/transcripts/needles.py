@@ -12,7 +12,10 @@ def any_of(tokens: Iterable[str]) -> str:
 
 
 class Needles:
-    """One character is found far faster than a word, and a common first one than several."""
+    """Finds which of many tokens are in a text.
+
+    It first looks for one rare character of each, which is far faster than looking for the token.
+    """
 
     def __init__(self, tokens: Iterable[str]) -> None:
         tokens = list(tokens)
@@ -27,5 +30,5 @@ class Needles:
 
 
 def _rare_sign(token: str) -> str:
-    """Mathematics is full of brackets, underscores and equals signs."""
+    """A character of the token that mathematics seldom has, unlike `[`, `_` and `=`."""
     return next((sign for sign in '`"LA' if sign in token), token[0])

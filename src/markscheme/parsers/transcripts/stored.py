@@ -16,7 +16,7 @@ Json: TypeAlias = dict[str, Any]
 
 
 def write_played_turn(turn: Turn) -> Json:
-    """With what only the loop knows, which is not sent to a reward server."""
+    """As `write_turn`, with what only the rollout knows. A reward server is not sent that."""
     played = {"reward": turn.reward, "stop": turn.stop or None, "span": turn.span}
     return write_turn(turn) | {name: value for name, value in played.items() if value is not None}
 
@@ -53,7 +53,7 @@ def read_turn(turn: Json) -> Turn:
 
 
 def write_setting(episode: Episode) -> Json:
-    """What stands around the turns. What is empty is left out."""
+    """The episode's context, tools and how it ran, without the fields that are empty."""
     setting = {
         "context": episode.context,
         "tools": episode.tools,
@@ -66,7 +66,7 @@ def write_setting(episode: Episode) -> Json:
 
 def with_setting(episode: Episode, setting: Mapping[str, Any]) -> Episode:
     context = tuple(setting.get("context") or episode.context)
-    plain_chat(context)  # what is not a message shows now, and not as a judge's failure
+    plain_chat(context)  # raises now for what is not a message, and not later in a judge
     return replace(
         episode,
         context=context,
@@ -78,7 +78,7 @@ def with_setting(episode: Episode, setting: Mapping[str, Any]) -> Episode:
 
 
 def plain(value: Any) -> Any:
-    """What JSON has no form for, in the nearest that it has."""
+    """A value that JSON cannot hold as one that it can, for a JSON encoder's `default`."""
     if isinstance(value, Turn):
         return write_turn(value, ids=False)
     if isinstance(value, ToolCall):
