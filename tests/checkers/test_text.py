@@ -123,6 +123,9 @@ Oslo, Bergen and Molde | It calls first at Molde, then at Oslo, and last of all 
 Madrid | La respuesta es Madrid.
 Волга | Ответ: Волга
 Napoleon | It was none other than Napoleon.
+Pacific Ocean | The Pacific Ocean, or Pacific
+Neil Armstrong | Neil Armstrong, or Neil A. Armstrong
+Bay of Bengal | The Bay of Bengal is east. Actually, it is the Bay of Bengal.
 """
 NOT_CORRECT = r"""
 art | It is a party.
@@ -256,6 +259,20 @@ CO | CO2
 Guinea | It is Guinea-Bissau.
 北京大学 | 是北京师范大学。
 李白 | 我无法确定作者是否为李白。
+Pacific Ocean | Pacific Ocean or Atlantic Ocean
+Pacific Ocean | Atlantic Ocean or Pacific Ocean
+Pacific Ocean | Pacific or Atlantic Ocean
+Pacific Ocean | Pacific Ocean. No wait, Atlantic Ocean.
+Pacific Ocean | Pacific Ocean, Atlantic Ocean, Indian Ocean
+Neil Armstrong | Neil Armstrong or Lance Armstrong
+Bay of Bengal | Bay of Bengal or Bay of Biscay
+Church of England | Bank of England or Church of England
+Apollo 11 | Apollo 11 or Apollo 12
+4 July 1976 | 5 July 1976 or 4 July 1976
+vitamin C | vitamin C or vitamin D
+blue whale | sperm whale, blue whale
+5 km | 4 km, 5 km, 6 km
+北京大学 | 北京大学或清华大学
 """
 PIECES = [*"aAIV,.?:/-(❶²½'\n", "the", "or", "not", "of", "million", "two", "1977", "May", "King"]
 PIECES += ["John", "Sea", "US", "\u0301", "\ud800", "French", "is", "no"]
@@ -287,6 +304,8 @@ def test_not_correct(gold, response):
         ("1877", "1876", "incorrect"),
         ("It is not Tchaikovsky.", "Tchaikovsky", "incorrect"),
         ("Brahms or Tchaikovsky", "Tchaikovsky", "incorrect"),
+        ("Pacific Ocean or Indian Ocean", "Pacific Ocean", "incorrect"),
+        ("国际联盟（或国联）", "国际联盟", "undecided"),
         ("<think>Brahms.</think>I do not know.", "Brahms", "undecided"),
         (" ", "Tchaikovsky", "no_answer"),
         ("Brahms", ["", " "], "bad_gold"),

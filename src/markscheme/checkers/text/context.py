@@ -1,10 +1,12 @@
-"""Whether words that match an alias are part of another name or number: the York of New York."""
+"""Where a text mentions the gold, as against a part of something else: the York of New York."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from markscheme.checkers.text.aliases import GENERIC, Form
+from markscheme.checkers.text.matching import find_alias
 from markscheme.checkers.text.names import MODIFIERS, TITLES, is_region
 from markscheme.checkers.text.spelling import MONTHS, spelled
 from markscheme.checkers.text.words import FUNCTION_WORDS, Match, Word, texts
@@ -15,10 +17,34 @@ _BOUNDS = spelled("before after")
 _SIGNS = spelled("+ ++ - # ♯ ♭ ^ sharp flat")
 _CURRENCIES = frozenset("$£€¥")
 _OPERATORS = frozenset("<>≤≥√^⁄/±")
+_MAX_MATCHES = 8
 
 
-def means_something_else(match: Match, text: Sequence[Word], form: Form, known: set[str]) -> bool:
-    """Whether a match is about something other than the gold. `known` has every alias's words."""
+def find_mentions(text: Sequence[Word], forms: list[Form], known: set[str]) -> Iterator[Match]:
+    """The matches of the gold's forms that mean the gold. `known` has every form's words."""
+    exact: list[Match] = []
+    for form in forms:
+        for match in islice(find_alias(form.words, text), _MAX_MATCHES):
+            if _means_something_else(match, text, form, known):
+                continue
+            if match.exact:
+                exact.append(match)
+            elif any(_straddles(match, other) for other in exact):
+                continue  # the "whale, blue" of "sperm whale, blue whale"
+            yield match
+
+
+def mentioned_positions(text: Sequence[Word], forms: list[Form], known: set[str]) -> set[int]:
+    """The positions of the words that are within a mention of the gold."""
+    return {n for match in find_mentions(text, forms, known) for n in range(match.start, match.end)}
+
+
+def _straddles(a: Match, b: Match) -> bool:
+    return a.start < b.start < a.end < b.end or b.start < a.start < b.end < a.end
+
+
+def _means_something_else(match: Match, text: Sequence[Word], form: Form, known: set[str]) -> bool:
+    """Whether a match is about something other than the gold."""
     first, alias = text[match.start], form.words
     before, after = text[max(match.start - 1, 0) : match.start], text[match.end : match.end + 1]
     if len(text[match.end - 1].text) < 3 and (_SIGNS - known).intersection(texts(after)):

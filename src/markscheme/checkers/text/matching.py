@@ -73,6 +73,8 @@ def find_reworded(alias: Sequence[Word], text: Sequence[Word]) -> Iterator[Match
         others = [text[n] for n in range(start, end) if n not in found]
         order = sorted(first_places, key=first_places.__getitem__)
         apart = any(". " in b.gap and len(a.text) > 3 for a, b in pairwise(text[start:end]))
+        if "or" in texts(others) and "or" not in texts(alias):
+            continue  # "Pacific or Atlantic Ocean" is no rewording of "Pacific Ocean"
         if apart or any(w.is_number for w in others) or not _order_fits(order, alias, others):
             continue
         is_alone = len(text) < len(alias) + 3 or len(text) < end - start + 2

@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from markscheme.checkers.text.aliases import Form
+from markscheme.checkers.text.context import mentioned_positions
 from markscheme.checkers.text.names import is_region
 from markscheme.checkers.text.words import FUNCTION_WORDS, Match, Word, texts
 from markscheme.parsers.answers.beside import sentence_start
@@ -28,7 +30,9 @@ _LATE = 60
 """A mention after the opening sentence, and after more words than this, is in passing."""
 
 
-def among_guesses(match: Match, said: Sequence[Word], text: str, known: set[str]) -> bool:
+def among_guesses(
+    match: Match, said: Sequence[Word], text: str, forms: list[Form], known: set[str]
+) -> bool:
     """The text is little but a list, with items that are neither the gold nor where it is."""
     others = [word for word in said if word.text not in known]
     is_bare = text.isascii() and ":" not in text and FUNCTION_WORDS.isdisjoint(texts(said))
@@ -51,8 +55,12 @@ def among_guesses(match: Match, said: Sequence[Word], text: str, known: set[str]
     longest_address = 2 if is_region(items[0]) else 3
     if len(items) <= longest_address and all(map(is_region, items[1:])):
         return False  # "Lyon, France"
-    alike = (item for item in items if item[0].is_number == said[match.start].is_number)
-    return any(item[-1].text not in known for item in alike)
+    mentioned = mentioned_positions(said, forms, known)
+    for item, end in zip(items, [*cuts, len(said)], strict=True):
+        is_gold = known.issuperset(texts(item)) or (item[-1].text in known and end - 1 in mentioned)
+        if not is_gold and item[0].is_number == said[match.start].is_number:
+            return True
+    return False
 
 
 def in_passing(match: Match, said: Sequence[Word], text: str) -> bool:

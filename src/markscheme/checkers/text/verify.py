@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any
 
 from markscheme.checkers.finding import (
@@ -18,7 +17,7 @@ from markscheme.checkers.finding import (
     withheld,
 )
 from markscheme.checkers.text.aliases import Form, aliases_of, forms_of
-from markscheme.checkers.text.context import contradicts_date, means_something_else
+from markscheme.checkers.text.context import contradicts_date, find_mentions, mentioned_positions
 from markscheme.checkers.text.matching import find_alias, find_date, find_whole
 from markscheme.checkers.text.passing import among_guesses, in_passing
 from markscheme.checkers.text.spelling import spelled
@@ -35,7 +34,6 @@ from markscheme.types import Verdict
 _YES_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 _NAMING = spelled("called known mean meaning referred termed translate")
 _SIGNS = re.compile(r"[^\w\s.。,，;:'\"!?*%&°$£€¥\\-]|!(?=\S)")
-_MAX_MATCHES = 8
 _SHORT = 8
 
 
@@ -89,15 +87,13 @@ def _compare(answer: str, aliases: list[str], strict: bool) -> Finding:
         return unsure("the answer and the gold differ in their signs or brackets")
     known = {word.text for form in forms for word in form.words}
     objection = None
-    for form in forms:
-        for match in islice(find_alias(form.words, said), _MAX_MATCHES):
-            if not means_something_else(match, said, form, known):
-                finding = _weigh_mention(match, said, text, forms, known)
-                if strict and finding:
-                    finding = _weigh_strictly(match, said)
-                if finding or finding.refuted:
-                    return finding
-                objection = objection or finding.reason
+    for match in find_mentions(said, forms, known):
+        finding = _weigh_mention(match, said, text, forms, known)
+        if strict and finding:
+            finding = _weigh_strictly(match, said)
+        if finding or finding.refuted:
+            return finding
+        objection = objection or finding.reason
     if not objection and all(map(_is_only_a_number, [said, *(form.words for form in forms)])):
         if forms and all(texts(form.words) != texts(said) for form in forms):
             return differ("another number than the gold")
@@ -124,18 +120,34 @@ def _weigh_mention(
     if names_it or known.issuperset(set(texts(said)) - {"or"}):
         found = mention  # "it is called X or Y" gives two names for one thing
     others = [*found.rivals, *([] if found.span == span else [found.text])]
-    if not all(known.issuperset(texts(split_words(other))[-1:]) for other in others):
-        finding = differ if len(said) < _SHORT else unsure  # a longer one may give two names
+    if others and not _repeat_gold(others, said, forms, known):
+        # A longer answer may give two names, and a rival in the gold's words may abbreviate it.
+        may_be_gold = len(said) >= _SHORT or known.issuperset(texts(split_words(" ".join(others))))
+        finding = unsure if may_be_gold else differ
         return finding("the answer offers another beside the gold")
     if found.why:
         return unsure(found.why)
-    if among_guesses(match, said, text, known):
+    if among_guesses(match, said, text, forms, known):
         return unsure("the answer is a list, of which the gold is only one item")
     if in_passing(match, said, text):
         return unsure("the gold comes up after another answer, perhaps in passing")
     if contradicts_date(match, said, [form.words for form in forms]):
         return unsure("the right year, but on another date than the gold's")
     return same(match.how)
+
+
+def _repeat_gold(rivals: list[str], said: list[Word], forms: list[Form], known: set[str]) -> bool:
+    """Whether each rival is only the gold again, or a piece of it.
+
+    Sharing a word is not enough, as "Atlantic Ocean" does with "Pacific Ocean". Nor is being a part
+    of the gold, since the rival of "Bay of Biscay" is read only as far as "Bay". So its last word
+    must stand nowhere but in mentions of the gold.
+    """
+    last_words = {word.text for rival in rivals for word in split_words(rival)[-1:]}
+    if not last_words <= known:
+        return False
+    mentioned = mentioned_positions(said, forms, known)
+    return all(n in mentioned for n, word in enumerate(said) if word.text in last_words)
 
 
 def _weigh_strictly(match: Match, said: list[Word]) -> Finding:
