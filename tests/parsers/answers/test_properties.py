@@ -3,6 +3,7 @@
 import random
 import re
 import string
+from functools import cache
 
 import pytest
 
@@ -50,6 +51,7 @@ def responses(kind, count=1500):
         yield rng, lead + mark + trail, [len(lead), inside, len(lead + mark)]
 
 
+@cache  # the same responses are marked by several tests
 def paid(kind, response):
     check, _, golds = CHECKS[kind]
     return {gold for gold in golds if check(response, gold=gold, strict=True)}
