@@ -96,7 +96,7 @@ def _alike(gold: Node, answer: Node, context: Context) -> bool:
 def _compare_after_calculus(gold: Node, answer: Node, context: Context) -> Finding:
     gold_form, answer_form = (_closed_form(node, context) for node in (gold, answer))
     if gold_form is None or answer_form is None:
-        return unsure("SymPy found no closed form")
+        return unsure("SymPy found no closed form that can be trusted")
     return context.compare(gold_form, answer_form)
 
 

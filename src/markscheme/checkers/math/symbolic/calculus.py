@@ -7,12 +7,14 @@ from typing import Any
 
 import sympy as sp
 
+from markscheme.checkers.math.symbolic.estimates import is_contradicted
 from markscheme.checkers.math.symbolic.translate import CONSTANTS, FUNCTIONS, to_sympy
 from markscheme.parsers.math.numerals import literal, scaled
 from markscheme.parsers.math.tree import INFINITY, Apply, Node, Number, Symbol, apply, walk
 
 _OPERATORS = {function: name for name, function in FUNCTIONS.items()}
 _NAMES = {value: name for name, value in CONSTANTS.items()}
+_CALCULUS = (sp.Limit, sp.Integral, sp.Sum, sp.Product)
 _DIGITS = 25
 
 
@@ -20,7 +22,8 @@ def closed_form(node: Node) -> Node | None:
     try:
         expression = to_sympy(node)
         real = {x: sp.Symbol(x.name, real=True) for x in expression.atoms(sp.Symbol)}
-        result = _to_tree(expression.xreplace(real).doit())
+        solved = expression.xreplace(real).replace(lambda x: isinstance(x, _CALCULUS), _solve)
+        result = _to_tree(solved)
     except MemoryError:
         raise
     except Exception:  # SymPy has no one exception for "cannot"
@@ -29,6 +32,13 @@ def closed_form(node: Node) -> Node | None:
         isinstance(x, Apply) and x.op == "integral" and len(x.args) == 2 for x in walk(node)
     )
     return apply("add", result, Symbol("C")) if indefinite else result
+
+
+def _solve(problem: Any) -> Any:
+    result = problem.doit()
+    if is_contradicted(problem, result):
+        raise ValueError("a numeric estimate contradicts SymPy")
+    return result
 
 
 def _to_tree(expression: Any) -> Node:
