@@ -1,4 +1,4 @@
 """LaTeX, Unicode, Python-style and spelled-out mathematics, read into one tree.
 
-text -> spelling -> tokens -> grammar (over atoms, over arithmetic) -> tree
+text -> spelling -> tokens -> grammar -> tree
 """

@@ -18,9 +18,6 @@ class Cursor:
         self.tokens = [*tokens, _STOP]
         self.index = 0
         self.depth = 0
-        self.bar_closes = False
-        """Whether a | after an operand ends something, rather than opens an absolute value."""
-        self.in_integral = False
 
     @property
     def token(self) -> Token:
@@ -57,14 +54,16 @@ class Cursor:
         return token
 
     def accept(self, kind: str) -> bool:
-        found = self.tokens[self.index].kind == kind
-        self.index += found
-        return found
+        if self.tokens[self.index].kind != kind:
+            return False
+        self.index += 1
+        return True
 
     def accept_word(self, *words: str) -> bool:
-        found = self.token.text.lower() in words
-        self.index += found
-        return found
+        if self.token.text.lower() not in words:
+            return False
+        self.index += 1
+        return True
 
     def expect(self, kind: str) -> Token:
         if self.kind != kind:
@@ -79,6 +78,7 @@ class Cursor:
             self.tokens[self.index : self.index + 1] = pair
 
     def descend(self) -> None:
+        """Count one more level of nesting. The caller lowers `depth` again when it is done."""
         self.depth += 1
         if self.depth > MAX_NESTING:
             raise LimitError(f"nested deeper than the limit of {MAX_NESTING} levels")

@@ -1,4 +1,4 @@
-"""What stands before a value and only says which value it is: `Maximum =`, `P(A | B) =`, `(a)`."""
+"""Labels that name the value after them: `Maximum =`, `P(A | B) =`, `(a)`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 
 from markscheme.parsers.lexicon import qualifies
 from markscheme.parsers.math.cursor import Cursor
-from markscheme.parsers.math.tokens import Token
+from markscheme.parsers.math.tokens import Token, kinds_of
 from markscheme.parsers.math.tree import Node, Text
 from markscheme.parsers.math.vocabulary import words
 
@@ -43,11 +43,9 @@ def _words(cursor: Cursor) -> Text | None:
             break
         label.append(token.text.lower())
     sign = ":" if token.text in _COPULAS and label[:1] == ["the"] else token.kind
-    if (
-        sign not in (":", "=", "≈")
-        or any(map(qualifies, label))
-        or {"for", "with", "least", "most"} & set(label)
-    ):
+    if sign not in (":", "=", "≈"):
+        return None
+    if any(qualifies(word) or word in ("for", "with", "least", "most") for word in label):
         return None
     if (len(label[-1]) == 1 and sign != ":") or (cursor.kind == "letters" and label[0] != "x"):
         return None
@@ -56,7 +54,7 @@ def _words(cursor: Cursor) -> Text | None:
 
 
 def _notation(cursor: Cursor) -> Text | None:
-    """An operator of the question's on one operand, as in `det A =`, or a `[H^+] =`."""
+    """A label in notation that only the question can give a value: `det A =`, `[H^+] =`."""
     start = end = cursor.index
     first = cursor.token
     if first.text in _OPERATORS:
@@ -96,7 +94,9 @@ def read_part_number(cursor: Cursor) -> Text | None:
         return None
     part, end = found
     for names in _ENUMERATIONS:
-        if part in names and (_enumerates(cursor.tokens, names) or _stands_apart(cursor, *found)):
+        if part not in names:
+            continue
+        if _enumerates(cursor.tokens, names) or _is_lone_part_number(cursor, part, end):
             cursor.index = end
             return Text(f"part {names.index(part) + 1}")
     return None
@@ -110,8 +110,8 @@ def _enumerates(tokens: list[Token], names: tuple[str, ...]) -> bool:
     return any(found and found[0] == names[1] for found in later)
 
 
-def _stands_apart(cursor: Cursor, part: str, end: int) -> bool:
-    """Whether one label alone cannot be meant as a factor, as in (2) 3, (a) (b + c) or (a) - b."""
+def _is_lone_part_number(cursor: Cursor, part: str, end: int) -> bool:
+    """Whether a lone `(a)` numbers a part. In (2) 3, (a) (b + c) and (a) - b it is an operand."""
     if cursor.index:
         return False
     label, rest = cursor.tokens[:end], cursor.tokens[end:]
@@ -120,17 +120,20 @@ def _stands_apart(cursor: Cursor, part: str, end: int) -> bool:
     if any(token.kind in ("word", ":") for token in label) or label[0].kind != "(":
         return True
     if part.isdigit() or part in "ei" or (rest[0].kind == "-" and rest[1].spaced):
-        return "=" in [token.kind for token in rest[1:2]]
-    return rest[0].kind != "(" or "," in [token.kind for token in rest]
+        return "=" in kinds_of(rest[1:2])
+    return rest[0].kind != "(" or "," in kinds_of(rest)
 
 
 def _numbered(tokens: list[Token], place: int) -> tuple[str, int] | None:
     """The name in `(b)`, `b)` or `Part (b):`, and the place of the value after it."""
-    place += tokens[place].text in ("Part", "part")
-    place += tokens[place].kind == "("
+    if tokens[place].text in ("Part", "part"):
+        place += 1
+    if tokens[place].kind == "(":
+        place += 1
     if place + 2 >= len(tokens) or tokens[place + 1].kind != ")":
         return None
     name, end = tokens[place], place + 2
-    end += tokens[end].kind == ":"
+    if tokens[end].kind == ":":
+        end += 1
     apart = tokens[end].spaced or name.kind == "word" or tokens[end - 1].kind == ":"
     return (name.text, end) if apart and tokens[end].kind not in _CONTINUES_A_FACTOR else None

@@ -53,14 +53,17 @@ def read_measure(cursor: Cursor, value: Node) -> Node:
         if unit == DEGREE and cursor.token.text in TEMPERATURES:
             unit = ((TEMPERATURES[cursor.take().text], 1),)
     more = ((cursor.take().text, 1),) if cursor.kind == "currency" else read_unit(cursor)
-    unit = unit if more == unit else tuple(sorted(unit + more))  # "$5 dollars" says it twice
-    label = _label(cursor, after_unit=bool(more)) or (_bracketed_label(cursor) if more else "")
+    if more != unit:  # "$5 dollars" says it twice
+        unit = tuple(sorted(unit + more))
+    label = _label(cursor, after_unit=bool(more))
+    if more and not label:
+        label = _bracketed_label(cursor)
     label = f"{inner_label} {label}".strip()
     return Quantity(unit, label, (value,)) if unit or label else value
 
 
 def bare_unit_place(cursor: Cursor) -> int | None:
-    """Where the letters are that follow the constant which starts here, if they can be a unit."""
+    """The index of the `m` in `9.8 m`: letters after the constant here that may spell a unit."""
     for place in range(cursor.index, cursor.index + _MAX_CONSTANT):
         kind, text, _ = cursor.tokens[place]
         if kind not in _IN_CONSTANTS and text != "π":
@@ -93,7 +96,8 @@ def _quotient(cursor: Cursor, depth: int) -> Powers:
             sign = -1
         elif powers:
             hyphen = cursor.looking_at("-", "word") and not cursor.token.spaced  # foot-pound
-            cursor.index += hyphen or cursor.kind in ("*", "times")
+            if hyphen or cursor.kind in ("*", "times"):
+                cursor.take()
         factor = _factor(cursor, depth)
         if not factor:
             cursor.index = start
@@ -114,9 +118,9 @@ def _factor(cursor: Cursor, depth: int) -> Powers | None:
         top.subtract(bottom)
         return top
     if cursor.accept("°"):
-        scale = TEMPERATURES.get(cursor.token.text)
-        cursor.index += scale is not None
-        return Powers([scale or "degree"])
+        if cursor.token.text in TEMPERATURES:
+            return Powers([TEMPERATURES[cursor.take().text]])
+        return Powers(["degree"])
     power = POWERS_BEFORE.get(cursor.token.text.lower(), 1)
     if power > 1:
         cursor.take()
@@ -124,7 +128,8 @@ def _factor(cursor: Cursor, depth: int) -> Powers | None:
     if cursor.kind not in _SPELLS_UNIT:
         return None
     spelling = cursor.take().text
-    cursor.index += cursor.kind == "-" and spelling in TWO_WORD_STARTS
+    if spelling in TWO_WORD_STARTS:
+        cursor.accept("-")
     if cursor.kind in _SPELLS_UNIT and (
         spelling in TWO_WORD_STARTS or cursor.token.text in _SUFFIXES
     ):
@@ -135,13 +140,18 @@ def _factor(cursor: Cursor, depth: int) -> Powers | None:
     if spelling == "in" and cursor.kind == "word":  # "5 in total"
         return None
     above, _, below = name.partition("/")
-    return Powers({**dict.fromkeys(above.split("*"), power), **({below: -power} if below else {})})
+    powers = Powers(dict.fromkeys(above.split("*"), power))
+    if below:
+        powers[below] = -power
+    return powers
 
 
 def _exponent(cursor: Cursor) -> int:
     if cursor.token.text in POWERS_AFTER:
         return POWERS_AFTER[cursor.take().text]
-    for form in _POWER_FORMS if cursor.kind == "^" else ():
+    if cursor.kind != "^":
+        return 1
+    for form in _POWER_FORMS:
         digits = cursor.peek(form.index("number")).text
         if cursor.looking_at(*form) and digits.isdigit() and len(digits) == 1:
             cursor.index += len(form)
@@ -201,4 +211,5 @@ def _at_label_word(cursor: Cursor, after_word: bool, after_unit: bool, joiner: s
 
 
 def _sayable(letters: str) -> bool:
+    """Three letters that look like a word, such as "dog", rather than a product."""
     return len(letters) == 3 and letters.islower() and letters[1] in "aeiou"

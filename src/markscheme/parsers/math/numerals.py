@@ -14,6 +14,7 @@ from markscheme.parsers.math.vocabulary import words
 _REPEATS = re.compile(r"([0-9]{0,8}?)(?:([0-9])\2{2,}|([0-9]{2,12}?)\3+)")
 _ENDS_LITERAL = words("stop } ) ] , + - * / ^ = sqrt")
 _ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
+_CLOSERS = {"{": "}", "(": ")"}
 _MIXED_FORMS = (
     ("frac", "{", "number", "}", "{", "number", "}"),
     ("frac", "number", "number"),
@@ -38,7 +39,7 @@ def literal(text: str) -> Number:
 
 
 def times_power_of_ten(number: Number, exponent: int) -> Number:
-    if magnitude(exponent) * 10 > MAX_BITS * 3:
+    if abs(exponent) * 10 > MAX_BITS * 3:  # a decimal digit is about 10/3 bits
         raise LimitError(f"a number is larger than the limit of {MAX_BITS:,} bits")
     return scaled(number, Fraction(10) ** exponent)
 
@@ -66,6 +67,7 @@ def read_number(cursor: Cursor) -> Node:
 
 
 def _mixed(cursor: Cursor, whole: Number) -> Number:
+    """`whole` plus the proper fraction that follows it, if one does: 4 3/4."""
     if cursor.looking_at("frac", "number") and len(cursor.peek().text) == 2:
         cursor.index += 1
         cursor.split_first_character()
@@ -90,6 +92,7 @@ def _skip_ordinal_ending(cursor: Cursor) -> None:
 
 
 def _repeating(cursor: Cursor, text: str) -> Number | None:
+    r"""The decimal `text` with the repeating digits after it: 0.1\overline{6}, 0.1(6), 0.1666..."""
     whole, _, fixed = text.partition(".")
     alone = cursor.index == 1 and cursor.peek(3).kind == "stop" and not cursor.token.spaced
     if cursor.kind == "bar" or (cursor.looking_at("(", "number", ")") and (alone or not fixed)):
@@ -113,7 +116,9 @@ def _repeating(cursor: Cursor, text: str) -> Number | None:
 
 
 def _digits(cursor: Cursor) -> str:
-    closer = "}" if cursor.accept("{") else ")" if cursor.accept("(") else None
+    closer = None
+    if cursor.kind in _CLOSERS:
+        closer = _CLOSERS[cursor.take().kind]
     text = cursor.expect("number").text
     if not text.isdigit():
         raise cursor.unexpected()
@@ -139,7 +144,9 @@ def _in_base(cursor: Cursor) -> Node | None:
 def _names_hex(cursor: Cursor) -> bool:
     """Whether a subscript above ten follows, so that 2A_{16} is a numeral and 2A_1 a product."""
     ahead = [token.text for token in cursor.tokens[cursor.index : cursor.index + 12]]
-    after = [text for text in ahead[ahead.index("_") + 1 :] if text != "{"] if "_" in ahead else []
+    if "_" not in ahead:
+        return False
+    after = [text for text in ahead[ahead.index("_") + 1 :] if text != "{"]
     return bool(after) and after[0] in ("12", "16")
 
 
@@ -147,7 +154,7 @@ def read_base(cursor: Cursor) -> int | None:
     """The base written after some digits, if one is."""
     start = cursor.index
     subscript = cursor.accept("_")
-    closers = [end for sign, end in ("{}", "()") if cursor.accept(sign)]
+    closers = [end for sign, end in _CLOSERS.items() if cursor.accept(sign)]
     cursor.accept_word("in")
     named = cursor.accept_word("base")
     if (subscript or named) and cursor.kind in ("number", "spelled"):
@@ -183,10 +190,12 @@ def _time_of_day(cursor: Cursor) -> Clock | None:
             return None
         clock, length, padded = Clock(int(cursor.token.text), 0), 1, False
     after = cursor.peek(length)
-    half = after.text if after.text in ("am", "pm") and (after.spaced or length > 1) else ""
-    if after.kind == "word" and after.text in ("am", "pm"):
-        half = after.text
-    if not (half or padded) or after.kind == "pm":
+    if after.kind == "pm":  # the sign ±
         return None
-    cursor.index += length + bool(half)
-    return Clock(clock.hour, clock.minute, half)
+    if after.text in ("am", "pm") and (after.kind == "word" or after.spaced or length > 1):
+        cursor.index += length + 1
+        return clock._replace(half=after.text)
+    if not padded:
+        return None
+    cursor.index += length
+    return clock

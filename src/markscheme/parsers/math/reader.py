@@ -1,4 +1,4 @@
-"""Text in, tree out."""
+"""The way in to the parser: `read_math` turns text into a tree."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from markscheme.parsers.math.cursor import UnreadableError
 from markscheme.parsers.math.grammar import Grammar
 from markscheme.parsers.math.numerals import literal
 from markscheme.parsers.math.spelling import respell
-from markscheme.parsers.math.tokens import Token, tokenize
+from markscheme.parsers.math.tokens import Token, kinds_of, tokenize
 from markscheme.parsers.math.tree import Ambiguous, Apply, Listing, Node, Number, Text, children
 
 _SIMPLE = re.compile(r"(-?[0-9]+)|([0-9]+\.[0-9]+)|\\[dt]?frac\{([0-9]+)\}\{([0-9]+)\}")
@@ -39,9 +39,10 @@ def _read(text: str) -> Node:
     try:
         node = Grammar(tokens).answer()
     except UnreadableError as error:
-        return Text(normal_text(tokens), str(error))
+        return Text(_normal_text(tokens), str(error))
     if len(tokens) > _MAX_HEIGHT:
         _check_height(node)
+    # 12,345 may be one number or two, and 1,12,144 three numbers or one in Indian grouping.
     if "," in text and re.fullmatch(_TIGHT_COMMAS, digits := text.strip("$ .")):
         if isinstance(node, Number) and "." not in digits.rpartition(",")[2]:
             return Ambiguous((node, Listing(",", tuple(map(literal, digits.split(","))))))
@@ -52,10 +53,11 @@ def _read(text: str) -> Node:
 
 def _trimmed(tokens: list[Token]) -> list[Token]:
     """Without the sentence's punctuation, quotation marks, and braces that close nothing."""
-    kinds = [token.kind for token in tokens]
+    kinds = kinds_of(tokens)
     spare = kinds.count("}") - kinds.count("{")
     while tokens and (tokens[-1].text in '.,"' or (spare > 0 and tokens[-1].kind == "}")):
-        spare -= tokens.pop().kind == "}"
+        if tokens.pop().kind == "}":
+            spare -= 1
     return tokens[1:] if tokens and tokens[0].text == '"' else tokens
 
 
@@ -68,7 +70,7 @@ def _check_height(node: Node) -> None:
         raise LimitError(f"nested deeper than the limit of {MAX_NESTING} levels")
 
 
-def normal_text(tokens: list[Token]) -> str:
+def _normal_text(tokens: list[Token]) -> str:
     """A spelling that ignores styling, spacing and the case of words, but not of variables."""
     return " ".join(
         token.text.lower() if token.kind == "word" and len(token.text) > 1 else token.text

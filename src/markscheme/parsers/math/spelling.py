@@ -107,14 +107,10 @@ _IDIOMS = (
 )
 
 
-def restore_backslashes(text: str) -> str:
-    return re.sub(_LOST_ESCAPE, lambda m: "\\" + _ESCAPE_LETTERS[m[0]], text)
-
-
 def repair_escapes(text: str) -> str:
     """Undo the damage of too little or too much backslash escaping."""
     if not text.isprintable():
-        text = restore_backslashes(text)
+        text = re.sub(_LOST_ESCAPE, lambda m: "\\" + _ESCAPE_LETTERS[m[0]], text)
     if "\\u" in text:
         text = re.sub(_CODE_POINT, lambda m: chr(int(m[1], 16)), text)
     if "\\\\" in text:
@@ -138,6 +134,7 @@ def with_decimal_point(text: str) -> str | None:
 
 
 def respell(text: str) -> str:
+    """Rewrite Unicode, HTML, Markdown and typing habits as the LaTeX that the tokenizer knows."""
     text = repair_escapes(text)
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)

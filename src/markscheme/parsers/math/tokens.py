@@ -23,7 +23,7 @@ class Token(NamedTuple):
 _GAP = r"(?:\\[,;:\ ]\ ?|\\thinspace\ ?|~(?=0)|')"  # 100~200 is a range
 _COMMA = r"(?:\{,\}|,\\!\s?)"
 _EXPONENT = r"(?:[eE][-+]?[0-9]+(?![.^!]))"
-# A point with no digits after it stands before a period, or ends a float, as in 2./7 and 7.e-3.
+# A point needs no digits after it before repeating digits, as in 0.(3), or in 2./7 and 7.e-3.
 _PLACES = rf"""(?P<places>
     (?:\.|\{{,\}})[0-9]+(?:\\,[0-9]+)*
   | \.(?=\\(?:overline|bar|dot)(?![a-z])|\([0-9]+\)) )?
@@ -66,6 +66,10 @@ _WORD_SHAPE = re.compile(r"(?=.*[aeiouyAEIOU])(?:[A-Z][a-z]{2,}|[a-z]{4,}|[A-Z]{
 _GLUED_FUNCTION = re.compile(r"(x?)(sin|cos|tan|ln|log|sqrt|pi)([xyr]?)")
 _ALPHABET = "abcdefghijklmnopqrstuvwxyz"
 _DEPTH = {"(": 1, "[": 1, "set{": 1, "⟨": 1, ")": -1, "]": -1, "set}": -1, "⟩": -1}
+
+
+def kinds_of(tokens: list[Token]) -> list[str]:
+    return [token.kind for token in tokens]
 
 
 def tokenize(text: str) -> list[Token]:
@@ -142,7 +146,8 @@ class _Scanner:
             return None
         if self.brackets <= 0 and (match := re.compile(_CONTINENTAL).match(source, start)):
             return match
-        if (match := re.compile(_GROUPED).match(source, start)) is None or ",0" in match[0]:
+        match = re.compile(_GROUPED).match(source, start)
+        if match is None or ",0" in match[0]:  # no item of a list starts with a zero
             return match
         if match["lakhs"]:  # 1,12,144 is a list, unless it is money
             priced = bool(self.tokens) and self.tokens[-1].kind == "currency"
@@ -152,8 +157,8 @@ class _Scanner:
         return None if separates else match
 
     def _at_unbraced_operand(self) -> bool:
-        """At the 3 of 2^3 125 or 2^-3 125, which takes no group of digits with it."""
-        kinds = [token.kind for token in self.tokens[-2:]]
+        """At the 3 of 2^3 125 or 2^-3 125, which must not be read as 3125."""
+        kinds = kinds_of(self.tokens[-2:])
         return bool(kinds) and (kinds[-1] in _TAKES_ONE_OPERAND or kinds == ["^", "-"])
 
     def _foreign_word(self, start: int) -> int | None:
@@ -236,8 +241,10 @@ class _Scanner:
             self._emit("currency", v.CURRENCIES[text])
         elif text[1:] in v.FUNCTIONS:
             self._emit("function", v.FUNCTIONS[text[1:]])
+        elif text == "¢":
+            self._emit("word", text)
         else:
-            self._emit("word" if text == "¢" else "." if text == "." else "unknown", text)
+            self._emit("." if text == "." else "unknown", text)
 
 
 def _script(character: str) -> str:
@@ -271,7 +278,9 @@ def _spell_numbers(tokens: list[Token]) -> list[Token]:
     result: list[Token] = []
     index = 0
     while index < len(tokens):
-        places = _following_words(tokens, index) if tokens[index].text.lower() in CARDINALS else []
+        places = []
+        if tokens[index].text.lower() in CARDINALS:
+            places = _following_words(tokens, index)
         found = read_number_words([tokens[place].text.lower() for place in places])
         if found:
             result.append(Token("spelled", str(found[0]), tokens[index].spaced))

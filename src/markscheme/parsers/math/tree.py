@@ -146,6 +146,7 @@ Node: TypeAlias = Leaf | Branch
 PI, E, IMAGINARY, INFINITY = Symbol("π"), Symbol("e"), Symbol("i"), Symbol("∞")
 ELLIPSIS, OTHERWISE, REALS = Symbol("…"), Symbol("otherwise"), Symbol("ℝ")
 CONSTANTS = frozenset("πei∞…ℝℤℕℚℂ") | {OTHERWISE.name}
+INTEGER_NAMES = frozenset("kmn")  # the letters that by custom stand for integers
 BINDERS = frozenset({"sum", "product", "integral", "limit"})
 ZERO, ONE = Number(0), Number(1)
 DEGREE: Unit = (("degree", 1),)
@@ -153,7 +154,7 @@ PERCENT: Unit = (("percent", 1),)
 
 
 def magnitude(x: Rational) -> Rational:
-    """`abs`, whose result a type checker loses track of for a union."""
+    """The same as `abs`, whose result mypy types as `object` for a union."""
     return -x if x < 0 else x
 
 
@@ -163,6 +164,10 @@ def apply(op: str, *args: Node) -> Apply:
 
 def subtract(left: Node, right: Node) -> Apply:
     return apply("add", left, apply("neg", right))
+
+
+def without_unit(node: Node) -> Node:
+    return node.value if isinstance(node, Quantity) else node
 
 
 def children(node: Node) -> tuple[Node, ...]:

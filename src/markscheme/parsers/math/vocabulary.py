@@ -152,9 +152,9 @@ KEYWORDS = spellings(
 )
 
 TEXT_STYLES = words(
-    r"\text \textrm \textnormal \textit \textbf \textsf \texttt \textup \mbox \emph"
+    r"\text \textrm \textnormal \textit \textbf \textsf \texttt \textup \mbox \emph "
+    r"\mathrm \textsc \operatorname \unit \si \hbox \ce"
 )
-TEXT_STYLES |= words(r"\mathrm \textsc \operatorname \unit \si \hbox \ce")
 BOLD_STYLES = words(r"\mathbf \boldsymbol \bm \pmb")
 PLAIN_STYLES = words(r"\mathit \mathsf \mathtt \mathcal \mathscr \underline \boxed \fbox \num")
 
