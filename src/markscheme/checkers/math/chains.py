@@ -20,6 +20,7 @@ from markscheme.parsers.math.tree import (
     Relation,
     Symbol,
     variables,
+    without_unit,
 )
 
 
@@ -31,7 +32,7 @@ def is_chain(node: Node) -> bool:
 
 
 def compare_chains(gold: Node, answer: Node, context: Context) -> Finding:
-    """A chain must hold together, or one answer could offer a run of nearby values."""
+    """Every link must hold, or one answer could offer several values, as `15 = 16` does."""
     links = every((_link(*link, context) for link in _links(answer)), "every step holds")
     if links.refuted:
         return links
@@ -48,9 +49,10 @@ def compare_chains(gold: Node, answer: Node, context: Context) -> Finding:
 
 
 def compare_forms(gold: Node, forms: Sequence[Node], context: Context) -> Finding:
-    """Forms of one value, some of them rounded. It is paid as one value, and not as each form.
+    """Compare with an answer that gives one value in several forms, some of them rounded.
 
-    25/2 ≈ 12 gives 25/2. But 12.47 ≈ 12 gives 12, since a decimal is no exact form to keep.
+    Only one form may be paid: the first that is not a decimal, or else the last. So 25/2 ≈ 12
+    means 25/2, and 12.47 ≈ 12 means 12.
     """
     finding = best(context.compare(gold, form) for form in forms)
     if not finding or len(forms) == 1 or _are_equal(forms, context):
@@ -63,7 +65,7 @@ def compare_forms(gold: Node, forms: Sequence[Node], context: Context) -> Findin
 
 def _is_decimal(node: Node, context: Context) -> bool:
     node = value_of(node)
-    value = constant_value(node.value if isinstance(node, Quantity) else node, context.budget)
+    value = constant_value(without_unit(node), context.budget)
     return has_decimal(node) and value is not None and terminates(value)
 
 
@@ -80,45 +82,48 @@ def _unknowns(node: Node) -> set[Node]:
 
 
 def is_rounding(exact: Node, shown: Node, context: Context, to_whole: bool = False) -> bool:
-    """Whether `shown` is `exact` cut to its digits, or with `to_whole` the nearest integer."""
+    """Whether `shown` is `exact` rounded or truncated. An integer counts only with `to_whole`."""
     exact, shown = value_of(exact), value_of(shown)
     scale = 100 if isinstance(shown, Quantity) and shown.unit == PERCENT else 1
     if isinstance(exact, Quantity):
         if isinstance(shown, Quantity) and shown.unit != exact.unit:
             return False
         exact, scale = exact.value, 1
-    shown = shown.value if isinstance(shown, Quantity) else shown
+    shown = without_unit(shown)
     if not isinstance(shown, Number) or (value := constant_value(exact, context.budget)) is None:
         return False
     value = value._replace(real=value.real * scale)
     if not shown.step:
         return to_whole and rounds_to(Number(shown.value, 1), value)
     # An irrational value is often worked out from rounded parts, such as 3.14 for π.
-    return is_cut_from(shown, value) or bool(
-        value.error and value.near(Value(shown.value), NEAR / 10)
-    )
+    if value.error and value.near(Value(shown.value), NEAR / 10):
+        return True
+    return is_cut_from(shown, value)
 
 
 def _claims(node: Node, other: Node) -> Iterator[Node]:
-    """What a chain gives as its result: its last exact form, and the last rounding of that."""
+    """The values that a chain offers: its last exact form, and the last rounding of that."""
     if not (isinstance(node, Relation) and is_chain(node)):
         yield node
         return
     # Beside an equation in the same letters, the head matters: 2x = 4 + 6 = 10 is not x = 10.
-    head, solved = node.args[0], other.args[:-1] if isinstance(other, Relation) else ()
+    head = node.args[0]
+    solved = other.args[:-1] if isinstance(other, Relation) else ()
     letters = variables(head) - variables(node.args[-1])
     name = head if is_name(head) or any(letters & variables(x) for x in solved) else None
     last = len(node.args) - 1
     exact = node.signs.index("≈") if "≈" in node.signs else last
     if exact == last and has_decimal(node.args[last]) and not variables(node.args[last - 1]):
         exact -= 1  # 1/3 = 0.33 approximates too
-    for place in sorted({max(exact, name is not None), last}):
+    if name is not None:
+        exact = max(exact, 1)  # the head is the name, not a value
+    for place in sorted({exact, last}):
         if variables(value := node.args[place]) <= variables(node.args[last]):
             yield Relation(("=",), (name, value)) if name else value
 
 
 def _links(node: Node) -> Iterator[tuple[Node, str, Node]]:
-    """The pairs that can be checked: each value, with the last before it in the same variables."""
+    """The links that can be checked: each value, and the latest earlier one in its variables."""
     if not (isinstance(node, Relation) and is_chain(node)):
         return
     latest: dict[frozenset[str], Node] = {}
@@ -135,7 +140,7 @@ def _link(left: Node, sign: str, right: Node, context: Context) -> Finding:
     finding = context.compare(left, right)
     if (
         finding
-        or is_rounding(left, right, context, sign == "≈")
+        or is_rounding(left, right, context, to_whole=sign == "≈")
         or is_rounding(right, left, context)
     ):
         return same("the step holds")

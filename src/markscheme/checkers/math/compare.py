@@ -57,6 +57,7 @@ def compare(gold: Node, answer: Node, context: Context) -> Finding:
 
 
 def dispatch(gold: Node, answer: Node, context: Context) -> Finding:
+    """Compare two trees, or two of their parts, by the first of `_RULES` that applies."""
     if gold == answer:
         return same("the same as the gold")
     match gold, answer:
@@ -78,13 +79,13 @@ def _prepared(node: Node) -> Node:
     if isinstance(node, Number):
         return node
     node = in_usual_notation(node)
-    if isinstance(node, Declared) or _op("given")(node):
+    if isinstance(node, Declared) or (isinstance(node, Apply) and node.op == "given"):
         return node
     return spread_signs(scale_into_matrix(as_mathematics(node)))
 
 
 def _disambiguate(gold: Node, answer: Node) -> tuple[Node, Node]:
-    """Take readings of one kind: `4 m` is a length beside 400 cm, and a product beside 2m."""
+    """Pick readings of the same kind: `4 m` is a length against 400 cm, a product against 2m."""
     if not (isinstance(gold, Ambiguous) or isinstance(answer, Ambiguous)):
         return gold, answer
     if as_named(gold) or as_named(answer):
@@ -120,7 +121,7 @@ def _compare_conditional(gold: Node, answer: Node, context: Context) -> Finding:
 
 
 def _compare_set_notation(gold: Node, answer: Node, context: Context) -> Finding:
-    """Sets that are not sets of reals in order, such as {x | x = kπ, k ∈ Z}."""
+    """Sets that `compare_regions` cannot turn into intervals, such as {x | x = kπ, k ∈ Z}."""
     match gold, answer:
         case Apply(op, parts), Apply(other_op, other_parts) if op == other_op:
             if op in ("union", "intersect"):

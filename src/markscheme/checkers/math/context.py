@@ -1,4 +1,4 @@
-"""What every rule of one comparison shares."""
+"""The settings and state that all rules share during one comparison."""
 
 from __future__ import annotations
 
@@ -14,11 +14,12 @@ from markscheme.parsers.math.tree import Node
 @dataclass(frozen=True, slots=True)
 class Context:
     dispatch: Callable[[Node, Node, Context], Finding]
+    """`compare.dispatch`, passed in because the rules that it imports call back into it."""
     strict: bool = False
     rel_tol: Fraction | None = None
     budget: Budget = field(default_factory=Budget)
     closed_forms: dict[Node, Node | None] = field(default_factory=dict)
-    """What the worker has made of each integral, limit or infinite sum so far."""
+    """SymPy's result for each integral, limit or infinite sum so far."""
 
     def compare(self, gold: Node, answer: Node) -> Finding:
         """Compare two parts, whatever their forms."""

@@ -1,4 +1,4 @@
-"""Families of solutions, whose parameter has no fixed name: kπ is nπ."""
+"""Families of solutions, such as π/3 + kπ. The parameter may have any name: kπ equals nπ."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from markscheme.checkers.math.numeric.exact import NotNumericError
 from markscheme.checkers.math.numeric.sampling import constant_of
 from markscheme.parsers.math.tree import (
     DEGREE,
+    INTEGER_NAMES,
     ONE,
     PI,
     ZERO,
@@ -26,16 +27,15 @@ from markscheme.parsers.math.tree import (
     walk,
 )
 
-_COUNTERS = frozenset("knm")
 _INTEGERS = frozenset({"integer"})
 
 
 def is_periodic_family(node: Node) -> bool:
-    """An angle with a multiple of k or n in it, which is a family even when nobody says so."""
+    """An angle in k, n or m, which is a family even without "for any integer k"."""
     if isinstance(node, Number):
         return False
     names = _free(node)
-    if len(names) != 1 or not names <= _COUNTERS:
+    if len(names) != 1 or not names <= INTEGER_NAMES:
         return False
     return any(x == PI or (isinstance(x, Quantity) and x.unit == DEGREE) for x in walk(node))
 
@@ -43,7 +43,9 @@ def is_periodic_family(node: Node) -> bool:
 def compare_families(gold: Node, answer: Node, context: Context) -> Finding:
     declared = [node for node in (gold, answer) if isinstance(node, Declared)]
     gold, answer = (node.value if isinstance(node, Declared) else node for node in (gold, answer))
-    parameters = frozenset().union(*(node.names for node in declared)) if declared else _COUNTERS
+    parameters = (
+        frozenset().union(*(node.names for node in declared)) if declared else INTEGER_NAMES
+    )
     own, wanted = sorted(_free(answer) - _free(gold)), sorted(_free(gold) - _free(answer))
     if len(own) == len(wanted) and (parameters >= set(own) or parameters >= set(wanted)):
         answer = substitute(answer, dict(zip(own, map(Symbol, wanted), strict=True)))
@@ -68,6 +70,7 @@ def _free(node: Node) -> set[str]:
 
 
 def _through_zero(family: Node) -> Node:
+    """a + bk without its a."""
     value = value_of(family)
     return subtract(value, substitute(value, dict.fromkeys(variables(value), ZERO)))
 
@@ -81,14 +84,15 @@ def _same_progression(gold: Node, answer: Node, context: Context) -> bool:
     start = substitute(gold, {k: ZERO})
     step = subtract(substitute(gold, {k: ONE}), start)
 
-    def counted(node: Node, sign: str) -> Value | None:
+    def steps_from_start(node: Node, sign: str) -> Value | None:
+        """(node - start)/step ± k, if that is constant. `sign` is "add" or "neg"."""
         offset = apply("add", apply("div", subtract(node, start), step), apply(sign, Symbol(k)))
         return constant_of(offset, context.budget)
 
     try:
-        if constant_value(step, context.budget) is None or counted(gold, "neg") is None:
-            return False
-        offsets = (counted(answer, sign) for sign in ("neg", "add"))
-        return any(x is not None and x.equals(Value(round(x.real))) for x in offsets)
+        if constant_value(step, context.budget) is None or steps_from_start(gold, "neg") is None:
+            return False  # the gold is not linear in k
+        offsets = (steps_from_start(answer, sign) for sign in ("neg", "add"))
+        return any(x is not None and x.is_integer() for x in offsets)
     except NotNumericError:
         return False

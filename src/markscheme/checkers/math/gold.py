@@ -1,4 +1,4 @@
-"""A gold, read once and kept: every response in a group is checked against the same one."""
+"""Parse a gold and cache it, since every response in a group is checked against the same one."""
 
 from __future__ import annotations
 

@@ -52,7 +52,7 @@ def compare_listings(gold: Node, answer: Node, context: Context) -> Finding | No
         if (as_tuple := _tuple_against_parts(gold, answer, context)) is not None:
             return as_tuple
     if len(golds) != len(answers):
-        return _compare_without_repeats(gold, answer, context)
+        return _compare_different_lengths(gold, answer, context)
     finding = _compare_items(golds, answers, context)
     if _joined_differently(gold, answer):
         return at_most_unsure(finding, 'the same parts, but only one side joins them by "or"')
@@ -60,7 +60,7 @@ def compare_listings(gold: Node, answer: Node, context: Context) -> Finding | No
 
 
 def _joined_differently(gold: Node, answer: Node) -> bool:
-    """Roots may be joined by any word, but conditions and the parts of one solution may not."""
+    """Whether "or" on one side changes the meaning. It does for conditions, but not for roots."""
     if not (isinstance(gold, Listing) and isinstance(answer, Listing)):
         return False
     if {gold.joiner, answer.joiner} == {"and", "or"} and names_a_region(gold):
@@ -72,7 +72,8 @@ def _joined_differently(gold: Node, answer: Node) -> bool:
 
 
 def _compare_items(golds: Sequence[Node], answers: Sequence[Node], context: Context) -> Finding:
-    if len(names := _names(golds)) == len(set(names)) > 1 and set(names) == set(_names(answers)):
+    names = _names(golds)
+    if len(names) == len(set(names)) > 1 and set(names) == set(_names(answers)):
         if all("_" not in show(name) for name in names):  # x_1 and x_2 may trade places
             by_name = dict(zip(_names(answers), answers, strict=True))
             return match_in_order(golds, [by_name[name] for name in names], context.compare)
@@ -94,12 +95,12 @@ def _names(items: Sequence[Node]) -> list[Node]:
 
 
 def _names_each_part(items: Sequence[Node]) -> bool:
-    """a = 2, b = 7, whose order matters once the names are gone; not x_1 = 2, x_2 = 7."""
+    """Whether the items name different unknowns, as a = 2, b = 7 do and x_1 = 2, x_2 = 7 do not."""
     return len({show(name).partition("_")[0] for name in _names(items)}) > 1
 
 
 def _group_solutions(items: Sequence[Node]) -> Sequence[Node]:
-    """x = 1, y = 2 or x = 3, y = 4 is two points, and its values cannot be swapped about."""
+    """Group x = 1, y = 2 or x = 3, y = 4 into two points, so that each x keeps its y."""
     names = _names(items)
     width = len(set(names))
     if not 1 < width < len(names) or names != names[:width] * (len(names) // width):
@@ -133,18 +134,20 @@ def _tuple_against_parts(gold: Node, answer: Node, context: Context) -> Finding 
     if len(set(_names(parts))) == 1:  # x = 2, x = 5 are two roots, not one point
         return None
     if _names_each_part(parts):
-        pair = (whole, _as_point(parts))
-        return context.compare(*(pair if gold_is_lone else pair[::-1]))
+        point = _as_point(parts)
+        return context.compare(whole, point) if gold_is_lone else context.compare(point, whole)
     sides = (entries, parts) if gold_is_lone else (parts, entries)
     finding = match_in_order(*sides, context.compare)
-    if isinstance(whole, Brackets) and whole.ends == "[]" and len(entries) == 2:
+    square = isinstance(whole, Brackets) and whole.ends == "[]"
+    if square and len(entries) == 2:
         finding = at_most_unsure(finding, "an interval, or a list of its two ends")
-    if finding or (gold_is_lone and getattr(whole, "ends", "") != "[]"):
+    if finding or (gold_is_lone and not square):
         return finding
     return at_most_unsure(match_unordered(*sides, context), "the parts may have no order")
 
 
-def _compare_without_repeats(gold: Node, answer: Node, context: Context) -> Finding:
+def _compare_different_lengths(gold: Node, answer: Node, context: Context) -> Finding:
+    """The sides have different numbers of parts, so they match only if some parts are repeats."""
     golds, answers = _items(gold), _items(answer)
     if len(golds) == 1 and answers:  # "1/4 or 0.25" is one answer; a list of guesses is not
         findings = [context.compare(golds[0], item) for item in dict.fromkeys(answers)]
@@ -154,13 +157,13 @@ def _compare_without_repeats(gold: Node, answer: Node, context: Context) -> Find
             return miscounted(golds, answers)
         return unsure("several parts, which may or may not be one answer")
     if isinstance(gold, Listing) and gold.joiner == "or" and len(answers) == 1:
-        if len(distinct(golds, context.compare)) == 1:  # the gold gives two forms of one value
+        if len(distinct(golds, context)) == 1:  # the gold gives two forms of one value
             return context.compare(golds[0], answers[0])
     if any(map(variables, map(value_of, (*golds, *answers)))):
         if all_among(golds, answers, context):
             return miscounted(golds, answers)
         return unsure("a different number of parts, which may cover the same cases")
-    golds, answers = distinct(golds, context.compare), distinct(answers, context.compare)
+    golds, answers = distinct(golds, context), distinct(answers, context)
     finding = match_unordered(golds, answers, context)
     if isinstance(gold, Listing) and gold.joiner == "set":
         return finding
@@ -203,9 +206,7 @@ def compare_arrays(gold: Node, answer: Node, context: Context) -> Finding:
     if golds is not None and answers is not None:
         return match_in_order(golds, answers, context.compare)
     other = answer if isinstance(gold, Brackets | Matrix) else gold
-    if any(isinstance(part, Brackets | Matrix) for part in walk(other)) and isinstance(
-        other, Apply
-    ):
+    if isinstance(other, Apply) and any(isinstance(x, Brackets | Matrix) for x in walk(other)):
         return unsure("arithmetic on vectors or matrices is left undone")
     return differ("one side has several entries and the other does not")
 
@@ -219,6 +220,6 @@ def _as_array(node: Node, like: Node) -> Node:
     axes = _BASIS[: len(_entries(like) or ())]
     used = variables(node) & set(_BASIS)
     if isinstance(node, Apply) and used and used <= set(axes):
-        units = ({name: ONE if name == axis else ZERO for name in axes} for axis in axes)
+        units = (dict.fromkeys(axes, ZERO) | {axis: ONE} for axis in axes)
         return Brackets("⟨⟩", tuple(substitute(node, unit) for unit in units))
     return node

@@ -41,8 +41,10 @@ def match_unordered(
         finding = best(tried)
         if finding.refuted:
             return finding if len(golds) == 1 else differ(f"no part matches {brief(gold)}")
-        result = finding if result and not finding else result
-        misses += not finding
+        if not finding:
+            misses += 1
+            if result:
+                result = finding
         if misses > _FEW:  # each miss costs a pass over all that are left
             break
     return result
@@ -64,8 +66,9 @@ class _Candidates:
         self.items = dict(enumerate(items))
         self.budget = context.budget
         self.places: dict[object, list[int]] = {}
-        for place, item in enumerate(items if len(items) > _FEW else ()):
-            self.places.setdefault(fingerprint(item, self.budget), []).append(place)
+        if len(items) > _FEW:
+            for place, item in enumerate(items):
+                self.places.setdefault(fingerprint(item, self.budget), []).append(place)
 
     def likeliest_first(self, node: Node) -> Iterator[tuple[int, Node]]:
         likely = self.places.get(fingerprint(node, self.budget), []) if self.places else []
@@ -74,11 +77,11 @@ class _Candidates:
                 yield place, self.items[place]
 
 
-def distinct(items: Sequence[Node], equal: Callable[[Node, Node], object]) -> list[Node]:
+def distinct(items: Sequence[Node], context: Context) -> list[Node]:
     """The first of each group of equal items."""
     kept: list[Node] = []
     for item in dict.fromkeys(items):
-        if not any(equal(earlier, item) for earlier in kept):
+        if not any(context.compare(earlier, item) for earlier in kept):
             kept.append(item)
     return kept
 

@@ -38,7 +38,7 @@ def is_name(node: Node) -> bool:
             return bool(variables(node))
         case Brackets(_, parts) | Apply("div" | "ratio" | "union" | "intersect", parts):
             return all(map(is_name, parts))
-        case Apply("abs", (Apply("run") as inner,)) | Apply("abs", (Symbol() as inner,)):
+        case Apply("abs", (Apply("run") | Symbol() as inner,)):  # |AB| is a length, but |x| is not
             return not all(len(name) == 1 and name.islower() for name in variables(inner))
         case Apply("mul", factors):  # dθ, m∠A, pK_a
             return all(isinstance(x, Symbol) and is_name(x) for x in factors)

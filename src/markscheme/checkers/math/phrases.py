@@ -30,10 +30,10 @@ def compare_phrases(gold: Node, answer: Node) -> Finding:
         return differ(f'"{given}" is not "{expected}"')
     if isinstance(answer, Text) and isinstance(gold, Text):
         return unsure("the wording differs, and only a reader can say whether the meaning does")
-    side, text = ("answer", answer) if isinstance(answer, Text) else ("gold", gold)
-    assert isinstance(text, Text)
     if given == "does not exist" and re.fullmatch(r"[-\d./]+", expected):
         return differ("the gold is a number, and the answer says that there is none")
+    side, text = ("answer", answer) if isinstance(answer, Text) else ("gold", gold)
+    assert isinstance(text, Text)
     return unsure(f"the {side} could not be read as mathematics: {text.problem}")
 
 

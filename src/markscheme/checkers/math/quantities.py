@@ -36,6 +36,7 @@ from markscheme.parsers.math.tree import (
     Unit,
     apply,
     operators,
+    without_unit,
 )
 
 _RADIAN: Unit = (("radian", 1),)
@@ -68,8 +69,9 @@ def compare_quantities(gold: Node, answer: Node, context: Context) -> Finding:
         return differ(f"{show_unit(answer.unit)} does not convert to {show_unit(gold.unit)}")
     else:
         finding = context.compare(gold.value, converted)
-        finding = same(f"equal once converted to {show_unit(gold.unit)}") if finding else finding
-        if finding.refuted and _by_the_calendar(gold, converted, answer.unit, context):
+        if finding:
+            finding = same(f"equal once converted to {show_unit(gold.unit)}")
+        elif finding.refuted and _by_the_calendar(gold, converted, answer.unit, context):
             return unsure("months and years differ in length")
     if gold.label != answer.label and _is_rate(gold) != _is_rate(answer):
         return at_most_unsure(finding, "one unit is divided by another that is not known")
@@ -86,7 +88,7 @@ def _may_be_one_unit(first: Unit, second: Unit) -> bool:
 
 
 def _by_the_calendar(gold: Quantity, converted: Node, unit: Unit, context: Context) -> bool:
-    """365 days for a year, or 30 for a month, which convert by their mean lengths."""
+    """Whether the values differ only as 365 days do from a mean year, or 30 from a month."""
     names = {name for name, _ in gold.unit + unit}
     if not (names & {"month", "year"} and names - {"month", "year"}):
         return False
@@ -106,14 +108,11 @@ def _same_label(first: str, second: str) -> bool:
 
 def _one_sided(gold: Node, answer: Node, context: Context) -> Iterator[Finding]:
     """A unit on one side only is taken as understood; 50% is also 0.5, and 30° also π/6."""
-    yield context.compare(_bare(gold), _bare(answer))
+    yield context.compare(without_unit(gold), without_unit(answer))
+    # Strict marking takes π/3 for 60°, but not arccos(1/2), which leaves the work undone.
     undone = context.strict and is_plain_number(gold) and not operators(answer) <= _IN_RADIANS
     if not undone and any(getattr(x, "unit", ()) in (PERCENT, DEGREE) for x in (gold, answer)):
         yield context.compare(_as_pure_number(gold), _as_pure_number(answer))
-
-
-def _bare(node: Node) -> Node:
-    return node.value if isinstance(node, Quantity) else node
 
 
 def _as_pure_number(node: Node) -> Node:
@@ -121,7 +120,7 @@ def _as_pure_number(node: Node) -> Node:
         return _times(node.value, Fraction(1, 100))
     if isinstance(node, Quantity) and node.unit == DEGREE:
         return apply("mul", _times(node.value, Fraction(1, 180)), PI)
-    return _bare(node)
+    return without_unit(node)
 
 
 def _times(node: Node, factor: Rational) -> Node:
@@ -151,12 +150,11 @@ def _in_unit(quantity: Quantity, unit: Unit) -> Node | None:
 
 def compare_compounds(gold: Node, answer: Node, context: Context) -> Finding:
     """2 h 15 min against another sum of quantities, one quantity or a bare number."""
-    totals = [_total(node) for node in (gold, answer)]
-    if totals[0] is None or totals[1] is None:
+    expected, given = _total(gold), _total(answer)
+    if expected is None or given is None:
         return unsure("the parts of the quantity do not add up")
-    finding = context.compare(totals[0], totals[1])
-    if isinstance(totals[0], Quantity) and isinstance(totals[1], Quantity):
-        return finding
+    if isinstance(expected, Quantity) and isinstance(given, Quantity):
+        return context.compare(expected, given)
     return unsure("a quantity in several units against a value in none")
 
 
@@ -173,10 +171,10 @@ def _total(node: Node) -> Node | None:
 
 def compare_ratios(gold: Node, answer: Node, context: Context) -> Finding:
     """Ratios are equal up to scale, and a : b is also the number a/b."""
-    sides = [_proportions(node) for node in (gold, answer)]
-    if len(sides[0]) != len(sides[1]):
+    expected, given = _proportions(gold), _proportions(answer)
+    if len(expected) != len(given):
         return differ("the ratios have different numbers of terms")
-    return every(map(context.compare, *sides), "the same ratio")
+    return every(map(context.compare, expected, given), "the same ratio")
 
 
 def _proportions(node: Node) -> list[Node]:
@@ -191,9 +189,9 @@ def _proportions(node: Node) -> list[Node]:
 def compare_clocks(gold: Node, answer: Node, context: Context) -> Finding:
     if not (isinstance(gold, Clock) and isinstance(answer, Clock)):
         clock, other = (gold, answer) if isinstance(gold, Clock) else (answer, gold)
-        if isinstance(clock, Clock) and clock.half and other == Number(clock.hour):
-            if not clock.minute:
-                return same("the same hour")
+        assert isinstance(clock, Clock)
+        if clock.half and not clock.minute and other == Number(clock.hour):
+            return same("the same hour")
         return unsure("a time of day against another kind of value")
     if (gold.hour - answer.hour) % 12 or gold.minute != answer.minute:
         return differ(f"{brief(answer)} is not {brief(gold)}")
@@ -206,11 +204,15 @@ def compare_clocks(gold: Node, answer: Node, context: Context) -> Finding:
 
 
 def _half_of_day(clock: Clock) -> str:
-    return clock.half or ("am" if clock.hour % 24 == 0 else "pm" if clock.hour > 12 else "")
+    if clock.half:
+        return clock.half
+    if clock.hour in (0, 24):
+        return "am"
+    return "pm" if clock.hour > 12 else ""
 
 
 def compare_numerals(gold: Node, answer: Node, context: Context) -> Finding:
-    """A base on one side only is taken as understood. Converting is what was asked, so no more."""
+    """1011 matches 1011_2, but 11 is undecided, since the question may ask for a conversion."""
     if isinstance(gold, Numeral) and isinstance(answer, Numeral):
         if gold.base != answer.base and _numeral_value(gold) == _numeral_value(answer):
             return unsure("the same number in another base")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from markscheme.checkers.finding import Finding, at_most_unsure, differ, every, same
@@ -27,6 +28,7 @@ from markscheme.parsers.math.tree import (
 )
 
 _MINUS_INFINITY = apply("neg", INFINITY)
+_INWARD = {"(": 1, "[": 0, "]": 0, ")": -1}  # an open end leaves out its own cut
 FLIPPED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤", "=": "=", "≠": "≠"}
 
 Pieces = list[Brackets]
@@ -95,8 +97,9 @@ def _region(node: Node, budget: Budget) -> Region:
             return _solution_set(node, budget)
         case Apply("such_that", (member, condition)):
             inner = _region(condition, budget)
-            over_reals = isinstance(member, Relation) and member.args[1:] == (REALS,)
-            if inner.subject == (member.args[0] if over_reals else member):  # type: ignore[union-attr]
+            if isinstance(member, Relation) and member.args[1:] == (REALS,):  # x ∈ ℝ
+                member = member.args[0]
+            if inner.subject == member:
                 return Region(inner.pieces)
         case Apply("add", (whole, Apply("neg", (Listing("set") as removed,)))):
             return _region(apply("minus", whole, removed), budget)
@@ -133,7 +136,8 @@ def _listed(regions: list[Region], budget: Budget) -> Region:
 
 def _interval(ends: str, low: Node, high: Node) -> Brackets:
     opener = "(" if signed_infinity(low) else ends[0]
-    return Brackets(opener + (")" if signed_infinity(high) else ends[1]), (low, high))
+    closer = ")" if signed_infinity(high) else ends[1]
+    return Brackets(opener + closer, (low, high))
 
 
 def _solution_set(relation: Relation, budget: Budget) -> Region:
@@ -170,8 +174,10 @@ def _combined(op: str, regions: list[Region], budget: Budget) -> Region:
     subject = subjects.pop() if subjects else None
     if op == "union":
         return Region(_union([p for region in regions for p in region.pieces], budget), subject)
-    keep = all if op == "intersect" else lambda inside: inside[0] and not inside[1]
-    return Region(_sweep([region.pieces for region in regions], keep, budget), subject)
+    sets = [region.pieces for region in regions]
+    if op == "intersect":
+        return Region(_sweep(sets, all, budget), subject)
+    return Region(_sweep(sets, lambda inside: inside[0] and not inside[1], budget), subject)
 
 
 def _union(pieces: Pieces, budget: Budget) -> Pieces:
@@ -185,35 +191,36 @@ def _complement(pieces: Pieces, budget: Budget) -> Pieces:
 
 
 def _sweep(sets: list[Pieces], keep: Callable[[list[bool]], bool], budget: Budget) -> Pieces:
-    """Cut the line at every end, and join up the points and gaps that `keep` wants.
+    """Combine sets of intervals. `keep` is told which of the sets hold a point.
 
-    The cuts are numbered 1, 3, 5, ... and the gaps around them 0, 2, 4, ...
+    The line is cut at every finite end. The cuts are numbered 1, 3, 5, ... and the gaps around them
+    0, 2, 4, ... Each run of cuts and gaps that `keep` accepts becomes one interval.
     """
     ends = [end for pieces in sets for piece in pieces for end in piece.args]
     cuts, places = _order([end for end in ends if not signed_infinity(end)], budget)
     last = 2 * len(cuts)
     budget.spend(last * len(ends))
 
-    def place(end: Node, shift: int) -> int:
-        return {1: last, -1: 0}[sign] if (sign := signed_infinity(end)) else places[end] + shift
+    def place(end: Node, bracket: str) -> int:
+        if sign := signed_infinity(end):
+            return last if sign > 0 else 0
+        return places[end] + _INWARD[bracket]
 
-    spans = [
-        [
-            (place(p.args[0], p.ends[0] == "("), place(p.args[1], -(p.ends[1] == ")")))
-            for p in pieces
-        ]
-        for pieces in sets
-    ]
+    spans = [[tuple(map(place, piece.args, piece.ends)) for piece in pieces] for pieces in sets]
     if any(low > high for group in spans for low, high in group):
         raise _NoRegionError
     kept = [keep([any(a <= n <= b for a, b in group) for group in spans]) for n in range(last + 1)]
-    starts = [n for n in range(last + 1) if kept[n] and not (n and kept[n - 1])]
-    stops = [n for n in range(last + 1) if kept[n] and not (n < last and kept[n + 1])]
     edges = [_MINUS_INFINITY, *cuts, INFINITY]
-    return [
-        Brackets("(["[a % 2] + ")]"[b % 2], (edges[(a + 1) // 2], edges[b // 2 + 1]))
-        for a, b in zip(starts, stops, strict=True)
-    ]
+    intervals = []
+    for is_kept, run in groupby(range(last + 1), key=kept.__getitem__):
+        if is_kept:
+            numbers = list(run)
+            start, stop = numbers[0], numbers[-1]
+            opener = "[" if start % 2 else "("
+            closer = "]" if stop % 2 else ")"
+            low, high = edges[(start + 1) // 2], edges[stop // 2 + 1]
+            intervals.append(Brackets(opener + closer, (low, high)))
+    return intervals
 
 
 def _order(ends: Sequence[Node], budget: Budget) -> tuple[list[Node], dict[Node, int]]:

@@ -24,7 +24,6 @@ from markscheme.checkers.math.names import (
     same_name,
     value_of,
 )
-from markscheme.checkers.math.numeric.evaluate import Value
 from markscheme.checkers.math.numeric.exact import NotNumericError
 from markscheme.checkers.math.numeric.sampling import constant_of, is_rational_function
 from markscheme.checkers.math.phrases import compare_phrases
@@ -92,7 +91,7 @@ def _alphabetical(node: Node) -> Node:
 
 
 def _only_labels(name: Node, value: Node, other: Node) -> bool:
-    """Whether E_3 - E_1 = 2V gives a value, as it does beside one that is in other letters."""
+    """Whether the left of E_3 - E_1 = 2V is only a label: its letters appear nowhere else."""
     return is_change(name) and not variables(name) & (variables(value) | variables(other))
 
 
@@ -102,7 +101,7 @@ def is_numbered(node: Node) -> bool:
 
 
 def compare_numbered(gold: Node, answer: Node, context: Context) -> Finding | None:
-    """A part's number on one side only says nothing."""
+    """Ignore a part's number, the (b) of `(b) 7`, if only one side has one."""
     if is_numbered(gold) and is_numbered(answer):
         return None
     return context.compare(*(value_of(x) if is_numbered(x) else x for x in (gold, answer)))
@@ -124,10 +123,13 @@ def _compare_statements(gold: Relation, answer: Relation, context: Context) -> F
 
 def _links(relation: Relation) -> list[Node]:
     """Each link on its own, with > turned into <."""
-    return [
-        Relation((FLIPPED[sign],), pair[::-1]) if sign in ">≥" else Relation((sign,), pair)
-        for sign, pair in zip(relation.signs, pairwise(relation.args), strict=True)
-    ]
+    links: list[Node] = []
+    for sign, (left, right) in zip(relation.signs, pairwise(relation.args), strict=True):
+        if sign in ">≥":
+            links.append(Relation((FLIPPED[sign],), (right, left)))
+        else:
+            links.append(Relation((sign,), (left, right)))
+    return links
 
 
 def _compare_links(gold: Node, answer: Node, context: Context) -> Finding:
@@ -173,7 +175,7 @@ def compare_congruences(gold: Node, answer: Node, context: Context) -> Finding:
     steps = constant_of(apply("div", subtract(residue, other_residue), modulus), context.budget)
     if steps is None:
         return unsure("the residues cannot be compared")
-    if not steps.equals(Value(round(steps.real))):
+    if not steps.is_integer():
         return differ("the residues differ")
     if subject and other_subject and subject != other_subject:
         return unsure("the same residue, but for another variable")

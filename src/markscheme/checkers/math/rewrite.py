@@ -54,7 +54,7 @@ def signed_infinity(node: Node) -> int:
     """1 for infinity, -1 for minus infinity, and 0 for anything else."""
     if isinstance(node, Apply) and node.op == "neg":
         return -signed_infinity(node.args[0])
-    return int(node == INFINITY)
+    return 1 if node == INFINITY else 0
 
 
 def needs_calculus(node: Node) -> bool:
@@ -82,7 +82,7 @@ def logs_in_base_ten(gold: Node, answer: Node) -> tuple[Node, Node] | None:
 
 
 def with_cases_reversed(node: Node) -> Node:
-    """The last case that holds in place of the first, which matters only where cases overlap."""
+    """Each piecewise form with its cases in reverse order. It differs only where cases overlap."""
     node = map_children(node, with_cases_reversed)
     if not (isinstance(node, Apply) and node.op == "cases"):
         return node
@@ -109,7 +109,7 @@ def canonical(node: Node, budget: Budget) -> Node:
 
 
 def in_usual_notation(node: Node) -> Node:
-    """Other notations for a list of solutions, a family, a point or a transposed matrix."""
+    """Rewrite notation that the rules do not know: x ∈ {1, 2} becomes x = 1 or x = 2, and so on."""
     match node:
         case Relation(("∈",), (name, Listing("set", items))) if items and ELLIPSIS not in items:
             solutions = tuple(Relation(("=",), (name, item)) for item in items)
@@ -138,12 +138,11 @@ def in_usual_notation(node: Node) -> Node:
 def spread_signs(node: Node) -> Node:
     """1 ± x as the listing 1 + x, 1 - x. Several ± are independent, unless a ∓ links them."""
     if isinstance(node, Listing):
-        spread = [spread_signs(item) for item in node.args]
-        nested = (
-            children(x) if x is not y else (x,) for x, y in zip(spread, node.args, strict=True)
-        )
-        items = tuple(item for group in nested for item in group)
-        return Listing(node.joiner, items) if len(items) > len(node.args) else node
+        items: list[Node] = []
+        for item in node.args:
+            spread = spread_signs(item)
+            items += (item,) if spread is item else children(spread)
+        return Listing(node.joiner, tuple(items)) if len(items) > len(node.args) else node
     signs = [part.op for part in walk(node) if isinstance(part, Apply) and part.op in ("pm", "mp")]
     if not 0 < len(signs) <= _MAX_SIGNS or (variables(node) and "such_that" in operators(node)):
         return node
@@ -170,8 +169,9 @@ def fill_ellipsis(items: tuple[Node, ...]) -> tuple[Node, ...]:
     if items.count(ELLIPSIS) != 1 or not 2 <= items.index(ELLIPSIS) < len(items) - 1:
         return items
     shown = [item.value for item in items if isinstance(item, Number)]
-    if len(shown) != len(items) - 1 or not (step := shown[1] - shown[0]):
+    if len(shown) != len(items) - 1 or shown[0] == shown[1]:
         return items
+    step = shown[1] - shown[0]
     length, rest = divmod(shown[-1] - shown[0], step)
     if rest or not len(shown) <= length <= _MAX_PROGRESSION:
         return items

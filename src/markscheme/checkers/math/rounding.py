@@ -9,7 +9,7 @@ from markscheme.checkers.math.numeric.evaluate import Value
 from markscheme.parsers.math.show import brief
 from markscheme.parsers.math.tree import Node, Number, children, magnitude
 
-CONVINCING_DIGITS = 6
+_CONVINCING_DIGITS = 6
 NEAR = Fraction(1, 100)
 _MAX_ROUNDED = 10**40
 _FLOAT_DIGITS = 15
@@ -51,13 +51,13 @@ def compare_unequal(
         if decimal and decimal.digits >= _FLOAT_DIGITS and expected.near(given, _FLOAT_NOISE):
             if decimal is gold_decimal or decimal.step <= _FLOAT_STEP:
                 return same("equal but for floating-point noise")
-    gold_is_integer = not gold_decimal and expected.equals(Value(round(expected.real)))
+    gold_is_integer = not gold_decimal and expected.is_integer()
     if answer_decimal and rounds_to(answer_decimal, expected) and not gold_is_integer:
-        if answer_decimal.digits >= CONVINCING_DIGITS:
+        if answer_decimal.digits >= _CONVINCING_DIGITS:
             return same(f"rightly rounded to {answer_decimal.digits} significant digits")
     if gold_decimal and rounds_to(gold_decimal, given):
         precise = gold_decimal.digits >= 3 and gold_decimal.step <= NEAR
-        if gold_decimal.digits >= CONVINCING_DIGITS or (precise and not terminates(given)):
+        if gold_decimal.digits >= _CONVINCING_DIGITS or (precise and not terminates(given)):
             return same(f"the answer rounds to the gold, {brief(gold)}")
     if rel_tol is not None:
         return same("within the relative tolerance") if expected.near(given, rel_tol) else wrong
@@ -72,7 +72,10 @@ def compare_unequal(
 
 
 def _is_rounded_to_whole(gold: Node, answer: Node, expected: Value, given: Value) -> bool:
-    """62 for 62.3, 1200 for 1234.5 or 63 for 20π; the other way round, only a near decimal."""
+    """Whether one side is the other rounded to an integer: 62 for 62.3, or 63 for 20π.
+
+    Against a decimal gold, 1200 for 1234.5 counts too. Otherwise the two must be within 1%.
+    """
     if expected.real.denominator == given.real.denominator == 1 and not has_decimal(gold):
         return False
     if has_decimal(gold):
@@ -83,7 +86,10 @@ def _is_rounded_to_whole(gold: Node, answer: Node, expected: Value, given: Value
 
 
 def _is_whole_rounding(node: Node, value: Value, zeros: bool = True) -> bool:
-    """With `zeros`, those that end the number after its first two digits may only hold places."""
+    """Whether `node` is an integer that `value` rounds to.
+
+    With `zeros`, trailing zeros after the first two digits need not be significant.
+    """
     if not isinstance(node, Number) or node.step or not node.value or node.value % 1:
         return False
     step, size = 1, magnitude(node.value)

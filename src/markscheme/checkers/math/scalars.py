@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import pairwise, permutations
 
-from markscheme.checkers.finding import Finding, at_most_unsure, best, differ, same, unsure
+from markscheme.checkers.finding import Finding, best, differ, same, unsure
 from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.numeric.evaluate import constant_value, evaluate
 from markscheme.checkers.math.numeric.exact import NotNumericError, TooLargeError, UndefinedError
@@ -24,6 +24,7 @@ from markscheme.limits import MAX_WORKER_TASKS, LimitError
 from markscheme.parsers.math.show import brief
 from markscheme.parsers.math.tree import (
     IMAGINARY,
+    INTEGER_NAMES,
     ONE,
     PI,
     Apply,
@@ -39,7 +40,6 @@ from markscheme.parsers.math.tree import (
     walk,
 )
 
-_INTEGER_NAMES = frozenset("nmk")
 _INTEGRATION_CONSTANTS = ("C", "c", "K", "C_1", "C_0")
 _INTEGRATION_VARIABLES = frozenset("xtuθ")
 _COORDINATES = frozenset("xy")
@@ -64,10 +64,9 @@ def _compare_as_written(gold: Node, answer: Node, context: Context) -> Finding:
     if needs_calculus(gold) or needs_calculus(answer):
         return _compare_after_calculus(gold, answer, context)
     if signed_infinity(gold) or signed_infinity(answer):
-        equal = signed_infinity(gold) == signed_infinity(answer)
-        return (
-            same("the same infinity") if equal else differ(f"{brief(answer)} is not {brief(gold)}")
-        )
+        if signed_infinity(gold) == signed_infinity(answer):
+            return same("the same infinity")
+        return differ(f"{brief(answer)} is not {brief(gold)}")
     try:
         finding = _compare_values(gold, answer, context)
         if not finding and (pair := logs_in_base_ten(gold, answer)):
@@ -90,6 +89,7 @@ def _is_finished(answer: Node, gold: Node) -> bool:
 
 
 def _alike(gold: Node, answer: Node, context: Context) -> bool:
+    """Whether the two are the same once constants are folded and terms sorted."""
     return canonical(gold, context.budget) == canonical(answer, context.budget)
 
 
@@ -131,9 +131,8 @@ def _compare_values(gold: Node, answer: Node, context: Context) -> Finding:
     if finding and "cases" in operators(gold, answer):
         if not _compare_functions(with_cases_reversed(gold), with_cases_reversed(answer), context):
             return unsure("equal only if the first of two overlapping cases is meant")
-    if not finding:
-        shifted = _compare_antiderivatives(gold, answer, context)
-        finding = finding if shifted is None else shifted
+    if not finding and (shifted := _compare_antiderivatives(gold, answer, context)) is not None:
+        finding = shifted
     if finding.refuted and _renaming_matches(gold, answer, context):
         return unsure("equal if the variables are renamed")
     if finding.refuted and "call" in operators(gold, answer) and gold_names != answer_names:
@@ -142,7 +141,7 @@ def _compare_values(gold: Node, answer: Node, context: Context) -> Finding:
 
 
 def _without_abbreviations(gold: Node, answer: Node) -> tuple[Node, Node] | None:
-    """Both sides without letters such as those of 12 ppm, which the other side does not have."""
+    """Drop letters that may be an unknown unit, as in 12 ppm, where the other side is constant."""
 
     def stripped(node: Node, other: Node) -> Node:
         if not (isinstance(node, Apply) and node.op in ("mul", "div")) or variables(other):
@@ -182,8 +181,8 @@ def _compare_functions(gold: Node, answer: Node, context: Context) -> Finding:
     if not taken:
         return unsure("no points were found at which both have a value")
     used = operators(gold, answer)
-    apart = [found for found in taken if not found.values[0].equals(found.values[1])]
-    whole = variables(gold) | variables(answer) <= _INTEGER_NAMES
+    apart = [found for found in taken if not found.agrees()]
+    whole = variables(gold) | variables(answer) <= INTEGER_NAMES
     if has_gaps and whole:
         return differ("only one side has a value on a whole class of integers")
     if (has_gaps or untested) and not _any_on("integer", apart):
@@ -210,13 +209,16 @@ def _compare_functions(gold: Node, answer: Node, context: Context) -> Finding:
 
 def _differ_on_a_boundary(gold: Node, answer: Node, context: Context) -> bool:
     """Sampled points are rational, so they cannot tell x < π from x ≤ π."""
-    tests = (part for node in (gold, answer) for part in walk(node) if isinstance(part, Relation))
-    pairs = (pair for test in tests for link in pairwise(test.args) for pair in (link, link[::-1]))
+    pairs = []
+    for part in (*walk(gold), *walk(answer)):
+        if isinstance(part, Relation):
+            for left, right in pairwise(part.args):
+                pairs += [(left, right), (right, left)]
     for letter, end in dict.fromkeys(pairs):
         if isinstance(letter, Symbol) and variables(letter) and _is_irrational(end, context):
             sides = [substitute(node, {letter.name: end}) for node in (gold, answer)]
             taken = sample(sides, context.budget, lambda _: False).taken
-            if any(not found.values[0].equals(found.values[1]) for found in taken):
+            if not all(found.agrees() for found in taken):
                 return True
     return False
 
@@ -241,10 +243,9 @@ def _compare_antiderivatives(gold: Node, answer: Node, context: Context) -> Find
         return None
     if constant_of(subtract(gold_body or gold, answer_body or answer), context.budget) is None:
         return None
-    finding = same("the same up to the constant of integration")
     if gold_body is None or answer_body is None:
-        return at_most_unsure(finding, "the constant of integration is on one side only")
-    return finding
+        return unsure("the constant of integration is on one side only")
+    return same("the same up to the constant of integration")
 
 
 def _without_constant(node: Node) -> Node | None:

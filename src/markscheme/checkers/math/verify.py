@@ -88,7 +88,9 @@ def verify_math(
     try:
         expected = read_gold(gold_text(choice.offered_marker(gold, table) if table else gold))
         if checker != "markscheme":
-            return _ask_peer(after_thinking(response, thinking), expected.text)
+            from markscheme.checkers.math.symbolic import ask_math_verify
+
+            return ask_math_verify(after_thinking(response, thinking), expected.text)
         kind = "choice" if table else expected.kind
         wanted = Wanted(kind, strict, table, question, expected.text)
         found = read_answer(response, wanted, thinking)
@@ -135,6 +137,7 @@ def _mark(
 
 
 def _compare_values(gold: str, kind: Kind, answer: str, compare_texts: CompareTexts) -> Finding:
+    """Compare the texts as written, then under other readings, such as 2,5 for 2.5."""
     if finding := compare_texts(gold, answer):
         return finding
     if (by_value := choice.compare_value_of_option(gold, answer, compare_texts)) is not None:
@@ -161,9 +164,3 @@ def _unknown_word(answer: Node, wanted: Wanted) -> str | None:
     labels += [name for name in names if not name.startswith("the ")]  # "The mean is 4"
     words = (token.text for label in labels for token in words_in(tokenize(label)))
     return next((word for word in words if not may_be_dropped(word, wanted)), None)
-
-
-def _ask_peer(reply: str, gold: str) -> Verdict:
-    from markscheme.checkers.math.symbolic import ask_math_verify
-
-    return ask_math_verify(reply, gold)

@@ -24,6 +24,8 @@ _BOOT = (
     "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
     "from markscheme.checkers.workers.worker import serve; serve()"
 )
+_Reply = tuple[str, Any]
+"""An outcome ("done", "refused", "exhausted" or "died"), and the result or a message."""
 _KILLED = ("died", "exit status -9")
 
 
@@ -39,10 +41,10 @@ class _Worker:
         )
         self.booted = False
 
-    def prepare(self, task: str) -> tuple[str, Any]:
-        """Have it import the task, which is not the task's time. It is shown nothing of the answer.
+    def prepare(self, task: str) -> _Reply:
+        """Import the task in the worker, outside the task's time limit and without its arguments.
 
-        Only a reply proves that it lives: a worker that was just killed looks alive to `poll`.
+        The reply also proves that the worker is alive: one that was just killed passes `poll`.
         """
         if not self.booted:
             self.booted = True
@@ -50,12 +52,12 @@ class _Worker:
                 return reply
         return self._exchange((task, None, 0), _START_SECONDS)
 
-    def call(self, task: str, arguments: tuple[Any, ...], seconds: float) -> tuple[str, Any]:
-        # The worker ends itself on processor time, which a busy machine does not stretch. The
-        # clock is for platforms that cannot, and for a worker that is stopped or asleep.
+    def call(self, task: str, arguments: tuple[Any, ...], seconds: float) -> _Reply:
+        # The worker limits its own processor time, which does not depend on the machine's load.
+        # The wall-clock timeout is for Windows, which has no such limit, and for a hung worker.
         return self._exchange((task, arguments, seconds), seconds * (1 if os.name == "nt" else 30))
 
-    def _exchange(self, request: object, timeout: float) -> tuple[str, Any]:
+    def _exchange(self, request: object, timeout: float) -> _Reply:
         assert self.process.stdin is not None
         assert self.process.stdout is not None
         watchdog = threading.Timer(timeout, self.process.kill)
@@ -64,7 +66,7 @@ class _Worker:
         try:
             pickle.dump(request, self.process.stdin)
             self.process.stdin.flush()
-            reply: tuple[str, Any] = pickle.load(self.process.stdout)
+            reply: _Reply = pickle.load(self.process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             reply = ("died", f"exit status {self.close()}")
         finally:
@@ -89,10 +91,10 @@ class _Pool:
         self.idle: list[_Worker] = []
         self.alive: set[_Worker] = set()
 
-    def call(self, task: str, arguments: tuple[Any, ...], seconds: float) -> tuple[str, Any]:
+    def call(self, task: str, arguments: tuple[Any, ...], seconds: float) -> _Reply:
         with self.slots:
             worker = self._idle_worker(task) or self._new_worker(task)
-            reply: tuple[str, Any] = ("died", "interrupted")
+            reply: _Reply = ("died", "interrupted")
             try:
                 reply = worker.call(task, arguments, seconds)
             finally:
@@ -103,7 +105,7 @@ class _Pool:
             return reply
 
     def _idle_worker(self, task: str) -> _Worker | None:
-        """One that fails here is no outage, since an earlier answer may have worn it out."""
+        """An idle worker that responds. A failed one is no outage: an answer may have broken it."""
         while True:
             try:
                 worker = self.idle.pop()
@@ -125,8 +127,8 @@ class _Pool:
             raise OutageError(f"the worker process did not start: {detail or outcome}")
         return worker
 
-    def _prepare(self, worker: _Worker, task: str) -> tuple[str, Any]:
-        reply: tuple[str, Any] = ("died", "interrupted")
+    def _prepare(self, worker: _Worker, task: str) -> _Reply:
+        reply: _Reply = ("died", "interrupted")
         try:
             reply = worker.prepare(task)
         finally:
@@ -143,7 +145,7 @@ class _Pool:
             self._retire(worker)
 
     def disown(self) -> None:
-        """In a forked child: the workers are the parent's, and must see its pipes close."""
+        """In a forked child, close its copies of the pipes, so workers end with the parent."""
         for worker in self.alive:
             worker.drop_pipes()
             worker.process.returncode = 0
@@ -162,7 +164,7 @@ def run(task: str, *arguments: object, seconds: float) -> Any:
     Raises `OutageError` if no worker can start, but never once a worker has seen the arguments.
     """
     outcome, result = _POOL.call(task, arguments, seconds)
-    if (outcome, result) == _KILLED:  # from outside, or for the task's own greed: one more try
+    if (outcome, result) == _KILLED:  # perhaps by the OOM killer and through no fault of the task
         with contextlib.suppress(OutageError):
             outcome, result = _POOL.call(task, arguments, seconds)
     if outcome == "done":

@@ -56,7 +56,7 @@ def _attempt(task: str, arguments: tuple[Any, ...] | None, seconds: float) -> by
 
 
 def _end_process_after(seconds: float) -> None:
-    """The kernel does the ending, so it works inside C code and after the parent has gone."""
+    """Limit processor time; 0 lifts the limit. It holds inside C code, and with no parent."""
     if hasattr(signal, "setitimer"):
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_PROF, seconds)

@@ -1,4 +1,4 @@
-"""Where a formula may change its behaviour, which points chosen blindly would miss."""
+"""Find where a formula switches rule, as |x - 1000| does at 1000. Random points would miss it."""
 
 from __future__ import annotations
 
@@ -49,14 +49,14 @@ def boundaries(parts: list[Apply], name: str, rest: Point, budget: Budget) -> se
         if name not in variables(part):
             continue
         found.update(size * sign for size in constants(part, budget) for sign in (1, -1))
-        for gap in _gaps(part):
+        for gap in _zero_at_boundary(part):
             roots = (_root(gap, name, rest, start, budget) for start in (1, -2))
             found.update(root for root in roots if root is not None)
     return found
 
 
 def constants(node: Node, budget: Budget) -> list[Rational]:
-    """The sizes of the largest parts that have no variable in them."""
+    """The absolute values of the constant subexpressions: 5 and π/2 in x/5 - π/2."""
     sizes: dict[Rational, None] = {}
     stack = [node]
     while stack and len(sizes) < _MAX_CONSTANTS:
@@ -70,7 +70,7 @@ def constants(node: Node, budget: Budget) -> list[Rational]:
     return list(sizes)
 
 
-def _gaps(part: Apply) -> Iterator[Node]:
+def _zero_at_boundary(part: Apply) -> Iterator[Node]:
     """Expressions that pass through zero where `part` switches."""
     if part.op in ("sqrt", "root"):  # a corner here is a double root, which is slow to find
         return

@@ -1,4 +1,4 @@
-"""Walk a tree to its value, exactly for as long as that is possible."""
+"""Evaluate a tree: exactly if every step is rational, and otherwise with mpmath."""
 
 from __future__ import annotations
 
@@ -42,6 +42,7 @@ Point = Mapping[str, Rational]
 
 _EXACT_TYPES = frozenset({int, Fraction})  # `isinstance` is slow for an abstract base class
 _FIRST_PRECISION = 320
+_MAX_SAMPLED_TERMS = 64  # a sum in a formula is computed again at every sample point
 _FOLDED = {"add": "add", "mul": "mul", "run": "mul", "max": "max", "min": "min"}
 _ORDER = {"<": operator.lt, "≤": operator.le, ">": operator.gt, "≥": operator.ge}
 _ORDER |= {"=": operator.eq, "≠": operator.ne}
@@ -63,6 +64,9 @@ class Value(NamedTuple):
             magnitude(self.real - other.real) <= slack
             and magnitude(self.imag - other.imag) <= slack
         )
+
+    def is_integer(self) -> bool:
+        return self.equals(Value(round(self.real)))
 
     def near(self, other: Value, tolerance: Rational) -> bool:
         """Whether `other` is within a relative tolerance of this value."""
@@ -109,12 +113,13 @@ def _value(result: Any, left_the_reals: bool, inexact: Inexact) -> Value:
     if isinstance(result, int | Fraction):
         return Value(result, 0, 0, left_the_reals)
     real, imag = inexact.parts(result)
-    return Value(
-        real, imag, (magnitude(real) + magnitude(imag)) * inexact.relative_error, left_the_reals
-    )
+    error = (magnitude(real) + magnitude(imag)) * inexact.relative_error
+    return Value(real, imag, error, left_the_reals)
 
 
 class _Walk:
+    """One evaluation at one point. With no `inexact`, it stops at the first irrational value."""
+
     def __init__(self, point: Point, budget: Budget, inexact: Inexact | None) -> None:
         self.point, self.budget, self.inexact = point, budget, inexact
 
@@ -181,6 +186,7 @@ class _Walk:
                 bits = max(map(exact.size, (result, *values)))
                 if bits > MAX_BITS:
                     raise TooLargeError
+                # Multiplying and reducing fractions costs about the square of their size.
                 self.budget.spend(1 + (bits >> 10) ** 2 // 2 + (bits >> 10))
                 return result
         if self.inexact is None:
@@ -199,10 +205,10 @@ class _Walk:
             raise UndefinedError("the bounds are not integers")
         if last < first - 1:
             raise UndefinedError("the bounds are reversed")
-        if last - first >= (MAX_TERMS if not self.point else 64):
+        if last - first >= (_MAX_SAMPLED_TERMS if self.point else MAX_TERMS):
             raise TooLargeError(f"{MAX_TERMS:,} terms")
         assert isinstance(index, Symbol)
-        total: Any = int(op == "mul")
+        total: Any = 1 if op == "mul" else 0
         for k in range(int(first), int(last) + 1):
             term = _Walk({**self.point, index.name: k}, self.budget, self.inexact).value(body)
             total = self._step(op, [total, term])
@@ -214,20 +220,23 @@ class _Walk:
                 gaps = map(self.value, map(subtract, operands, operands[1:]))
                 return all(_ORDER[sign](gap.real, 0) for sign, gap in zip(signs, gaps, strict=True))
             case Listing("and" | "or" as joiner, parts):
-                return (any if joiner == "or" else all)(map(self._holds, parts))
+                holding = map(self._holds, parts)
+                return any(holding) if joiner == "or" else all(holding)
         if condition == OTHERWISE:
             return True
         raise NotNumericError(f"the condition {brief(condition)} cannot be tested")
 
 
 def _stand_in(function: Node, *arguments: Node) -> Node:
-    """An arbitrary curve in place of an undefined function, set by the function's own sample."""
+    """An arbitrary formula to evaluate in place of a call such as f(x), since f is not defined.
+
+    The letter f is sampled like a variable and sets the formula's shape, so f(x) differs from g(x).
+    """
     total = function
     for argument in arguments:
         shifted = apply("add", apply("mul", total, Number(Fraction(37, 29))), argument)
-        total = apply(
-            "div", apply("mul", shifted, shifted, shifted), apply("add", shifted, function)
-        )
+        cube = apply("mul", shifted, shifted, shifted)
+        total = apply("div", cube, apply("add", shifted, function))
     return total
 
 

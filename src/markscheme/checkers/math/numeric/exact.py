@@ -1,4 +1,4 @@
-"""Arithmetic on rationals. Each rule sizes up its result before computing it."""
+"""Arithmetic on rationals. Each rule estimates its result's size before computing it."""
 
 from __future__ import annotations
 
@@ -38,10 +38,11 @@ class Budget:
 
 
 def size(x: Rational) -> int:
+    """The bits in the longer of the numerator and the denominator."""
     return (abs(x.numerator) | x.denominator).bit_length()
 
 
-def _afford(bits: float) -> None:
+def _check_size(bits: float) -> None:
     if bits > MAX_BITS:
         raise TooLargeError
 
@@ -60,8 +61,9 @@ def _power(x: Rational, y: Rational) -> Rational | None:
         return None if root is None else _power(root, y.numerator)
     if x in (0, 1, -1):
         return x if y.numerator % 2 else x * x
-    _afford(size(y) * 10_000 if size(y) > 32 else 0)
-    _afford(abs(y.numerator) * math.log2(max(abs(x.numerator), x.denominator)))
+    if size(y) > 32:  # the estimate below could overflow a float
+        raise TooLargeError
+    _check_size(abs(y.numerator) * math.log2(max(abs(x.numerator), x.denominator)))
     power: Rational = (x if y >= 0 else Fraction(x)) ** y.numerator
     return power
 
@@ -90,8 +92,8 @@ def _factorial(x: Rational, stride: int = 1) -> Rational | None:
     if x <= -stride:
         raise UndefinedError("the factorial of a negative integer")
     n = int(x)
-    _afford(n)
-    _afford(math.lgamma(max(n, 0) + 1) / math.log(2) / stride)
+    _check_size(n)
+    _check_size(math.lgamma(max(n, 0) + 1) / math.log(2) / stride)
     return math.factorial(n) if stride == 1 else math.prod(range(n, 0, -stride))
 
 
@@ -102,10 +104,10 @@ def _binomial(n: Rational, k: Rational) -> Rational | None:
     count = int(min(k, n - k) if whole else k)
     if count < 0:
         return 0
-    _afford(count * size(n))
+    _check_size(count * size(n))
     if whole:
         return math.comb(int(n), count)
-    _afford(count * count.bit_length())
+    _check_size(count * count.bit_length())
     falling = math.prod(n.numerator - j * n.denominator for j in range(count))
     return Fraction(falling, n.denominator**count * math.factorial(count))
 
@@ -114,7 +116,7 @@ def _on_integers(function: Callable[..., int]) -> Callable[..., Rational]:
     def rule(*values: Rational) -> Rational:
         if any(x.denominator > 1 for x in values):
             raise UndefinedError("an integer function of a fraction")
-        _afford(sum(map(size, values)))
+        _check_size(sum(map(size, values)))
         return function(*map(int, values))
 
     return rule

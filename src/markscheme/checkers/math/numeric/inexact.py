@@ -35,6 +35,7 @@ if hasattr(os, "register_at_fork"):
 
 _GUARD_BITS = 48
 _BASE_BITS = 192
+_LOG2_E = 1.45  # rounded up: e^x has about this many times x bits
 _RECIPROCALS = {"sec": "cos", "csc": "sin", "sech": "cosh", "csch": "sinh"}
 _QUOTIENTS = {"tan": ("sin", "cos"), "cot": ("cos", "sin")}
 _QUOTIENTS |= {"tanh": ("sinh", "cosh"), "coth": ("cosh", "sinh")}
@@ -95,6 +96,7 @@ class Inexact:
         return value
 
     def widen(self, bits: Any) -> None:
+        """Record in `spread` a value this many bits from 1, or raise if it is too far."""
         if bits > (MAX_PRECISION - _BASE_BITS) // 3:
             raise TooLargeError(f"{MAX_PRECISION:,} bits of precision")
         self.spread = max(self.spread, int(bits))
@@ -106,7 +108,7 @@ class Inexact:
         return _mp.zero if trusted and _mp.mag(value) < noise else value
 
     def exp(self, x: Any) -> Any:
-        self.widen(abs(x.real) * 1.45)
+        self.widen(abs(x.real) * _LOG2_E)
         return _mp.exp(x)
 
     def log(self, x: Any) -> Any:
@@ -115,7 +117,8 @@ class Inexact:
     def power(self, x: Any, y: Any) -> Any:
         if x:
             with _mp.workprec(53):
-                self.widen(abs(y * _mp.ln(x)) * 1.45 if y.imag else abs(y * _mp.ln(abs(x))) * 1.45)
+                log = _mp.ln(x if y.imag else abs(x))
+                self.widen(abs(y * log) * _LOG2_E)
         return _mp.power(x, y)
 
     def root(self, x: Any, degree: Any) -> Any:
@@ -123,9 +126,9 @@ class Inexact:
             return -self.power(-x, 1 / degree)
         return self.power(x, 1 / degree)
 
-    def wave(self, name: str, x: Any) -> Any:
+    def sin_or_cos(self, name: str, x: Any) -> Any:
         """sin, cos, sinh or cosh, with exact zeros so that the poles of tan are noticed."""
-        self.widen(abs(x.real if name.endswith("h") else x.imag) * 1.45)
+        self.widen(abs(x.real if name.endswith("h") else x.imag) * _LOG2_E)
         return self.snap(getattr(_mp, name)(x), x)
 
     def gamma(self, x: Any) -> Any:
@@ -165,11 +168,11 @@ def _rules() -> dict[str, Callable[..., Any]]:
         "binom": lambda m, n, k: m.gamma(n + 1) / (m.gamma(k + 1) * m.gamma(n - k + 1)),
     }
     for name in _RECIPROCALS.values():
-        rules[name] = lambda m, x, name=name: m.wave(name, x)
+        rules[name] = lambda m, x, name=name: m.sin_or_cos(name, x)
     for name, bottom in _RECIPROCALS.items():
-        rules[name] = lambda m, x, bottom=bottom: 1 / m.wave(bottom, x)
+        rules[name] = lambda m, x, bottom=bottom: 1 / m.sin_or_cos(bottom, x)
     for name, pair in _QUOTIENTS.items():
-        rules[name] = lambda m, x, pair=pair: m.wave(pair[0], x) / m.wave(pair[1], x)
+        rules[name] = lambda m, x, pair=pair: m.sin_or_cos(pair[0], x) / m.sin_or_cos(pair[1], x)
     for name in _INVERSES.split():
         rules[name] = lambda m, x, name=name: getattr(_mp, name)(x)
     return rules

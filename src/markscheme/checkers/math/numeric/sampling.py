@@ -48,7 +48,8 @@ _LARGE_COUNTS = (97, 211)
 _MAX_GAPS_TRIED = 6
 _MAX_PERIOD = 1000
 
-# Each family is a name, a range of sizes, and the signs: "+", "-", or a bit of the variable's rank.
+# One row a point: its family, the range of its coordinates' sizes, and their signs. These are "+",
+# "-", or a number that picks a mix of both (see `_coordinate`).
 _FAMILIES: tuple[tuple[str, float, float, str | int], ...] = (
     *[("positive", 0.05, 0.95, "+"), ("integer", 2, 12, "+"), ("positive", 1.1, 9, "+")] * 2,
     ("integer", 2, 12, "+"),
@@ -57,8 +58,10 @@ _FAMILIES: tuple[tuple[str, float, float, str | int], ...] = (
     *[("signed", 0.1, 9, bit) for bit in (0, 1, 2, 3, 4, 5)],
     ("signed", 1e4, 1e6, "-"),
 )
+# For floors and remainders: every residue of the usual moduli, then some large values.
 _STEP_POINTS = (*range(1, 25), 59, 60, 61, 119, 1000, 2025, 10**9 + 7)
 STEPPED = frozenset({"floor", "ceil", "mod", "gcd", "lcm"})
+# For each operator, the index of its first operand that must be an integer.
 _COUNTED_FROM = {"factorial": 0, "factorial2": 0, "binom": 0, "sum": 2, "product": 2}
 _RATIONAL = frozenset({"add", "mul", "run", "neg", "div", "call"})
 
@@ -67,6 +70,10 @@ class Sample(NamedTuple):
     family: str
     """"positive" for positive reals, "integer" for positive integers, otherwise "signed"."""
     values: list[Value]
+
+    def agrees(self) -> bool:
+        first, second = self.values
+        return first.equals(second)
 
 
 class Samples(NamedTuple):
@@ -81,7 +88,7 @@ class Samples(NamedTuple):
 
 
 def sample(nodes: Sequence[Node], budget: Budget, settled: Callable[[Sample], bool]) -> Samples:
-    """Evaluate all of `nodes` at the same points, until one more has `settled` the matter.
+    """Evaluate all of `nodes` at the same points, stopping early at a point that is `settled`.
 
     Points outside the real domain are left out, so that sqrt(a) sqrt(b) equals sqrt(ab), unless
     hardly any others remain.
@@ -106,8 +113,11 @@ def sample(nodes: Sequence[Node], budget: Budget, settled: Callable[[Sample], bo
         else:
             left = {value.left_the_reals for value in values}
             domains_differ |= len(left) > 1
-            (outside if True in left else real).append(Sample(_family(point), values))
-            if True not in left and (settled(real[-1]) or len(real) == enough) and len(real) > 1:
+            if True in left:
+                outside.append(Sample(_family(point), values))
+                continue
+            real.append(Sample(_family(point), values))
+            if (settled(real[-1]) or len(real) == enough) and len(real) > 1:
                 break
     taken = real if len(real) >= 2 else real + outside
     if len(taken) < 2 and too_large:
@@ -163,12 +173,13 @@ def _count_defined(nodes: Sequence[Node], point: Point, budget: Budget) -> int:
     count = 0
     for node in nodes:
         with suppress(UndefinedError, TooLargeError):
-            count += len(evaluate([node], point, budget, _SAMPLE_PRECISION))
+            evaluate([node], point, budget, _SAMPLE_PRECISION)
+            count += 1
     return count
 
 
 def _gap_recurs(nodes: Sequence[Node], point: Point, budget: Budget) -> bool:
-    """Whether only some have a value here and at steps from here, though all have one between.
+    """Whether one side is undefined at regular steps from `point`, as 1/(n mod 2) is at even n.
 
     A lone hole, as in (n^2 - 1)/(n - 1), does not recur, and nor does the end of a domain, as in
     n!/(n - k)!.
@@ -196,12 +207,15 @@ def _points(nodes: Sequence[Node], budget: Budget) -> Iterator[tuple[Point, bool
     for index in range(len(_FAMILIES)):
         yield {name: _coordinate(n, index, name in counts) for n, name in enumerate(names)}, False
     used = operators(*nodes)
-    if used & STEPPED or "cases" in used or "pow" in used:
-        # Every residue of the usual moduli; past 24, only where a step can hide a difference.
-        for n in _STEP_POINTS if used & STEPPED else range(1, 7):
-            yield {name: n + rank * (n * n % 7) for rank, name in enumerate(names)}, False
+    integers: Sequence[int] = ()
+    if used & STEPPED:
+        integers = _STEP_POINTS
+    elif "cases" in used or "pow" in used:  # such as (-1)^n
+        integers = range(1, 7)
+    for n in integers:
+        yield {name: n + rank * (n * n % 7) for rank, name in enumerate(names)}, False
     small = {name: _coordinate(rank, 1) for rank, name in enumerate(names)}
-    for size in _LARGE_COUNTS if counts else ():
+    for size in _LARGE_COUNTS:
         for name in sorted(counts):
             yield {**small, name: size}, False
     yield from _beside_boundaries(nodes, small, counts, budget)
@@ -239,7 +253,7 @@ def _around(cuts: list[Rational], whole: bool) -> Iterator[tuple[Rational, Ratio
 
 
 def _counting_variables(node: Node) -> set[str]:
-    """Those under a factorial or in the bounds of a sum, which can only be whole numbers."""
+    """The variables under a factorial or in the bounds of a sum, which must be integers."""
     counted = (
         operand
         for part in walk(node)
@@ -251,11 +265,17 @@ def _counting_variables(node: Node) -> set[str]:
 
 @lru_cache(maxsize=4096)
 def _coordinate(rank: int, index: int, whole: bool = False) -> Rational:
+    """The value of the `rank`-th variable at the point of row `index` of `_FAMILIES`."""
     import random  # slow to load, and only formulas need it
 
     family, low, high, signs = ("integer", 2, 24, "+") if whole else _FAMILIES[index]
     size = low + (high - low) * random.Random(rank * 1000 + index).random()
     if family == "integer":
         return int(size)
-    negative = (rank >> signs // 2 ^ signs) & 1 if isinstance(signs, int) else signs == "-"
+    if isinstance(signs, int):
+        # One bit of the rank gives the sign, so any two of eight variables differ in some row.
+        bit, flip = divmod(signs, 2)
+        negative = (rank >> bit) % 2 != flip
+    else:
+        negative = signs == "-"
     return Fraction(int(size * _DENOMINATOR) * (-1 if negative else 1), _DENOMINATOR)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from fractions import Fraction
 from functools import reduce
 from itertools import pairwise
 from typing import Any
@@ -37,6 +36,7 @@ FUNCTIONS: dict[str, Any] = {
 }
 """The operators that are one SymPy class each, and so translate in both directions."""
 
+_SIDES = {0: "+-", 1: "+", -1: "-"}
 _BUILDERS: dict[str, Callable[..., Any]] = {
     **FUNCTIONS,
     "run": sp.Mul,
@@ -54,7 +54,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "sum": lambda body, *bounds: sp.Sum(body, bounds),
     "product": lambda body, *bounds: sp.Product(body, bounds),
     "integral": lambda body, *bounds: sp.Integral(body, bounds),
-    "limit": lambda body, x, at, side: sp.Limit(body, x, at, ("+-", "+", "-")[int(side)]),
+    "limit": lambda body, x, at, side: sp.Limit(body, x, at, _SIDES[int(side)]),
 }
 _SET_OPERATORS = {"union": sp.Union, "intersect": sp.Intersection, "minus": sp.Complement}
 _RELATIONS = {"=": sp.Eq, "≈": sp.Eq, "≠": sp.Ne, "<": sp.Lt, "≤": sp.Le, ">": sp.Gt, "≥": sp.Ge}
@@ -96,7 +96,7 @@ def _build(node: tree.Node) -> Any:
         case tree.Matrix(columns, cells):
             return sp.ImmutableMatrix(len(cells) // columns, columns, list(map(_build, cells)))
         case tree.Quantity(tree.PERCENT):
-            return _build(node.value) * _build(tree.Number(Fraction(1, 100)))
+            return _build(node.value) * sp.Rational(1, 100)
         case tree.Quantity(tree.DEGREE):
             return _build(node.value) * sp.pi / 180
         case tree.Ambiguous(readings):
