@@ -41,7 +41,7 @@ def own(monkeypatch):
 
 @pytest.mark.parametrize("ending", ["SIGKILL", "SIGTERM"])
 def test_any_number_of_idle_workers_may_have_just_died(own, monkeypatch, ending):
-    own.idle += [own._new_worker("closed_form") for _ in range(3)]
+    own.idle += [own._new_worker("run_query") for _ in range(3)]  # quick: no SymPy
     for worker in own.idle:
         os.kill(worker.process.pid, getattr(signal, ending))
         monkeypatch.setattr(worker.process, "poll", lambda: None)  # as just after the signal
