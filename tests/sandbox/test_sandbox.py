@@ -15,7 +15,7 @@ import pytest
 
 from markscheme import OutageError, SetupError
 from markscheme.background import compute
-from markscheme.sandbox import box, keepers, rules
+from markscheme.sandbox import box, launch, rules
 from markscheme.sandbox.box import Sandbox, in_force, start
 from markscheme.sandbox.programs import run_python
 
@@ -305,7 +305,7 @@ def test_bubblewrap(private):
         "/lib64",
         sys.prefix,
         sys.base_prefix,
-        Path(keepers.__file__).parents[2],
+        Path(launch.__file__).parents[2],
     }
     binds = [str(part) for path in shown for part in ("--ro-bind-try", path, path)]
     wrapper = ("bwrap", "--unshare-all", "--die-with-parent", "--tmpfs", "/tmp", *binds)

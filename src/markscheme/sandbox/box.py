@@ -1,4 +1,4 @@
-"""The sandbox's settings, the probe of what is in force, and the start of a run."""
+"""The sandbox's settings, the check of what isolation this machine has, and `start`."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Sandbox:
     file_mb: _Positive = 16
     output_mb: _Positive = 16
     processes: Annotated[int, Field(ge=0, le=1024)] = 8
-    """How many it may start in all."""
+    """How many processes it may start in all."""
     readable: tuple[str, ...] = ()
     """Files and folders that it may read and run, beside Python and the system's libraries."""
     wrapper: tuple[str, ...] = ()
@@ -47,44 +47,47 @@ class Sandbox:
 
 
 def with_toolchain(box: Sandbox, program: str) -> Sandbox:
-    """One that can run `program` and the system's compilers."""
+    """A copy of `box` that may also run `program` and the system's compilers."""
     paths = (*_TOOLCHAIN, shutil.which(program) or "")
     found = (path for path in paths if Path(path).is_absolute() and Path(path).exists())
     return replace(box, readable=(*box.readable, *found))
 
 
 def in_force(box: Sandbox) -> str:
-    """What isolates programs here. Raises `SetupError` if none may be run."""
+    """A sentence on what isolates programs here. Raises `SetupError` if none may be run."""
     if sys.platform != "linux":
         raise SetupError("programs are run on Linux only; use a container or `markscheme serve`")
     for path in box.readable:
         if not Path(path).is_absolute() or not Path(path).exists():
             raise SetupError(f"sandbox.readable: {path!r} is not the full path of anything")
     isolation, trouble = _probe(box.wrapper, confined=not box.wrapper)
-    if trouble and box.wrapper:
+    if not trouble:
+        return isolation
+    if box.wrapper:
         raise SetupError(f"sandbox.wrapper could not run {sys.executable}: {trouble}")
-    if trouble and not box.allow_unconfined:
+    if not box.allow_unconfined:
         raise SetupError(
             f"programs cannot be isolated here ({trouble}). That takes Linux 5.13 with Landlock, "
             "and libseccomp. Give a sandbox.wrapper such as bubblewrap, or set "
             "sandbox.allow_unconfined = true to let them do all that you can"
         )
-    if trouble and (worse := _probe((), confined=False)[1]):
-        raise SetupError(f"programs cannot be run here: {worse}")
-    return _probe((), confined=False)[0] if trouble else isolation
+    isolation, trouble = _probe((), confined=False)
+    if trouble:
+        raise SetupError(f"programs cannot be run here: {trouble}")
+    return isolation
 
 
 @cache
 def _probe(wrapper: tuple[str, ...], confined: bool) -> tuple[str, str]:
-    """Run a program. The isolation in words, or else what went wrong."""
+    """Run a trial program. Returns the isolation in words and "", or "" and what went wrong."""
     from markscheme.sandbox import programs, rules
 
     words = f"programs are isolated by {wrapper[0]}" if wrapper else "programs are NOT isolated"
     try:
         if confined:
             words = f"programs are isolated by {rules.described()}"
-        job = programs.run_python, ("print(6 * 7)",), b""
-        with _started(Sandbox(wrapper=wrapper), confined, *job) as process:
+        box, source = Sandbox(wrapper=wrapper), "print(6 * 7)"
+        with _start(box, confined, programs.run_python, (source,), stdin=b"") as process:
             ending = process.wait()
     except (OSError, RuntimeError, OutageError) as error:
         return "", str(error)
@@ -98,29 +101,30 @@ def _probe(wrapper: tuple[str, ...], confined: bool) -> tuple[str, str]:
 def start(
     box: Sandbox, function: Callable[..., object], *arguments: Any, **options: Any
 ) -> Process:
-    """Call a module's function in a child of a parent that has imported that module.
+    """Call `function(*arguments)` in a sandboxed child of a parent that has imported its module.
 
     Args:
         arguments: Whatever `marshal` can write.
         stdin: All of its input, as a file. Without it, the input is what `Process.send` is given.
-        laps: How often it may be given its time afresh.
+        tasks: How many pieces of work it will do, each with the whole time limit. Call
+            `Process.restart_clocks` between them.
         imports: More modules for the parent to import, if they are installed.
     """
     in_force(box)
     confined = not box.wrapper and not _probe((), confined=True)[1]
-    return _started(box, confined, function, arguments, **options)
+    return _start(box, confined, function, arguments, **options)
 
 
-def _started(
+def _start(
     box: Sandbox,
     confined: bool,
     function: Callable[..., object],
     arguments: tuple[Any, ...],
     stdin: bytes | None = None,
-    laps: int = 1,
+    tasks: int = 1,
     imports: tuple[str, ...] = (),
 ) -> Process:
-    from markscheme.sandbox.keepers import Kind
+    from markscheme.sandbox.launch import ParentKind
     from markscheme.sandbox.parent import Limits
     from markscheme.sandbox.process import Process
 
@@ -128,8 +132,8 @@ def _started(
     sizes = box.memory_mb * _MIB, int(box.file_mb * _MIB)
     return Process(
         (function.__module__, function.__name__, arguments, stdin),
-        Kind((function.__module__, *imports), confined, box.readable),
-        Limits(box.seconds, wall, laps, *sizes, box.processes),
+        ParentKind((function.__module__, *imports), confined, box.readable),
+        Limits(box.seconds, wall, tasks, *sizes, box.processes),
         box.wrapper,
         int(box.output_mb * _MIB),
     )

@@ -25,10 +25,12 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any, NamedTuple, NoReturn
 
-LAP, STOP, READY = b"lap", b"stop", b"\0"
+RESTART_CLOCKS, STOP = b"restart", b"stop"
+READY = b"\0"
+"""What a child writes first, once it is confined."""
 ENDINGS = ("stopped", "seconds", "wall_seconds", "processes", "threads", "files")
-"""Why the parent may end a run. It reports `FIRST_ENDING` plus the place here, or else the exit
-status as a shell gives it. So a report fits in the exit status of a wrapper."""
+"""Why the parent may end a run. Its report is `FIRST_ENDING` plus the index here, or else the
+child's exit status as a shell gives it. So a report fits in the exit status of a wrapper."""
 FIRST_ENDING = 200
 MAX_THREADS, MAX_FILES = 128, 128
 
@@ -49,8 +51,8 @@ _prctl, _syscall = _libc.prctl, _libc.syscall
 class Limits(NamedTuple):
     seconds: float
     wall_seconds: float
-    laps: int
-    """How often both clocks may be started."""
+    tasks: int
+    """How many times the two time limits may be granted."""
     memory: int
     file_size: int
     processes: int
@@ -81,6 +83,8 @@ def main(setup: dict[str, Any]) -> NoReturn:
 
 
 class _Filter:
+    """A seccomp program, and the `sock_fprog` header that points to it."""
+
     def __init__(self, in_hex: str) -> None:
         self.program = ctypes.create_string_buffer(program := bytes.fromhex(in_hex))
         self.header = struct.pack("HP", len(program) // 8, ctypes.addressof(self.program))
@@ -112,7 +116,7 @@ class Parent:
         with suppress(ConnectionError):
             while (request := socket.recv_fds(control, 256, 3))[0]:
                 message, streams = request[:2]
-                if streams:  # any other came too late for the last run
+                if streams:  # a message without them came too late for the last run
                     control.send(bytes([self.run(Limits(*json.loads(message)), streams, control)]))
                     for stream in streams:
                         os.close(stream)
@@ -120,14 +124,14 @@ class Parent:
     def run(self, limits: Limits, streams: list[int], control: socket.socket | None) -> int:
         if not (child := os.fork()):
             self._become_child(limits, streams)
-        watch = _Watch(self, child, limits, control)
+        run = _Run(self, child, limits, control)
         try:
-            ending = watch.until_the_end()
+            ending = run.wait()
         finally:
             status, used = _kill_group(child)
-            watch.close()
+            run.close()
             _empty_folder()
-        if ending in ("", "stopped") and used > watch.allowed:
+        if ending in ("", "stopped") and used > run.allowed:
             ending = "seconds"
         return FIRST_ENDING + ENDINGS.index(ending) if ending else status
 
@@ -144,7 +148,7 @@ class Parent:
                 os.pwrite(0, given, 0)
             _limit(resource.RLIMIT_AS, limits.memory)
             _limit(resource.RLIMIT_FSIZE, limits.file_size)
-            _limit(resource.RLIMIT_CPU, math.ceil(limits.seconds * limits.laps) + 1)
+            _limit(resource.RLIMIT_CPU, math.ceil(limits.seconds * limits.tasks) + 1)
             if self.rules:
                 _checked(_syscall(_LANDLOCK_RESTRICT_SELF, self.rules["ruleset"], 0))
                 call, header = self.rules["seccomp"], self.filters["child"].header
@@ -160,7 +164,7 @@ class Parent:
             os._exit(1)
 
 
-class _Watch:
+class _Run:
     """One run, from the fork until the child exits or has to be ended."""
 
     def __init__(
@@ -172,18 +176,22 @@ class _Watch:
         self.events = select.poll()
         self.events.register(parent.woken, select.POLLIN)
         self.events.register(parent.handover[0], select.POLLIN)
-        # Under a wrapper nothing can be sent to us, but we see it when nobody reads the output.
-        self.events.register(control or 1, select.POLLIN if control else 0)
-        self._lap(0.0, 1 if control else limits.laps)
+        if control:
+            self.events.register(control, select.POLLIN)
+            self._start_clocks(0.0)
+        else:  # under a wrapper we get no messages, but we see it when the output is closed
+            self.events.register(1, 0)
+            self._start_clocks(0.0, limits.tasks)
 
-    def _lap(self, used: float, laps: int = 1) -> None:
-        self.allowed = used + laps * self.limits.seconds
-        self.deadline = time.monotonic() + laps * self.limits.wall_seconds
+    def _start_clocks(self, used: float, tasks: int = 1) -> None:
+        self.allowed = used + tasks * self.limits.seconds
+        self.deadline = time.monotonic() + tasks * self.limits.wall_seconds
 
     def _used(self) -> float:
-        return time.clock_gettime(~self.child << 3 | 2)  # as `clock_getcpuclockid` has it
+        return time.clock_gettime(~self.child << 3 | 2)  # the id of its CPU clock
 
-    def until_the_end(self) -> str:
+    def wait(self) -> str:
+        """Wait until the child exits, and return "", or until it meets one of `ENDINGS`."""
         while True:
             for source, event in self.events.poll(_TICK):
                 if source == self.parent.woken:
@@ -198,8 +206,8 @@ class _Watch:
                         self.events.unregister(source)
                     elif spent := self._count():
                         return spent
-                elif self.control and self.control.recv(256) == LAP:
-                    self._lap(self._used())
+                elif self.control and self.control.recv(256) == RESTART_CLOCKS:
+                    self._start_clocks(self._used())
                 else:
                     return "stopped"
             if self._used() > self.allowed:
@@ -232,7 +240,7 @@ class _Watch:
 
 
 def _kill_group(child: int) -> tuple[int, float]:
-    """The child's exit status, and the processor time of all. Orphans come to us to be reaped."""
+    """Kill the child and all that it started. Returns its exit status and their processor time."""
     os.kill(child, signal.SIGKILL)
     with suppress(ProcessLookupError):
         os.killpg(child, signal.SIGKILL)

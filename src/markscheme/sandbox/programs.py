@@ -18,7 +18,7 @@ FILE = "main.py"
 
 
 def run_python(source: str, names: Mapping[str, Any] = {}, echo: bool = False) -> NoReturn:
-    """With `echo`, the value of a last expression is printed, as in a notebook."""
+    """Run `source` as the main module. With `echo`, a last expression prints, as in a notebook."""
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(names, __file__=FILE)
     linecache.cache[FILE] = (len(source), None, source.splitlines(keepends=True), FILE)
@@ -26,9 +26,8 @@ def run_python(source: str, names: Mapping[str, Any] = {}, echo: bool = False) -
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     status = 0
     try:
-        for part in (
-            _in_parts(source) if echo else [compile(source, FILE, "exec", dont_inherit=True)]
-        ):
+        parts = _in_parts(source) if echo else [compile(source, FILE, "exec", dont_inherit=True)]
+        for part in parts:
             exec(part, vars(main))
     except SystemExit as leaving:
         status = leaving.code % 256 if isinstance(leaving.code, int) else int(bool(leaving.code))
@@ -40,7 +39,7 @@ def run_python(source: str, names: Mapping[str, Any] = {}, echo: bool = False) -
             trace = trace.tb_next
         traceback.print_exception(type(error), error, trace, limit=-8)
         status = 1
-    # As at the interpreter's own exit, less the taking apart of every module, which is slow.
+    # Do what the interpreter does at its exit, except for tearing down every module, which is slow.
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
     _flush()
@@ -52,6 +51,7 @@ def run_python(source: str, names: Mapping[str, Any] = {}, echo: bool = False) -
 
 
 def _in_parts(source: str) -> list[Any]:
+    """Compile a last expression apart from the rest, in the mode that prints its value."""
     import ast
 
     try:
@@ -83,7 +83,7 @@ def build(command: tuple[str, ...], file: str, source: bytes) -> None:
 
 
 def run_built(command: tuple[str, ...], built: bytes) -> NoReturn:
-    """No file's mode can be changed in the sandbox, so each is made executable from the start."""
+    """Restore `build`'s files and run `command`. They are all executable, as chmod is refused."""
     for name, content in marshal.loads(built).items():
         with os.fdopen(os.open(name, os.O_WRONLY | os.O_CREAT, 0o700), "wb") as file:
             file.write(content)

@@ -1,6 +1,7 @@
 """What a confined program may do: Landlock's rules for files, and seccomp's for system calls.
 
-Both list what is allowed. They are built here, so that the warm parent need not load the libraries.
+Both are allow lists. They are built in the user's process, so that the parent need not import the
+libraries that build them.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ _LIBRARIES = """/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /etc/ld.so.cache 
 _SCOPES_SIGNALS = 6
 """The version of Landlock from which a program may signal its own processes and no others."""
 
-_FREE = """
+_ALWAYS_ALLOWED = """
     read write readv writev pread64 pwrite64 lseek close close_range dup dup2 dup3 pipe pipe2
     stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink readlinkat
     getdents64 getcwd chdir fchdir umask unlink unlinkat rmdir rename renameat ftruncate
@@ -52,24 +53,25 @@ _BY_ARGUMENT = {
     "prlimit64": (0, (0,)),  # its own limits
     "renameat2": (4, (0, _RENAME_NOREPLACE)),  # a whiteout would be a file that is not counted
 }
+"""Calls that are allowed only with one of these values as the argument in that position."""
 _COUNTED = {"fork": "processes", "vfork": "processes", "mkdir": "files", "mkdirat": "files"}
-"""Calls that the parent is asked about, as no limit of the kernel's holds for root."""
+"""Calls that the parent counts, since the kernel's own limits on them do not hold for root."""
 _OPENS = {"open": 1, "openat": 2}
 _MODE = os.O_ACCMODE | (os.O_TMPFILE & ~os.O_DIRECTORY)
 _WAYS_TO_OPEN = (_MODE | os.O_TRUNC, os.O_RDONLY), (_MODE, os.O_WRONLY), (_MODE, os.O_RDWR)
 """Before its version 3, Landlock lets a file be emptied by opening it to read with O_TRUNC."""
 _SIGNALS = ("kill", "tgkill")
-_PARENTS_OWN = "setpgid prctl seccomp landlock_restrict_self memfd_create chmod fchmodat"
+_PARENT_ONLY = "setpgid prctl seccomp landlock_restrict_self memfd_create chmod fchmodat"
 
 
 def packages() -> list[str]:
-    """Where a program finds its imports. An editable install is the user's own code, and is not."""
+    """The folders that a program imports from. Editable installs, the user's code, are left out."""
     own = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
     return [*own, *site.getsitepackages()]
 
 
 def described() -> str:
-    """Raises `OSError` or `RuntimeError` if either mechanism is missing."""
+    """The isolation in words. Raises `OSError` or `RuntimeError` if either part is missing."""
     import pyseccomp  # noqa: F401
 
     return f"Landlock (version {abi_version()}) and seccomp"
@@ -90,10 +92,10 @@ def file_rules(folder: str, readable: Iterable[str]) -> Ruleset:
 
 @cache
 def call_rules() -> dict[str, Any]:
-    """The compiled filters, and the numbers of the calls that the parent must know.
+    """The compiled seccomp filters, and the numbers of the calls that the parent must know.
 
-    The kernel takes as long over the whole list as over a fork. So the parent takes it on once,
-    with the calls that it needs itself, and each child adds a short filter that gives those up.
+    Loading the whole allow list costs as much as a fork. So the parent loads it once, with the
+    calls that only it needs, and each child adds a short filter that takes those away.
     """
     import pyseccomp as seccomp
 
@@ -111,8 +113,8 @@ def call_rules() -> dict[str, Any]:
     # Libraries fall back on an older call when told that one does not exist.
     refuse, allow = seccomp.ERRNO(errno.ENOSYS), seccomp.ALLOW
     parent, child = seccomp.SyscallFilter(refuse), seccomp.SyscallFilter(allow)
-    add(parent, allow, [*_FREE.split(), *_PARENTS_OWN.split(), *_SIGNALS, *_COUNTED])
-    add(child, refuse, _PARENTS_OWN.split())
+    add(parent, allow, [*_ALWAYS_ALLOWED.split(), *_PARENT_ONLY.split(), *_SIGNALS, *_COUNTED])
+    add(child, refuse, _PARENT_ONLY.split())
     add(child, seccomp.NOTIFY, [*_COUNTED, "clone"])
     if abi_version() < _SCOPES_SIGNALS:
         add(child, refuse, _SIGNALS)

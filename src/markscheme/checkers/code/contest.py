@@ -1,4 +1,4 @@
-"""The names that contest sites give a solution without an import."""
+"""Run a solution as contest sites do, with `deque`, `List` and the like already imported."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from typing import Any
 from markscheme.checkers.code import solution
 from markscheme.sandbox.programs import run_python
 
-_OPENED = """string re datetime collections heapq bisect copy math random statistics itertools
-    functools operator io sys json typing"""
-_DEPTH = 50_000
+_STAR_IMPORTED = """string re datetime collections heapq bisect copy math random statistics
+    itertools functools operator io sys json typing"""
+_RECURSION_LIMIT = 50_000
 
 
 def _names() -> dict[str, Any]:
-    modules = {name: import_module(name) for name in _OPENED.split()}
+    modules = {name: import_module(name) for name in _STAR_IMPORTED.split()}
     names: dict[str, Any] = {}
     for module in modules.values():
         public = getattr(module, "__all__", [name for name in vars(module) if name[0] != "_"])
@@ -28,10 +28,10 @@ NAMES = _names()
 
 
 def run(source: str) -> None:
-    sys.setrecursionlimit(_DEPTH)
+    sys.setrecursionlimit(_RECURSION_LIMIT)
     run_python(source, NAMES)
 
 
 def serve(source: str) -> None:
-    sys.setrecursionlimit(_DEPTH)
+    sys.setrecursionlimit(_RECURSION_LIMIT)
     solution.serve(source, names=NAMES)

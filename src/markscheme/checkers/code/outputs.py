@@ -12,16 +12,19 @@ _WHOLE = re.compile(r"([-+]?\d+)(?:\.0*)?", re.ASCII)
 
 
 def text_difference(output: str, expected: str, tolerance: float) -> str:
-    """Empty if they agree, line by line, but for white space at the ends of lines and of all."""
+    """The first line that differs, in words, or "". White space around lines is ignored."""
     lines = expected.strip().split("\n")
-    # A drawing is indented unevenly. Its first line is not looked at, as data sets strip it.
+    # Uneven indents mean a drawing, whose indents count. Data sets strip that of the first line.
     is_drawing = len({_indent(line) for line in lines[1:] if line.strip()}) > 1
     pairs = zip_longest(output.strip().split("\n", len(lines)), lines)
     for number, (own, wanted) in enumerate(pairs, 1):
         if own is None or wanted is None or not _same_line(own, wanted, tolerance, is_drawing):
-            own, wanted = ("missing" if x is None else repr(x.rstrip()[:80]) for x in (own, wanted))
-            return f"line {number} is {own}, and should be {wanted}"
+            return f"line {number} is {_shown(own)}, and should be {_shown(wanted)}"
     return ""
+
+
+def _shown(line: str | None) -> str:
+    return "missing" if line is None else repr(line.rstrip()[:80])
 
 
 def _indent(line: str) -> int:
@@ -52,7 +55,7 @@ def _same_number(own: str, wanted: str, tolerance: float) -> bool:
 
 
 def same_value(own: Any, wanted: Any, tolerance: float) -> bool:
-    """Of two values that were read from JSON."""
+    """Whether two values read from JSON are equal, with floats at any depth within tolerance."""
     if own == wanted:
         return True
     if isinstance(own, dict) and isinstance(wanted, dict) and own.keys() == wanted.keys():
@@ -64,7 +67,7 @@ def same_value(own: Any, wanted: Any, tolerance: float) -> bool:
 
 
 def _close(own: float, wanted: float, tolerance: float) -> bool:
-    """An error may grow with a real number, but not with a count."""
+    """The tolerance is relative or absolute for a float, and only absolute for an integer."""
     try:
         if isinstance(wanted, int):
             return abs(wanted) < 2**53 and abs(own - wanted) <= tolerance

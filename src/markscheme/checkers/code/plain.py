@@ -1,6 +1,6 @@
 """Python's plain data as JSON, which is all that passes between a solution and its tests.
 
-A subclass crosses as its base, so no method of the solution's takes part in a comparison.
+A subclass is sent as its base, so no method of the solution's takes part in a comparison.
 """
 
 from __future__ import annotations
@@ -14,16 +14,16 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-_Way = tuple[Callable[[Any], Any], Callable[[Any], Any]]
-"""How a value is written, and how it is read."""
+_Codec = tuple[Callable[[Any], Any], Callable[[Any], Any]]
+"""The function that writes a value, and the one that reads it."""
 
 
-def _by_parts(kind: type, *parts: str) -> _Way:
+def _by_parts(kind: type, *parts: str) -> _Codec:
     return operator.attrgetter(*parts), lambda numbers: kind(*map(operator.index, numbers))
 
 
 _COLLECTIONS = {kind.__name__: kind for kind in (tuple, set, frozenset, deque)}
-_SCALARS: dict[type, _Way] = {
+_SCALARS: dict[type, _Codec] = {
     bytes: (bytes.hex, bytes.fromhex),
     bytearray: (bytearray.hex, bytearray.fromhex),
     complex: (complex.__repr__, complex),
@@ -39,13 +39,16 @@ _READERS = {
     "dict": lambda pairs: {key: item for key, item in pairs},  # noqa: C416 (`dict` lists a range)
     "int": lambda digits: int(digits, 16),
 }
-_LONG = 10_000
-"""Bits. Past this a number is written in hex, since decimal takes quadratic time."""
+_MAX_DECIMAL_BITS = 10_000
+"""A longer integer is written in hex, since decimal takes quadratic time."""
 
 
 def encode(value: Any, other: Callable[[Any], dict[str, Any]]) -> Any:
-    """What JSON lacks becomes `{kind: content}`. `other` does that for what is not plain."""
-    if isinstance(value, int) and value.bit_length() > _LONG:
+    """A type that JSON lacks becomes `{kind: content}`: `(1, 2)` is `{"tuple": [1, 2]}`.
+
+    `other` is called to encode whatever is not plain data.
+    """
+    if isinstance(value, int) and value.bit_length() > _MAX_DECIMAL_BITS:
         return {"int": hex(value)}
     if value is None or isinstance(value, (int, str, float)):
         return value
@@ -66,10 +69,10 @@ def encode(value: Any, other: Callable[[Any], dict[str, Any]]) -> Any:
 
 
 def decode(data: Any, other: Callable[[str, Any], Any]) -> Any:
-    """`other` is given each kind that is not plain, with its content decoded.
+    """The reverse of `encode`. `other(kind, content)` builds whatever is not plain data.
 
-    A solution can write any JSON. So nothing is built from another kind, such as a list from a
-    range or a fraction from text, and no value is much larger than its JSON.
+    A solution can write any JSON. So no kind is built from another, such as a tuple from a range
+    or a fraction from text, and no value is much larger than its JSON.
     """
     if isinstance(data, list):
         return [decode(item, other) for item in data]

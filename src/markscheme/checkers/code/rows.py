@@ -27,9 +27,11 @@ _CASES = (
     *("public_tests", "private_tests", "generated_tests"),  # CodeContests
 )
 _NESTS = ("input_output", "verification_info", "verifier_metadata", "reward_model", "ground_truth")
+"""Columns that may hold further columns."""
 _NAMES = ("fn_name", "func_name", "entry_point")
 _EVALPLUS = ("base_input", "plus_input", "canonical_solution", "atol")
 _FACTS = (*_SETUP, *_NAMES, *_EVALPLUS, "metadata", "language", "prompt")
+"""Columns that say something about the tests, and hold none."""
 _SIDES = (("inputs", "outputs"), ("input", "output"), ("stdin", "stdout"))
 TESTS = (*_CODE, *_CASES, *_NESTS, *_SIDES[0])
 COLUMNS = (*TESTS, *_FACTS)
@@ -76,7 +78,8 @@ def read_tests(columns: Mapping[str, Any], gold: Any, prompt: str, language: str
     """
     found = _found_in(columns, gold)
     facts = {name: value for name, value in reversed(found) if name in _FACTS}
-    if spellings_of(stated := str(facts.get("language", language))) != spellings_of(language):
+    stated = str(facts.get("language", language))
+    if spellings_of(stated) != spellings_of(language):
         raise BadGoldError(f"the row is for {stated:.40}, and the reward runs {language}")
     entry = str(next((facts[name] for name in _NAMES if name in facts), "")).strip()
     prompt = facts["prompt"] if isinstance(facts.get("prompt"), str) else prompt
@@ -90,7 +93,7 @@ def read_tests(columns: Mapping[str, Any], gold: Any, prompt: str, language: str
 
 
 def holds_tests(columns: Mapping[str, Any], gold: Any) -> bool:
-    """A column that is merely called `test` does not."""
+    """Whether the row has tests. A column that is merely called `test` is not enough."""
     found = _found_in(columns, gold)
     return any(_are_tests(value) for name, value in found if name not in _FACTS) or (
         {"base_input", "canonical_solution"} <= dict(found).keys()
@@ -104,7 +107,8 @@ def _are_tests(value: Any) -> bool:
     if isinstance(value, list) and value and all(map(_is_pair, value)):
         return True
     with suppress(*UNREADABLE):
-        return bool(_ASSERTS.search(source := _source(value)) and parsed(source))
+        source = _source(value)
+        return bool(_ASSERTS.search(source) and parsed(source))
     return False
 
 
@@ -118,7 +122,10 @@ def is_python(language: str) -> bool:
 
 
 def _found_in(columns: Mapping[str, Any], gold: Any) -> list[tuple[str, Any]]:
-    """A gold that is no row may be a solution, so it is taken for tests only if there are none."""
+    """The known columns of the row and of its gold, as `_flattened` gives them.
+
+    A gold that is not a mapping may be a solution, so it counts only if the row has no tests.
+    """
     own = {name: value for name, value in columns.items() if plain_name(str(name)) in COLUMNS}
     found = list(_flattened(own))
     if isinstance(gold := _opened(gold), Mapping):
@@ -129,14 +136,16 @@ def _found_in(columns: Mapping[str, Any], gold: Any) -> list[tuple[str, Any]]:
 
 
 def _flattened(nest: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, Any]]:
-    """Every value that we know, under its name. The outermost come first."""
-    named = ((plain_name(str(name)), value) for name, value in nest.items())
-    row = {
-        name: value if name in ("prompt", "canonical_solution") else _opened(value)
-        for name, value in named
-        if name in _KNOWN and not is_blank(value)
-    }
-    row = {name: value for name, value in row.items() if not (value == [] or value == {})}
+    """Each known column's name and value, the outermost first.
+
+    Columns of inputs and outputs come together, as one tuple.
+    """
+    row = {}
+    for key, value in nest.items():
+        name = plain_name(str(key))
+        if name in _KNOWN and not is_blank(value):
+            row[name] = value if name in ("prompt", "canonical_solution") else _opened(value)
+    row = {name: value for name, value in row.items() if value not in ([], {})}
     yield from ((name, row[name]) for name in _FACTS if name in row)
     if isinstance(about := row.get("metadata"), Mapping) and about.get("func_name"):
         yield "fn_name", about["func_name"]
@@ -149,17 +158,19 @@ def _flattened(nest: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, A
         elif name in _NESTS and isinstance(value, str):
             if "assert" in value or value.lstrip().startswith(("[", "{")):
                 yield name, value
-        elif value is not None and not isinstance(value, int):  # open-r1 counts those kept apart
+        elif value is not None and not isinstance(value, int):  # open-r1 has a count of tests here
             yield name, value
 
 
 def _opened(cell: Any) -> Any:
-    return unpacked(_inflated(cell) if isinstance(cell, str) and cell.startswith("eJ") else cell)
+    if isinstance(cell, str) and cell.startswith("eJ"):  # zlib's header, in base 64
+        cell = _inflated(cell)
+    return unpacked(cell)
 
 
 @lru_cache(maxsize=32)
 def _inflated(text: str) -> str:
-    """LiveCodeBench's compressed pickle is only looked through for its JSON, and never loaded."""
+    """The JSON in LiveCodeBench's compressed pickle. The pickle is searched, and never loaded."""
     with suppress(ValueError, zlib.error, StopIteration):
         packed = zlib.decompressobj().decompress(base64.b64decode(text), _MAX_UNPACKED)
         return next(own for _, own, _ in pickletools.genops(packed) if isinstance(own, str))
@@ -167,7 +178,7 @@ def _inflated(text: str) -> str:
 
 
 def _source(value: Any) -> str:
-    """Text that opens as JSON does is JSON that could not be read."""
+    """The test code in a cell, or "". Text that starts with `[` or `{` is broken JSON, not code."""
     parts = value if isinstance(value, list) else [value]
     if not all(
         isinstance(part, str) and not part.lstrip().startswith(("[", "{")) for part in parts
@@ -177,7 +188,7 @@ def _source(value: Any) -> str:
 
 
 def _against_the_reference(row: dict[str, Any], entry: str, prompt: str) -> str:
-    """EvalPlus ships inputs and a solution, and no outputs."""
+    """Test code for EvalPlus, which ships inputs and a reference solution, and no outputs."""
     inputs = json.dumps([*row.get("base_input", ()), *row.get("plus_input", ())], default=unpacked)
     source, atol = prompt + row["canonical_solution"], float(row.get("atol", 0))
     return _AGAINST_A_REFERENCE.format(source=source, inputs=inputs, entry=entry, atol=atol)
@@ -215,17 +226,19 @@ def _is_pair(case: Any) -> bool:
 
 
 def _text(value: Any) -> str:
-    """APPS has some as lists of lines."""
+    """A case's input or output as text. APPS has some as lists of lines."""
     if isinstance(value, str):
         return value.replace("\r\n", "\n")
-    lines = lines if isinstance(lines := unpacked(value), list) else [lines]
+    lines = unpacked(value)
+    if not isinstance(lines, list):
+        lines = [lines]
     if not all(isinstance(line, str | int | float) for line in lines):
         raise BadGoldError(f"a test's {value!r:.60} is not text, and the row names no function")
     return "".join(f"{line}\n" for line in lines)
 
 
 def _call(given: Any, expected: Any) -> Case:
-    """APPS has values. LiveCodeBench has text: JSON, with one argument a line."""
+    """A case that calls a function. APPS has values, and LiveCodeBench a line of JSON for each."""
     try:
         if isinstance(given, str):
             result = json.loads(expected) if isinstance(expected, str) else expected

@@ -1,6 +1,6 @@
 """Run a solution on each kind of test. Only inputs go in, and the comparing is done outside.
 
-Each function yields an `Outcome` a test, and so runs no further than its caller reads.
+Each runner yields an `Outcome` for each test, and so runs no further than its caller reads.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from markscheme.checkers.code import contest, solution, tester
 from markscheme.checkers.code.plain import decode, encode
 from markscheme.checkers.code.rows import Case, Cases
-from markscheme.checkers.code.scripts import SMALL, Script
+from markscheme.checkers.code.scripts import MAX_LITERAL, Script
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.sandbox import programs
 from markscheme.sandbox.box import Sandbox, start
@@ -23,13 +23,14 @@ if TYPE_CHECKING:
     from markscheme.sandbox.process import Process
 
 _UNREADABLE = (ValueError, TypeError, LookupError, ArithmeticError, RecursionError)
-_TO_BUILD = 30
-"""Seconds of processor time for a compiler, at the least."""
+_BUILD_SECONDS = 30
+"""The least processor time that a compiler is given."""
 
 
 class Outcome(NamedTuple):
     test: int
     fault: str = ""
+    """Why it failed. Empty if it passed."""
     is_final: bool = False
     """No further test can be run."""
 
@@ -50,9 +51,12 @@ class Command(NamedTuple):
 def run_on_input(
     box: Sandbox, code: str, cases: Cases, compare: Compare, command: Command | None
 ) -> Outcomes:
+    """Run the program once for each case, on standard input, and compare what it prints."""
     job: tuple[Any, ...] = contest.run, code
     if command:
-        roomy = replace(box, seconds=max(box.seconds, _TO_BUILD), wall_seconds=None, processes=64)
+        roomy = replace(
+            box, seconds=max(box.seconds, _BUILD_SECONDS), wall_seconds=None, processes=64
+        )
         source = code.encode(errors="replace")
         with start(
             roomy, programs.build, command.build, command.file, source, stdin=b""
@@ -64,29 +68,31 @@ def run_on_input(
         job = programs.run_built, command.run, built.output
     for number, case in enumerate(cases.tests):
         given = case.given.encode(errors="replace")
-        own = _with_room(box, len(case.expected))
+        own = _with_room_for(box, len(case.expected))
         with start(own, *job, stdin=given, imports=_imports(code)) as program:
             ending = program.wait()
-        fault = ending.fault and f"it {ending.fault}"
-        output = ending.output.decode(errors="replace")
-        yield Outcome(number, fault or compare(case, output), ending.past_limit)
+        if ending.fault:
+            yield Outcome(number, f"it {ending.fault}", ending.past_limit)
+        else:
+            yield Outcome(number, compare(case, ending.output.decode(errors="replace")))
 
 
 def call_on_json(box: Sandbox, code: str, cases: Cases, compare: Compare) -> Outcomes:
+    """Call a function on each case's arguments, and compare its results as JSON."""
     requests = [["json", cases.entry, *case.given] for case in cases.tests]
     size = max(len(json.dumps(case.expected)) for case in cases.tests)
-    box = _with_room(box, size)
-    with start(box, contest.serve, code, laps=len(requests), imports=_imports(code)) as program:
+    box = _with_room_for(box, size)
+    with start(box, contest.serve, code, tasks=len(requests), imports=_imports(code)) as program:
         yield from _calls(program, requests, size, lambda n, value: compare(cases.tests[n], value))
 
 
 def call_on_literals(box: Sandbox, code: str, script: Script) -> Outcomes:
+    """Call a function as each `assert f(...) == value` would, and compare in this process."""
+
     def compare(number: int, data: Any) -> str:
         expected = script.literals[number].expected
         try:
-            value = decode(
-                data, lambda kind, content: _Opaque(content if kind == "array" else None)
-            )
+            value = decode(data, _opaque)
             return "" if value == expected else f"it returned {value!r:.120}"
         except _UNREADABLE:
             return "its reply is not data"
@@ -94,11 +100,11 @@ def call_on_literals(box: Sandbox, code: str, script: Script) -> Outcomes:
     given = (encode([own.arguments, {}], lambda _: {}) for own in script.literals)
     requests = [["call", script.entry, *own] for own in given]
     with _serving(box, code, script) as program:
-        yield from _calls(program, requests, SMALL, compare)
+        yield from _calls(program, requests, MAX_LITERAL, compare)
 
 
 class _Opaque(NamedTuple):
-    """What is not plain data equals nothing, but for an array of one item."""
+    """A result that is not plain data. It equals nothing, unless it is a one-item NumPy array."""
 
     items: Any
 
@@ -116,20 +122,27 @@ class _Opaque(NamedTuple):
         return "an object" if self.items is None else f"array({self.items})"
 
 
+def _opaque(kind: str, content: Any) -> _Opaque:
+    return _Opaque(content if kind == "array" else None)
+
+
 def _calls(
     program: Process, requests: list[list[Any]], size: int, compare: Callable[[int, Any], str]
 ) -> Outcomes:
-    """Replies are read in the user's process, so none may be far above the expected `size`."""
+    """Send all the requests, and compare each reply.
+
+    Replies are parsed in the user's process, so one far longer than the expected `size` fails.
+    """
     program.send("\n".join([*map(json.dumps, requests), "\n"]).encode())
     program.settle()
     for number in range(len(requests)):
         line = program.line()
-        program.lap()
+        program.restart_clocks()
         # The last result stands only if the program has kept to its limits up to then.
         if line is None or (number == len(requests) - 1 and program.stop().past_limit):
             yield _ended(program, number)
             return
-        if len(line) > 32 * max(size, SMALL):
+        if len(line) > 32 * max(size, MAX_LITERAL):
             yield Outcome(number, "it returned far too much")
         elif "value" in (reply := _reply(line)):
             yield Outcome(number, compare(number, reply["value"]))
@@ -157,9 +170,9 @@ def _ended(program: Process, test: int) -> Outcome:
 
 
 def run_script(box: Sandbox, code: str, script: Script) -> Outcomes:
-    """Pass messages between the tests and the solution, which cannot reach each other.
+    """Run the tests in one sandbox and the solution in another, and pass messages between them.
 
-    Until the first request the solution has no part in what happens, so a fault is the row's.
+    The solution starts at the tests' first request. A failure before then is the row's fault.
     """
     roomy = replace(box, seconds=box.seconds + 10, wall_seconds=None)
     if box.wall_seconds:
@@ -167,28 +180,34 @@ def run_script(box: Sandbox, code: str, script: Script) -> Outcomes:
     job: tuple[Any, ...] = script.code, script.given, script.entry, script.records
     job += script.namesakes, script.looks_at_arguments
     imports = ("numpy",) if script.uses_numpy else ()
-    waiting, program, last = list(range(len(script.tests))), None, b""
-    tests = start(roomy, tester.run_tests, *job, laps=len(waiting), imports=imports)
+    waiting = list(range(len(script.tests)))
+    program: Process | None = None
+    last_reply = b""
+    tests = start(roomy, tester.run_tests, *job, tasks=len(waiting), imports=imports)
     with tests, ExitStack() as stack:
         while (line := tests.line()) and not line.startswith(b"."):
             if line.startswith(b"?"):
-                program = program or stack.enter_context(_serving(box, code, script))
+                if program is None:
+                    program = stack.enter_context(_serving(box, code, script))
                 program.send(line[1:] + b"\n")
                 if (reply := program.line()) is None:
                     yield _ended(program, min(waiting, default=0))
                     return
-                last = reply
+                last_reply = reply
                 tests.send(reply + b"\n")
                 continue
             number, fault = json.loads(line[1:])
             if fault and not program:
                 raise BadGoldError(f"test {number + 1} fails with no solution: {fault}")
-            if program and (fault or number in waiting):
-                yield Outcome(number, fault and f"{fault}{_last_result(last)}")
+            if fault:
+                yield Outcome(number, fault + _last_result(last_reply))
+            elif program and number in waiting:
+                yield Outcome(number)
             if number in waiting:  # code that calls `check` in a loop gets no more time by it
                 waiting.remove(number)
-                for process in filter(None, (tests, program)):
-                    process.lap()
+                tests.restart_clocks()
+                if program:
+                    program.restart_clocks()
         fault = "" if line else f"the tests {tests.stop().fault or 'exited early'}"
         if not program:
             raise BadGoldError(fault or "the tests never call the solution")
@@ -199,7 +218,7 @@ def run_script(box: Sandbox, code: str, script: Script) -> Outcomes:
 
 
 def _last_result(line: bytes) -> str:
-    reply = _reply(line) if len(line) < SMALL else {}
+    reply = _reply(line) if len(line) < MAX_LITERAL else {}
     try:
         value = decode(reply["value"], lambda kind, content: _Opaque(None))
     except _UNREADABLE:
@@ -209,15 +228,15 @@ def _last_result(line: bytes) -> str:
 
 def _serving(box: Sandbox, code: str, script: Script) -> Process:
     job = solution.serve, code, script.given, script.records, script.looks_at_arguments
-    return start(box, *job, laps=len(script.tests), imports=_imports(code))
+    return start(box, *job, tasks=len(script.tests), imports=_imports(code))
 
 
 def _imports(code: str) -> tuple[str, ...]:
-    """NumPy takes thirty times as long to import as a solution takes to check."""
+    """NumPy takes thirty times as long to import as a check does, so the parent preloads it."""
     return ("numpy",) if "numpy" in code else ()
 
 
-def _with_room(box: Sandbox, expected: int) -> Sandbox:
-    """No right output is past the limit."""
+def _with_room_for(box: Sandbox, expected: int) -> Sandbox:
+    """Raise the limit on output, if a right output of `expected` bytes would come near it."""
     needed = 2 * expected / 2**20
     return replace(box, output_mb=needed) if needed > box.output_mb else box

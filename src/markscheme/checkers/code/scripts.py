@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from contextlib import suppress
 from functools import lru_cache
 from types import CodeType
 from typing import Any, NamedTuple
@@ -22,8 +23,8 @@ from markscheme.checkers.code.syntax import (
 from markscheme.checkers.code.tester import ENTRY, METHOD, TEST
 from markscheme.parsers.answers.gold import BadGoldError
 
-SMALL = 2000
-"""Characters in an assertion whose comparison is cheap enough for the user's own process."""
+MAX_LITERAL = 2000
+"""The most characters in an expected value that is compared in the user's own process."""
 _SKIP = re.compile(r"[\w.]*\bskip\b")
 
 
@@ -35,7 +36,10 @@ class Literal(NamedTuple):
 
 
 class Script(NamedTuple):
+    """A row's tests, where they are Python code."""
+
     entry: str
+    """The function under test, such as `add` or `Solution().twoSum`."""
     stub: str
     """The prompt's code, if a reply may go on from where it ends."""
     given: tuple[CodeType, ...]
@@ -47,6 +51,7 @@ class Script(NamedTuple):
     literals: tuple[Literal, ...] = ()
     """The tests, if all are of this form. Then they need no process of their own."""
     code: CodeType | None = None
+    """Otherwise, the code for `tester` to run. The fields below go with it."""
     namesakes: tuple[str, ...] = ()
     looks_at_arguments: bool = False
     uses_numpy: bool = False
@@ -67,12 +72,12 @@ def read_script(source: str, entry: str, prompt: str) -> Script:
 
 
 def root_of(entry: str) -> str:
-    """`Solution`, of `Solution().twoSum`."""
+    """The first name in an entry point: `Solution` in `Solution().twoSum`."""
     return re.split(r"\W", entry)[0]
 
 
 def _read(source: str, entry: str, prompt: str) -> Script:
-    body, lines = _unguarded(parsed(source)), source.split("\n")
+    body, lines = _without_main_guard(parsed(source)), source.split("\n")
     entry = entry or entry_of(nodes_of(body))
     root = root_of(entry)
     stub, given = prompts_code(prompt, root)
@@ -83,7 +88,7 @@ def _read(source: str, entry: str, prompt: str) -> Script:
         shown = tuple(_shown(test, lines) for test in literals)
         return script._replace(tests=shown, literals=tuple(literals.values()))
     nodes = nodes_of(body)
-    shown = tuple(_shown(test, lines) for test in _marked(body, nodes))
+    shown = tuple(_shown(test, lines) for test in _instrument(body, nodes))
     return script._replace(
         tests=shown,
         code=compiled(body),
@@ -94,14 +99,15 @@ def _read(source: str, entry: str, prompt: str) -> Script:
 
 
 def _shown(test: ast.stmt, lines: list[str]) -> str:
+    """The test's first line, for a reason. A call that `_instrument` added is on line 0."""
     text = lines[test.lineno - 1].strip() if test.lineno else ast.unparse(test)
     if text.startswith(METHOD):
         text = re.sub(r"\w+\((\w+), '(\w+)'\)", r"\1.\2", text)
     return text if len(text) <= 120 else f"{text[:117]}..."
 
 
-def _unguarded(body: list[ast.stmt]) -> list[ast.stmt]:
-    """What stands under `if __name__ == "__main__"` is run, unless it starts a test runner."""
+def _without_main_guard(body: list[ast.stmt]) -> list[ast.stmt]:
+    """Unwrap `if __name__ == "__main__"`, and drop a call such as `unittest.main()`."""
     flat = []
     for node in body:
         if isinstance(node, ast.If) and "__name__" in names_in(node.test):
@@ -114,8 +120,8 @@ def _unguarded(body: list[ast.stmt]) -> list[ast.stmt]:
 
 
 def _only_literals(body: list[ast.stmt], entry: str, lines: list[str]) -> dict[ast.stmt, Literal]:
-    """Each test with its data, or nothing if any statement is more than that."""
-    idle = (f"check({entry})", "test_check()", f"def test_check():\n    check({entry})")
+    """Each test with its data, or nothing if any statement is more than a `Literal`."""
+    boilerplate = (f"check({entry})", "test_check()", f"def test_check():\n    check({entry})")
     found: dict[ast.stmt, Literal] = {}
     for outer in body:
         statements, name = [outer], entry
@@ -124,28 +130,34 @@ def _only_literals(body: list[ast.stmt], entry: str, lines: list[str]) -> dict[a
                 statements, name = outer.body, first.arg
             case ast.Assign(targets=[ast.Name("METADATA")]):
                 continue
-            case ast.Expr() | ast.FunctionDef() if ast.unparse(outer) in idle:
+            case ast.Expr() | ast.FunctionDef() if ast.unparse(outer) in boilerplate:
                 continue
         for node in statements:
             match node:
-                case ast.Assert(
-                    ast.Compare(ast.Call(ast.Name(called), given, []), [ast.Eq()], [b])
-                ):
-                    if called != name or len("".join(lines[b.lineno - 1 : b.end_lineno])) > SMALL:
-                        return {}
-                    try:
-                        found[node] = Literal([*map(ast.literal_eval, given)], ast.literal_eval(b))
-                    except (ValueError, TypeError, OverflowError):
-                        return {}
                 case ast.Assert(ast.Constant(True)) | ast.Expr(ast.Constant()):
-                    pass
-                case _:
-                    return {}
+                    continue
+            if (literal := _literal(node, name, lines)) is None:
+                return {}
+            found[node] = literal
     return found
 
 
-def _marked(body: list[ast.stmt], nodes: list[ast.AST]) -> list[ast.stmt]:
-    """Call the tests that are only defined, and have each test report on itself. Returns them."""
+def _literal(test: ast.stmt, name: str, lines: list[str]) -> Literal | None:
+    match test:
+        case ast.Assert(ast.Compare(ast.Call(ast.Name(called), given, []), [ast.Eq()], [result])):
+            size = sum(map(len, lines[result.lineno - 1 : result.end_lineno]))
+            if called == name and size <= MAX_LITERAL:
+                with suppress(ValueError, TypeError, OverflowError):
+                    return Literal(list(map(ast.literal_eval, given)), ast.literal_eval(result))
+    return None
+
+
+def _instrument(body: list[ast.stmt], nodes: list[ast.AST]) -> list[ast.stmt]:
+    """Change `body` in place so that each test runs and reports its result. Returns the tests.
+
+    Calls are added for tests that are only defined. Then each statement that asserts, at the top
+    level or in `check`, is wrapped in `with __test__(number):`.
+    """
     checks = [node for node in body if isinstance(node, ast.FunctionDef) and node.name == "check"]
     if len(checks) > 1:
         raise BadGoldError("the tests define `check` twice, so one of them would not be run")
@@ -171,7 +183,7 @@ def _marked(body: list[ast.stmt], nodes: list[ast.AST]) -> list[ast.stmt]:
 
 
 def _calls_of(node: ast.stmt, called: set[str]) -> list[str]:
-    """How pytest or unittest would run this, if it is a test that the code does not run itself."""
+    """The calls by which pytest or unittest would run this, unless the code makes them itself."""
     if isinstance(node, ast.ClassDef) and "Test" in node.name + "".join(map(ast.dump, node.bases)):
         return [f"{METHOD}({node.name}, {test.name!r})" for test in _tests(node.body, arguments=1)]
     if isinstance(node, DEFINITIONS) and node.name not in called:
@@ -191,6 +203,7 @@ def _tests(body: list[ast.stmt], arguments: int) -> list[ast.FunctionDef]:
 
 
 def _asserts(statement: ast.stmt, asserting: set[str]) -> bool:
+    """Whether it asserts, raises, or calls one of the `asserting` functions."""
     for node in ast.walk(statement):
         is_trivial = isinstance(node, ast.Assert) and getattr(node.test, "value", None) is True
         if isinstance(node, ast.Assert | ast.Raise) and not is_trivial:

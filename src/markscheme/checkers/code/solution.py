@@ -18,7 +18,7 @@ from typing import Any
 from markscheme.checkers.code.plain import as_record, decode, encode, rebuilt
 
 DEPTH = 20_000
-"""Frames in which to write or read a value. A linked list takes a few for each node."""
+"""The recursion limit for encoding and decoding. A linked list takes a few frames for each node."""
 
 _ACTIONS: dict[str, Callable[..., Any]] = {
     "get": lambda target: target,
@@ -39,7 +39,14 @@ def serve(
     shows_changes: bool = False,
     names: Mapping[str, Any] = {},
 ) -> None:
-    """`given` is the prompt's code, and `records` the classes whose instances are data."""
+    """Load `source`, and answer requests until an empty line.
+
+    Args:
+        given: The prompt's imports and helpers, which run first.
+        records: The names of the classes whose instances are sent as data.
+        shows_changes: Send the arguments back after each call, in case it changed them.
+        names: What the solution may use without an import.
+    """
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -50,7 +57,7 @@ def serve(
             exec(statement, vars(module))
     exec(compile(source, "solution.py", "exec", dont_inherit=True), vars(module))
     server = _Server(vars(module), records, shows_changes)
-    while (line := requests.readline()).strip():  # an empty one ends the run
+    while (line := requests.readline()).strip():
         replies.write(server.answer(line).encode() + b"\n")
         replies.flush()
 
@@ -65,39 +72,33 @@ class _Server:
 
     def answer(self, line: bytes) -> str:
         try:
-            action, target, *rest = self._deeply(json.loads, line)
+            action, target, *rest = _with_deep_recursion(json.loads, line)
             if action == "json":
                 return json.dumps({"value": self._method(target)(*rest)}, default=_as_list)
             target = self.objects[target] if isinstance(target, int) else self._named(target)
-            arguments, keywords = self._deeply(decode, rest, self._object)
+            arguments, keywords = _with_deep_recursion(decode, rest, self._object)
             if action == "call":
                 reply = {"value": target(*arguments, **keywords)}
                 if reply["value"] is None or self.shows_changes:  # it may have worked in place
                     reply["arguments"] = [*arguments, *keywords.values()]
             else:
                 reply = {"value": _ACTIONS[action](target, *arguments)}
-            return str(self._deeply(self._written, reply))
+            return str(_with_deep_recursion(self._encoded, reply))
         except Exception as error:
-            message = error.args[0] if [*map(type, error.args)] == [str] else str(error)
+            message = str(error)
+            if len(error.args) == 1 and type(error.args[0]) is str:
+                message = error.args[0]  # the text of a KeyError would add quotes
             return json.dumps({"raised": _lineage(type(error)), "message": message[:1000]})
 
     def _named(self, expression: str) -> Any:
-        """A name, or the like of `Solution().twoSum`."""
+        """The value of a name, or of an expression such as `Solution().twoSum`."""
         return self.names[expression] if expression in self.names else eval(expression, self.names)
 
     def _method(self, name: str) -> Any:
         has_method = hasattr(self.names.get("Solution"), name)
         return getattr(self.names["Solution"](), name) if has_method else self._named(name)
 
-    def _deeply(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        own = sys.getrecursionlimit()
-        sys.setrecursionlimit(DEPTH)
-        try:
-            return function(*arguments)
-        finally:
-            sys.setrecursionlimit(own)
-
-    def _written(self, reply: dict[str, Any]) -> str:
+    def _encoded(self, reply: dict[str, Any]) -> str:
         return json.dumps({key: encode(value, self._reference) for key, value in reply.items()})
 
     def _reference(self, value: Any) -> dict[str, Any]:
@@ -114,6 +115,15 @@ class _Server:
         return rebuilt(kind, content, self.names)
 
 
+def _with_deep_recursion(function: Callable[..., Any], *arguments: Any) -> Any:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(DEPTH)
+    try:
+        return function(*arguments)
+    finally:
+        sys.setrecursionlimit(limit)
+
+
 def _lineage(kind: type) -> list[list[str]]:
     return [[base.__module__, base.__name__] for base in kind.__mro__]
 
@@ -123,4 +133,4 @@ def _as_list(value: Any) -> Any:
         return list(value)
     if hasattr(value, "tolist"):
         return value.tolist()
-    raise TypeError(f"the result holds a {type(value).__name__}, which JSON has not")
+    raise TypeError(f"the result holds a {type(value).__name__}, which JSON cannot hold")

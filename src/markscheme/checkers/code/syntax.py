@@ -14,7 +14,7 @@ _QUIET = threading.Lock()
 
 
 def parsed(source: str) -> list[ast.stmt]:
-    with _QUIET, warnings.catch_warnings():  # of a stray backslash, which is no concern of users
+    with _QUIET, warnings.catch_warnings():  # or a stray backslash in a row would warn
         warnings.simplefilter("ignore")
         return ast.parse(source).body
 
@@ -32,6 +32,6 @@ def names_in(tree: ast.AST) -> set[str]:
 
 
 def called_in(tree: ast.AST) -> set[str]:
-    """The names of functions and of methods."""
+    """The names of the functions and methods that it calls."""
     functions = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
     return {getattr(node, "id", None) or getattr(node, "attr", "") for node in functions}

@@ -1,7 +1,7 @@
-"""In the tests' process: run a row's test code against stand-ins for the solution's names.
+"""In the tests' process: run a row's test code against proxies for the solution's names.
 
-Each line that it writes is a request for the solution (`?`), or the news that a test has passed
-(`+`) or failed (`-`), or that the code has run to its end (`.`).
+Each line that it writes starts with a sign: `?` for a request to the solution, `+` or `-` for a
+test that has passed or failed, and `.` once the code has run to its end.
 """
 
 from __future__ import annotations
@@ -23,7 +23,8 @@ from markscheme.checkers.code.plain import as_record, decode, encode, rebuilt
 from markscheme.checkers.code.solution import DEPTH
 
 TEST, METHOD, ENTRY = "__test__", "__method__", "__entry__"
-"""The names by which prepared code reports a test, runs a class's test, and calls the solution."""
+"""Names that `scripts` writes into the test code: to report a test, to run a class's test method,
+and to call the solution."""
 _MODULES = {"np": "numpy", **{name: name for name in ("numpy", "pytest", *sys.stdlib_module_names)}}
 
 
@@ -35,68 +36,81 @@ def run_tests(
     namesakes: Collection[str],
     sees_changes: bool,
 ) -> None:
+    """The arguments are fields of a `Script`, with `sees_changes` its `looks_at_arguments`."""
     sys.setrecursionlimit(DEPTH)
     random.seed(0)
-    link = _Link(records, sees_changes)
-    names, root = link.names, entry.replace("(", ".").partition(".")[0]
-    stand_in = {root: _StandIn(link, root)}
-    names["__builtins__"] = _Fallback(link, namesakes, vars(builtins) | stand_in)
+    channel = _Channel(records, sees_changes)
+    names, root = channel.names, entry.replace("(", ".").partition(".")[0]
+    proxy = {root: _Proxy(channel, root)}
+    names["__builtins__"] = _Builtins(channel, namesakes, vars(builtins) | proxy)
 
     def imported(name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        known = stand_in | names
-        return known[name] if name in known else link.ask("get", name)
+        known = proxy | names
+        return known[name] if name in known else channel.ask("get", name)
 
     module = sys.modules["solution"] = ModuleType("solution")
     vars(module).update(__all__=[], __path__=[], __getattr__=imported)
     for statement in given:
         with suppress(Exception):
             exec(statement, names)
-    names |= {TEST: link.test, METHOD: _run_method, ENTRY: _StandIn(link, entry)}
+    names |= {TEST: channel.test, METHOD: _run_method, ENTRY: _Proxy(channel, entry)}
     exec(code, names)
-    link.say(".", None)
+    channel.say(".", None)
 
 
 def _run_method(kind: Any, name: str) -> None:
-    """As unittest would, or else as pytest would."""
+    """Run one test method of a class, as unittest would, or else as pytest would."""
     if hasattr(kind, "setUpClass"):
         kind.setUpClass()
         kind(name).debug()
         return
-    method = getattr(tests := kind(), name)
-    if prepare := getattr(tests, "setup_method", None):
-        prepare(*[method][: prepare.__code__.co_argcount - 1])
+    tests = kind()
+    method = getattr(tests, name)
+    if setup := getattr(tests, "setup_method", None):
+        if setup.__code__.co_argcount > 1:
+            setup(method)
+        else:
+            setup()
     method()
 
 
-class _Fallback(dict[str, Any]):
-    """The solution supplies only names that mean nothing else, or it could redefine `math`."""
+class _Builtins(dict[str, Any]):
+    """The tests' built-ins. A name that the tests do not define is looked up here.
 
-    def __init__(self, link: _Link, namesakes: Collection[str], known: dict[str, Any]) -> None:
+    The solution is asked only for names that mean nothing else, or it could redefine `math`.
+    """
+
+    def __init__(
+        self, channel: _Channel, namesakes: Collection[str], known: dict[str, Any]
+    ) -> None:
         super().__init__(known)
-        self.link, self.namesakes = link, namesakes
+        self.channel, self.namesakes = channel, namesakes
 
     def __missing__(self, name: str) -> Any:
         if name in _MODULES:
             return import_module(_MODULES[name])
         if name in NAMES and name not in self.namesakes:
             return NAMES[name]
-        return self.link.ask("get", name)
+        return self.channel.ask("get", name)
 
 
 class NotDataError(BaseException):
-    """No `Exception`, or a test that expects one would pass."""
+    """It is not an `Exception`, since a test that expects any exception would then pass."""
 
 
-class _Link:
+class _Channel:
+    """The pipes to the user's process, which passes each request on to the solution."""
+
     def __init__(self, records: Collection[str], sees_changes: bool) -> None:
         self.records, self.sees_changes = records, sees_changes
         self.names = vars(sys.modules.setdefault("tests", ModuleType("tests")))
         self.replies, self.lines = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-        os.dup2(nothing := os.open(os.devnull, os.O_RDWR), 0)
+        nothing = os.open(os.devnull, os.O_RDWR)  # so that a test's own `print` is no message
+        os.dup2(nothing, 0)
         os.dup2(nothing, 1)
-        self.stand_ins: dict[int, _StandIn] = {}
+        self.proxies: dict[int, _Proxy] = {}
         self.errors: dict[str, type[Exception]] = {}
 
     def say(self, sign: str, content: Any) -> None:
@@ -107,7 +121,7 @@ class _Link:
     def test(self, number: int) -> Iterator[None]:
         try:
             yield
-        except BaseException as error:  # pytest's failures are no `Exception`
+        except BaseException as error:  # pytest's failures do not derive from `Exception`
             self.say("-", [number, f"{type(error).__name__}: {error}".removesuffix(": ")[:200]])
         else:
             self.say("+", [number, ""])
@@ -121,7 +135,7 @@ class _Link:
                 kind = RuntimeError  # or it would quietly end the tests' own loop
             raise kind.__new__(kind, str(reply["message"]))
         value = decode(reply["value"], self._object)
-        # Were every change seen, `f(xs) == sorted(xs)` would pass by emptying `xs`.
+        # If the tests saw every change, `f(xs) == sorted(xs)` would pass by emptying `xs`.
         if (value is None or self.sees_changes) and "arguments" in reply:
             after = decode(reply["arguments"], self._object)
             for own, changed in zip([*arguments, *keywords.values()], after, strict=True):
@@ -129,16 +143,20 @@ class _Link:
         return value
 
     def _update(self, own: Any, changed: Any) -> None:
+        """Repeat on the tests' argument what the solution did to its copy."""
         if isinstance(own, list | bytearray):
             own[:] = changed
-        elif isinstance(own, dict | set | deque):
+        elif isinstance(own, dict | set):
             own.clear()
-            (own.extend if isinstance(own, deque) else own.update)(changed)
+            own.update(changed)
+        elif isinstance(own, deque):
+            own.clear()
+            own.extend(changed)
         elif type(own).__name__ in self.records and type(changed) is type(own):
             own.__dict__ = vars(changed)
 
     def _reference(self, value: Any) -> dict[str, Any]:
-        if isinstance(value, _StandIn):
+        if isinstance(value, _Proxy):
             return {"object": vars(value)["_target"]}
         if type(value).__name__ in self.records:
             return as_record(value, self._reference)
@@ -146,7 +164,7 @@ class _Link:
 
     def _object(self, kind: str, content: Any) -> Any:
         if kind == "object":
-            return self.stand_ins.setdefault(content[0], _StandIn(self, *content))
+            return self.proxies.setdefault(content[0], _Proxy(self, *content))
         if kind == "error":
             return self._error(content)
         if kind != "array" and content[0] not in self.records:
@@ -154,7 +172,10 @@ class _Link:
         return rebuilt(kind, content, self.names)
 
     def _error(self, lineage: list[list[str]]) -> type[Exception]:
-        """The tests' own class of that name, or else one made for it on the nearest base."""
+        """The class for an exception of the solution's, given the module and name of each base.
+
+        It is the tests' own class of that name, or else a new one on the nearest known base.
+        """
         (module, name), *bases = lineage
         home = sys.modules.get("tests" if module == "solution" else module, builtins)
         kind = vars(home).get(name)
@@ -163,17 +184,17 @@ class _Link:
         return self.errors.setdefault(name, type(name, (self._error(bases),), {}))
 
 
-class _StandIn:
+class _Proxy:
     """An object in the solution's process. It can be used, but it equals only itself.
 
     It has no length and no items, which the solution could answer differently each time.
     """
 
-    def __init__(self, link: _Link, target: int | str, kind: str = "function") -> None:
-        vars(self).update(_link=link, _target=target, _kind=kind)
+    def __init__(self, channel: _Channel, target: int | str, kind: str = "function") -> None:
+        vars(self).update(_channel=channel, _target=target, _kind=kind)
 
     def _ask(self, action: str, /, *arguments: Any, **keywords: Any) -> Any:
-        return self._link.ask(action, self._target, *arguments, **keywords)
+        return self._channel.ask(action, self._target, *arguments, **keywords)
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         return self._ask("call", *arguments, **keywords)

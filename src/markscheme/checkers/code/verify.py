@@ -27,6 +27,8 @@ _BODY = re.compile(r"(?:[ \t\r]*\n){0,50}(?:  |\t)")
 
 
 class Marking(NamedTuple):
+    """How a solution is run and compared: the settings of one code reward."""
+
     sandbox: Sandbox
     language: str
     command: runs.Command | None
@@ -34,12 +36,13 @@ class Marking(NamedTuple):
     to_the_end: bool
     """Go on after a test has failed."""
     accepts: Callable[[Any, Any, Any], bool | None] | None
-    """Given the input, the expected output and the output. None leaves it to the comparison."""
+    """A user's `checker(input, expected, output)`. If it returns None, we compare as usual."""
 
 
 def verify_code(
     response: str, tests: Script | Cases, marking: Marking, thinking: bool
 ) -> tuple[Verdict, float]:
+    """The verdict, and the share of the tests that passed."""
     if marking.command and tests.entry:
         raise BadGoldError(f"only Python's functions can be called, not {marking.language}'s")
     try:
@@ -63,7 +66,7 @@ def verify_code(
     if failed:
         number, fault = next(iter(failed.items()))
         status, share = Status.INCORRECT, len(passed - failed.keys()) / count
-        reason = f"failed test {number + 1} of {count} ({_named(tests, number)}): {fault}"
+        reason = f"failed test {number + 1} of {count} ({_test_name(tests, number)}): {fault}"
     reason = " ".join(reason.splitlines())
     return Verdict(status, found.text, reason, span=found.span, rule=found.rule), share
 
@@ -71,8 +74,11 @@ def verify_code(
 def find_solution(
     reply: str, tests: Script | Cases, language: str, thinking: bool = False
 ) -> Found:
-    fits = partial(_defines, root_of(tests.entry)) if tests.entry else _READS_INPUT.search
-    return read_code(reply, spellings_of(language), fits if is_python(language) else None, thinking)
+    """In Python, prefer the block that defines the tested function, or that reads its input."""
+    fits: Callable[[str], object] | None = None
+    if is_python(language):
+        fits = partial(_defines, root_of(tests.entry)) if tests.entry else _READS_INPUT.search
+    return read_code(reply, spellings_of(language), fits, thinking)
 
 
 def _defines(name: str, code: str) -> bool:
@@ -95,21 +101,26 @@ def _outcomes(found: Found, tests: Script | Cases, marking: Marking) -> runs.Out
     if not marking.command:
         code = as_a_module(code, tests)
     if isinstance(tests, Script):
-        return (runs.call_on_literals if tests.literals else runs.run_script)(box, code, tests)
+        if tests.literals:
+            return runs.call_on_literals(box, code, tests)
+        return runs.run_script(box, code, tests)
     if tests.entry:
         return runs.call_on_json(box, code, tests, compare)
     return runs.run_on_input(box, code, tests, compare, marking.command)
 
 
 def as_a_module(code: str, tests: Script | Cases) -> str:
-    """A base model writes only the body of the function with which its prompt ends."""
+    """Complete or dedent the code, so that it can run by itself.
+
+    A base model writes only the body of the function with which its prompt ends.
+    """
     if isinstance(tests, Script) and tests.stub and _BODY.match(code):
         if not _defines(root_of(tests.entry), code.lstrip().partition("\n")[0]):
             return tests.stub + code
     return dedent(code).lstrip() if code.lstrip("\r\n").startswith((" ", "\t")) else code
 
 
-def _named(tests: Script | Cases, number: int) -> str:
+def _test_name(tests: Script | Cases, number: int) -> str:
     if isinstance(tests, Script):
         return tests.tests[number]
     given = tests.tests[number].given

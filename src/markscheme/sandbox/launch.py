@@ -1,6 +1,6 @@
-"""Start the parent that keeps a run: a warm one from a pool, or a new one inside a wrapper.
+"""Start and stop the parent of a run: a warm one from a pool, or a new one inside a wrapper.
 
-They are plain subprocesses, since `multiprocessing` cannot start one from a daemon process.
+Parents are plain subprocesses, since `multiprocessing` cannot start one from a daemon process.
 """
 
 from __future__ import annotations
@@ -19,9 +19,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from markscheme.sandbox import rules
-from markscheme.sandbox.parent import LAP, STOP, Limits
+from markscheme.sandbox.parent import RESTART_CLOCKS, STOP, Limits
 
-PATIENCE = 60
+PARENT_TIMEOUT = 60
 """Seconds for a parent to start, or to clear up, on a machine that is very busy."""
 
 _BOOT = (
@@ -33,7 +33,7 @@ _ENVIRONMENT = {
     "LANG": "C.UTF-8",
     "PYTHONHASHSEED": "0",
     "PYTHONINTMAXSTRDIGITS": "0",
-    # Each thread of a library's, and each arena, would take a share of the address space.
+    # Each library thread and each malloc arena would use up some of the memory limit.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "1",
@@ -42,15 +42,17 @@ _ENVIRONMENT = {
 _PASSED_ON = ("PATH", "LD_LIBRARY_PATH", "TMPDIR")
 
 
-class Kind(NamedTuple):
-    """What a parent fixes for all of its children."""
+class ParentKind(NamedTuple):
+    """What a parent fixes for all of its children. Only runs of one kind share a parent."""
 
     modules: tuple[str, ...]
     confined: bool
     readable: tuple[str, ...]
 
 
-def _start(kind: Kind, setup: dict[str, Any], wrapper: tuple[str, ...] = (), **streams: Any) -> Any:
+def _start(
+    kind: ParentKind, setup: dict[str, Any], wrapper: tuple[str, ...] = (), **streams: Any
+) -> Any:
     home = str(Path(__file__).parents[2])
     setup = {**setup, "modules": kind.modules, "path": rules.packages(), "home": home}
     return subprocess.Popen(
@@ -62,10 +64,10 @@ def _start(kind: Kind, setup: dict[str, Any], wrapper: tuple[str, ...] = (), **s
     )
 
 
-class Warm:
+class WarmParent:
     """A parent that serves one run after another."""
 
-    def __init__(self, kind: Kind) -> None:
+    def __init__(self, kind: ParentKind) -> None:
         self.kind, self.folder = kind, tempfile.mkdtemp(prefix="markscheme-")
         self.control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         setup: dict[str, Any] = {"folder": self.folder, "control": theirs.fileno()}
@@ -73,21 +75,21 @@ class Warm:
         with theirs, ExitStack() as stack, ExitStack() as undo:
             undo.callback(shutil.rmtree, self.folder)
             if kind.confined:
-                handed.append(
-                    stack.enter_context(rules.file_rules(self.folder, kind.readable)).fileno()
-                )
-                setup["rules"] = {**rules.call_rules(), "ruleset": handed[1]}
-            # Its streams are of the kinds that its children's will be.
+                ruleset = stack.enter_context(rules.file_rules(self.folder, kind.readable))
+                handed.append(ruleset.fileno())
+                setup["rules"] = {**rules.call_rules(), "ruleset": ruleset.fileno()}
+            # Children inherit `sys.stdin` and `sys.stdout`, so these must be like their own.
             streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
             self.process = _start(kind, setup, pass_fds=handed, stderr=subprocess.STDOUT, **streams)
             undo.pop_all()
-        self.reports: int | None = self.control.fileno()
+        self.reports: int | None = self.control.fileno()  # readable once a run has ended
         _alive.add(self)
 
     @classmethod
-    def begin(cls, kind: Kind, limits: Limits, streams: list[int]) -> Warm:
+    def begin(cls, kind: ParentKind, limits: Limits, streams: list[int]) -> WarmParent:
+        """Hand the run to an idle parent that is still alive, or else to a new one."""
         request = [json.dumps(limits).encode()]
-        with suppress(IndexError):
+        with suppress(IndexError):  # another thread may take the last one at any moment
             while warm := _idle[kind].pop():
                 with suppress(ConnectionError):
                     socket.send_fds(warm.control, request, streams)
@@ -97,51 +99,52 @@ class Warm:
         socket.send_fds(warm.control, request, streams)
         return warm
 
-    def lap(self) -> None:
+    def restart_clocks(self) -> None:
         with suppress(ConnectionError):
-            self.control.send(LAP)
+            self.control.send(RESTART_CLOCKS)
 
     def finish(self, stop: bool) -> int | str:
-        """The parent's report, once nothing of the run is left. If it has died, its last words."""
+        """Wait until the run is gone. Returns the parent's report, or its log if it has died."""
         report = b""
         try:
             if stop:
                 self.control.send(STOP)
-            self.control.settimeout(PATIENCE)
+            self.control.settimeout(PARENT_TIMEOUT)
             report = self.control.recv(1)
         except OSError:
             self.process.kill()
         finally:
-            last_words = "" if report else self.close()
+            log = "" if report else self.close()
         if report:
             _idle[self.kind].append(self)
-        return report[0] if report else last_words
+        return report[0] if report else log
 
     def close(self) -> str:
+        """End the parent, and return the end of its log."""
         _alive.discard(self)
         self.control.close()
         try:
-            said = self.process.communicate(timeout=PATIENCE)[0]
+            log = self.process.communicate(timeout=PARENT_TIMEOUT)[0]
         except subprocess.TimeoutExpired:
             self.process.kill()
-            said = b""
+            log = b""
         shutil.rmtree(self.folder, ignore_errors=True)
-        return f"{said.decode(errors='replace')[-300:].strip()} (status {self.process.wait()})"
+        return f"{log.decode(errors='replace')[-300:].strip()} (status {self.process.wait()})"
 
 
-class Wrapped:
-    """A parent for one run. A container passes on the three streams, and no socket."""
+class WrappedParent:
+    """A parent for one run, inside a wrapper, which passes on the streams and no socket."""
 
     reports = None
 
     def __init__(
-        self, wrapper: tuple[str, ...], kind: Kind, limits: Limits, streams: list[int]
+        self, wrapper: tuple[str, ...], kind: ParentKind, limits: Limits, streams: list[int]
     ) -> None:
         named = dict(zip(("stdin", "stdout", "stderr"), streams, strict=True))
         self.process = _start(kind, {"limits": limits}, wrapper, **named)
 
-    def lap(self) -> None:
-        """It has had the time for all of its laps from the start."""
+    def restart_clocks(self) -> None:
+        """It cannot be told, so it was given the time for all of its tasks at the start."""
 
     def finish(self, stop: bool) -> int | str:
         """The caller has closed the streams, which tells the parent to stop."""
@@ -152,8 +155,8 @@ class Wrapped:
         return 128 - status if status < 0 else status
 
 
-_idle: defaultdict[Kind, list[Warm]] = defaultdict(list)
-_alive: set[Warm] = set()
+_idle: defaultdict[ParentKind, list[WarmParent]] = defaultdict(list)
+_alive: set[WarmParent] = set()
 
 
 @atexit.register
@@ -163,8 +166,8 @@ def close_all() -> None:
         warm.close()
 
 
-def _disown() -> None:
-    """In a forked child. The parents are not ours, and must see it when their owner has gone."""
+def _forget_parents() -> None:
+    """After a fork. Closing our copies of the sockets lets a parent see when its owner exits."""
     for warm in _alive:
         warm.control.close()
         warm.process.returncode = 0
@@ -172,4 +175,4 @@ def _disown() -> None:
     _idle.clear()
 
 
-os.register_at_fork(after_in_child=_disown)
+os.register_at_fork(after_in_child=_forget_parents)
