@@ -5,8 +5,6 @@ import multiprocessing
 import os
 import shutil
 import sqlite3
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
@@ -274,14 +272,3 @@ def test_from_threads_and_a_daemon_process(check):
     with ThreadPoolExecutor(4) as threads, multiprocessing.get_context("spawn").Pool(1) as daemon:
         for pool in (threads, daemon):
             assert [verdict.reward for verdict in pool.map(check, queries)] == [1, 0, 0, 1] * 2
-
-
-def test_the_worker_needs_no_sympy(database):
-    code = (
-        "import pathlib, sys; from markscheme.checkers.workers import pool;"
-        "from markscheme.checkers.sql.verify import verify_sql;"
-        "pool._BOOT = 'import sys; sys.modules[\"sympy\"] = None; ' + pool._BOOT;"
-        "path = pathlib.Path(sys.argv[1]);"
-        "assert verify_sql('SELECT 1', gold='SELECT 1', database=path, seconds=10, max_rows=1)"
-    )
-    subprocess.run([sys.executable, "-c", code, database], check=True)

@@ -1,1 +1,1 @@
-"""The SQL checker. `verify` is the way in; `queries` is what runs in a worker."""
+"""The SQL checker. Start at `verify`; `queries` and `results` run in a worker process."""

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from markscheme.checkers.finding import FAILURES, Finding, differ, failure, same, verdict_on
-from markscheme.checkers.sql.queries import Result
+from markscheme.checkers.sql.results import Result
 from markscheme.checkers.workers.pool import run
 from markscheme.limits import MAX_ARRANGEMENTS, LimitError
 from markscheme.parsers.answers.code import read_code
@@ -48,7 +48,7 @@ def verify_sql(
     """
     found = None
     try:
-        # First and apart, so that whether the gold is bad never depends on the response.
+        # The gold runs first and alone, so that no response can make it look bad.
         expected = _run_gold(database, gold, seconds, max_rows)
         if strict and not expected.rows:
             raise BadGoldError(_EMPTY)
@@ -62,6 +62,7 @@ def verify_sql(
 
 
 def _read_query(response: str, thinking: bool) -> Found:
+    """The query in a code block, or else the one query that a reply in prose starts with."""
     found = read_code(response, _LANGUAGES, _QUERY.search, thinking)
     if found.rule == "whole" and (match := _IN_PROSE.match(found.text)):
         (start, end), offset = match.span(match.lastindex or 0), found.span[0]
@@ -93,5 +94,5 @@ def _compare(database: Path, query: str, gold: str, expected: Result, seconds: f
 
 
 def _one_line(error: Exception) -> str:
-    """SQLite quotes the query in its messages."""
+    """SQLite's message, cut short, since it may quote the whole query."""
     return " ".join(str(error)[:200].split())
