@@ -1,4 +1,4 @@
-"""The pairing of two sets that is worth most in all."""
+"""The assignment problem: pair the calls made with those expected, for the most credit."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 
 def best_pairs(worth: Sequence[Sequence[float]]) -> list[tuple[int, int]]:
-    """Rows and columns of `worth`, each used once, by the Hungarian method."""
+    """The (row, column) pairs with the largest total `worth`, by the Hungarian method."""
     width = len(worth[0]) if worth else 0
     if len(worth) > width:
         return [(row, column) for column, row in best_pairs(list(zip(*worth, strict=True)))]

@@ -1,4 +1,4 @@
-"""The calls in a turn, with those that prompted models write as their whole reply, in no tags."""
+"""The calls in a turn, including a whole reply such as `[f(x=1)]` that has no tool-call tags."""
 
 from __future__ import annotations
 
@@ -25,7 +25,11 @@ _MENTION = regex(
 
 
 def calls_of(turn: Turn, offered: Set[str], repair: bool, thinking: bool) -> list[ToolCall]:
-    """With `repair`, JSON in single quotes will do, as on BFCL's leaderboard and on no server.
+    """The calls that the turn makes.
+
+    Args:
+        offered: The names of the row's functions.
+        repair: Accept JSON in single quotes, as BFCL's leaderboard does, though no server would.
 
     Raises:
         NoAnswerError: The turn made no call, and never finished thinking.
@@ -44,25 +48,27 @@ def bare_text(turn: Turn, thinking: bool) -> str:
 
 
 def lists_no_calls(text: str) -> bool:
-    """`[]`, which is how such a model is told to say that no function fits."""
+    """Whether the reply is `[]` or `None`, by which a prompted model says that no function fits."""
     return text in ("None", "[None]") or _bare(text, frozenset()) == []
 
 
 def mentions_call(text: str, offered: Set[str]) -> bool:
-    """Whether prose seems to hold a call: in any markup, as a list, or to one of these."""
+    """Whether prose seems to hold a call: in any markup, in a list, or to an offered function."""
     names = {name.replace(".", "_") for name in offered}
     found = (python or json for python, json in _MENTION.findall(text))
     return bool(_UNREAD.search(text)) or any(name.replace(".", "_") in names for name in found)
 
 
 def _bare(text: str, offered: Set[str]) -> list[ToolCall] | None:
+    """The calls that the whole text spells in Python or JSON, or None if it is something else."""
     if head := _PYTHON_HEAD.match(text):
         try:
             return [make_call(*call) for call in read_python_calls(text)]
-        except ValueError as error:  # or else it is prose, such as "f(x) is even"
-            is_meant = head[1] or head[2] in offered
-            problem = f"the call cannot be read: {error}"
-            return [ToolCall(head[2], problem=problem)] if is_meant else None
+        except ValueError as error:
+            bracket, name = head.groups()
+            if bracket or name in offered:
+                return [ToolCall(name, problem=f"the call cannot be read: {error}")]
+            return None  # it is prose, such as "f(x) is even"
     if (value := unpacked(text)) is not text:
         return _listed(value)
     return [ToolCall("", problem="the call is not valid JSON")] if _JSON_HEAD.match(text) else None

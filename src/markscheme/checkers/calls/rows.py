@@ -20,13 +20,13 @@ _EXPECTED = ("expected_answers", "expected_action", "ground_truth")
 _TOOLS = ("function", "functions", "tools")
 _NESTS = ("verifier_metadata", "responses_create_params")
 COLUMNS = (*_EXPECTED, *_TOOLS, *_NESTS)
-_PLAIN = frozenset({str, int, float, bool})
+_SCALARS = frozenset({str, int, float, bool})
 _IRRELEVANT = ("irrelevance_", "live_irrelevance_")
 """BFCL ships these problems with no gold, and only their ids say that no call is right."""
 
 
 class Allowed(NamedTuple):
-    """What one argument or field may be. A dict among the values has an `Allowed` a key."""
+    """The values that an argument may have. A dict among them maps each key to an `Allowed`."""
 
     values: list[Any]
     optional: bool
@@ -37,7 +37,7 @@ class ExpectedCall(NamedTuple):
     name: str
     arguments: dict[str, Allowed]
     lists_values: bool
-    """The gold is BFCL's, whose lists of values count on text being compared loosely."""
+    """The gold is in BFCL's form, which assumes that text is compared loosely."""
 
 
 class Expected(NamedTuple):
@@ -61,9 +61,11 @@ def read_expected(columns: Mapping[str, Any], gold: Any, tools: Sequence[Any]) -
 
 
 def holds_calls(columns: Mapping[str, Any], gold: Any, tools: Sequence[Any]) -> bool:
-    """Tools alone do not tell, since a math problem may offer them too."""
+    """Whether the row expects calls. Having tools is not enough: a math problem may offer them."""
     cells, gold = _row(columns, gold)
-    if not (offered := _schemas(cells, tools)) and isinstance(gold, str) and "<" not in gold:
+    offered = _schemas(cells, tools)
+    is_untagged_text = isinstance(gold, str) and "<" not in gold
+    if is_untagged_text and not offered:
         return False  # f(x=1) may well be mathematics
     if is_blank(gold) or gold == []:
         return _is_irrelevant(cells) or (gold == [] and bool(offered))
@@ -71,7 +73,7 @@ def holds_calls(columns: Mapping[str, Any], gold: Any, tools: Sequence[Any]) -> 
         names = {call.name for call in _calls(gold, offered)}
     except BadGoldError:
         return bool(offered) and isinstance(gold, list) and isinstance(gold[0], Mapping)
-    if isinstance(gold, str) and "<" not in gold:
+    if is_untagged_text:
         return bool(names & offered.keys())
     return bool(names or offered) or "expected_action" in cells
 
@@ -90,8 +92,13 @@ def _row(columns: Mapping[str, Any], gold: Any) -> tuple[dict[str, Any], Any]:
     for name in _NESTS:
         if name in cells and isinstance(nest := unpacked(cells[name]), Mapping):
             cells = cells_of(nest) | cells
-    own = [*map(cells.get, _EXPECTED[:2]), gold, cells.get("ground_truth")]
-    return cells, unpacked(next((value for value in own if not is_blank(value)), None))
+    golds = (
+        cells.get("expected_answers"),
+        cells.get("expected_action"),
+        gold,
+        cells.get("ground_truth"),
+    )
+    return cells, unpacked(next((value for value in golds if not is_blank(value)), None))
 
 
 def _functions(cells: Mapping[str, Any], tools: Sequence[Any]) -> list[Mapping[str, Any]]:
@@ -113,22 +120,25 @@ def _calls(gold: Any, schemas: Mapping[str, Schema]) -> list[ExpectedCall]:
     calls = []
     for item in gold if isinstance(gold, list) else [gold]:
         item = unpacked(item)
-        if isinstance(gold, list) and (listed := _bfcls(item)):
+        if isinstance(gold, list) and (listed := _bfcl_call(item)):
             name, arguments = listed
             schema = schemas.get(name, ANYTHING)
-            calls.append(ExpectedCall(name, _fields(arguments, schema, True), True))
+            calls.append(ExpectedCall(name, _bfcl_fields(arguments, schema), lists_values=True))
             continue
         for call in _plain_calls(item, schemas.keys()):
             if call.problem:
                 raise BadGoldError(f"in the gold, {call.problem}")
             schema = schemas.get(call.name, ANYTHING)
-            fields = _fields(call.arguments, schema, False)
-            calls.append(ExpectedCall(call.name, fields, False))
+            fields = _plain_fields(call.arguments, schema)
+            calls.append(ExpectedCall(call.name, fields, lists_values=False))
     return calls
 
 
-def _bfcls(item: Any) -> tuple[str, Mapping[str, Any]] | None:
-    """`{name: {argument: [values]}}`. A table gives each call every other name too, as null."""
+def _bfcl_call(item: Any) -> tuple[str, Mapping[str, Any]] | None:
+    """The name and arguments in `{name: {argument: [values]}}`, or None for any other shape.
+
+    In a Parquet file, each call also has the names of all the other functions, as nulls.
+    """
     if not isinstance(item, dict):
         return None
     filled = [(name, value) for name, value in item.items() if value is not None]
@@ -142,14 +152,16 @@ def _lists_values(fields: Mapping[str, Any]) -> bool:
 
 
 def _plain_calls(item: Any, offered: Set[str]) -> list[ToolCall]:
-    """From one call, a message, or the text of a reply."""
+    """The calls in a gold that gives each argument one value: a call, a message or a reply."""
     is_message = isinstance(item, Mapping) and ("role" in item or "tool_calls" in item)
     if not is_message and (call := call_in(item)) and (len(item) > 1 or "function" in item):
         return [call]
     if is_message or isinstance(item, str):
         try:
             episode = read_episode({"role": "assistant", **item} if is_message else item)
-            turns = [calls_of(turn, frozenset(), False, False) for turn in episode.turns]
+            turns = [
+                calls_of(turn, frozenset(), repair=False, thinking=False) for turn in episode.turns
+            ]
         except (TypeError, ValueError, NoAnswerError) as error:
             raise BadGoldError(f"the gold cannot be read: {error}") from None
         if any(turns):
@@ -161,42 +173,53 @@ def _plain_calls(item: Any, offered: Set[str]) -> list[ToolCall]:
     )
 
 
-def _fields(
-    given: Mapping[str, Any], schema: Schema, lists_values: bool, depth: int = 0
-) -> dict[str, Allowed]:
+def _bfcl_fields(given: Mapping[str, Any], schema: Schema, depth: int = 0) -> dict[str, Allowed]:
+    """Each argument has a list of values. A "" among them means that it may be left out."""
+    fields = {}
+    for name, listed in given.items():
+        if listed is None:
+            continue
+        own = schema.field(name)
+        values = [x for x in listed if not isinstance(x, str) or x]
+        optional = len(values) < len(listed)
+        if optional:
+            values += own.empty_values
+        values = [_value(x, own, depth + 1, lists_values=True) for x in values]
+        fields[name] = Allowed(values, optional and name not in schema.required, own)
+    return fields
+
+
+def _plain_fields(given: Mapping[str, Any], schema: Schema, depth: int = 0) -> dict[str, Allowed]:
+    """Each argument has one value. Leaving one out is the same as giving its default."""
     fields = {}
     for name, value in given.items():
         if value is None:
             continue
         own = schema.field(name)
-        if lists_values:
-            values = [x for x in value if not isinstance(x, str) or x]
-            if optional := len(values) < len(value):
-                values += own.empty_values
-        else:
-            values = [value]
-            if own.type in ("string", "str") and type(value) in (int, float):
-                values.append(str(value))  # a gold in tags cannot say which it is
-            optional = any(type(x) is type(value) and x == value for x in own.defaults)
-        if not _PLAIN.issuperset(map(type, values)):
-            values = [_value(x, own, lists_values, depth + 1) for x in values]
-        fields[name] = Allowed(values, optional and name not in schema.required, own)
-    if not lists_values:  # saying what would be assumed anyway changes nothing
-        for name in schema.fields.keys() - fields.keys():
-            own = schema.field(name)
-            defaults = [_value(x, own, False, depth + 1) for x in own.defaults]
-            fields[name] = Allowed([*defaults, None], True, own)
-        fields |= {name: Allowed([None], True) for name in given.keys() - fields.keys()}
-    return fields
+        values = [_value(value, own, depth + 1)]
+        if own.type in ("string", "str") and type(value) in (int, float):
+            values.append(str(value))  # a gold written in tags cannot tell 5 from "5"
+        is_default = any(type(x) is type(value) and x == value for x in own.defaults)
+        fields[name] = Allowed(values, is_default and name not in schema.required, own)
+    for name in schema.fields.keys() - fields.keys():
+        own = schema.field(name)
+        defaults = [_value(x, own, depth + 1) for x in own.defaults]
+        fields[name] = Allowed([*defaults, None], True, own)
+    return fields | {name: Allowed([None], True) for name in given.keys() - fields.keys()}
 
 
-def _value(value: Any, schema: Schema, lists_values: bool, depth: int) -> Any:
+def _value(value: Any, schema: Schema, depth: int, lists_values: bool = False) -> Any:
+    """One allowed value, with each dict in it turned into `Allowed` fields."""
+    if type(value) in _SCALARS:
+        return value
     if depth > MAX_NESTING:
         raise BadGoldError(f"the gold's arguments nest more than {MAX_NESTING} deep")
     if hasattr(value, "tolist"):
         value = plain(value)
     if isinstance(value, list | tuple):
-        return [_value(item, schema.items, lists_values, depth + 1) for item in value]
-    if isinstance(value, Mapping):
-        return _fields(value, schema, lists_values and _lists_values(value), depth)
-    return value
+        return [_value(item, schema.items, depth + 1, lists_values) for item in value]
+    if not isinstance(value, Mapping):
+        return value
+    if lists_values and _lists_values(value):
+        return _bfcl_fields(value, schema, depth)
+    return _plain_fields(value, schema, depth)

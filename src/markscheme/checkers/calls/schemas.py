@@ -13,13 +13,13 @@ _EMPTY: dict[str, Any] = {"array": [], "list": [], "tuple": [], "string": "", "s
 
 
 class Schema(NamedTuple):
-    """One value's. What it does not say, or says in a way that is not known, allows anything."""
+    """The schema of one value. Whatever is missing from it, or not understood, allows anything."""
 
     given: Mapping[str, Any] = {}
 
     @property
     def type(self) -> str:
-        """Its first word: xLAM writes "int, optional" and "List[int]"."""
+        """The first word of its type, since xLAM writes "int, optional" and "List[int]"."""
         stated = self.given.get("type")
         if isinstance(stated, list):
             types = [own for own in stated if own != "null"]
@@ -40,7 +40,8 @@ class Schema(NamedTuple):
 
     @property
     def required(self) -> list[Any]:
-        return names if isinstance(names := unpacked(self.given.get("required")), list) else []
+        names = unpacked(self.given.get("required"))
+        return names if isinstance(names, list) else []
 
     @property
     def items(self) -> Schema:
@@ -48,7 +49,8 @@ class Schema(NamedTuple):
 
     @property
     def fields(self) -> Mapping[str, Any]:
-        return fields if isinstance(fields := self.given.get("properties"), dict) else {}
+        fields = self.given.get("properties")
+        return fields if isinstance(fields, dict) else {}
 
     def field(self, name: str) -> Schema:
         return _schema(self.fields.get(name))
@@ -64,18 +66,20 @@ def _schema(given: Any) -> Schema:
 def functions_in(tools: Any) -> list[Mapping[str, Any]]:
     """Each tool's name, description and parameters, without OpenAI's wrapping."""
     functions = []
-    for tool in listed if isinstance(listed := unpacked(tools), list) else [listed]:
-        if isinstance(tool := unpacked(tool), dict):
-            tool = tool["function"] if isinstance(tool.get("function"), dict) else tool
-            if isinstance(tool.get("name"), str):
-                functions.append(tool)
+    listed = unpacked(tools)
+    for tool in map(unpacked, listed if isinstance(listed, list) else [listed]):
+        if isinstance(tool, dict) and isinstance(tool.get("function"), dict):
+            tool = tool["function"]
+        if isinstance(tool, dict) and isinstance(tool.get("name"), str):
+            functions.append(tool)
     return functions
 
 
 def arguments_of(function: Mapping[str, Any]) -> Schema:
     given = _schema(unpacked(function.get("parameters", function.get("input_schema")))).given
     if not isinstance(given.get("type"), str) and "properties" not in given:
-        types = ((name, _schema(own).given.get("type")) for name, own in given.items())  # xLAM's
+        # xLAM lists the arguments directly, and marks the optional ones in their types.
+        types = ((name, _schema(own).given.get("type")) for name, own in given.items())
         required = [name for name, stated in types if "optional" not in str(stated).lower()]
         given = {"properties": given, "required": required}
     return Schema(given)

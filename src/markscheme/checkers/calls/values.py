@@ -69,6 +69,7 @@ class Comparison(NamedTuple):
 
 
 def _retyped(value: Any, gold: Any) -> Any:
+    """The value as the gold's type: text is read as a literal, and anything else becomes text."""
     if isinstance(value, str):
         with suppress(ValueError):
             return read_literal(value)
@@ -82,7 +83,7 @@ def _same_text(value: str, gold: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _folded(text: str) -> str:
-    """Without what only styles words. Signs, decimal points and operators stay."""
+    """The text without case, spacing and punctuation. Signs, decimal points and operators stay."""
     text = _THOUSANDS.sub("", text.lower().replace("**", "^").replace('"', "'"))
     if not _FORMULA.search(text):
         text = _JOINER.sub(" ", _SLASHED_DATE.sub(r"\1-\2-\3", text))

@@ -15,8 +15,8 @@ from markscheme.parsers.replies import NoAnswerError
 from markscheme.parsers.transcripts.shapes import has_untyped_calls
 from markscheme.types import Status, ToolCall, Turn, Verdict
 
-_FOR_THE_NAME = 0.5
-"""Of a call's partial credit. The rest is for its arguments."""
+_NAME_SHARE = 0.5
+"""The share of a call's partial credit that its name earns. The rest is for its arguments."""
 _PROSE = regex(r"[^\W\d_]{2}[^\w\n]{1,3}[^\W\d_]|[\u0e00-\u0e7f\u3040-\u9fff]{3}")
 _NOT_PROSE = regex(
     r"[\[{]|Traceback"
@@ -31,7 +31,8 @@ def verify_calls(
     made: list[ToolCall] = []
     try:
         for number, turn in enumerate(turns, 1):
-            made += calls_of(turn, expected.offered, not strict, thinking and number == len(turns))
+            is_last = number == len(turns)
+            made += calls_of(turn, expected.offered, not strict, thinking and is_last)
         if len(made) > MAX_CALLS:
             raise LimitError(f"more than the limit of {MAX_CALLS} calls")
         if not made and expected.calls:
@@ -50,7 +51,7 @@ def verify_calls(
 
 
 def _check_declines(text: str, expected: Expected) -> None:
-    """Silence and noise make no call either, so they must not earn what declining does."""
+    """Raise unless the reply declines to call. Silence and noise must not earn the same."""
     if lists_no_calls(text):
         return
     if _NOT_PROSE.match(text) or not _PROSE.search(text):
@@ -62,8 +63,10 @@ def _check_declines(text: str, expected: Expected) -> None:
 def _compared(
     made: list[ToolCall], expected: Expected, strict: bool, untyped: bool
 ) -> tuple[list[str], float]:
+    """What is wrong with the calls, and the partial credit, under their best pairing."""
+
     def against(call: ToolCall, gold: ExpectedCall) -> tuple[float, list[str]]:
-        if call.problem or not _names(call.name, gold.name, expected):
+        if call.problem or not _same_name(call.name, gold.name, expected):
             return 0.0, [call.problem or f"called {call.name:.60}, and not {gold.name}"]
         comparison = Comparison(gold.lists_values or not strict, untyped)
         if not (faults := comparison.faults(call.arguments, gold.arguments)):
@@ -71,7 +74,7 @@ def _compared(
         needed = (name for name, own in gold.arguments.items() if not own.optional)
         wrong = len(faults) / len({*needed, *faults})
         said = [f"{gold.name}: {name!s:.40} {fault}" for name, fault in faults.items()]
-        return 1 - (1 - _FOR_THE_NAME) * wrong, said
+        return 1 - (1 - _NAME_SHARE) * wrong, said
 
     if len(made) == len(expected.calls):  # most right replies keep the gold's order
         if not any(faults for _, faults in map(against, made, expected.calls)):
@@ -85,7 +88,7 @@ def _compared(
     return faults, earned / max(len(made), len(expected.calls))
 
 
-def _names(called: str, name: str, expected: Expected) -> bool:
+def _same_name(called: str, name: str, expected: Expected) -> bool:
     """Most APIs ban dots in names, and so show the model underscores."""
     return called == name or (called == name.replace(".", "_") and called not in expected.offered)
 
