@@ -10,18 +10,9 @@ import operator
 import re
 from collections.abc import Callable
 
-from markscheme.checkers.instructions.units import (
-    Language,
-    Relation,
-    Rule,
-    Text,
-    Texts,
-    Words,
-    divided,
-    language_of,
-    occurrences,
-    stretches,
-)
+from markscheme.checkers.instructions.arguments import Language, Relation, Text, Texts, Words
+from markscheme.checkers.instructions.language import language_of
+from markscheme.checkers.instructions.units import Rule, divided, loose_sentences, occurrences
 
 FIXED_ANSWERS = ("My answer is yes.", "My answer is no.", "My answer is maybe.")
 _POSTSCRIPTS = {"P.S.": r"p\.\s?s\.", "P.P.S": r"p\.\s?p\.\s?s"}
@@ -49,12 +40,12 @@ def in_language(reply: str, language: Language) -> bool:
 
 
 def in_case(is_cased: Callable[[str], bool], is_in: Callable[[str, Language], bool]) -> Rule:
-    """IFEval wants English too, and Tulu does not."""
+    """A rule for upper or lower case. IFEval also wants the reply in English; Tulu does not."""
     return lambda reply, english=True: is_cased(reply) and (not english or is_in(reply, "en"))
 
 
 def sentence_count(reply: str, relation: Relation, num_sentences: int) -> bool:
-    return relation(len(stretches(reply)), num_sentences)
+    return relation(len(loose_sentences(reply)), num_sentences)
 
 
 def paragraph_count(reply: str, num_paragraphs: int, divider: Text = "***") -> bool:

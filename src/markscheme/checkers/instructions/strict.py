@@ -1,4 +1,4 @@
-"""IFEval's instructions as they are meant, wherever its checker can be met without keeping them."""
+"""Stricter rules for the IFEval instructions whose own checker can be met without keeping them."""
 
 from __future__ import annotations
 
@@ -7,17 +7,13 @@ import operator
 import re
 
 from markscheme.checkers.instructions import ifeval
+from markscheme.checkers.instructions.arguments import Language, Relation, Text, Texts, Words
+from markscheme.checkers.instructions.language import language_of
 from markscheme.checkers.instructions.training import opens_with
 from markscheme.checkers.instructions.units import (
-    Language,
-    Relation,
     Rule,
-    Text,
-    Texts,
-    Words,
     divided,
     has_content,
-    language_of,
     lower_words,
     occurrences,
     paragraphs,
@@ -38,7 +34,7 @@ def keyword_count(reply: str, keyword: Text, relation: Relation, frequency: int)
 
 
 def in_language(reply: str, language: Language) -> bool:
-    """The detector skips words in capitals."""
+    """The reply is put in lower case, since the detector skips words in capitals."""
     return language_of(reply.lower()) == language
 
 
@@ -67,7 +63,7 @@ def has_placeholders(reply: str, num_placeholders: int) -> bool:
 
 
 def has_postscript(reply: str, postscript_marker: Text) -> bool:
-    """It comes after something, and says something."""
+    """The marker must have content both before and after it."""
     pattern = rf"(?<!\w){ifeval.postscript_pattern(postscript_marker)}"
     before, *after = re.split(pattern, reply.lower(), maxsplit=1)
     return has_content(before) and any(map(has_content, after))
@@ -79,6 +75,7 @@ def bullet_count(reply: str, num_bullets: int) -> bool:
 
 
 def gives_fixed_answer(reply: str, options: Texts = ifeval.FIXED_ANSWERS) -> bool:
+    """It gives exactly one option. Another may occur only as a part of that one."""
     given = [option for option in options if occurrences(reply, option.rstrip(".") or option)]
     longest = max(given, key=len, default="")
     return bool(given) and longest in reply and all(option in longest for option in given)
@@ -95,7 +92,7 @@ def has_sections(
 
 
 def is_json(reply: str) -> bool:
-    """An object or an array, with none of the constants that only Python reads."""
+    """It must be an object or an array. `parse_constant=int` refuses NaN and Infinity."""
     try:
         return isinstance(json.loads(ifeval.unfenced(reply), parse_constant=int), dict | list)
     except (ValueError, RecursionError):

@@ -5,13 +5,10 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
+from markscheme.checkers.instructions.arguments import Relation, Text, Verbatim, Words
 from markscheme.checkers.instructions.ifeval import letter_count
 from markscheme.checkers.instructions.units import (
-    Relation,
     Rule,
-    Text,
-    Verbatim,
-    Words,
     divided,
     has_content,
     lower_words,
@@ -41,7 +38,7 @@ def sentences_close_with(reply: str, last_word: Words) -> bool:
 
 
 def _starred(reply: str) -> list[str]:
-    """The instructions spell the divider with spaces, and their checker without."""
+    """The parts between `* * *`, as the instructions spell it, or `***`, as their checker does."""
     return divided(re.sub(r"(?<!\S)\* ?\* ?\*(?!\S)", "\0", reply.replace("\0", "")), "\0")
 
 
@@ -73,7 +70,7 @@ def ends_as_it_starts(reply: str) -> bool:
 
 
 def has_palindrome(reply: str) -> bool:
-    """A word, or a whole clause."""
+    """A single word counts, and so does a whole clause."""
     clauses = re.split(r'[.!?"“”\n]', reply.lower())
     texts = ("".join(filter(str.isalpha, text)) for text in (*lower_words(reply), *clauses))
     return any(len(set(text)) > 1 and text == text[::-1] for text in texts)
@@ -143,11 +140,12 @@ def copies_often(reply: str, prompt_to_repeat: Text, N: int) -> bool:
 
 
 def copies_span(reply: str, prompt_to_repeat: Verbatim, n_start: int, n_end: int) -> bool:
-    """The wording includes the last character, and the data's checker leaves it out."""
+    """Either end is accepted: the wording includes `n_end`, and the data's checker does not."""
     return any(_same(reply, prompt_to_repeat[n_start:end]) for end in (n_end, n_end + 1))
 
 
 def varies_phrase(reply: str, phrase: Words, small_n: int) -> bool:
+    """The phrase occurs `small_n` times with exactly one inner word changed."""
     said, wanted = lower_words(reply), lower_words(phrase)
     repeats = 0
     for start in range(len(said) - len(wanted) + 1):

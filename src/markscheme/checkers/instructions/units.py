@@ -2,39 +2,15 @@
 
 from __future__ import annotations
 
-import operator
 import re
-from collections.abc import Callable, Sequence
-from functools import cache
-from pathlib import Path
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import TypeAlias
 
 from markscheme.lazy import regex
 from markscheme.parsers.visible import visible
 
 Rule: TypeAlias = Callable[..., object]
 """`rule(reply, **arguments)` is true if the reply keeps the instruction."""
-
-# A rule's annotations say how its arguments are read from a row.
-Relation: TypeAlias = Callable[[int, int], bool]
-Text: TypeAlias = str
-"""Never blank."""
-Verbatim: TypeAlias = str
-"""With its white space."""
-Texts: TypeAlias = Sequence[str]
-Words: TypeAlias = str
-"""Text with a word in it."""
-Language: TypeAlias = str
-"""An ISO 639-1 code that the detector knows."""
-
-RELATIONS: dict[str, Relation] = {
-    "less than": operator.lt,
-    "at most": operator.le,
-    "exactly": operator.eq,
-    "at least": operator.ge,
-    "more than": operator.gt,
-    "around": lambda count, target: abs(count - target) <= max(round(target / 10), 1),
-}
 
 # Scripts that leave no spaces, and the marks that `\w` would break a word at.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
@@ -51,12 +27,10 @@ _HIDDEN_END = regex(
     r"(?<=[a-z]{2}[.!?])(?=[A-Z](?:[a-z]| ))|(?<=\w\.\.)\s|(?<=[a-z] I\.)\s|(?<=[a-z])\n\n(?=[A-Z])"
 )
 _LONGEST_ABBREVIATION = 8
-_STRETCH, _STRETCHES = 100, 6
-"""A long text's language is told from so many characters, at so many places."""
 
 
 def words(text: str) -> list[str]:
-    """As a person counts them: "don't" and "well-known" are one each, up to four parts."""
+    """The words as a person counts them: "don't" and "well-known" are one each (up to 4 parts)."""
     return _WORD.findall(text)
 
 
@@ -65,15 +39,18 @@ def lower_words(text: str) -> list[str]:
 
 
 def has_content(text: str) -> bool:
-    """A number, or more than one letter. Marks and what is drawn as nothing do not count."""
+    """Whether it has a number or at least two letters. Invisible characters do not count."""
     letters = (letter[0] for letter in _LETTER.finditer(text) if visible(letter[0]))
     return next(letters, "").isdigit() or any(letters)
 
 
 def occurrences(text: str, phrase: str, endings: bool = False) -> int:
-    """As whole words, in any letter case. With `endings`, also in a plural or another tense."""
+    """How often the phrase occurs as whole words, in any letter case.
+
+    With `endings`, a plural or another tense counts too.
+    """
     pattern = re.escape(phrase.lower())
-    if _is_spaced(phrase[0]):  # looking back from its end lets the search skip ahead
+    if _is_spaced(phrase[0]):  # a lookbehind at the start would make the search much slower
         pattern += f"(?<!{_SPACED}{pattern})"
     if _is_spaced(phrase[-1]):
         if endings:
@@ -89,8 +66,8 @@ def _is_spaced(character: str) -> bool:
     return character.isalnum() and not re.match(f"[{_UNSPACED}\u0e00-\u0e7f]", character)
 
 
-def stretches(text: str) -> list[str]:
-    """The text, cut after each mark that ends a sentence. The "1." of a list is one too."""
+def loose_sentences(text: str) -> list[str]:
+    """The text, cut after each mark that ends a sentence. The "1." of a list counts as one."""
     found, start = [], 0
     for stop in _STOP.finditer(text):
         at = stop.start()
@@ -104,8 +81,8 @@ def stretches(text: str) -> list[str]:
 
 
 def sentences(text: str) -> list[str]:
-    """Also cut where a policy might hide a sentence's end from `stretches`."""
-    pieces = (piece for part in _HIDDEN_END.split(text) for piece in stretches(part))
+    """Stricter: it also cuts where a policy might hide a sentence's end, as in "rains.It"."""
+    pieces = (piece for part in _HIDDEN_END.split(text) for piece in loose_sentences(part))
     return [piece for piece in pieces if any(map(str.isalpha, piece))]
 
 
@@ -116,37 +93,5 @@ def divided(text: str, divider: str) -> list[str]:
 
 
 def paragraphs(text: str) -> list[str]:
-    """Between blank lines."""
+    """The parts between blank lines."""
     return [part.strip() for part in re.split(r"\n[ \t\r]*\n", text) if part.strip()]
-
-
-def language_of(text: str) -> str | None:
-    """Its ISO 639-1 code, or None if it has no letters to tell by."""
-    from langdetect import LangDetectException
-
-    detector = _detectors().create()
-    if (step := len(text) // _STRETCHES) > _STRETCH:
-        text = " ".join(text[n * step : n * step + _STRETCH] for n in range(_STRETCHES))
-    detector.append(text)
-    try:
-        return str(detector.detect()).partition("-")[0]
-    except LangDetectException:
-        return None
-
-
-@cache
-def known_languages() -> set[str]:
-    return {code.partition("-")[0] for code in _detectors().get_lang_list()}
-
-
-@cache
-def _detectors() -> Any:
-    """Our own, since detection is random and langdetect's shared factory has no seed."""
-    from langdetect.detector_factory import PROFILES_DIRECTORY, DetectorFactory
-
-    factory = DetectorFactory()
-    factory.load_json_profile(
-        [path.read_bytes() for path in sorted(Path(PROFILES_DIRECTORY).iterdir())]
-    )
-    factory.set_seed(0)
-    return factory

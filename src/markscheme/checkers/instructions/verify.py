@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from markscheme.checkers.finding import failure
+from markscheme.checkers.instructions.arguments import RELATIONS
 from markscheme.checkers.instructions.ifeval import IFEVAL
 from markscheme.checkers.instructions.rows import Instruction
 from markscheme.checkers.instructions.strict import STRICT
 from markscheme.checkers.instructions.training import COPYING, TRAINING
-from markscheme.checkers.instructions.units import RELATIONS, Rule, has_content, lower_words
+from markscheme.checkers.instructions.units import Rule, has_content, lower_words
 from markscheme.lazy import regex
 from markscheme.parsers.replies import NoAnswerError, after_thinking
 from markscheme.parsers.visible import visible
@@ -18,7 +19,7 @@ from markscheme.types import Status, Verdict
 
 _ECHO_ASKED = frozenset({"combination:repeat_prompt", *COPYING})
 _SHORTEST_ECHO, _MOST_CHANGED = 4, 4
-"""In pairs of neighbouring words."""
+"""In bigrams: a shorter prompt is not checked for an echo, and an echo may leave out this many."""
 _TAG = regex(r"(?<!<)</?\w+>")
 _RELATION_NAMES = {relation: name for name, relation in RELATIONS.items()}
 
@@ -33,7 +34,10 @@ def verify_instructions(
     """The verdict, and the share of the instructions that the reply keeps."""
     try:
         reply = after_thinking(response, thinking)
-        if not (reply := (visible(reply) if strict else reply).strip()):
+        if strict:
+            reply = visible(reply)
+        reply = reply.strip()
+        if not reply:
             raise NoAnswerError("the reply is empty")
         missed = [own for own in instructions if not own.rule(reply, **own.arguments)]
         if strict and not any(_dictates_all(own) and own not in missed for own in instructions):
@@ -47,6 +51,7 @@ def verify_instructions(
 
 
 def _dictates_all(own: Instruction) -> bool:
+    """Whether the instruction fixes the whole reply, which then needs no words of its own."""
     return own.id in COPYING or "options" in own.arguments
 
 
@@ -55,7 +60,7 @@ def asks_for_echo(instructions: Sequence[Instruction]) -> bool:
 
 
 def _check_effort(reply: str, instructions: Sequence[Instruction], prompt: str) -> None:
-    """Many instructions only forbid, and so are kept by saying nothing."""
+    """Raise if the reply adds nothing. Many instructions only forbid, so silence keeps them."""
     said, asked = lower_words(_TAG.sub(" ", reply)), lower_words(_TAG.sub(" ", prompt))
     if _echoes(said, asked) and not asks_for_echo(instructions):
         raise NoAnswerError("the reply echoes the prompt")
@@ -68,7 +73,10 @@ def _check_effort(reply: str, instructions: Sequence[Instruction], prompt: str) 
 
 
 def _echoes(said: list[str], asked: list[str]) -> bool:
-    """In any case and punctuation. "Here is a poem that ...", and then a poem, is no echo."""
+    """Whether the reply's words repeat the prompt's.
+
+    "Here is a poem that ...", followed by a poem, is no echo.
+    """
     given, written = set(pairwise(asked)), set(pairwise(said))
     if len(given) < _SHORTEST_ECHO:
         return False
@@ -79,7 +87,7 @@ def _echoes(said: list[str], asked: list[str]) -> bool:
 
 
 def _spaced(said: list[str]) -> str:
-    """Each word has its own two spaces, so that taking out a run of words leaves the rest whole."""
+    """Put a space on each side of every word, so that `replace` takes out only whole words."""
     return f" {'  '.join(said)} " if said else ""
 
 
@@ -93,6 +101,9 @@ def _dictated(instructions: Sequence[Instruction]) -> Iterator[str]:
 
 
 def _described(own: Instruction) -> str:
-    values = (_RELATION_NAMES.get(x, x) if callable(x) else x for x in own.arguments.values())
-    pairs = [f"{name}={value!r:.60}" for name, value in zip(own.arguments, values, strict=True)]
+    pairs = []
+    for name, value in own.arguments.items():
+        if callable(value):
+            value = _RELATION_NAMES.get(value, value)
+        pairs.append(f"{name}={value!r:.60}")
     return f"{own.id} ({', '.join(pairs)})" if pairs else own.id
