@@ -9,9 +9,11 @@ from markscheme.checkers.math.numeric.exact import Budget
 from markscheme.checkers.math.verify import verify_math
 from markscheme.parsers.math.reader import read_math
 from markscheme.parsers.math.tree import Rational
+from markscheme.types import Status
 
 _DIGITS = Context(prec=12)
 _MAX_EXACT = 10**60
+_WORDS = {Status.CORRECT: "equal", Status.INCORRECT: "not equal"}
 
 
 def calculator(expression: str) -> str:
@@ -20,10 +22,9 @@ def calculator(expression: str) -> str:
     real = value.real
     if value.imag:
         return f"{_decimal(real)} + {_decimal(value.imag)}i".replace("+ -", "- ")
-    if value.error or max(real.numerator, -real.numerator, real.denominator) > _MAX_EXACT:
+    if value.error or max(abs(real.numerator), real.denominator) > _MAX_EXACT:
         return _decimal(real)
-    exact = real.denominator == 1 or 10**8 % real.denominator == 0
-    if exact:
+    if 10**8 % real.denominator == 0:  # it has at most eight decimal places
         return f"{Context(prec=80).divide(Decimal(real.numerator), Decimal(real.denominator)):f}"
     return f"{real} ≈ {_decimal(real)}"
 
@@ -31,8 +32,7 @@ def calculator(expression: str) -> str:
 def math_equal(first: str, second: str) -> str:
     """Say whether two mathematical answers, in LaTeX or plain text, are equal."""
     verdict = verify_math(f"<answer>{second}</answer>", gold=first)
-    word = "equal" if verdict else "not equal" if verdict.status == "incorrect" else "cannot tell"
-    return f"{word}: {verdict.reason}"
+    return f"{_WORDS.get(verdict.status, 'cannot tell')}: {verdict.reason}"
 
 
 def _decimal(x: Rational) -> str:

@@ -25,7 +25,7 @@ class StuckError(LateError):
 
 
 class Lane:
-    """Its sync calls all run in one thread, which a database's connection may insist on."""
+    """Runs calls with a time limit. Its sync calls share one thread, as SQLite may require."""
 
     def __init__(self) -> None:
         self._crew = Crew(1, linger=None)
@@ -33,6 +33,7 @@ class Lane:
         self._owner: object = None
 
     async def call(self, function: Callable[[], Any], seconds: float | None) -> Any:
+        """The function's result. Past `seconds`, it is stopped and this raises `LateError`."""
         unwanted = asyncio.get_running_loop().create_future()
         watch = asyncio.create_task(_Call(function, self._crew).watched(seconds, unwanted))
         self._calls.add(watch)
@@ -49,7 +50,7 @@ class Lane:
             await asyncio.wait(self._calls)
 
     def serve(self, owner: object) -> None:
-        """Until it is closed, this is the `lane_of` that object."""
+        """Make `lane_of(owner)` give this lane, until it is closed."""
         self._owner = owner
         _by_owner[id(owner)] = self
 
@@ -83,8 +84,10 @@ class _Call:
             return task.result()
         if not self._interrupt():
             task.cancel()
-        kind = LateError if await done_within(task, _GRACE) else StuckError
-        raise kind(f"no result within {seconds or 0:g} s")
+        message = f"no result within {seconds or 0:g} s"
+        if await done_within(task, _GRACE):
+            raise LateError(message)
+        raise StuckError(message)
 
     async def _run(self) -> Any:
         try:
@@ -106,7 +109,7 @@ class _Call:
                 self._thread = None
 
     def _interrupt(self) -> bool:
-        """Raise SystemExit in the thread at its next line of Python, as Ctrl-C would in the main.
+        """Raise SystemExit in the call's thread at its next line of Python. False if it has none.
 
         Left alone, an endless loop would hold a core, and go on changing its episode's state.
         """

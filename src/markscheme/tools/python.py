@@ -19,7 +19,7 @@ class Python:
     sandbox: Sandbox = field(default_factory=lambda: Sandbox(seconds=5, wall_seconds=25))
 
     def __post_init__(self) -> None:
-        in_force(self.sandbox)  # later, the refusal would reach only the model
+        in_force(self.sandbox)  # checked now, since a call's error reaches only the model
 
     def __call__(self, code: str) -> str:
         imports = tuple(name for name in ("numpy", "sympy") if name in code)

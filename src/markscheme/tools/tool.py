@@ -41,7 +41,7 @@ class Tool:
     @property
     def schema(self) -> dict[str, Any]:
         """In OpenAI's shape, which chat templates take too."""
-        parameters = dict(self.parameters)  # in its own order, which a judge's cache hashes
+        parameters = dict(self.parameters)  # keeping its order, since a judge's cache hashes it
         parameters.setdefault("type", "object")
         parameters.setdefault("properties", {})
         function = {"name": self.name, "description": self.description, "parameters": parameters}
@@ -51,7 +51,7 @@ class Tool:
         return replace(self, description=description, parameters=parameters)
 
     async def _prepare(self) -> None:
-        """What comes before a call, and whose failure is not the model's."""
+        """Get ready for a call. A failure here is ours, so it is not shown to the model."""
 
     def _checked(self, arguments: Arguments) -> Arguments:
         from jsonschema.exceptions import best_match
@@ -72,12 +72,12 @@ class Tool:
         try:
             with closing(Lane()) as own:
                 return await own.call(call, seconds)
-        except StuckError as error:  # with no state of its own, it can be left behind
+        except StuckError as error:  # it works on no episode's state, so we can abandon it
             raise LateError(*error.args) from None
 
 
 class _FunctionTool(Tool):
-    """Its `call` checks the arguments, as it turns them into the function's own types."""
+    """A tool made from a signature. Pydantic checks the arguments in `call`, not JSON Schema."""
 
     def __post_init__(self) -> None:
         pass
@@ -90,7 +90,7 @@ class _FunctionTool(Tool):
 
 
 def function_tool(function: Callable[..., Any]) -> Tool:
-    """From a function, a method, a `partial` or an object that can be called."""
+    """A tool from a function, a method, a `partial` or an object that can be called."""
     inner = _inner(function)
     name = getattr(inner, "__name__", type(inner).__name__.lower())
     if not (isinstance(function, partial) or inspect.isroutine(function)):
@@ -107,13 +107,14 @@ def function_tool(function: Callable[..., Any]) -> Tool:
     async def async_call(**arguments: Any) -> Any:
         return await call(**arguments)
 
-    own = async_call if inspect.iscoroutinefunction(function) else call
-    documented = _inner(function) if _inner(function).__doc__ else inner  # or an object's class
-    return _FunctionTool(name, inspect.getdoc(documented) or "", parameters, own)
+    # An object whose `__call__` has no docstring is described by its class's.
+    documented = _inner(function) if _inner(function).__doc__ else inner
+    wrapper = async_call if inspect.iscoroutinefunction(function) else call
+    return _FunctionTool(name, inspect.getdoc(documented) or "", parameters, wrapper)
 
 
 def _field(argument: str) -> str:
-    """Pydantic keeps names such as `json` and `_id` for itself."""
+    """The field for an argument. Pydantic keeps names such as `json` and `_id` for itself."""
     is_taken = argument.startswith("_") or argument in vars(pydantic.BaseModel)
     return _RENAMED + argument if is_taken else argument
 
@@ -128,12 +129,12 @@ def _inner(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @lru_cache(maxsize=256)
 def _method_arguments(name: str, method: Any) -> tuple[type[pydantic.BaseModel], Arguments]:
-    """Once for a class, and not for each episode's instance."""
+    """Cached, since each episode has a new instance of the environment's class."""
     return _arguments(name, partial(method, None))
 
 
 def _arguments(name: str, function: Any) -> tuple[type[pydantic.BaseModel], Arguments]:
-    """What a `partial` has bound is the user's choice, and not the model's to change."""
+    """A pydantic model of the arguments, and its schema. What a `partial` binds is hidden."""
     bound = function.keywords if isinstance(function, partial) else {}
     config = pydantic.ConfigDict(
         extra="forbid",

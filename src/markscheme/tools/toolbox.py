@@ -30,7 +30,7 @@ BUILT_IN: dict[str, Callable[[], Callable[..., Any]]] = {
 
 
 class Toolbox:
-    """Tools by name. A string names a built-in one. An MCP server's are there once it is `lent`."""
+    """Tools by name. A string names a built-in one. An MCP server's are added by `connect`."""
 
     def __init__(
         self, tools: Iterable[ToolSource | Link], timeout: float = 30, max_chars: int = 4000
@@ -65,13 +65,13 @@ class Toolbox:
         return [tool.schema for tool in self.tools.values()]
 
     def lent(self, folder: Callable[[], Path] | None = None) -> Toolbox:
-        """A copy for one episode or verdict, which must `connect` it and `close` it."""
+        """A copy for one episode or verdict. The caller must `connect` and `close` it."""
         own = Toolbox(self.tools.values(), self.timeout, self.max_chars)
         own._leases = [Lease(link, folder) for link in self.links]
         return own
 
     def only(self, tools: Iterable[Tool], lane: Lane) -> Toolbox:
-        """These in place of ours. One whose name is new runs in `lane`."""
+        """A toolbox with just these tools. Those that we do not have run in `lane`."""
         own = Toolbox((), self.timeout, self.max_chars)
         for tool in tools:
             own.add(tool, self.lanes.get(tool.name) if tool.name in self.tools else lane)
@@ -89,7 +89,7 @@ class Toolbox:
         await gather(link.close() for link in self.links)
 
     async def find(self, name: str) -> Tool:
-        """Any tool, ready to be invoked, even one of a server's that was not chosen."""
+        """A tool that is ready to be invoked, even a server's that the model is not offered."""
         listed = await gather(lease.tools() for lease in self._leases)
         every = {tool.name: tool for own in listed for tool in own} | self.tools
         check_known(name, every, "there is no tool")
@@ -97,7 +97,7 @@ class Toolbox:
         return every[name]
 
     async def invoke(self, tool: Tool, arguments: Arguments) -> Any:
-        """What the tool gives, or raises."""
+        """The tool's own result. Unlike `run`, this lets its exceptions through."""
         return await tool._run(arguments, self.lanes.get(tool.name), self.timeout)
 
     async def run(self, call: ToolCall, unwrap: Callable[[Any], Any] = lambda x: x) -> ToolCall:

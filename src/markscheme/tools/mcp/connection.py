@@ -31,19 +31,19 @@ _open: set[Connection] = set()
 
 
 class Connection:
-    """The SDK must be entered and left in one task, so a task of its own holds it open."""
+    """A session. The SDK must be entered and left in one task, so `_hold` runs as its own."""
 
     def __init__(self, server: McpServer, folder: str) -> None:
         self.server, self._folder = server, folder
-        self._given = secrets(server)
+        self._secrets = secrets(server)
         self.listed: list[mcp.types.Tool] = []
         self._client: mcp.Client | None = None
         self._cause, self._has_session = "it was closed", False
         self._calls: set[_Call] = set()
         self._is_blocked = False
-        # Calls go to a command one by one. Over a network, that would cost too much time.
-        self._gate = asyncio.Lock() if server.command else nullcontext()
-        self._settled = asyncio.Event()
+        # Calls to a command are sent one at a time. Over a network, that would be too slow.
+        self._sending = asyncio.Lock() if server.command else nullcontext()
+        self._settled = asyncio.Event()  # set once it has started, or has failed to
         self._scope = anyio.CancelScope(deadline=anyio.current_time() + server.start_timeout)
         self._holder = asyncio.create_task(self._hold())
         _open.add(self)
@@ -54,7 +54,7 @@ class Connection:
             raise OutageError(f"{title(self.server)} cannot be used: {self._cause}")
 
     async def answers(self) -> bool:
-        """The SDK learns that a server has died only by asking it something."""
+        """Whether the server is alive, which the SDK learns only by asking it something."""
         await self._settled.wait()
         with anyio.move_on_after(self.server.start_timeout):
             return await self._probe()
@@ -70,10 +70,10 @@ class Connection:
         return True
 
     async def call(self, name: str, arguments: dict[str, Any], seconds: float) -> str:
-        # What cannot be sent would break the session, which the model must not be able to do.
+        # Raise now for arguments that cannot be sent, or the model could break the session.
         json.dumps(arguments, ensure_ascii=False, allow_nan=False).encode()
-        async with self._gate:
-            if self._calls:  # it may be busy with those, which is neither our time nor our fault
+        async with self._sending:
+            if self._calls:  # waiting behind other calls must not count against this one's limit
                 with anyio.move_on_after(3 * seconds):
                     await self._probe()
             await self.started()
@@ -91,7 +91,11 @@ class Connection:
             call.cancel()
 
     async def _overdue(self, call: _Call, seconds: float) -> None:
-        """It is late if the server answers something else. If nothing moves, that is blocked."""
+        """Find out why a call is past its limit.
+
+        If the server answers a probe, the call alone is late. If neither the probe nor any other
+        call ends in that time again, the server is blocked, and is closed.
+        """
         probe = asyncio.create_task(self._probe())
         try:
             while not (call.done() or probe.done()):
@@ -136,7 +140,7 @@ class Connection:
             try:
                 with self._scope:
                     if self.server.url:
-                        # Only the older protocol has sessions, by whose loss a restart shows.
+                        # Try the older protocol first: a lost session there reveals a restart.
                         with suppress(Exception):
                             await self._serve(log, "legacy")
                     if not self._settled.is_set():
@@ -171,7 +175,7 @@ class Connection:
 
     async def _http(self, stack: AsyncExitStack) -> Any:
         client = httpx2.AsyncClient(
-            headers=self._given,
+            headers=self._secrets,
             timeout=httpx2.Timeout(self.server.start_timeout, read=None),  # a call has our limit
             limits=httpx2.Limits(max_connections=None),
             event_hooks={"response": [self._observe]},
@@ -190,27 +194,24 @@ class Connection:
 
     def _stdio(self, log: Any) -> Any:
         program, *arguments = (part.replace(FOLDER, self._folder) for part in self.server.command)
+        if Path(program).name == program:  # look in our virtual environment, activated or not
+            program = which(program, path=Path(sys.executable).parent) or program
         parameters = mcp.StdioServerParameters(
-            # `python` and installed servers are found in our environment, activated or not.
-            command=(Path(program).name == program and _beside_python(program)) or program,
+            command=program,
             args=arguments,
-            env={name: value.replace(FOLDER, self._folder) for name, value in self._given.items()},
+            env={
+                name: value.replace(FOLDER, self._folder) for name, value in self._secrets.items()
+            },
             cwd=self.server.cwd.replace(FOLDER, self._folder) or None,
         )
         return mcp.stdio_client(parameters, log)
 
 
-def _beside_python(program: str) -> str | None:
-    return which(program, path=Path(sys.executable).parent)
-
-
 def _text(block: Any) -> str:
-    """An image, a sound or a binary file is only named."""
+    """A block of a result as text. An image, a sound or a binary file is only named."""
     inner = getattr(block, "resource", block)
-    return str(getattr(inner, "text", None) or getattr(inner, "uri", None) or _kind(block))
-
-
-def _kind(block: Any) -> str:
+    if text := getattr(inner, "text", None) or getattr(inner, "uri", None):
+        return str(text)
     return "" if block.type == "text" else f"[{block.type}]"
 
 
@@ -224,7 +225,7 @@ def _cause(error: BaseException) -> str:
 
 @atexit.register
 def _close_all() -> None:
-    """A judge's server has no other end."""
+    """Nothing else closes a judge's connections."""
     if _open:
         wait_for(gather(connection.close() for connection in list(_open)))
 

@@ -1,4 +1,4 @@
-"""Who gets which session with a server, and when a server is started again."""
+"""Share sessions with an MCP server among episodes, and restart the server when it dies."""
 
 from __future__ import annotations
 
@@ -22,18 +22,18 @@ from markscheme.types import OutageError, SetupError
 if TYPE_CHECKING:
     from markscheme.tools.mcp.connection import Connection
 
-_COMES_BACK = 10
-"""Seconds for which a URL that has worked is tried again, since it is not ours to restart."""
+_RECONNECT_SECONDS = 10
+"""How long a URL that has worked is tried again, since we cannot restart its server."""
 _STARTING = Slots(2 * usable_cores())
-"""More commands at once would only make each other miss their time limit."""
+"""Bounds how many commands start at once. More would make each other miss their time limit."""
 
 
 class Link:
-    """A run's way to one server."""
+    """A run's connections to one server: one that is shared, or one for each episode."""
 
     def __init__(self, server: McpServer) -> None:
         require("mcp", "mcp")
-        secrets(server)  # a missing one shows now
+        secrets(server)  # so that a missing variable is reported now
         self.server = server
         self.listed: list[Any] | None = None
         """Its tools, once it has started. They stay the same for the whole run."""
@@ -41,7 +41,7 @@ class Link:
         self._shared: asyncio.Task[Connection] | None = None
 
     async def connection(self, folder: str) -> Connection:
-        """One that has just answered. Those who find the shared one dead share one restart."""
+        """A connection that has just answered. Callers that find it dead share one restart."""
         if self.server.per_episode:
             return await self._start(folder)
         if (known := self._shared) is not None and known.done():
@@ -55,11 +55,11 @@ class Link:
         return await asyncio.shield(self._shared)
 
     async def _start(self, folder: str) -> Connection:
-        patience = min(_COMES_BACK, self.server.start_timeout) if self.server.url else 0
-        deadline = time.monotonic() + patience
+        wait = min(_RECONNECT_SECONDS, self.server.start_timeout) if self.server.url else 0
+        deadline = time.monotonic() + wait
         while True:
             try:
-                return await self._try(folder)
+                return await self._start_once(folder)
             except OutageError as error:
                 if self.listed is None:
                     raise SetupError(str(error)) from None
@@ -67,7 +67,7 @@ class Link:
                     raise
             await asyncio.sleep(0.5)
 
-    async def _try(self, folder: str) -> Connection:
+    async def _start_once(self, folder: str) -> Connection:
         from markscheme.tools.mcp.connection import Connection
 
         async with _STARTING.one() if self.server.command else nullcontext():
@@ -96,7 +96,7 @@ class Link:
 
 
 def lasting_link(server: McpServer) -> Link:
-    """One for the whole process, for a judge, which is never told that its run is over."""
+    """A link that lasts as long as the process, since a judge is not told when a run ends."""
     return _link(server, os.getpid())
 
 
@@ -115,7 +115,8 @@ class Lease:
     def __init__(self, link: Link, folder: Callable[[], Path] | None) -> None:
         if needs_folder(link.server) and folder is None:
             raise SetupError(f"{title(link.server)}: only an environment has a folder to give")
-        self.link, self._folder = link, folder if needs_folder(link.server) else None
+        self.link = link
+        self._folder = folder if needs_folder(link.server) else None
         self._connection: Connection | None = None
         self._connecting = asyncio.Lock()
 
@@ -123,7 +124,9 @@ class Lease:
         if self.link.listed is None:
             await self.connect()
             if not self.link.server.per_episode:
-                self._connection = None  # it has no state there yet
+                self._connection = (
+                    None  # the episode has no state there yet, so any session will do
+                )
         return [
             _ServedTool(
                 t.name, t.description or "", t.input_schema, partial(self._call, t.name), self
@@ -154,7 +157,7 @@ class Lease:
 
 @dataclass(frozen=True)
 class _ServedTool(Tool):
-    """Its `call` takes the time limit too, since only the connection can tell whose wait it is."""
+    """A server's tool. The connection applies the time limit, so that queueing does not count."""
 
     lease: Lease
 

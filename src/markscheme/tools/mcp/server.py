@@ -52,13 +52,14 @@ def needs_folder(server: McpServer) -> bool:
 
 
 def title(server: McpServer) -> str:
-    """For messages, which are saved. A command's arguments, like a URL's query, may hold a key."""
+    """Its name for saved messages, without the arguments or the query, which may hold a key."""
     url = urlsplit(server.url)
     where = url.netloc.rpartition("@")[2] + url.path if server.url else server.command[0]
     return f"the MCP server `{where}`"
 
 
 def from_folder(server: McpServer, folder: Path) -> McpServer:
+    """The server with its `cwd` taken relative to `folder`, where its TOML file is."""
     if server.url or FOLDER in server.cwd:
         return server
     return replace(server, cwd=str(folder / server.cwd))
