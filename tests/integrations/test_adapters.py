@@ -36,10 +36,8 @@ def test_verifiers_with_code_and_sql(tmp_path):
     code, sql = map(verifiers.RewardFunction, ("code", "sql"))
     (database := tmp_path / "empty.sqlite").touch()
     label = {"database": str(database), "gold": "SELECT 1"}
-    assert [call_verifiers(code, f"f = {f}", ["assert f(-1) == 1"]) for f in ("abs", "int")] == [
-        1,
-        0,
-    ]
+    tests = ["assert f(-1) == 1"]
+    assert [call_verifiers(code, f"f = {f}", tests) for f in ("abs", "int")] == [1, 0]
     assert [call_verifiers(sql, f"SELECT {n}", label) for n in (1, 2)] == [1, 0]
 
 
@@ -96,11 +94,9 @@ def test_verifiers_abstains_by_failing_the_rollout():
         call_verifiers(verifiers.math_reward, r"\boxed{1}", "")
 
 
-def test_verl_gets_the_same_keys_and_ignores_tool_output():
-    call = '<tool_call>{"name": "f", "arguments": {}}</tool_call>'
-    leaked = verl.compute_score("math", rf"{call}<tool_response>\boxed{{7}}</tool_response>", "7")
-    abstained = verl.compute_score("math", "7", "", rubric="math")
-    assert (leaked["score"], abstained["abstained"], leaked.keys()) == (0, 1, abstained.keys())
+def test_verl_gets_the_same_keys_for_an_abstention():
+    scored, abstained = (verl.compute_score("math", r"\boxed{7}", gold) for gold in ("7", ""))
+    assert (abstained["abstained"], abstained.keys()) == (1, scored.keys())
 
 
 def test_openrlhf_loads_the_file_and_finds_a_respaced_prompt():
@@ -147,6 +143,7 @@ def test_in_flat_text_a_box_in_a_tools_result_is_not_an_answer(name):
     assert (call(function, text, "7"), call(function, text + r"\boxed{7}", "7")) == (0, 1)
 
 
+@pytest.mark.filterwarnings("ignore:`answer` and `solution` differ")
 def test_trl_takes_arrays_and_the_first_gold_that_is_filled():
     columns = {"answer": ["", "2"], "solution": np.array([1, 1]), "completion_ids": np.ones((2, 3))}
     assert trl.math_reward(np.array(["a", "b"]), [r"\boxed{1}"] * 2, **columns) == [1, 0]

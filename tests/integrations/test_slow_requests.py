@@ -50,7 +50,7 @@ def test_slow_responses_cannot_make_a_request_abstain(monkeypatch):
         assert [marks.reward for marks in remote.score_group(["0.3"] * 6)] == [1] * 6
         with pytest.raises(SetupError, match="the key is dead"):
             remote.score("0.6!")
-        monkeypatch.setattr("markscheme.integrations.server.client._PATIENCE", 1.5)
+        monkeypatch.setattr("markscheme.integrations.server.client._MAX_TIMEOUTS", 1.5)
         endless, quick = remote.score_group(["600", "0"])
     assert (endless.reward, endless.scores["sleeps"].failed, quick.reward) == (0, True, 1)
 

@@ -19,7 +19,7 @@ _LOCK = threading.Lock()  # one for all, since a Host must pickle
 
 
 class Host:
-    """A rubric as an adapter holds it.
+    """A rubric, with what an adapter needs around it.
 
     Args:
         training: Be strict, unless the rubric says otherwise.
@@ -42,16 +42,16 @@ class Host:
             self.refuse_comparing("this host scores one episode at a time")
 
     def refuse_comparing(self, why: str) -> None:
-        """A judge that sees only part of a group would abstain, or rank the wrong rivals."""
+        """Raise if a judge compares groups. Given part of one, it would abstain or rank wrongly."""
         if self.rubric.compares:
             raise SetupError(f"{why}, so a judge cannot compare a group")
 
     def gold_in(self, row: Mapping[str, Any], column: str | None) -> Any:
         """The value of `column`, or else of the first filled one in the order that `score` has."""
-        # The last line is `label`, which in a trainer's data is as often a preference.
-        lines = usual_values(row, "gold")[:-1]
         if column:
-            lines = [{column: row[column]} if column in row else {}]
+            lines = [{column: row[column]}] if column in row else []
+        else:  # all but `label`, which in a trainer's data is as often a preference
+            lines = usual_values(row, "gold")[:-1]
         if not any(lines) and (column or self.rubric.needs_gold):
             wanted = f"`{column}`" if column else "`solution`, `answer` or `gold`"
             raise SetupError(f"the data needs a {wanted} column, and has {list(row)}")
@@ -59,10 +59,11 @@ class Host:
             if filled := {name: value for name, value in line.items() if is_filled(value)}:
                 self._warn_of_rivals(filled)
                 return next(iter(filled.values()))
-        return next((x for line in lines for x in line.values() if not is_blank(x)), None)  # []
+        # An empty list is still a gold: it says that no function call is right.
+        return next((x for line in lines for x in line.values() if not is_blank(x)), None)
 
     def _warn_of_rivals(self, golds: dict[str, Any]) -> None:
-        """`score` stops and asks. One row cannot show whether two columns mostly differ."""
+        """Warn once if two likely columns differ. `score` stops, but it has seen many rows."""
         (name, gold), *rivals = golds.items()
         if not rivals or self._golds_compared >= ENOUGH or not self.rubric.needs_gold:
             return
@@ -85,11 +86,11 @@ class Host:
         return self._watched(await self.rubric.ascore_batch(episodes))
 
     def logged(self, marks: Marks) -> dict[str, float]:
-        """Numbers under the same keys for every episode. A part that abstained shows as 0."""
+        """The numbers to log, with the same keys for every episode. An abstention shows as 0."""
         parts = marks.parts
         logs = {f"reward/{own.name}": parts[own.name] or 0.0 for own in self.rubric.rewards}
         logs["abstained"] = float(marks.reward is None)
-        if self.rubric.checks_answer:  # hosts validate and filter by `acc`, so never a constant 0
+        if self.rubric.checks_answer:  # hosts filter by `acc`, so a constant 0 would mislead
             logs["acc"] = float(marks.answer_score is not None and marks.answer_score.passed)
         return logs
 
@@ -103,7 +104,7 @@ class Host:
 
 
 def prompt_in(row: Mapping[str, Any]) -> Any:
-    """For hosts that pass the row and not the prompt: its text, or its messages."""
+    """The prompt, as text or messages, for hosts that pass only the row."""
     values = (value for line in usual_values(row, "prompt") for value in line.values())
     return next((value for value in values if isinstance(value, str) or _is_chat(value)), None)
 

@@ -37,7 +37,7 @@ _MALFORMED = re.compile(r"\\[dt]?frac\s*(?:\{[^{}]*\}\s*)?[^{\s]|sqrt\s*[^{\[\s]
 """An operator whose arguments lack their braces."""
 
 
-def _only(name: str, value: object, *honoured: object) -> None:
+def _require(name: str, value: object, *honoured: object) -> None:
     if value not in honoured:
         raise ValueError(
             f"{name}={value!r} cannot be honoured; use {' or '.join(map(repr, honoured))}"
@@ -67,10 +67,10 @@ class LatexExtractionConfig:
     )
 
     def __post_init__(self) -> None:
-        _only("boxed_match_priority", self.boxed_match_priority, 0, 50)
+        _require("boxed_match_priority", self.boxed_match_priority, 0, 50)
         for name, honoured in (("basic_latex", True), ("units", True), ("boxed", "all")):
             given = getattr(self.normalization_config, name, None)
-            _only(f"normalization_config.{name}", given, honoured)
+            _require(f"normalization_config.{name}", given, honoured)
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ Config = LatexExtractionConfig | ExprExtractionConfig | StringExtractionConfig
 
 
 class Parsed(str):
-    """The answer. It keeps its response, where `verify` looks again knowing the gold's kind."""
+    """An answer's text, with the response in which `verify` looks again once it has the gold."""
 
     response: str
 
@@ -108,8 +108,8 @@ def parse(
     Only the final answer is ever a match. If it is not readable, "any_match" goes on to the next
     config, and `fallback_mode` says whether its text is returned when none can read it.
     """
-    _only("fallback_mode", fallback_mode, "first_match", "no_fallback")
-    _only("extraction_mode", extraction_mode, "first_match", "any_match")
+    _require("fallback_mode", fallback_mode, "first_match", "no_fallback")
+    _require("extraction_mode", extraction_mode, "first_match", "any_match")
     _check_timeout("parsing_timeout", parsing_timeout)
     for config in extraction_config:
         if not isinstance(config, Config):
@@ -139,10 +139,9 @@ def _is_readable(text: str) -> bool:
 
 
 def _extract(reply: str, config: Config) -> Parsed | None:
-    if not (
-        config.try_extract_without_anchor or last_mark(reply, normalised(reply), Wanted("formula"))
-    ):
-        return None
+    if not config.try_extract_without_anchor:
+        if not last_mark(reply, normalised(reply), Wanted("formula")):
+            return None
     if isinstance(config, StringExtractionConfig):
         return _extract_string(reply, config)
     if isinstance(config, LatexExtractionConfig):
@@ -195,9 +194,9 @@ def verify(
     raise_on_error: bool = False,
 ) -> bool:
     """Whether any target equals any gold. Each is a result of `parse`, text, or a SymPy object."""
-    _only("float_rounding", float_rounding, 6)
-    _only("numeric_precision", numeric_precision, 15)
-    _only("strict", strict, True)
+    _require("float_rounding", float_rounding, 6)
+    _require("numeric_precision", numeric_precision, 15)
+    _require("strict", strict, True)
     _check_timeout("timeout_seconds", timeout_seconds)
     golds, targets = (side if isinstance(side, list) else [side] for side in (gold, target))
     for expected in map(_latex, golds):

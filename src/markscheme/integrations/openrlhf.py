@@ -55,9 +55,11 @@ def as_reply(host: Host, marks: Sequence[Marks]) -> dict[str, Any]:
 
 
 def _response(query: str, prompt: str) -> str:
-    """A query is its prompt and then the response, and only the response may be searched."""
-    before, found, response = query.partition(prompt) if prompt else ("", "", query)
-    if found == prompt and not _MARKUP.sub("", before):
+    """Cut the prompt off the start of the query, so that no answer is taken from the prompt."""
+    if not prompt:
+        return query
+    before, found, response = query.partition(prompt)
+    if found and not _MARKUP.sub("", before):
         return response
     bare_query = _MARKUP.sub("", query)
     for spelling in (prompt, *(unicodedata.normalize(form, prompt) for form in ("NFC", "NFKC"))):
@@ -67,7 +69,7 @@ def _response(query: str, prompt: str) -> str:
 
 
 def _overlap(prompt: str, query: str) -> int | None:
-    """How much of the prompt starts the query. OpenRLHF keeps only the end of a long one."""
+    """How many characters of the prompt start the query. OpenRLHF may cut the prompt's start."""
     if query.startswith(prompt):
         return len(prompt)
     if len(query) >= _SHORTEST_END:

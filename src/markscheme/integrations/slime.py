@@ -15,8 +15,8 @@ __all__ = ["RewardFunction", "math_reward"]
 class RewardFunction:
     """Takes one sample, or a group under `--group-rm`. Turn rewards are merged.
 
-    An abstention scores 0. `sample.metadata["markscheme"]` has the parts and the reward, which
-    there is None for an abstention.
+    An abstention scores 0. `sample.metadata["markscheme"]` gets the parts and the reward, with
+    None for an abstention.
     """
 
     def __init__(self, rubric: RubricSource) -> None:

@@ -28,8 +28,8 @@ class RewardFunction:
         self.host = Host(rubric, whole_groups=True)
         self.gold_column = gold_column
         self.__name__ = name
-        self._alone = int(os.environ.get("WORLD_SIZE", 1)) == 1
-        if not self._alone:
+        self._is_only_process = int(os.environ.get("WORLD_SIZE", 1)) == 1
+        if not self._is_only_process:
             self.host.refuse_comparing("each TRL process sees only some of a problem's episodes")
 
     def __call__(
@@ -60,8 +60,9 @@ class RewardFunction:
                 "The prompts come first, as in TRL; pass completions= by name"
             )
         columns = {k: list(v) for k, v in others.items() if _is_column(v, len(completions))}
-        state, episodes = others.get(STATE), []
+        state = others.get(STATE)
         step = getattr(state, "global_step", None)
+        episodes = []
         for n, completion in enumerate(completions):
             row = {name: values[n] for name, values in columns.items()}
             ids = None if completion_ids is None else completion_ids[n]
@@ -85,7 +86,7 @@ class RewardFunction:
         return marks
 
     def _logged_as(self, state: Any) -> str:
-        """Of two in one trainer that have the same name, the second is `NAME_2`."""
+        """The name to log under. Of two with one name in a trainer, the second is `NAME_2`."""
         if not hasattr(state, "__dict__"):
             return self.__name__
         namesakes = vars(state).setdefault("markscheme", {}).setdefault(self.__name__, [])
@@ -98,17 +99,19 @@ class RewardFunction:
         return f"{self.__name__}_{place + 1}"
 
     def _means(self, marks: Sequence[Marks]) -> dict[str, float]:
-        """Every process must log the same names, so a part that only abstained shows as 0.
+        """The mean of each part. TRL needs every process to log the same names.
 
-        For the same reason, the parts that a function reports are logged only by a lone process.
+        So a part that only abstained shows as 0, and the parts that a function returns, which may
+        vary, are logged only when there is one process.
         """
         parts = [each.parts for each in marks]
         names = [reward.name for reward in self.host.rubric.rewards]
-        if self._alone:
+        if self._is_only_process:
             names = list(dict.fromkeys(name for own in parts for name in own))
         means = {"abstained": fmean(each.reward is None for each in marks)}
         for name in names:
-            means[name] = fmean([x for own in parts if (x := own.get(name)) is not None] or [0.0])
+            values = [value for own in parts if (value := own.get(name)) is not None]
+            means[name] = fmean(values) if values else 0.0
         return means
 
 

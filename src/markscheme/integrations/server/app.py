@@ -15,7 +15,7 @@ from markscheme.integrations import openrlhf
 from markscheme.integrations.host import Host
 from markscheme.integrations.server import requests, wire
 from markscheme.integrations.server.guard import Guard
-from markscheme.integrations.server.patience import as_json, reply_with
+from markscheme.integrations.server.replies import as_json, reply_with
 from markscheme.rewards.loading import RubricSource, load_rubric
 from markscheme.rewards.sql import serving
 from markscheme.rewards.tally import Watch
@@ -40,13 +40,13 @@ def create_app(
         app.state.notes = host.rubric.check_setup()
     app.add_middleware(Guard, token=token, max_bytes=max_bytes, max_requests=max_requests)
 
-    async def marked(
+    async def scored(
         request: Request,
         read: Callable[[Host, bytes], list[Episode]],
         write: Callable[[list[Marks]], object],
         abstains: bool = False,
     ) -> Response:
-        # A web page can post any other type to this machine without the browser asking first.
+        # A browser lets any web page post the other types here, with no CORS check.
         if not request.headers.get("Content-Type", "").lower().startswith("application/json"):
             raise HTTPException(415, "Content-Type: must be application/json")
         body = await request.body()
@@ -58,7 +58,7 @@ def create_app(
                 else:
                     marks = await compute(lambda: host.rubric.score_batch(read(host, body)))
             except SetupError as error:
-                # Such as a judge's wrong key. After a 5xx, clients would try again, then abstain.
+                # A wrong key, say. It is a 4xx, as clients would retry a 5xx and then abstain.
                 watch.note("the rubric cannot score", str(error))
                 raise HTTPException(424, f"the server's rubric cannot score: {error}") from None
             for each in marks:
@@ -85,22 +85,22 @@ def create_app(
         def results(marks: list[Marks]) -> object:
             return {"results": list(map(wire.write_marks, marks))}
 
-        return await marked(request, requests.read_batch, results, abstains=True)
+        return await scored(request, requests.read_batch, results, abstains=True)
 
     @app.post("/get_reward")
     async def for_openrlhf(request: Request) -> Response:
-        return await marked(request, requests.read_openrlhf, partial(openrlhf.as_reply, host))
+        return await scored(request, requests.read_openrlhf, partial(openrlhf.as_reply, host))
 
     @app.post("/slime")
     async def for_slime(request: Request) -> Response:
-        return await marked(request, requests.read_slime, lambda marks: marks[0].reward or 0.0)
+        return await scored(request, requests.read_slime, lambda marks: marks[0].reward or 0.0)
 
     return app
 
 
 def app_from_environment() -> FastAPI:
     """For uvicorn's workers, which are separate processes."""
-    end_with_parent()  # or it would keep the port
+    end_with_parent()  # or a worker would keep the port after its parent is killed
     settings = json.loads(os.environ[SETTINGS_VARIABLE])
     rubric = load_rubric(settings.pop("rubric")).replace(**settings.pop("options"))
     return create_app(rubric, os.environ.get(TOKEN_VARIABLE), **settings)

@@ -25,16 +25,16 @@ from markscheme.settings import settings
 from markscheme.types import Episode, Marks, OutageError, Score, SetupError
 
 _BATCH = 256
-_PATIENCE = 10
-"""How many times the timeout a server may take over a request while it shows signs of life."""
-_PASSING = (OSError, HTTPException)
+_MAX_TIMEOUTS = 10
+"""A request may take this many times `timeout`, as long as the server sends heartbeats."""
+_TRANSIENT = (OSError, HTTPException)
 
 Group = dict[int, Episode]
 """Episodes that must travel together, by their places in the batch."""
 
 
 class _TooMuchError(Exception):
-    """The server refuses a body of this size or depth, or is alive and takes too long over it."""
+    """The batch is too "large" (in size or depth) or too "slow" for a server that is alive."""
 
 
 @settings
@@ -61,11 +61,11 @@ class _Part(Reward):
 
 
 class RemoteRubric(Rubric):
-    """Once connected, episodes abstain while the server cannot be reached.
+    """A server's rubric. Once it has connected, episodes abstain while the server is down.
 
     Args:
         url: Where `markscheme serve` listens.
-        token_env: The environment variable that holds the token, which so stays out of pickles.
+        token_env: The environment variable that holds the token, so that no pickle holds it.
         timeout: Seconds of silence after which the server is taken to be down.
         retries: Further tries when the server is full, failing or silent.
     """
@@ -92,7 +92,7 @@ class RemoteRubric(Rubric):
         super().__init__(*parts, strict=True, **reading)
         self.needs_gold, self.reads = described["needs_gold"], set(described.get("reads", ()))
         self.checks_answer = bool(described.get("checks_answer", self.needs_gold))
-        self._max_bytes, self._whole = described["max_bytes"], "takes_details" in described
+        self._max_bytes, self._takes_details = described["max_bytes"], "takes_details" in described
 
     def __repr__(self) -> str:
         return f"RemoteRubric({self.url!r})"
@@ -103,13 +103,14 @@ class RemoteRubric(Rubric):
         return self
 
     def _score_remotely(self, batch: Sequence[Episode]) -> list[Marks]:
-        if self.compares:  # an image travels as text, by which the server could not group
+        if self.compares:  # group here, since the server gets columns such as images only as text
             batch = [replace(episode, group=problem_of(episode)) for episode in batch]
         places = places_by(e.group if self.compares else n for n, e in enumerate(batch))
         groups = [{place: batch[place] for place in own} for own in places.values()]
         marks = self._score_groups(groups) if groups else {}
-        for place in (n for n, episode in enumerate(batch) if episode.left_out):
-            marks[place] = replace(marks[place], outcome=None)  # an earlier server is not told
+        for place, episode in enumerate(batch):
+            if episode.left_out:  # an earlier server is not told of this, and scores it
+                marks[place] = replace(marks[place], outcome=None)
         return [marks[place] for place in sorted(marks)]
 
     async def own_marks(self, episodes: Sequence[Episode], in_loop: bool) -> list[Marks]:
@@ -117,6 +118,7 @@ class RemoteRubric(Rubric):
         return await compute(score) if in_loop else score()
 
     def _score_groups(self, groups: list[Group]) -> dict[int, Marks]:
+        """Score them in one request, or in several if that is too much for the server."""
         episodes = {place: episode for group in groups for place, episode in group.items()}
         if len(episodes) > _BATCH and len(groups) > 1:
             return self._score_halves(groups)
@@ -138,7 +140,7 @@ class RemoteRubric(Rubric):
         return self._score_groups(groups[:half]) | self._score_groups(groups[half:])
 
     def _post(self, episodes: Iterable[Episode]) -> list[Marks]:
-        items = [wire.write_episode(episode, self._whole) for episode in episodes]
+        items = [wire.write_episode(episode, self._takes_details) for episode in episodes]
         try:
             body = json.dumps({"episodes": items}, default=plain).encode()
         except RecursionError:
@@ -154,20 +156,20 @@ class RemoteRubric(Rubric):
         if token := os.environ.get(self.token_env, "").strip():
             request.add_unredirected_header("Authorization", f"Bearer {token}")
         retrying = Retrying(
-            retry=retry_if_exception_type(_PASSING),
+            retry=retry_if_exception_type(_TRANSIENT),
             stop=stop_after_attempt(self.retries + 1),
             wait=wait_exponential(multiplier=0.25, max=8),
             reraise=True,
         )
         try:
             return retrying(self._ask, request)
-        except _PASSING as error:
+        except _TRANSIENT as error:
             raise OutageError(
                 f"the reward server at {self.url} is not answering: {error}"
             ) from None
 
     def _ask(self, request: Request) -> Any:
-        deadline, pieces = time.monotonic() + _PATIENCE * self.timeout, []
+        deadline, pieces = time.monotonic() + _MAX_TIMEOUTS * self.timeout, []
         try:
             with urlopen(request, timeout=self.timeout) as reply:
                 while piece := reply.read1():

@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _UPLOAD_SECONDS = 60
-_ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 
 
 class _RefusedError(Exception):
@@ -20,7 +20,7 @@ class _RefusedError(Exception):
 
 class Guard:
     def __init__(self, app: ASGIApp, token: str | None, max_bytes: int, max_requests: int) -> None:
-        self.app, self.max_bytes, self.room = app, max_bytes, max_requests
+        self.app, self.max_bytes, self.free_slots = app, max_bytes, max_requests
         self.token = os.fsencode((token or "").strip())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -29,22 +29,21 @@ class Guard:
             return
         try:
             self._admit(dict(scope["headers"]))
-            self.room -= 1
+            self.free_slots -= 1
             try:
                 await self.app(scope, await self._buffered(receive), send)
             finally:
-                self.room += 1
+                self.free_slots += 1
         except _RefusedError as refusal:
             status, detail = refusal.args
-            await JSONResponse({"detail": detail}, status, _ADVICE.get(status))(
-                scope, receive, send
-            )
+            response = JSONResponse({"detail": detail}, status, _HEADERS.get(status))
+            await response(scope, receive, send)
 
     def _admit(self, headers: dict[bytes, bytes]) -> None:
         offered = _offered_token(headers.get(b"authorization", b""))
         if self.token and not hmac.compare_digest(offered, self.token):
             raise _RefusedError(401, "Authorization: a valid bearer token is needed")
-        if not self.room:
+        if not self.free_slots:
             raise _RefusedError(429, "the server is full; try again shortly")
         self._check_size(int(headers.get(b"content-length", 0)))
 

@@ -42,7 +42,7 @@ class SentTurn(BaseModel):
 
 
 class Details(BaseModel):
-    """What else a client knows of an episode that it has read. A later one may send more."""
+    """The rest of an episode that a client has read. A later client may send more fields."""
 
     context: list[dict[str, Any]] = []
     tools: list[dict[str, Any]] = []
@@ -105,7 +105,7 @@ def read_openrlhf(host: Host, body: bytes) -> list[Episode]:
             raise HTTPException(422, f"{name}: must have as many items as query")
     episodes = []
     for n, row in enumerate(zip(batch.query, batch.prompts, as_written(batch.labels), strict=True)):
-        with _blaming(f"query.{n}"):
+        with _errors_in(f"query.{n}"):
             episodes.append(openrlhf.episode_of(host, *row))
     return episodes
 
@@ -113,7 +113,7 @@ def read_openrlhf(host: Host, body: bytes) -> list[Episode]:
 def read_slime(host: Host, body: bytes) -> list[Episode]:
     _refuse_comparing(host, "/slime")
     sample = _parsed(SlimeSample, body)
-    with _blaming("prompt"):
+    with _errors_in("prompt"):
         return [host.read(sample.response, sample.prompt, gold=as_written(sample.label))]
 
 
@@ -121,7 +121,7 @@ def _parsed(model: type[Body], body: bytes) -> Body:
     """Python's parser goes first, because pydantic's refuses a lone surrogate."""
     try:
         content = json.loads(body, parse_float=spelled_number)
-    except RecursionError:  # a tool call that the model wrote can do this, as it can the size
+    except RecursionError:  # 413, since the model can cause this as it can a large body
         raise HTTPException(413, "body: nested too deeply") from None
     except ValueError as error:
         raise HTTPException(422, f"body: not valid JSON: {error}") from None
@@ -131,7 +131,10 @@ def _parsed(model: type[Body], body: bytes) -> Body:
         return model.model_validate(content)
     except ValidationError as error:
         faults = error.errors(include_input=False, include_url=False)[:10]
-        named = (f"{'.'.join(map(str, f['loc'])) or 'body':.200}: {f['msg']}" for f in faults)
+        named = []
+        for fault in faults:
+            field = ".".join(map(str, fault["loc"])) or "body"
+            named.append(f"{field:.200}: {fault['msg']}")
         raise HTTPException(422, "; ".join(named)) from None
 
 
@@ -144,16 +147,16 @@ def _episode(host: Host, item: Item, place: str) -> Episode:
     details["gold"] = as_written(item.gold)
     if item.thinking:
         details["thinking"] = True
-    with _blaming(f"{place}prompt"):
+    with _errors_in(f"{place}prompt"):
         problem = host.read("", item.prompt, **details)
     if item.turns is not None:
         turns = tuple(read_turn({**vars(t), "calls": map(vars, t.calls)}) for t in item.turns)
-        with _blaming(f"{place}details.context"):
+        with _errors_in(f"{place}details.context"):
             read = replace(with_setting(problem, vars(item.details)), turns=turns)
         response = read.text if item.details.is_text else item.details.response
         verified = item.results_verified
         return replace(read, response=response, thinking=item.thinking, results_verified=verified)
-    with _blaming(place + ("tool_spans" if item.tool_spans else "response")):
+    with _errors_in(place + ("tool_spans" if item.tool_spans else "response")):
         return host.read(item.response, item.prompt, tool_spans=item.tool_spans, **details)
 
 
@@ -164,8 +167,8 @@ def _refuse_comparing(host: Host, route: str) -> None:
 
 
 @contextmanager
-def _blaming(field: str) -> Iterator[None]:
-    """Messages come in too many shapes for a schema, so reading them is their validation."""
+def _errors_in(field: str) -> Iterator[None]:
+    """Turn a failure to read `field` into a 422. Messages have too many shapes for a schema."""
     try:
         yield
     except (TypeError, ValueError, AttributeError, LookupError, RecursionError) as error:

@@ -46,7 +46,7 @@ def _reading(reading: Mapping[str, Any], tool_format: object) -> dict[str, Any]:
 
 
 def write_episode(episode: Episode, whole: bool) -> Json:
-    """`requests.Item` reads it. Only a server that says so takes the `whole` of it."""
+    """The JSON that `requests.Item` reads. `whole` adds what only a newer server accepts."""
     written = {
         "turns": [write_turn(turn, ids=whole) for turn in episode.turns],
         "prompt": episode.prompt,
@@ -94,7 +94,7 @@ def _write_score(score: Score) -> Json:
         "failed": score.failed,
         "verdict": None if score.verdict is None else _write_verdict(score.verdict),
         "by": score.by,
-        "error": score.error and score.reason,  # a traceback would show our files
+        "error": score.reason if score.error else "",  # a traceback would show our files
         "pass_mark": score.pass_mark,
     }
 
