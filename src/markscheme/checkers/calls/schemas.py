@@ -65,7 +65,7 @@ def _schema(given: Any) -> Schema:
 
 def functions_in(tools: Any) -> list[Mapping[str, Any]]:
     """Each tool's name, description and parameters, without OpenAI's wrapping."""
-    functions = []
+    functions: list[Mapping[str, Any]] = []
     listed = unpacked(tools)
     for tool in map(unpacked, listed if isinstance(listed, list) else [listed]):
         if isinstance(tool, dict) and isinstance(tool.get("function"), dict):
