@@ -1,6 +1,8 @@
-"""Real hosts. Their pins clash, so each is run in its own environment: `pytest -m hosts`.
+"""The adapters inside the real hosts. Run these with `python run.py hosts [NAME ...]`.
 
-Nothing is downloaded or uploaded. A test whose host is not installed is skipped.
+That gives each host an environment, since their pins clash, and picks its tests by name: those of
+lm-eval start with `test_lm_eval`. The tests download and upload nothing. Under plain pytest, a test
+whose host is not installed is skipped.
 """
 
 import asyncio
@@ -112,6 +114,9 @@ def test_lm_eval(tmp_path):
     lm_eval = pytest.importorskip("lm_eval")
     from lm_eval.models.dummy import DummyLM
     from lm_eval.tasks import TaskManager
+    from lm_eval.utils import make_table
+
+    from markscheme.scoring import score_files
 
     class Model(DummyLM):
         def generate_until(self, requests, **_):
@@ -133,6 +138,11 @@ metric_list: [{{metric: exact_match, aggregation: mean, higher_is_better: true}}
     manager = TaskManager(include_path=str(tmp_path), include_defaults=False)
     results = lm_eval.simple_evaluate(Model(), tasks=["halves"], task_manager=manager)
     assert results["results"]["halves"]["exact_match,none"] == 0.5
+    # Both of these use chardet, of which the two packages ask for different versions.
+    assert "halves" in make_table(results)
+    samples = tmp_path / "samples_halves.jsonl"
+    samples.write_text("\n".join(json.dumps(row) for row in results["samples"]["halves"]))
+    assert score_files(samples)["accuracy"] == 0.5
 
 
 def test_verifiers(tmp_path, server):

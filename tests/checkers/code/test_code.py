@@ -382,8 +382,8 @@ def test_a_right_solution_past_a_limit_scores_0(name, unruly, reason):
 
 def test_each_test_has_its_own_time():
     slow = "import time\ndef f():\n    t = time.process_time()\n"
-    slow += "    while time.process_time() < t + 0.2: pass\n    return 1"
-    rubric = Rubric(CodeAnswer(sandbox=Sandbox(seconds=0.7)))
+    slow += "    while time.process_time() < t + 0.1: pass\n    return 1"
+    rubric = Rubric(CodeAnswer(sandbox=Sandbox(seconds=0.4)))
     for test in ("assert f() == 1", "assert f() > 0"):
         assert score(slow, rubric, test_list=[test] * 6).value == 1
 
