@@ -11,7 +11,7 @@ from torch.distributed.tensor import DTensor
 
 from markscheme.rl.learning import building
 from markscheme.rl.learning.learner import Learner
-from markscheme.rl.learning.sharding import shard, whole
+from markscheme.rl.learning.sharding import shard, unsharded
 
 backward = Learner.backward
 
@@ -23,7 +23,7 @@ def saving_gradients(folder):
     def wrapped(learner, *arguments):
         logged, weights = backward(learner, *arguments), learner.policy.weights
         if not saved:
-            saved.append({name: whole(weight.grad).cpu() for name, weight in weights.items()})
+            saved.append({name: unsharded(weight.grad).cpu() for name, weight in weights.items()})
             held = {(type(w) is DTensor, w.dtype) for w in learner.policy.model.parameters()}
             if learner.world.is_main and not (folder / "gradient.pt").exists():
                 torch.save((saved[0], held), folder / "gradient.pt")
@@ -32,10 +32,10 @@ def saving_gradients(folder):
     return wrapped
 
 
-def shard_and_check(scorer, *arguments, replicated):
+def shard_and_check(logprob_model, *arguments, replicated):
     """A whole weight that outlives its sharding is on every device."""
-    wholes = [weakref.ref(weight) for weight in set(scorer.parameters()) - replicated]
-    shard(scorer, *arguments, replicated)
+    wholes = [weakref.ref(weight) for weight in set(logprob_model.parameters()) - replicated]
+    shard(logprob_model, *arguments, replicated)
     assert all(own() is None for own in wholes), "whole weights are still held"
 
 

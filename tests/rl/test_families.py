@@ -59,9 +59,9 @@ def test_log_probabilities_and_gradient_match_a_plain_pass_past_the_window(saved
             examples.append(Example(ids, [*range(shared, length)], [1.0] * len(own), own.tolist()))
     config = config_for(saved(name), loss="dapo")
     policy = Policy(config, World())
-    assert policy.scorer.packs == (name != "lfm2")
+    assert policy.logprob_model.packs == (name != "lfm2")
     assert Learner(policy, config.learning).backward(examples, [])["sampler_gap"] < 1e-5
-    tokens = sum(len(example.places) for example in examples)
+    tokens = sum(len(example.loss_indices) for example in examples)
     for own, weight in plain.named_parameters():
         assert (weight.grad is None) == (own not in policy.weights)
         if weight.grad is not None:

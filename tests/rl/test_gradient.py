@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from markscheme.rl import Compute, Config, Data, Environment, Learning, Sampling
-from markscheme.rl.learning import scorer
 from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.loss import token_losses
 from markscheme.rl.learning.packing import Example, micro_batches, pack
@@ -32,7 +31,7 @@ def learner_for(tiny, compute=None, device="auto", **learning):
 def logprobs_of(model, example):
     ids = torch.tensor(example.ids, device=model.device)
     every = (model(ids[None]).logits[0, :-1] / TEMPERATURE).log_softmax(-1).gather(1, ids[1:, None])
-    return every[torch.tensor(example.places) - 1, 0].cpu()
+    return every[torch.tensor(example.loss_indices) - 1, 0].cpu()
 
 
 def batch(model, tool_tokens=()):
@@ -42,8 +41,8 @@ def batch(model, tool_tokens=()):
         prompt = [5, 6, *rng.choices(range(10, 200), k=PROMPT - 2)]
         for length in (3, LONGEST, 5, 3):
             ids = prompt + rng.choices([11, 12], k=length)
-            places = [place for place in range(PROMPT, len(ids)) if place not in tool_tokens]
-            example = Example(ids, places, [rng.gauss(0, 1)] * len(places), [])
+            indices = [index for index in range(PROMPT, len(ids)) if index not in tool_tokens]
+            example = Example(ids, indices, [rng.gauss(0, 1)] * len(indices), [])
             examples.append(example._replace(sampler_logprobs=logprobs_of(model, example).tolist()))
     return examples
 
@@ -82,7 +81,7 @@ def test_loss_and_gradient_match_trl(tiny, tmp_path, loss):
     trainer = GRPOTrainer(model, [lambda **_: 0], arguments, Dataset.from_dict({"prompt": ["a"]}))
     trainer.current_gradient_accumulation_steps = 1
     model.train()
-    mask = padded([1] * len(example.places) for example in examples)
+    mask = padded([1] * len(example.loss_indices) for example in examples)
     inputs = {
         "prompt_ids": padded(example.ids[:PROMPT] for example in examples),
         "prompt_mask": torch.ones(len(examples), PROMPT, dtype=torch.long),
@@ -109,14 +108,16 @@ def test_loss_and_gradient_match_trl(tiny, tmp_path, loss):
     ],
 )
 def test_only_sampled_tokens_are_trained_however_the_batch_is_cut(tiny, compute, monkeypatch):
-    monkeypatch.setattr(scorer, "CHUNK_LOGITS", {"cuda": 2000, "other": 2000})
+    monkeypatch.setattr(
+        "markscheme.rl.learning.logprobs.CHUNK_LOGITS", {"cuda": 2000, "other": 2000}
+    )
     learner = learner_for(tiny, replace(compute, bf16=False), loss="dapo")
     model = learner.policy.model
     examples = batch(model, tool_tokens={PROMPT + 1, PROMPT + 3})
     assert learner.backward(examples, [])["sampler_gap"] < 1e-5
     ours = gradient(model)
     plain = sum(-(logprobs_of(model, e) * torch.tensor(e.advantages)).sum() for e in examples)
-    (plain / sum(len(example.places) for example in examples)).backward()
+    (plain / sum(len(example.loss_indices) for example in examples)).backward()
     torch.testing.assert_close(ours, gradient(model), atol=1e-5, rtol=1e-3)
 
 

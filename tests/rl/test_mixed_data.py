@@ -31,8 +31,8 @@ def task_with(**environment):
 
 def play(task, row, *replies):
     (problem,) = task.problems([row])
-    speakers = [lambda environment, text=text: Says(text, environment) for text in replies]
-    return asyncio.run(task.play_group(problem, speakers, str(problem["prompt"])))
+    agents = [lambda environment, text=text: Says(text, environment) for text in replies]
+    return asyncio.run(task.play_group(problem, agents, str(problem["prompt"])))
 
 
 def test_each_kind_is_paid_and_its_rollouts_score_the_same_again(tmp_path):
@@ -51,7 +51,7 @@ def test_a_rows_functions_are_offered_in_place_of_the_tools_and_never_run(tmp_pa
     row, right, _ = problems(tmp_path)["calls"]
     row["question"] = [[{"role": "user", "content": row.pop("prompt")}]]
     (rollout,) = play(task_with(tools=("calculator",)), row, right)
-    assert rollout.speaker.tools == [{"type": "function", "function": WEATHER}]
+    assert rollout.agent.tools == [{"type": "function", "function": WEATHER}]
     assert (len(rollout.episode.turns), rollout.marks.reward) == (1, 1)
 
 

@@ -10,8 +10,8 @@ from transformers import AutoTokenizer
 from markscheme import OutageError, Rubric, SetupError
 from markscheme import rewards as r
 from markscheme.rl import Config, Data, Environment, Learning
+from markscheme.rl.episodes.template import Template
 from markscheme.rl.task import Task
-from markscheme.rl.template import Template
 from markscheme.rl.warm_up import _example
 from markscheme.scoring import score_files
 from markscheme.scoring.difficulty import Band
@@ -52,12 +52,12 @@ class Says:
         return {"role": "assistant", **message}, self.stop
 
 
-def play(speaker, rubric=RUBRIC, truncated="score", **environment):
+def play(agent, rubric=RUBRIC, truncated="score", **environment):
     usual = {} if "custom" in environment else {"tools": [search], "system": "Be brief."}
     settings = Environment(**usual, **environment)
     learning = Learning(truncated=truncated)
     config = Config(model="", data=Data(), rubric=rubric, environment=settings, learning=learning)
-    return asyncio.run(Task(config).play_group(PROBLEM, [lambda _: speaker], "g", step=3))[0]
+    return asyncio.run(Task(config).play_group(PROBLEM, [lambda _: agent], "g", step=3))[0]
 
 
 def rescored(row, folder, rubric=RUBRIC, suffix="jsonl"):
@@ -70,7 +70,7 @@ def rescored(row, folder, rubric=RUBRIC, suffix="jsonl"):
 
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
 @pytest.mark.parametrize(
-    ("script", "speaker", "settings"),
+    ("script", "agent", "settings"),
     [
         (["<answer>blue</answer>"], {"thinking": True, "stop": "max_tokens"}, {}),
         (["It is blue."], {}, {}),
@@ -82,8 +82,8 @@ def rescored(row, folder, rubric=RUBRIC, suffix="jsonl"):
     ],
     ids=["thinking", "strict", "no call", "flags", "forged", "outage", "left out"],
 )
-def test_the_same_scores(tmp_path, script, speaker, settings, suffix):
-    rollout = play(Says(*script, **speaker), **settings)
+def test_the_same_scores(tmp_path, script, agent, settings, suffix):
+    rollout = play(Says(*script, **agent), **settings)
     trained, again = (
         rollout.as_row()["markscheme"],
         rescored(rollout.as_row(), tmp_path, suffix=suffix),

@@ -8,11 +8,11 @@ from transformers import AutoTokenizer
 
 from markscheme import OutageError, SetupError, ToolCall, read_episode
 from markscheme.rl import Config, Data, Environment, Learning, evaluate
-from markscheme.rl.batches import credit, examples_of
-from markscheme.rl.recorder import Recorder
+from markscheme.rl.batches import assign_advantages, examples_of
+from markscheme.rl.episodes.recorder import Recorder
+from markscheme.rl.episodes.template import Template
 from markscheme.rl.samplers.base import Sample
 from markscheme.rl.task import Task
-from markscheme.rl.template import Template
 
 END = "<|im_end|>"
 CALL = '<tool_call>\n{"name": "search", "arguments": {"query": "sky"}}\n</tool_call>'
@@ -57,21 +57,21 @@ def play(template):
             environment=settings,
             learning=learning or Learning(),
         )
-        speakers = [
+        agents = [
             partial(Recorder, template, Says(template, *script), settings, "") for script in scripts
         ]
-        return asyncio.run(Task(config).play_group(PROBLEM, speakers, "g"))
+        return asyncio.run(Task(config).play_group(PROBLEM, agents, "g"))
 
     return run
 
 
 def trained(rollout, turn):
-    tokens, span = rollout.speaker, rollout.episode.turns[turn].span
+    tokens, span = rollout.agent, rollout.episode.turns[turn].span
     return tokens.template.decode([tokens.ids[n] for n in range(*span) if tokens.loss_mask[n]])
 
 
 def untrained(rollout):
-    tokens = rollout.speaker
+    tokens = rollout.agent
     pairs = zip(tokens.ids, tokens.loss_mask, strict=True)
     return tokens.template.decode([token for token, sampled in pairs if not sampled])
 
@@ -86,7 +86,7 @@ def untrained(rollout):
 def test_a_tool_loop_trains_exactly_what_was_sampled(play, template, tool_format, call, join):
     first, last = f"<think>green?</think>{call}", f"<answer>blue</answer>{END}"
     (rollout,) = play([first, last], tools=[search], tool_format=tool_format)
-    recorder = rollout.speaker
+    recorder = rollout.agent
     assert (rollout.stop, rollout.marks.turn_rewards, rollout.marks.outcome) == (
         "done",
         (0.3, 0),
@@ -110,7 +110,8 @@ def test_each_token_gets_its_turns_advantage_and_flat_groups_are_dropped(play):
     scripts = [[f"<search>{query}</search>", f"no{END}"] for query in ("sky", "sea")]
     group = play(*scripts, tools=[search], tool_format="tags")
     flat = play([f"a{END}"], [f"b{END}"])
-    credit(group, Learning()), credit(flat, Learning())
+    assign_advantages(group, Learning())
+    assign_advantages(flat, Learning())
     useful, _ = examples_of([flat, group], version=2)
     assert set(useful.staleness) == {2}
     assert useful.advantages == [0.3] * len(scripts[0][0]) + [0] * 3
@@ -119,8 +120,8 @@ def test_each_token_gets_its_turns_advantage_and_flat_groups_are_dropped(play):
 
 def test_a_result_cannot_end_its_message(play, template):
     (rollout,) = play(["<search>trick</search>", END], tools=[search], tool_format="tags")
-    assert rollout.speaker.ids.count(template.end_of_turn) == 5
-    assert template.decode(rollout.speaker.ids).count("</result>") == 1
+    assert rollout.agent.ids.count(template.end_of_turn) == 5
+    assert template.decode(rollout.agent.ids).count("</result>") == 1
 
 
 @pytest.mark.parametrize(
@@ -228,7 +229,7 @@ def test_a_stop_string_that_straddles_the_thinking_budget_ends_the_turn(play):
     script = ["<search>sky</search>", "rch><result>green</result>", END]
     (rollout,) = play(script, tools=[search], tool_format="tags", thinking_budget=16)
     assert rollout.episode.turns[0].text == trained(rollout, 0) == script[0]
-    assert len(rollout.speaker.logprobs) == len(rollout.speaker.ids)
+    assert len(rollout.agent.logprobs) == len(rollout.agent.sampled_ids)
 
 
 @pytest.mark.parametrize("start", ["{", "<|python_tag|>{", '{"type": "function", '])

@@ -11,17 +11,17 @@ import torch
 from later import run_later
 
 from markscheme import SetupError, rl
-from markscheme.rl.checkpoints import Checkpoints
 from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.policy import Policy
 from markscheme.rl.learning.world import World
+from markscheme.rl.records.checkpoints import Checkpoints
 
 STORED = Path(__file__).parents[1] / "stored" / "run-1"
 OPEN_WITH_EACH = """
 from dataclasses import replace
 from pathlib import Path
 from markscheme import SetupError
-from markscheme.rl.checkpoints import Checkpoints
+from markscheme.rl.records.checkpoints import Checkpoints
 from stored_config import config
 
 first, *rest = config.rubric.given

@@ -15,10 +15,10 @@ from transformers import PreTrainedTokenizerFast
 
 from markscheme import SetupError, ToolCall, rl
 from markscheme.parsers.replies import left_open
-from markscheme.rl.recorder import Recorder
+from markscheme.rl.episodes.recorder import Recorder
+from markscheme.rl.episodes.template import Template
 from markscheme.rl.samplers.base import Sample
 from markscheme.rl.task import Task
-from markscheme.rl.template import Template
 from markscheme.rl.warm_up import _example
 
 FOLDER = Path(find_spec("trl").origin).parent / "chat_templates"
@@ -96,9 +96,9 @@ def task_with(**environment):
 
 def play(template, turns, **environment):
     task = task_with(**environment)
-    speaker = partial(Recorder, template, Says(template, turns), task.config.environment, "")
+    agent = partial(Recorder, template, Says(template, turns), task.config.environment, "")
     problem = {"prompt": QUESTION["content"], "gold": "mild"}
-    return asyncio.run(task.play_group(problem, [speaker], "g"))[0]
+    return asyncio.run(task.play_group(problem, [agent], "g"))[0]
 
 
 def transcript(name, turns, thought):
@@ -149,7 +149,7 @@ def test_a_rollout_is_the_templates_own_rendering_or_is_refused(name):
     rollout = play(template, said_as_rendered(template, rendered), tools=[sky])
     *called, last = rollout.episode.turns
     assert [[call.arguments for call in turn.calls] for turn in called] == turns
-    recorded = rollout.speaker.ids[: last.span[0]]
+    recorded = rollout.agent.ids[: last.span[0]]
     if UNTHINKING in template.decode(recorded):
         assert template.decode(recorded).replace(UNTHINKING, "") == rendered
     else:
@@ -176,7 +176,7 @@ class Again(rl.Env):
 def test_a_turn_ends_once(name, said, join):
     template = template_of(name)
     rollout = play(template, [said, said.replace("again", "mild")], custom=Again)
-    assert template.decode(rollout.speaker.ids[rollout.episode.turns[0].span[1] :]).startswith(join)
+    assert template.decode(rollout.agent.ids[rollout.episode.turns[0].span[1] :]).startswith(join)
 
 
 def test_gpt_oss_thinks_through_its_end_token_and_stops_at_its_call():
@@ -213,7 +213,7 @@ def test_no_call_of_the_models_can_stop_the_run_or_open_a_message(name, said, er
     template = template_of(name)
     rollout = play(template, [said, template.decode([template.end_of_turn])], tools=[sky])
     first, last = rollout.episode.turns
-    join = template.decode(rollout.speaker.ids[first.span[1] : last.span[0]])
+    join = template.decode(rollout.agent.ids[first.span[1] : last.span[0]])
     assert (join.count("Error: "), [c.failed for c in first.calls]) == (errors, [True] * errors)
     assert "<|turn>user" not in join
 
@@ -268,8 +268,8 @@ def test_what_warm_up_teaches_earns_the_reward(name):
     messages[1]["content"] = "Let me look."
     row = {"messages": [*messages, {"role": "assistant", "content": "<answer>mild</answer>"}]}
     taught = _example(row, task_with(tools=[sky]), template)
-    runs = groupby(enumerate(taught.places), lambda pair: pair[1] - pair[0])
-    turns = [template.decode([taught.ids[place] for _, place in run]) for _, run in runs]
+    runs = groupby(enumerate(taught.loss_indices), lambda pair: pair[1] - pair[0])
+    turns = [template.decode([taught.ids[index] for _, index in run]) for _, run in runs]
     rollout = play(template, turns, tools=[sky])
     assert (rollout.episode.turns[0].calls[0].result, rollout.marks.reward) == (sky(**CALLS[2]), 1)
 

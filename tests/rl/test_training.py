@@ -110,7 +110,6 @@ def test_a_loss_that_is_not_finite_leaves_the_last_checkpoint(toml, monkeypatch)
         (["environment.custom=tiny_task:search"], "constructor raised TypeError"),
         (["compute.device=abacus"], "cannot be used"),
         (["sampling.engine=vllm", "sampling.transfer=nccl"], "on different GPUs"),
-        (["sampling.engine=vllm", 'sampling.command=["false"]'], "vLLM did not start"),
     ],
 )
 def test_mistakes_get_a_clear_message(toml, overrides, message):

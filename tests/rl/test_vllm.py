@@ -21,15 +21,15 @@ from transformers import AutoTokenizer
 
 from markscheme import SetupError
 from markscheme.background import wait_for
-from markscheme.rl import evaluate, load_config, train
+from markscheme.rl import Environment, evaluate, load_config, train
+from markscheme.rl.episodes.recorder import Recorder
+from markscheme.rl.episodes.template import Template
 from markscheme.rl.learning.policy import Policy
 from markscheme.rl.learning.world import World
-from markscheme.rl.samplers import vllm_server
-from markscheme.rl.samplers.base import Request
+from markscheme.rl.samplers import vllm_weights
 from markscheme.rl.samplers.vllm import VllmSampler
 from markscheme.rl.samplers.vllm_client import Client
 from markscheme.rl.samplers.vllm_weights import ByNccl
-from markscheme.rl.template import Template
 
 AFTER = ["/reset_prefix_cache", "/update_weight_version", "/resume", "/weight_info"]
 
@@ -190,11 +190,13 @@ def test_a_dead_sampler_stops_the_run(toml):
 def test_stop_strings_past_the_four_that_it_takes_still_end_a_turn(tiny, vllm):
     template = Template(AutoTokenizer.from_pretrained(tiny))
     vllm.said, vllm.reason = [template.encode("<e>x</e> and on </f>")], "length"
+    offer = SimpleNamespace(tools=None, stop=[f"</{tag}>" for tag in "abcdef"])
     with closing(Client(vllm.url, 5)) as client:
-        request = Request((1, 2), 99, tuple(f"</{tag}>" for tag in "abcdef"), 0)
-        sample = wait_for(VllmSampler(client, template, 1).sample(request))
-    assert (template.decode(sample.ids), sample.finished) == ("<e>x</e>", True)
-    assert len(sample.logprobs) == len(sample.ids)
+        sampler = VllmSampler(client, template.stop_ids, 1)
+        recorder = Recorder(template, sampler, Environment(), "", offer)
+        message, stop = wait_for(recorder.speak([{"role": "user", "content": "Go"}]))
+    assert (message["content"], stop) == ("<e>x</e>", "done")
+    assert len(recorder.logprobs) == len(recorder.sampled_ids)
     assert len(vllm.calls[0][1]["stop"]) == 4
 
 
@@ -288,9 +290,17 @@ def test_nccl_is_for_cards_of_its_own(toml, monkeypatch, overrides, visible, exp
     policy = policy_for(toml, "sampling.engine=vllm", *overrides)
     policy.layout = replace(policy.layout, on_gpu=True)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible or "")
-    monkeypatch.setattr(vllm_server, "find_spec", bool)
-    monkeypatch.setattr(vllm_server, "require", max)
-    assert ("--weight-transfer-config" in vllm_server._flags(policy)) == expected
+    monkeypatch.setattr(vllm_weights, "find_spec", bool)
+    monkeypatch.setattr(vllm_weights, "require", max)
+    assert vllm_weights.uses_nccl(policy) == expected
+
+
+@pytest.mark.parametrize("by_nccl", [False, True])
+def test_a_server_that_we_start_is_told_if_weights_come_by_nccl(toml, monkeypatch, by_nccl):
+    monkeypatch.setattr("markscheme.rl.actor.uses_nccl", lambda _: by_nccl)
+    with pytest.raises(SetupError, match="vLLM did not start"):
+        run(toml, "out", "sampling.engine=vllm", 'sampling.command=["echo"]')
+    assert ("--weight-transfer-config" in (toml.parent / "out/vllm.log").read_text()) == by_nccl
 
 
 @pytest.mark.vllm

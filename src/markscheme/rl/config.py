@@ -24,7 +24,7 @@ Rows = str | list[Any]
 
 
 class Unchosen(str):
-    """A default that the trainer may depart from, unlike the same word given by the user."""
+    """A default value. The trainer may override `Unchosen("ddp")`, but not a user's `"ddp"`."""
 
 
 _KEEP_UNCHOSEN = WrapValidator(
@@ -59,7 +59,7 @@ class Environment:
     custom: Callable[[], Any] | str | None = None
     """Your subclass of `Env`, or a function that makes an instance for each episode."""
     step_timeout: Positive | None = None
-    """Seconds for its `reset`, `step` or `close`: by default 600, unless it is no `Env`."""
+    """Seconds for its `reset`, `step` or `close`. An `Env` gets 600, and other classes no limit."""
     max_live: Count = 64
     """Episodes at a time, if each has an environment or a server of its own. At least one group."""
     max_turns: Count = 4
@@ -110,12 +110,12 @@ class Learning:
     samples: Annotated[int, Field(gt=1)] = 8
     """Episodes for each problem."""
     refills: Whole = 0
-    """Rounds of further problems in a step, each as many as there are flat groups to replace."""
+    """How many times a step may draw new problems to replace its flat groups (dynamic sampling)."""
     learning_rate: Positive = 1e-6
     schedule: Literal["constant", "linear", "cosine"] = "constant"
     """How the learning rate falls to 0 over the steps."""
     warmup_steps: Whole = 0
-    """Steps in which it first rises."""
+    """Steps over which the learning rate first rises."""
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
     """AdamW's, on matrices only."""
     max_grad_norm: Positive = 1.0
@@ -157,7 +157,7 @@ class Compute:
 @settings
 class WarmUp:
     data: Rows
-    """Rows with `messages`. The assistant's are imitated."""
+    """Rows with `messages`, for supervised fine-tuning (SFT) on the assistant's turns."""
     steps: Count = 20
     batch_size: Count = 16
     learning_rate: Positive = 1e-5
@@ -195,6 +195,7 @@ class Config:
 
     @property
     def model_source(self) -> str:
+        """`model` as an absolute path if it is a folder beside the config, and else as given."""
         beside = self.folder / self.model
         return str(beside.resolve()) if beside.is_dir() else self.model
 

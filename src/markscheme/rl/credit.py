@@ -126,16 +126,16 @@ def _return_to_go(
     advantages: list[list[float]] = [[] for _ in turns]
     for k, reached in enumerate(_by_turn(turns)):
         known = _known([returns[i][k] for i in reached])
-        mean, scale = _spread(known, normalize)
+        mean, scale = _mean_and_scale(known, normalize)
         for i in reached:
             # The baseline never depends on what rollout i does from turn k on.
             if (own := returns[i][k]) is None:
                 advantages[i].append(0.0)
-            elif len(known) > 1:
+            elif len(known) > 1:  # the factor makes the mean a leave-one-out mean
                 advantages[i].append((own - mean) / scale * len(known) / (len(known) - 1) + 0.0)
             else:
                 others = [discount * x for x in _known([*outcomes[:i], *outcomes[i + 1 :]])]
-                _, alone = _spread([own, *others], normalize)
+                _, alone = _mean_and_scale([own, *others], normalize)
                 advantages[i].append((own - fmean(others or [own])) / alone + 0.0)
     return advantages
 
@@ -152,12 +152,11 @@ def _mt_grpo(turns: Sequence[Values], outcomes: Values, discount: float) -> list
             scores[i].append(score)
     advantages = []
     for own, by_turn, outcome in zip(turns, scores, _centred(final, normalize=True), strict=True):
-        sums = (
-            [None] * len(own)
-            if outcome is None
-            else [*_returns(by_turn, outcome, discount), outcome]
-        )
-        advantages.append([value or 0.0 for value in sums[: len(own)]])
+        if outcome is None or not own:
+            advantages.append([0.0] * len(own))
+        else:
+            sums = [*_returns(by_turn, outcome, discount), outcome]
+            advantages.append([value or 0.0 for value in sums])
     return advantages
 
 
@@ -172,12 +171,15 @@ def _returns(rewards: Values, outcome: float | None, discount: float) -> Values:
 
 
 def _centred(values: Values, normalize: bool) -> Values:
-    mean, scale = _spread(_known(values), normalize)
+    mean, scale = _mean_and_scale(_known(values), normalize)
     return [None if value is None else (value - mean) / scale + 0.0 for value in values]
 
 
-def _spread(values: Sequence[float], normalize: bool) -> tuple[float, float]:
-    """The mean, and what to divide by. For flat values that is infinite, so nothing is left."""
+def _mean_and_scale(values: Sequence[float], normalize: bool) -> tuple[float, float]:
+    """For flat values the scale is infinite, so that dividing by it gives 0.
+
+    That may be -0.0, which callers turn into 0.0 by adding 0.0.
+    """
     if not values or max(values) - min(values) <= _TOLERANCE * max(1.0, *map(abs, values)):
         return max(values, default=0.0), math.inf
     return fmean(values), stdev(values) if normalize else 1.0

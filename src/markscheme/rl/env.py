@@ -59,15 +59,15 @@ class Env:
     """
 
     if_failed: float = 0.0
-    """The least that you pay for a step. A failed call gets it, and an episode that is cut short
-    or makes `step` raise gets it for each turn that it had left."""
+    """Set this to your lowest step reward, so that failing avoids no penalty. A failed call gets
+    it, and an episode that is cut short or makes `step` raise gets it for each turn it had left."""
     stop: Sequence[str] = ()
     """Strings that end the model's turn."""
 
     _toolbox: Toolbox
 
     def reset(self, row: Mapping[str, Any]) -> Any:
-        """Set the episode up, and give its opening text or messages, or else the row's is used."""
+        """Set the episode up. Return its opening text or messages, or None for the row's prompt."""
 
     def step(self, message: Message) -> Any:
         """Answer a turn that calls no tool, with text, messages or a `Step`. With none, it ends."""
@@ -90,14 +90,14 @@ class Env:
 
     @cached_property
     def folder(self) -> Path:
-        """The episode's own, which `{folder}` names to an MCP server. It goes after `close`."""
+        """The episode's scratch folder, an MCP server's `{folder}`. It is removed after `close`."""
         scratch = tempfile.TemporaryDirectory(prefix="markscheme-", ignore_cleanup_errors=True)
         vars(self)["_scratch"] = scratch
         return Path(scratch.name)
 
 
 def tool_names(kind: type) -> list[str]:
-    """In the order of definition. An override of a marked method is a tool too."""
+    """The class's `@tool` methods, in the order of definition. An override of one is a tool too."""
     members = (item for base in reversed(kind.__mro__) for item in vars(base).items())
     marked = (name for name, member in members if _is_marked(member))
     return list(dict.fromkeys(marked))

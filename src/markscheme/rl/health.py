@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from markscheme.rewards.tally import ENOUGH, Tally
 from markscheme.rl.batches import Group, is_flat
-from markscheme.rl.metrics import breakdown
-from markscheme.rl.rollout import Rollout
+from markscheme.rl.episodes.rollout import Rollout
+from markscheme.rl.episodes.stats import total_failure
 from markscheme.types import Marks, SetupError
 
 _RECENT_GROUPS = 16
@@ -26,9 +26,10 @@ class Health:
         self._warned: set[str] = set()
 
     def check(self, groups: Sequence[Group], trained_on: bool) -> None:
+        """Take in one batch. `trained_on` is false for an evaluation's."""
         rollouts = [rollout for group in groups for rollout in group]
-        # A server that dies can take one whole batch with it, and be back for the next.
-        broken = breakdown(rollouts)
+        # One failed batch after a good one is let pass: a server that died may be back by the next.
+        broken = total_failure(rollouts)
         self._failed_in_a_row = self._failed_in_a_row + len(rollouts) if broken else 0
         is_down = all(rollout.stop == "outage" for rollout in rollouts)
         if (is_down or self._failed_in_a_row >= ENOUGH) and not self._was_working:
@@ -38,7 +39,7 @@ class Health:
             raise SetupError("no prompt fits in environment.max_length")
         if broken or not trained_on:
             return
-        # An outage that starts late counts too, so only recent episodes do.
+        # Only recent episodes are tallied, so that an outage that starts late is noticed too.
         self._marks = [*self._marks[-ENOUGH:], *(rollout.marks for rollout in rollouts)]
         Tally(self._marks).check(min(ENOUGH, len(rollouts) * self._steps), abstentions=True)
         self._groups = deque([*self._groups, *groups], max(_RECENT_GROUPS, len(groups)))

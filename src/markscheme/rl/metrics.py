@@ -1,22 +1,17 @@
-"""What a run logs: the metrics of a batch, and the files and services that they go to."""
+"""Write a run's metrics and rollouts: to its output folder, TensorBoard and Weights & Biases."""
 
 from __future__ import annotations
 
 import json
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from statistics import fmean
-from typing import Any, get_args
+from typing import Any
 
 from markscheme.drafts import draft_of
 from markscheme.parsers.json_numbers import to_json
-from markscheme.rewards.tally import Tally
 from markscheme.rl.config import Logging
-from markscheme.rl.rollout import Rollout, Stop
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.scored import KEY, counts_in_accuracy
 from markscheme.scoring.training_run import last_step, step_file
 from markscheme.settings import require
 from markscheme.types import SetupError
@@ -25,46 +20,8 @@ FORMAT_VERSION = 1
 _OPENING = b'{"format": '
 
 
-def summarize(rollouts: Sequence[Rollout], rows: Sequence[Row]) -> dict[str, float]:
-    results, did = [row[KEY] for row in rows], behaviour(rollouts)
-    series: dict[str, Sequence[float]] = {
-        "accuracy": [r["status"] == "correct" for r in results if counts_in_accuracy(r)],
-        "reward": [r["reward"] for r in results if r["reward"] is not None],
-        "abstained": [r["reward"] is None for r in results],
-        "tokens": [rollout.episode.tokens or 0 for rollout in rollouts],
-    }
-    metrics = {name: fmean(values) for name, values in series.items() if values}
-    metrics |= {f"stop/{stop}": count / len(rollouts) for stop, count in did.pop("stops").items()}
-    metrics |= did
-    for name, counts in Tally(rollout.marks for rollout in rollouts).parts.items():
-        metrics |= {} if counts.mean is None else {f"reward/{name}": counts.mean}
-        metrics[f"failed/{name}"] = counts.failed / counts.episodes
-    return metrics
-
-
-def behaviour(rollouts: Sequence[Rollout]) -> dict[str, Any]:
-    """What the model did, whatever it earned: means by episode, and a count of each stop reason."""
-    stops = Counter(rollout.stop for rollout in rollouts)
-    calls = [[c for turn in rollout.episode.turns for c in turn.calls] for rollout in rollouts]
-    return {
-        "tool_use": fmean(map(bool, calls)),
-        "calls": fmean(map(len, calls)),
-        "failed_calls": fmean(sum(c.failed or bool(c.problem) for c in own) for own in calls),
-        "turns": fmean(len(rollout.episode.turns) for rollout in rollouts),
-        "stops": {stop: stops[stop] for stop in get_args(Stop)},
-    }
-
-
-def breakdown(rollouts: Sequence[Rollout]) -> str:
-    """What to tell the user if the environment failed in every episode."""
-    if not all(rollout.episode.error for rollout in rollouts):
-        return ""
-    stops = " or an ".join(sorted({rollout.stop for rollout in rollouts}))
-    return f"every episode ended in an {stops}: {rollouts[0].episode.error}"
-
-
 def check_unused(out: Path, settings: Logging) -> None:
-    """With no checkpoint the log starts afresh, which may cost no more than a first few steps."""
+    """A run with no checkpoint overwrites the log, so refuse one that holds anything of value."""
     path, opening = out / "metrics.jsonl", b""
     with suppress(FileNotFoundError), path.open("rb") as file:
         opening = file.read(len(_OPENING))
@@ -106,8 +63,9 @@ class Log:
 
     def write(self, step: int, metrics: dict[str, float]) -> None:
         _add_line(self.path, {"step": step, **metrics})
-        for name, value in metrics.items() if self.board else ():
-            self.board.add_scalar(name, value, step)
+        if self.board:
+            for name, value in metrics.items():
+                self.board.add_scalar(name, value, step)
         if self.wandb:
             self.wandb.log(metrics, step=step)
 
@@ -130,10 +88,11 @@ def _add_line(path: Path, line: Row) -> None:
 
 
 def _drop_lines(path: Path, key: str, first_step: int) -> None:
-    """Those whose `key` is `first_step` or later, and a last one that was left half written."""
+    """Cut off the lines whose `key` is `first_step` or more, and a half-written last line."""
     kept = 0
     with suppress(FileNotFoundError, ValueError):
         for line in path.read_bytes().splitlines(keepends=True):
-            kept += len(line) if json.loads(line)[key] < first_step else 0
+            if json.loads(line)[key] < first_step:
+                kept += len(line)
     with path.open("ab") as file:
         file.truncate(kept)

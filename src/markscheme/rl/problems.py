@@ -21,15 +21,18 @@ from markscheme.types import Episode, SetupError
 
 
 def load_problems(source: Rows, config: Config, rubric: Rubric, added: Row) -> list[Row]:
-    """`added` has the columns that the loop will give. What cannot be scored is refused now."""
+    """Read the rows, and refuse any that the rubric could not score.
+
+    `added` has the columns that each episode will get later, such as `step`.
+    """
     rows, data = load_rows(source, config.folder), config.data
     where = source if isinstance(source, str) else "the data"
     if not rows or not all(isinstance(row, dict) for row in rows):
         raise SetupError(f"{where} must hold at least one row, each with named columns")
     custom = config.environment.custom  # it may give the prompt, and set any column
-    needs, by_row = [] if custom else ["prompt"], rubric.sorts_rows
-    if rubric.needs_gold and not custom:
-        needs.insert(0, "gold")
+    needs, by_row = [], rubric.sorts_rows
+    if not custom:
+        needs = ["gold", "prompt"] if rubric.needs_gold else ["prompt"]
     try:
         given = Columns(gold=data.gold, prompt=data.prompt)
         columns = find_columns(rows[:200], given, needs, by_row=by_row)
@@ -46,17 +49,18 @@ def load_problems(source: Rows, config: Config, rubric: Rubric, added: Row) -> l
             raise SetupError(f"{where}: row {empty[0]} has no prompt")
         rubric.check_columns(Episode((), columns=added | row) for row in problems)
         rubric.check_rows(
-            (f"{where}: row {n}", unplayed(row, rubric)) for n, row in enumerate(problems, 1)
+            (f"{where}: row {n}", empty_episode(row, rubric)) for n, row in enumerate(problems, 1)
         )
     return problems
 
 
-def unplayed(problem: Row, rubric: Rubric) -> Episode:
+def empty_episode(problem: Row, rubric: Rubric) -> Episode:
+    """The problem with no response, for asking the rubric how it would be scored."""
     return rubric.read("", gold=problem["gold"], columns=problem)
 
 
 def files_of(source: Rows | None, folder: Path) -> list[Source]:
-    """There are none for rows that are given as they are, or as `module:object`."""
+    """The files that `source` names. A list of rows or a `module:object` has none."""
     if not isinstance(source, str):
         return []
     if source.startswith(HUB):

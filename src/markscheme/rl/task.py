@@ -1,4 +1,4 @@
-"""A config's rubric, tools and environment: it plays a group, scores it, and closes it."""
+"""A config's rubric, tools and environment, which together turn a problem into a scored group."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ from markscheme.rewards.loading import load_rubric, rubric_from_table
 from markscheme.rewards.tally import ENOUGH, Watch
 from markscheme.rl.config import Config, Rows
 from markscheme.rl.env import Env, tool_names
-from markscheme.rl.instance import Instance, class_of
-from markscheme.rl.offer import Offer
-from markscheme.rl.problems import load_problems, load_rows, unplayed
-from markscheme.rl.rollout import Offered, Play, Rollout, Speaker
+from markscheme.rl.episodes.instance import Instance, class_of
+from markscheme.rl.episodes.offer import Offer
+from markscheme.rl.episodes.rollout import Agent, EpisodeLoop, Rollout
+from markscheme.rl.problems import empty_episode, load_problems, load_rows
 from markscheme.scoring.reading.records import Row
 from markscheme.settings import import_object
 from markscheme.tools.mcp.server import from_folder, needs_folder
@@ -31,6 +31,8 @@ from markscheme.types import Episode
 
 
 class Task:
+    """`has_ids` is false for a hosted model, whose token ids we do not see."""
+
     def __init__(self, config: Config, has_ids: bool = True) -> None:
         self.has_ids, self._finished = has_ids, 0
         self.config, settings, folder = config, config.environment, config.folder
@@ -48,17 +50,17 @@ class Task:
         self.toolbox = Toolbox(tools, settings.tool_timeout, settings.max_result_chars)
         self.make_env: Callable[[], Any] = self._object(settings.custom) or Env
         self._live: set[Instance] = set()
-        self._door, self._places = Slots(1), Slots(settings.max_live)
+        self._live_slots, self._acquire_lock = Slots(settings.max_live), Slots(1)
         self._watch = Watch(logging.getLogger("markscheme.rl").warning)
 
     def _object(self, given: Any) -> Any:
-        is_reference = isinstance(given, str) and (
-            ":" in given or given == self.config.environment.custom
-        )
-        return import_object(given, self.config.folder) if is_reference else given
+        """Import what a string names, unless it names a built-in tool such as "calculator"."""
+        if isinstance(given, str) and (":" in given or given == self.config.environment.custom):
+            return import_object(given, self.config.folder)
+        return given
 
     def problems(self, source: Rows) -> list[Row]:
-        added = self._added(step=0, ids=[] if self.has_ids else None, env=Env())
+        added = self._loop_columns(step=0, ids=[] if self.has_ids else None, env=Env())
         return load_problems(source, self.config, self.rubric, added)
 
     @cached_property
@@ -68,7 +70,7 @@ class Task:
         return load_rows(warm_up.data, self.config.folder) if warm_up else []
 
     def check_tools(self) -> None:
-        """A server that cannot start should show before a model is loaded."""
+        """Connect to the MCP servers now, so that a broken one shows before a model is loaded."""
         self.offer  # noqa: B018
 
     @cached_property
@@ -77,8 +79,9 @@ class Task:
         settings, kind = self.config.environment, class_of(self.make_env)
         links = [link for link in self.toolbox.links if not needs_folder(link.server)]
         toolbox = Toolbox([*self.toolbox.tools.values(), *links]).lent()
-        for name in tool_names(kind) if kind else ():
-            toolbox.add(getattr(object.__new__(kind), name))  # type: ignore[arg-type]
+        if kind:
+            for name in tool_names(kind):  # only their schemas are needed, so no __init__ is run
+                toolbox.add(getattr(object.__new__(kind), name))
         try:
             wait_for(toolbox.connect())
         finally:
@@ -88,23 +91,27 @@ class Task:
     async def play_group(
         self,
         problem: Row,
-        speakers: Sequence[Callable[[Offered], Speaker]],
+        agents: Sequence[Callable[[Offer], Agent]],
         group: str,
         step: int = 0,
     ) -> list[Rollout]:
-        """Groups run concurrently, so one is scored while others are still being sampled."""
-        async with self._room_for(len(speakers)):
-            plays = self._plays(problem, len(speakers))
-            instances = [play.instance for play in plays]
+        """Run one episode with each agent, score them together, and close their environments.
+
+        Groups run concurrently, so one is scored while others are still being sampled.
+        """
+        async with self._slots_for(len(agents)):
+            loops = self._loops(problem, len(agents))
+            instances = [loop.instance for loop in loops]
             self._live.update(instances)
             try:
-                await gather(p.run(problem, make) for p, make in zip(plays, speakers, strict=True))
-                return await self._scored(plays, problem, group, step)
+                pairs = zip(loops, agents, strict=True)
+                await gather(loop.run(problem, make_agent) for loop, make_agent in pairs)
+                return await self._scored(loops, problem, group, step)
             finally:
                 await self._close(instances)
 
     def close(self) -> None:
-        """After Ctrl-C, this is where the live environments get the time to close."""
+        """Close the shared tools, and wait for any environments that Ctrl-C left open."""
 
         async def close_all() -> None:
             await self._close(list(self._live))
@@ -119,17 +126,17 @@ class Task:
         self._live.difference_update(instances)
 
     @asynccontextmanager
-    async def _room_for(self, size: int) -> AsyncIterator[None]:
-        """A group is scored together, so it takes all its places at once, however large it is."""
+    async def _slots_for(self, size: int) -> AsyncIterator[None]:
+        """Keep to `max_live`. A group is scored together, so it takes all its slots at once."""
         settings = self.config.environment
         async with AsyncExitStack() as held:
             if settings.custom or any(server.per_episode for server in settings.mcp):
-                async with self._door.one():  # or two groups might each wait for the other's
+                async with self._acquire_lock.one():  # two groups with half each would deadlock
                     for _ in range(min(size, settings.max_live)):
-                        await held.enter_async_context(self._places.one())
+                        await held.enter_async_context(self._live_slots.one())
             yield
 
-    def _plays(self, problem: Row, count: int) -> list[Play]:
+    def _loops(self, problem: Row, count: int) -> list[EpisodeLoop]:
         settings, expected = self.config.environment, self._expected_functions(problem)
         toolbox, tool_format = self.toolbox, "none"
         if expected is not None:
@@ -137,61 +144,62 @@ class Task:
         elif settings.custom:
             tool_format = self.rubric.reading["tool_format"]
         instance = partial(Instance, self.make_env, settings, toolbox, expected, self._watch.note)
-        return [Play(instance(), tool_format) for _ in range(count)]
+        return [EpisodeLoop(instance(), tool_format) for _ in range(count)]
 
     def _expected_functions(self, problem: Row) -> list[dict[str, Any]] | None:
-        """Those of a row that is scored on the calls of one turn."""
+        """The functions to offer if the row is scored on which calls are made, as BFCL's are."""
         if self.config.environment.custom:
             return None
-        if not any(map(reads_calls, self.rubric.used_for(unplayed(problem, self.rubric)))):
+        if not any(map(reads_calls, self.rubric.used_for(empty_episode(problem, self.rubric)))):
             return None
         functions = offered_tools(problem, problem["gold"])
-        return functions if functions or not (self.toolbox.tools or self.toolbox.links) else None
+        if not functions and (self.toolbox.tools or self.toolbox.links):
+            return None
+        return functions
 
     async def _scored(
-        self, plays: list[Play], problem: Row, group: str, step: int
+        self, loops: list[EpisodeLoop], problem: Row, group: str, step: int
     ) -> list[Rollout]:
-        episodes = [self._episode(play, problem, group, step) for play in plays]
+        episodes = [self._episode(loop, problem, group, step) for loop in loops]
         marked = await self.rubric.ascore_batch(episodes)
-        pairs = zip(episodes, plays, strict=True)
-        self._check_set([episode for episode, play in pairs if play.stop in ("done", "max_turns")])
+        pairs = zip(episodes, loops, strict=True)
+        self._check_columns([own for own, loop in pairs if loop.stop in ("done", "max_turns")])
         strict = bool(self.rubric.strict)
         rollouts = []
-        for play, episode, marks in zip(plays, episodes, marked, strict=True):
+        for loop, episode, marks in zip(loops, episodes, marked, strict=True):
             if episode.error:
-                self._watch.note(f"an episode ended in an {play.stop}", episode.error)
-            kept = {
-                k: v for k, v in episode.columns.items() if k != ENV or v is not play.instance.env
-            }
-            kind, saved = self.rubric.row_kind(episode), replace(episode, columns=kept)
-            added = _not_of(problem, kept)
-            rollouts.append(Rollout(saved, play.stop, play.speaker, marks, strict, added, kind))
+                self._watch.note(f"an episode ended in an {loop.stop}", episode.error)
+            columns = dict(episode.columns)
+            if ENV in columns and columns[ENV] is loop.instance.env:  # it cannot be saved
+                del columns[ENV]
+            kind, saved = self.rubric.row_kind(episode), replace(episode, columns=columns)
+            added = _added_names(problem, columns)
+            rollouts.append(Rollout(saved, loop.stop, loop.agent, marks, strict, added, kind))
         return rollouts
 
-    def _episode(self, play: Play, problem: Row, group: str, step: int) -> Episode:
-        episode = play.episode(
-            self._added(step, play.sampled_ids, play.instance.env), problem, group
-        )
-        if play.stop.startswith("max_") and self.config.learning.truncated == "abstain":
-            return replace(episode, left_out=f"cut short by {play.stop}")
+    def _episode(self, loop: EpisodeLoop, problem: Row, group: str, step: int) -> Episode:
+        added = self._loop_columns(step, loop.sampled_ids, loop.instance.env)
+        episode = loop.episode(added, problem, group)
+        if loop.stop.startswith("max_") and self.config.learning.truncated == "abstain":
+            return replace(episode, left_out=f"cut short by {loop.stop}")
         return episode
 
-    def _added(self, step: int, ids: list[int] | None, env: Any) -> Row:
-        """The columns that the loop gives, where the row has none of the name."""
+    def _loop_columns(self, step: int, ids: list[int] | None, env: Any) -> Row:
+        """The columns that we give the rewards. A row's own column of the same name wins."""
         added = asked_for(self.rubric.reads, {STEP: step, IDS: ids, ENV: env})
         if budget := self.config.environment.thinking_budget:
             added["budget"] = budget
         return added
 
-    def _check_set(self, finished: list[Episode]) -> None:
-        """A column that an environment has not set in so many whole episodes is a mistake."""
+    def _check_columns(self, finished: list[Episode]) -> None:
+        """Stop the run if a reward reads a column that many whole episodes have never set."""
         self._finished += len(finished)
         if self._finished >= ENOUGH:
             self.rubric.check_columns(replace(own, interactive=False) for own in finished)
 
 
-def _not_of(problem: Row, columns: Row) -> list[str]:
-    """The names that the loop or the environment gave a value, where the problem had none."""
+def _added_names(problem: Row, columns: Row) -> list[str]:
+    """The columns that came from the loop or the environment, and not from the problem."""
     added = [name for name in dict.fromkeys((STEP, IDS, *columns)) if name not in problem]
     if problem.get("gold") is None and columns["gold"] is not None:
         added.append("gold")

@@ -12,14 +12,15 @@ from pathlib import Path
 from markscheme.background import wait_for
 from markscheme.rl.actor import Actor
 from markscheme.rl.batches import Batches, Group, examples_of, is_flat
-from markscheme.rl.checkpoints import Checkpoints
 from markscheme.rl.config import Config
+from markscheme.rl.episodes.stats import summarize
 from markscheme.rl.health import Health
 from markscheme.rl.learning.learner import Learner, learning_rate
 from markscheme.rl.learning.policy import Policy
-from markscheme.rl.learning.world import World, within_memory
-from markscheme.rl.metrics import Log, check_unused, summarize
-from markscheme.rl.record import describe
+from markscheme.rl.learning.world import World, explaining_out_of_memory
+from markscheme.rl.metrics import Log, check_unused
+from markscheme.rl.records.checkpoints import Checkpoints
+from markscheme.rl.records.settings import describe
 from markscheme.rl.task import Task
 from markscheme.rl.warm_up import warm_up
 from markscheme.types import SetupError
@@ -33,7 +34,7 @@ def train(
     on_step: Callable[[int, Metrics], object] | None = None,
 ) -> Path | None:
     """Train, or go on from the last checkpoint in `out`. Rank 0 returns the final checkpoint."""
-    with within_memory(), ExitStack() as stack:
+    with explaining_out_of_memory(), ExitStack() as stack:
         run = Trainer(config, Path(out), stack)
         last = config.learning.steps
         for step in range(run.first_step, last + 1):
@@ -46,11 +47,13 @@ def train(
                 run.checkpoints.save(step, run.learner, run.batches.progress)
             if on_step and run.world.is_main:
                 on_step(step, metrics)
-        run.world.gather(None)  # no rank leaves while another still needs it
+        run.world.barrier()  # no rank leaves while another still needs it
         return run.checkpoints.latest if run.world.is_main else None
 
 
 class Trainer:
+    """Sets a run up. Mistakes in the config or the data show first, before a model is loaded."""
+
     def __init__(self, config: Config, out: Path, stack: ExitStack) -> None:
         if config.data.train is None:
             raise SetupError("data.train is missing")
@@ -64,8 +67,8 @@ class Trainer:
             check_unused(out, config.logging)
         self.first_step = self.checkpoints.step + 1 if self.checkpoints.latest else 0
         self.health = Health(config.learning.steps, warns=self.world.is_main)
-        begun = replace(config, model=self.checkpoints.origin(self.world))
-        self.policy = Policy(begun, self.world, self.checkpoints.latest)
+        from_origin = replace(config, model=self.checkpoints.origin(self.world))
+        self.policy = Policy(from_origin, self.world, self.checkpoints.latest)
         out.mkdir(parents=True, exist_ok=True)
         self.log = None
         if self.world.is_main:
@@ -96,12 +99,13 @@ class Trainer:
         settings, times = self.config.logging, Metrics()
         problems = self.held_out[: settings.eval_problems]
         with _timed(times, "time/eval"):
-            groups = wait_for(self.actor.play(problems, settings.eval_samples, "eval", step))
+            groups = wait_for(self.actor.run_groups(problems, settings.eval_samples, "eval", step))
         return {f"eval/{name}": x for name, x in self._record(groups, "eval", step).items()} | times
 
     def _record(self, groups: list[Group], folder: str, step: int) -> Metrics:
         """Sum up every rank's episodes, and stop the run if they show that it cannot learn."""
-        own = [[replace(rollout, speaker=None) for rollout in group] for group in groups]
+        # An agent holds the sampler, so it cannot be sent to another rank.
+        own = [[replace(rollout, agent=None) for rollout in group] for group in groups]
         groups = [group for share in self.world.gather(own) for group in share]
         rollouts = [rollout for group in groups for rollout in group]
         rows = [rollout.as_row(step=step) for rollout in rollouts]

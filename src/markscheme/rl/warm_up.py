@@ -1,4 +1,4 @@
-"""A short supervised start, so that a small model uses the tools often enough to be rewarded."""
+"""A few steps of SFT first, so that a small model uses the tools often enough to be rewarded."""
 
 from __future__ import annotations
 
@@ -10,31 +10,27 @@ from markscheme.parsers.replies import open_thought
 from markscheme.parsers.transcripts.conversation import chat_call, plain_chat, with_parsed_arguments
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.rl.config import WarmUp
+from markscheme.rl.episodes.offer import Offer, in_tags, with_ids
+from markscheme.rl.episodes.recorder import Recorder, forced_closer
+from markscheme.rl.episodes.template import Template
 from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.packing import Example
 from markscheme.rl.learning.policy import Policy
-from markscheme.rl.offer import Offer, in_tags, with_ids
-from markscheme.rl.recorder import Recorder, forced_closer
 from markscheme.rl.task import Task
-from markscheme.rl.template import Template
 from markscheme.scoring.rollouts import as_played, saved_episode
 from markscheme.tools.mcp.server import needs_folder
 from markscheme.types import SetupError, Turn
 
 
-def warm_up(settings: WarmUp, task: Task, policy: Policy, template: Template) -> float:
-    """Imitate the transcripts, and give the last step's loss."""
+def warm_up(settings: WarmUp, task: Task, policy: Policy, template: Template) -> None:
     examples = [_example(row, task, template) for row in task.transcripts]
     if not examples:
         raise SetupError("warm_up.data holds no rows")
-    learning = replace(task.config.learning, loss="dapo", passes=1)
+    learning = replace(task.config.learning, loss="dapo", passes=1)  # the mean over all tokens
     learner, rng = Learner(policy, learning), random.Random(task.config.seed)
     for _ in range(settings.steps):
         batch = rng.sample(examples, min(settings.batch_size, len(examples)))
-        loss = learner.learn(policy.world.share(batch), settings.learning_rate, imitate=True)[
-            "loss"
-        ]
-    return loss
+        learner.learn(policy.world.share(batch), settings.learning_rate, supervised=True)
 
 
 def _example(row: Any, task: Task, template: Template) -> Example:
@@ -52,7 +48,7 @@ def _example(row: Any, task: Task, template: Template) -> Example:
     messages = with_parsed_arguments(plain_chat(episode.context))
     if not any(message["role"] == "user" for message in messages):
         messages.append({"role": "user", "content": episode.prompt})
-    if not saved_episode(row):  # a rollout's opening is the environment's already
+    if not saved_episode(row):  # a saved rollout has the system prompt and examples already
         messages = offer.opening(messages)
     if episode.tools and not offer.tags:
         offer = Offer(offer.settings, episode.tools, tagged=False)
@@ -63,18 +59,20 @@ def _example(row: Any, task: Task, template: Template) -> Example:
     recorder = Recorder(template, None, offer.settings, "", offer)  # type: ignore[arg-type]
     for number, turn in enumerate(episode.turns, 1):
         calls = with_ids(turn.calls, number)
-        recorder.hear(messages)
-        recorder.append(_spoken(replace(turn, calls=calls), recorder, offer), trained=True)
+        recorder.append_prompt(messages)
+        recorder.append(_turn_ids(replace(turn, calls=calls), recorder, offer), trained=True)
         made = [] if offer.tags else [chat_call(call, call.id) for call in calls]
         messages.append({"role": "assistant", "tool_calls": made})
         messages += offer.results(calls) if calls else [{"role": "user", "content": turn.feedback}]
-    places = recorder.trained_places()
-    return Example(recorder.ids, places, [1.0] * len(places), [0.0] * len(places))
+    indices = recorder.loss_indices()
+    return Example(recorder.ids, indices, [1.0] * len(indices), [0.0] * len(indices))
 
 
-def _spoken(turn: Turn, recorder: Recorder, offer: Offer) -> list[int]:
+def _turn_ids(turn: Turn, recorder: Recorder, offer: Offer) -> list[int]:
+    """The tokens that the model would have to sample for the turn to be read back as it is."""
     template = recorder.template
     said = turn.reply.removeprefix(recorder.opener)  # the template may have written it
+    # gpt-oss writes in named channels: the final one for a reply, and analysis before a call.
     if (family := template.channels) and not said.startswith("<|"):
         if offer.tags or not turn.calls:
             said = family.thinking[0].closer + said

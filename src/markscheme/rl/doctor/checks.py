@@ -57,7 +57,9 @@ def attention(folder: Path, world: World) -> str:
                 Learner(policy, config.learning).backward(examples, [])
             cosine = torch.cosine_similarity(_gradient(policy.model), _gradient(plain), dim=0)
             worst[bf16] = min(worst[bf16], float(cosine))
-            _expect(policy.scorer.packs, f"episodes could not be packed ({name}, bf16 {bf16})")
+            _expect(
+                policy.logprob_model.packs, f"episodes could not be packed ({name}, bf16 {bf16})"
+            )
     found = f"gradient's cosine to a plain pass {worst[False]:.5f}, and in bf16 {worst[True]:.4f}"
     return _expect(worst[False] > 0.9999 and worst[True] > 0.99, found)
 
@@ -82,20 +84,20 @@ def resume(folder: Path, world: World) -> str:
 
 
 def fsdp(folder: Path, world: World) -> str:
-    """Under torchrun. It changes to copies of the model halfway, and back again."""
-    model = world.gather(world.is_main and save_model(folder / "model", "tiny", world.device))[0]
+    """Runs under torchrun. Training starts with FSDP, resumes with DDP, and then with FSDP."""
+    model = world.broadcast(world.is_main and save_model(folder / "model", "tiny", world.device))
     found = []
     for name, own in _FULL_AND_LORA.items():
         logged = []
         for steps, kind in ((6, "fsdp"), (8, "ddp"), (12, "fsdp")):
             config = _config(model, world, learning=own, compute={"distributed": kind})
             logged += _run(config, folder / name, steps)
-        found.append(f"{name} {_rose(world.gather(logged)[0])}")
+        found.append(f"{name} {_rose(world.broadcast(logged))}")
     return f"{world.size} rank{'s' if world.size > 1 else ''}: {'; '.join(found)}"
 
 
 def memory(folder: Path, world: World, size: str, kind: str) -> str:
-    """Two steps of the longest episodes. A CPU's figure is its allocator's too, so it passes."""
+    """Two steps of the longest episodes. On a CPU the peak depends on malloc, so any will pass."""
     on_gpu = world.device.type == "cuda"
     prompt, length = (384, 512) if on_gpu else (112, 128)
     rng, model = random.Random(0), save_model(folder / "model", size, world.device)
@@ -194,7 +196,7 @@ def _expect(holds: bool, found: str) -> str:
 
 
 def _on_policy(model: Any, ids: list[int], start: int) -> Example:
-    """It adds the example's gradient to the model's."""
+    """An example with the model's own log-probabilities. Its gradient is added to the model's."""
     row = torch.tensor(ids, device=model.device)
     logprobs = model(row[None]).logits[0, start - 1 : -1].log_softmax(-1)
     chosen = logprobs.gather(1, row[start:, None])[:, 0]

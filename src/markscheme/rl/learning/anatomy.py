@@ -14,7 +14,7 @@ def base_of(model: Any) -> Any:
 
 
 def decoder_of(model: Any) -> Any:
-    """From token ids to hidden states: with no head, and no encoder of images or sound."""
+    """The module from token ids to hidden states, without the head or any encoder of images."""
     embedding = model.get_input_embeddings()
     models = (module for module in model.modules() if isinstance(module, PreTrainedModel))
     return [inner for inner in models if embedding in inner.modules()][-1]
@@ -22,8 +22,7 @@ def decoder_of(model: Any) -> Any:
 
 def layers_of(model: Any) -> list[Any]:
     stacks = (m for m in decoder_of(model).modules() if isinstance(m, torch.nn.ModuleList))
-    largest = max(stacks, key=size_of)
-    return list(largest)
+    return list(max(stacks, key=size_of))
 
 
 def text_weights(model: Any) -> set[torch.nn.Parameter]:

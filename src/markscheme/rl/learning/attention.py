@@ -1,7 +1,7 @@
 """Attention over a pack, one branch at a time, so that no pair of unrelated tokens is computed.
 
 A branch's queries meet the keys of its own episode. That is causal attention aligned to the lower
-right, which flash attention computes with no mask. Outside `over`, the model attends as it did.
+right, which flash attention computes with no mask. Outside `packed`, the model attends as usual.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ _pack: ContextVar[Pack | None] = ContextVar("pack", default=None)
 
 
 def install(decoder: Any) -> bool:
-    """False if its tokens meet in other ways than attention, as in a recurrent layer."""
+    """Switch the decoder to our attention. False if it cannot be, as with a recurrent layer."""
     stock = decoder.config._attn_implementation
     kinds = set(getattr(decoder.config, "layer_types", None) or ())
     if not (
@@ -39,7 +39,7 @@ def install(decoder: Any) -> bool:
 
 
 @contextmanager
-def over(pack: Pack) -> Iterator[None]:
+def packed(pack: Pack) -> Iterator[None]:
     token = _pack.set(pack)
     try:
         yield
@@ -64,17 +64,20 @@ def _make_masks(stock: str, **options: Any) -> Any:
     """The model calls this for each kind of layer, with the rule for who sees whom."""
     if (pack := _pack.get()) is None:
         return AttentionMaskInterface()[stock](**options)
-    reach = 0 if stock == "eager" else options.get("local_size") or sys.maxsize
+    # A branch needs a mask only if it is longer than the layer's window, or attention is eager.
+    window = options.get("local_size") or sys.maxsize
+    if stock == "eager":
+        window = 0
     mask = partial(_mask, options["mask_function"], options["dtype"], pack.ids.device)
-    return _Masks(pack, [mask(own) if own.length > reach else None for own in pack.branches])
+    return _Masks(pack, [mask(own) if own.length > window else None for own in pack.branches])
 
 
 def _mask(
     sees: Callable[..., torch.Tensor], dtype: torch.dtype, device: torch.device, branch: Branch
 ) -> torch.Tensor:
     """[1, 1, new, length], to be added to the scores."""
-    places = torch.arange(branch.length, device=device)
-    seen = sees(places[:1], places[:1], places[-branch.new :, None], places[None])
+    index = torch.arange(branch.length, device=device)
+    seen = sees(index[:1], index[:1], index[-branch.new :, None], index[None])  # batch, head, q, k
     return torch.where(seen, 0, torch.finfo(dtype).min).to(dtype)[None, None]
 
 
@@ -88,11 +91,11 @@ def _attend(
     **options: Any,
 ) -> Any:
     if stock == "eager":  # each family has its own, with such extras as sinks and soft caps
-        own = sys.modules[type(module).__module__].eager_attention_forward
+        attend = sys.modules[type(module).__module__].eager_attention_forward
     else:
-        own = AttentionInterface()[stock]
+        attend = AttentionInterface()[stock]
     if not isinstance(attention_mask, _Masks):
-        return own(module, query, key, value, attention_mask, **options)
+        return attend(module, query, key, value, attention_mask, **options)
     pack, outputs = attention_mask.pack, []
     query, key = query.to(value.dtype), key.to(value.dtype)  # under autocast, RoPE gives float32
     if pack.paths is not None:
@@ -103,7 +106,7 @@ def _attend(
         if mask is None:
             outputs.append(_causal(q, k, v, options.get("scaling")).transpose(1, 2))
         else:
-            outputs.append(own(module, q, k, v, mask, **options)[0])
+            outputs.append(attend(module, q, k, v, mask, **options)[0])
     return torch.cat(outputs, 1), None
 
 

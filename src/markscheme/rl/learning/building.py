@@ -1,4 +1,4 @@
-"""From a model's files to a scorer on the devices, with the weights that are to be trained."""
+"""Load a model, choose which of its weights are trained, and put it on the devices."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import torch
 
 from markscheme.rl.config import Config
 from markscheme.rl.learning.anatomy import lora_targets, text_weights
+from markscheme.rl.learning.logprobs import LogProbModel
 from markscheme.rl.learning.memory import Layout
-from markscheme.rl.learning.scorer import Scorer
 from markscheme.rl.learning.sharding import shard
 from markscheme.rl.learning.source import Source, loading
 from markscheme.rl.learning.world import World
@@ -18,8 +18,10 @@ from markscheme.settings import require
 from markscheme.types import SetupError
 
 
-def build(source: Source, rank: int | None, config: Config, layout: Layout, world: World) -> Scorer:
-    """With a `rank`, it has an adapter: the source's, or a new one. With none, that is merged."""
+def build(
+    source: Source, rank: int | None, config: Config, layout: Layout, world: World
+) -> LogProbModel:
+    """With a LoRA `rank`, it keeps the source's adapter or gets a new one. Else that is merged."""
     # Trained weights stay in float32, since bf16 would round small updates away.
     dtype = torch.float32 if layout.trains and not rank else layout.dtype
     merges = source.adapter and not rank
@@ -33,21 +35,21 @@ def build(source: Source, rank: int | None, config: Config, layout: Layout, worl
     elif not source.adapter:
         with loading(source.weights):
             model = _with_adapter(model, rank)
-    # It stays in this mode: dropout or a router's noise would set us apart from the sampler.
-    scorer = Scorer(model, config.sampling.temperature).eval()
+    # It trains in eval mode too: dropout or a router's noise would set us apart from the sampler.
+    logprob_model = LogProbModel(model, config.sampling.temperature).eval()
     if not layout.sharded:
-        return scorer.to(world.device)
+        return logprob_model.to(world.device)
     adapter = {weight for weight in model.parameters() if rank and weight.requires_grad}
-    shard(scorer, world, dtype, layout.dtype, replicated=adapter)
-    return scorer
+    shard(logprob_model, world, dtype, layout.dtype, replicated=adapter)
+    return logprob_model
 
 
 def check_source(source: Source, config: Config, trains: bool) -> None:
     rank = config.learning.lora_rank
-    if source.rank and rank and rank != source.rank:
+    if source.lora_rank and rank and rank != source.lora_rank:
         raise SetupError(
-            f"{config.model} is an adapter of rank {source.rank}. Set learning.lora_rank to that, "
-            "or leave it out to merge the adapter and train all the weights"
+            f"{config.model} is an adapter of rank {source.lora_rank}. Set learning.lora_rank to "
+            "that, or leave it out to merge the adapter and train all the weights"
         )
     is_dequantized = source.quantization and not source.stays_quantized
     is_sent = config.sampling.engine == "vllm" and (trains or config.sampling.url)
@@ -59,7 +61,7 @@ def check_source(source: Source, config: Config, trains: bool) -> None:
 
 
 def _train_only_text(model: Any) -> None:
-    """Apart, since a reference to the weights would keep them whole on each device once sharded."""
+    """This is outside `build`, where a leftover local would keep an unsharded weight alive."""
     model.requires_grad_(False)
     for weight in text_weights(model):
         weight.requires_grad_(True)
@@ -70,7 +72,7 @@ def _merged(model: Any, source: Source) -> Any:
     if ends[0].weight is ends[1].weight and any(hasattr(end, "base_layer") for end in ends):
         raise SetupError(
             f"{source.adapter} adapts embeddings that are tied to the head, so it cannot be "
-            f"merged. Set learning.lora_rank = {source.rank}"
+            f"merged. Set learning.lora_rank = {source.lora_rank}"
         )
     return model.merge_and_unload()
 

@@ -1,4 +1,4 @@
-"""Choose how a model lies on the devices, before it is loaded, and say so if it cannot fit."""
+"""Choose precision, checkpointing and sharding before a model is loaded, and check that it fits."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from markscheme.rl.learning.source import Source
 from markscheme.rl.learning.world import World
 from markscheme.types import SetupError
 
-_HEADROOM = 0.95
-"""Of a GPU. The rest goes to CUDA, NCCL and the gaps in PyTorch's allocator."""
+_USABLE = 0.95
+"""The share of a GPU that tensors can take. CUDA, NCCL and fragmentation take the rest."""
 _VLLM_LEAST = 3 * GIB
-"""Beside its weights, for activations and a small cache."""
+"""What vLLM needs beside its weights, for activations and a small cache."""
 
 
 def choose_layout(config: Config, source: Source, world: World, trains: bool) -> Layout:
@@ -42,7 +42,7 @@ def choose_layout(config: Config, source: Source, world: World, trains: bool) ->
         return layout
     total = compute.memory_gib * GIB if compute.memory_gib else world.device_memory()
     beside_vllm = on_gpu and world.shares_card(config.sampling)
-    ours = _HEADROOM if on_gpu else 1.0
+    ours = _USABLE if on_gpu else 1.0
     if beside_vllm:
         ours -= vllm_share(config.sampling)
     room = min(world.gather(total * ours))
@@ -55,13 +55,13 @@ def choose_layout(config: Config, source: Source, world: World, trains: bool) ->
             layout = sharded
     need = estimate(shape, config, layout)
     if need.peak > room:
-        advice = "; ".join(_advice(shape, config, layout, room))
+        advice = list(_advice(shape, config, layout, room))
         if any(world.gather(beside_vllm)):
-            advice += "; give vLLM other cards with sampling.gpus, or lower sampling.gpu_memory"
+            advice.append("give vLLM other cards with sampling.gpus, or lower sampling.gpu_memory")
         message = (
             f"{config.model} needs about {need.least / GIB:.1f} GiB on each device, and "
             f"{need.peak / GIB:.1f} with the longest episodes, but {room / GIB:.1f} are there for "
-            f"it. What would help: {advice.strip('; ') or 'a smaller model'}"
+            f"it. What would help: {'; '.join(advice) or 'a smaller model'}"
         )
         if need.least > room:
             raise SetupError(f"{message}. If there is more memory, say so in compute.memory_gib")
@@ -108,7 +108,7 @@ def _advice(shape: Shape, config: Config, layout: Layout, room: float) -> Iterat
         "compute.gradient_checkpointing = true": replace(layout, checkpointing=True),
         "compute.bf16 = true": replace(layout, bf16=True),
     }
-    for ranks in [layout.ranks, *(1 << n for n in range(1, 7) if 1 << n > layout.ranks)]:
+    for ranks in [layout.ranks, *(n for n in (2, 4, 8, 16, 32, 64) if n > layout.ranks)]:
         sharded = replace(layout, sharded=True, ranks=ranks)
         if estimate(shape, config, sharded).peak <= room:
             layouts[f'torchrun on {ranks} devices, with compute.distributed = "fsdp"'] = sharded

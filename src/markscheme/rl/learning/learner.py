@@ -13,10 +13,10 @@ from markscheme.rl.config import Learning
 from markscheme.rl.learning.loss import denominator, token_losses
 from markscheme.rl.learning.packing import Example, Pack, micro_batches, pack
 from markscheme.rl.learning.policy import Policy
-from markscheme.rl.learning.sharding import whole
+from markscheme.rl.learning.sharding import unsharded
 from markscheme.types import SetupError
 
-_NOTHING = Example([0, 0], [1], [0.0], [0.0])
+_DUMMY = Example([0, 0], [1], [0.0], [0.0])
 _DECAYS: dict[str, Callable[[float], float]] = {
     "constant": lambda done: 1.0,
     "linear": lambda done: 1 - done,
@@ -56,18 +56,18 @@ class Learner:
         self.optimizer.state.update(zip(self.weights, self.state.values(), strict=True))
 
     def learn(
-        self, examples: Sequence[Example], rate: float | None = None, imitate: bool = False
+        self, examples: Sequence[Example], rate: float | None = None, supervised: bool = False
     ) -> dict[str, float]:
-        """Update the weights on this rank's examples. With `imitate`, they were not sampled."""
+        """Update the weights on this rank's examples: by GRPO or, if `supervised`, by SFT."""
         for group in self.optimizer.param_groups:
             group["lr"] = rate or self.settings.learning_rate
         metrics: Counter[str] = Counter()
         old_logprobs: list[torch.Tensor] = []
         for _ in range(self.settings.passes):
-            if not (logged := self.backward(examples, old_logprobs, imitate)):
+            if not (logged := self.backward(examples, old_logprobs, supervised)):
                 return {}
             norm = torch.nn.utils.clip_grad_norm_(self.weights, self.settings.max_grad_norm)
-            logged["grad_norm"] = float(whole(norm))
+            logged["grad_norm"] = float(unsharded(norm))
             if not math.isfinite(logged["loss"] + logged["grad_norm"]):
                 raise SetupError("the loss is not finite. Lower learning.learning_rate, and resume")
             self.optimizer.step()
@@ -77,40 +77,45 @@ class Learner:
         return dict(metrics)
 
     def backward(
-        self, examples: Sequence[Example], old_logprobs: list[torch.Tensor], imitate: bool = False
+        self,
+        examples: Sequence[Example],
+        old_logprobs: list[torch.Tensor],
+        supervised: bool = False,
     ) -> dict[str, float]:
         """Accumulate the gradient. The first pass over a batch fills `old_logprobs`."""
         policy, limits = self.policy, self.policy.config.environment
         share = policy.config.compute.share_prefixes
         batches = list(micro_batches(examples, policy.row_tokens, share))
-        own = len(examples), sum(len(example.places) for example in examples), len(batches)
-        episodes, tokens, rounds = zip(*self.world.gather(own), strict=True)
-        if not sum(tokens):
+        own = len(examples), sum(len(example.loss_indices) for example in examples), len(batches)
+        episodes_by_rank, tokens_by_rank, batches_by_rank = zip(
+            *self.world.gather(own), strict=True
+        )
+        if not (tokens := sum(tokens_by_rank)):
             return {}
-        divisor = denominator(self.settings, sum(episodes), sum(tokens), limits.max_tokens)
+        divisor = denominator(self.settings, sum(episodes_by_rank), tokens, limits.max_tokens)
         sums: Counter[str] = Counter()
-        for n in range(max(rounds)):  # ranks must stay in step, so one with less to do pretends
-            real = n < len(batches)
-            packed = pack(batches[n] if real else [_NOTHING], policy.device, share)
-            losses, logged = self._losses(packed, old_logprobs, n, imitate)
+        for n in range(max(batches_by_rank)):
+            # Ranks must stay in step, so one that has run out goes on with a dummy of weight 0.
+            batch, weight = (batches[n], 1) if n < len(batches) else ([_DUMMY], 0)
+            packed = pack(batch, policy.device, share)
+            losses, logged = self._losses(packed, old_logprobs, n, supervised)
             # Gradients are averaged over the ranks, and we want their sum.
-            (losses.sum() * real * self.world.size / divisor).backward()
-            logged["loss"] = losses * sum(tokens) / divisor
-            sums.update(
-                {name: float(values.detach().sum()) * real for name, values in logged.items()}
-            )
-        if policy.rank or not policy.layout.sharded:  # FSDP has averaged those that it shards
+            (losses.sum() * weight * self.world.size / divisor).backward()
+            logged["loss"] = losses * tokens / divisor
+            for name, values in logged.items():
+                sums[name] += float(values.detach().sum()) * weight
+        if policy.lora_rank or not policy.layout.sharded:  # FSDP has averaged those that it shards
             self.world.average_gradients(self.weights)
         everyone = self.world.gather(sums)
-        return {name: sum(other[name] for other in everyone) / sum(tokens) for name in sums}
+        return {name: sum(other[name] for other in everyone) / tokens for name in sums}
 
     def _losses(
-        self, packed: Pack, old_logprobs: list[torch.Tensor], n: int, imitate: bool
+        self, packed: Pack, old_logprobs: list[torch.Tensor], n: int, supervised: bool
     ) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
-        reference = None if imitate else self.policy.reference_logprobs(packed)
+        reference = None if supervised else self.policy.reference_logprobs(packed)
         with self.policy.autocast():
-            logprobs, entropies = self.policy.scorer(packed)
-        if imitate:
+            logprobs, entropies = self.policy.logprob_model(packed)
+        if supervised:
             return -logprobs, {}
         if n == len(old_logprobs):
             old_logprobs.append(logprobs.detach())

@@ -22,6 +22,7 @@ def token_losses(
     ratio = (logprobs - torch.where(is_stale, pack.sampler_logprobs, old_logprobs)).exp()
     plain = ratio * pack.advantages
     clipped = ratio.clamp(1 - settings.clip_low, 1 + settings.clip_high) * pack.advantages
+    # Truncated importance sampling. For a stale token `ratio` is that weight, so we only cap it.
     importance = torch.where(
         is_stale,
         (settings.max_importance / ratio.detach()).clamp(max=1),
@@ -33,9 +34,11 @@ def token_losses(
         logged["staleness"] = pack.staleness.float()
     if reference_logprobs is not None:
         drift = reference_logprobs - logprobs
-        logged["kl"] = drift.exp() - drift - 1
+        logged["kl"] = drift.exp() - drift - 1  # Schulman's k3 estimator
         losses = losses + settings.kl * logged["kl"]
-    return losses / pack.lengths if settings.loss == "grpo" else losses, logged
+    if settings.loss == "grpo":
+        losses = losses / pack.lengths
+    return losses, logged
 
 
 def denominator(settings: Learning, episodes: int, tokens: int, token_limit: int) -> int:

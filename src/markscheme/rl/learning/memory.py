@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,11 +16,11 @@ from markscheme.rl.learning.anatomy import (
     size_of,
     text_weights,
 )
-from markscheme.rl.learning.scorer import CHUNK_LOGITS
+from markscheme.rl.learning.logprobs import CHUNK_LOGITS
 
 GIB = 1 << 30
 _LORA_HEAP = 2.2
-"""On a CPU, LoRA's many passing results leave gaps between the activations. Fitted on Linux."""
+"""On a CPU, LoRA's temporary tensors fragment the heap, by this factor as measured on Linux."""
 
 
 class Need(NamedTuple):
@@ -53,17 +54,18 @@ class Layout:
 
 @dataclass(frozen=True)
 class Shape:
-    """Counts of a model's numbers."""
+    """The sizes of a model's parts, as counts of numbers and not of bytes."""
 
     weights: int
     text: int
+    """The weights of the decoder and the head, which full training updates."""
     layers: int
     layer: int
-    """The weights of the largest."""
+    """The weights of the largest layer."""
     outside: int
     """The weights of no layer: embeddings, the head and any encoders."""
     adapter: int
-    """For each unit of LoRA's rank."""
+    """The weights of a LoRA adapter of rank 1."""
     width: int
     vocabulary: int
     activations: float
@@ -71,7 +73,7 @@ class Shape:
     cached: int
     """Keys and values of each token, over all layers."""
     scores: int
-    """The heads whose attention scores are stored, as flash attention's are not."""
+    """The number of heads whose attention scores are stored, which is 0 with flash attention."""
 
     @classmethod
     def of(cls, model: Any) -> Shape:
@@ -106,24 +108,26 @@ def estimate(shape: Shape, config: Config, layout: Layout) -> Need:
     learning, size = config.learning, layout.dtype.itemsize
     rank, shards = learning.lora_rank, layout.ranks if layout.sharded else 1
     frozen = size * shape.weights
-    has_masters = layout.trains and not rank
-    trained = 4 * (rank * shape.adapter if rank else shape.text / shards)
+    has_masters = layout.trains and not rank  # float32 copies of the weights
     held = 4 * shape.weights / shards if has_masters else frozen / shards
-    held += trained if rank else 0
+    trained = 4 * shape.text / shards
+    if rank:
+        trained = 4 * rank * shape.adapter
+        held += trained
     sampling = 0.0
     if config.sampling.engine == "transformers":
         sampling = _sampling(shape, config, layout)
-        if layout.sharded or learning.max_staleness:
+        if layout.sharded or learning.max_staleness:  # the sampler has its own copy
             held += frozen
         elif has_masters and layout.bf16:  # autocast keeps its casts while it samples
             sampling += frozen
     if not layout.trains:
         return Need(held, held + sampling)
     held += 2 * trained  # Adam's moments
-    if learning.kl and (layout.from_adapter or not rank):
+    if learning.kl and (layout.from_adapter or not rank):  # the reference is a second model
         held += frozen / shards
     learning_step = trained + _learning(shape, config, layout)  # with the gradients
-    # The C library keeps what the sampler's thread has freed.
+    # With staleness the two overlap. On a CPU, malloc keeps what the sampler's thread has freed.
     if learning.max_staleness or not layout.on_gpu:
         return Need(held + trained, held + learning_step + sampling)
     return Need(held + trained, held + max(learning_step, sampling))
@@ -158,7 +162,7 @@ def _learning(shape: Shape, config: Config, layout: Layout) -> float:
 
 
 def _sampling(shape: Shape, config: Config, layout: Layout) -> float:
-    episodes = -(-config.learning.problems // layout.ranks) * config.learning.samples
+    episodes = math.ceil(config.learning.problems / layout.ranks) * config.learning.samples
     batch = min(config.sampling.batch_size, episodes)
     cache = config.environment.max_length * shape.cached * layout.dtype.itemsize
     return batch * (cache + 32 * shape.vocabulary)

@@ -12,15 +12,15 @@ from typing import NamedTuple
 import torch
 
 _WORTH_SHARING = 1 / 16
-"""Of an episode. A shorter prefix saves less than it costs to gather the keys again."""
+"""A prefix shorter than this share of an episode saves less than it costs to gather its keys."""
 
 
 class Example(NamedTuple):
     """One episode's tokens, and what is known of those that are trained."""
 
     ids: list[int]
-    places: list[int]
-    """Where in `ids` the trained tokens are. The lists below run alongside this one."""
+    loss_indices: list[int]
+    """The indices in `ids` where the loss mask is 1. The lists below have one item for each."""
     advantages: list[float]
     sampler_logprobs: list[float]
     staleness: tuple[int, ...] = ()
@@ -31,7 +31,7 @@ class Branch(NamedTuple):
     new: int
     """Tokens that it adds to the row."""
     length: int
-    """With the prefix that it shares."""
+    """Tokens in its whole episode, with the prefix that it shares."""
 
 
 @dataclass
@@ -39,8 +39,8 @@ class Pack:
     ids: torch.Tensor  # [length]
     positions: torch.Tensor  # [length]
     branches: list[Branch]
-    paths: torch.Tensor | None  # the places of each branch's whole episode; None if none shares
-    rows: torch.Tensor  # [trained]: the place whose output predicts each trained token
+    paths: torch.Tensor | None  # indices in `ids` of each branch's episode; None if none shares
+    rows: torch.Tensor  # [trained]: the index in `ids` whose output predicts each trained token
     targets: torch.Tensor  # [trained]
     advantages: torch.Tensor  # [trained]
     sampler_logprobs: torch.Tensor  # [trained]
@@ -49,16 +49,17 @@ class Pack:
 
 
 def common_length(a: Sequence[int], b: Sequence[int]) -> int:
-    return next(
-        (n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b))
-    )
+    for n, (x, y) in enumerate(zip(a, b, strict=False)):
+        if x != y:
+            return n
+    return min(len(a), len(b))
 
 
 def micro_batches(examples: Sequence[Example], budget: int, share: bool) -> Iterator[list[Example]]:
     """Runs of examples that pack into at most `budget` tokens. A longer one goes alone."""
     batch: list[Example] = []
     size = 0
-    for example in sorted(examples):
+    for example in sorted(examples):  # by their ids, so that common prefixes come together
         inputs = _inputs(example)
         new = len(inputs) - (_shared(_inputs(batch[-1]), inputs) if batch and share else 0)
         if batch and size + new > budget:
@@ -75,18 +76,18 @@ def pack(examples: Sequence[Example], device: torch.device, share: bool = True) 
     positions: list[int] = []
     branches: list[Branch] = []
     paths: list[int] = []
-    path: list[int] = []  # the places of the latest example's tokens
+    path: list[int] = []  # the indices in `ids` of the latest example's tokens
     rows: list[int] = []
     for example in examples:
         inputs = _inputs(example)
-        shared = _shared([ids[place] for place in path], inputs) if share else 0
+        shared = _shared([ids[index] for index in path], inputs) if share else 0
         path[shared:] = range(len(ids), len(ids) + len(inputs) - shared)
         ids += inputs[shared:]
         positions += range(shared, len(inputs))
         if shared < len(inputs):
             branches.append(Branch(len(inputs) - shared, len(inputs)))
             paths += path
-        rows += [path[place - 1] for place in example.places]
+        rows += [path[index - 1] for index in example.loss_indices]
 
     def tensor(values: Sequence[float], dtype: torch.dtype = torch.long) -> torch.Tensor:
         return torch.tensor(values, dtype=dtype, device=device)
@@ -97,11 +98,11 @@ def pack(examples: Sequence[Example], device: torch.device, share: bool = True) 
         branches,
         tensor(paths) if len(paths) > len(ids) else None,
         tensor(rows),
-        tensor([e.ids[place] for e in examples for place in e.places]),
+        tensor([e.ids[index] for e in examples for index in e.loss_indices]),
         tensor([x for e in examples for x in e.advantages], torch.float32),
         tensor([x for e in examples for x in e.sampler_logprobs], torch.float32),
-        tensor([x for e in examples for x in e.staleness or [0] * len(e.places)]),
-        tensor([len(e.places) for e in examples for _ in e.places]),
+        tensor([x for e in examples for x in e.staleness or [0] * len(e.loss_indices)]),
+        tensor([len(e.loss_indices) for e in examples for _ in e.loss_indices]),
     )
 
 
@@ -112,4 +113,4 @@ def _shared(earlier: list[int], inputs: list[int]) -> int:
 
 def _inputs(example: Example) -> list[int]:
     """Nothing from the last trained token on can affect the loss."""
-    return example.ids[: example.places[-1]]
+    return example.ids[: example.loss_indices[-1]]

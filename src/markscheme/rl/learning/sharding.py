@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import torch
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
@@ -11,12 +9,12 @@ from torch.distributed.tensor import DTensor, distribute_tensor
 from transformers import PreTrainedModel
 
 from markscheme.rl.learning.anatomy import layers_of
-from markscheme.rl.learning.scorer import Scorer
+from markscheme.rl.learning.logprobs import LogProbModel
 from markscheme.rl.learning.world import World
 
 
 def shard(
-    scorer: Scorer,
+    logprob_model: LogProbModel,
     world: World,
     stored: torch.dtype,
     computed: torch.dtype,
@@ -27,7 +25,7 @@ def shard(
     precision = MixedPrecisionPolicy(computed, torch.float32, cast_forward_inputs=False)
     for weight in replicated:
         weight.data = weight.data.to(world.device)
-    for module in [*layers_of(scorer.model), scorer]:
+    for module in [*layers_of(logprob_model.model), logprob_model]:
         for weight in set(module.parameters()) - replicated:
             if not isinstance(weight, DTensor):
                 weight.data = weight.data.to(world.device).to(stored)
@@ -38,21 +36,21 @@ def shard(
             ignored_params=replicated,
             reshard_after_forward=True,
         )
-    for inner in scorer.modules():
+    for inner in logprob_model.modules():
         if isinstance(inner, PreTrainedModel):
             inner.config.dtype = stored  # or a checkpoint would claim the dtype that was loaded
 
 
-def whole(tensor: torch.Tensor, dtype: torch.dtype | None = None) -> torch.Tensor:
-    """`dtype` is for a weight; a buffer keeps its own. Every rank must call this."""
+def unsharded(tensor: torch.Tensor, dtype: torch.dtype | None = None) -> torch.Tensor:
+    """Gather the shards, in `dtype` unless it is a buffer. Every rank must call this."""
     is_weight, tensor = isinstance(tensor, torch.nn.Parameter), tensor.detach()
     if is_weight and dtype:
         tensor = tensor.to(dtype)
     return tensor.full_tensor() if isinstance(tensor, DTensor) else tensor
 
 
-def sliced_like(model: Any, tensor: torch.Tensor) -> torch.Tensor:
-    """A whole tensor, cut as `model` is if that is a shard."""
-    if not isinstance(model, DTensor):
+def sliced_like(target: torch.Tensor, tensor: torch.Tensor) -> torch.Tensor:
+    """This rank's shard of the whole `tensor`, if `target` is sharded."""
+    if not isinstance(target, DTensor):
         return tensor
-    return distribute_tensor(tensor, model.device_mesh, model.placements, src_data_rank=None)
+    return distribute_tensor(tensor, target.device_mesh, target.placements, src_data_rank=None)

@@ -23,7 +23,7 @@ from markscheme.settings import require
 from markscheme.types import SetupError
 
 KEPT_WEIGHTS, KEPT_ADAPTER = "start", "start-adapter"
-"""Beside a run's checkpoints, the files of one that it began with."""
+"""The folders, beside a run's checkpoints, in which it keeps a checkpoint that it began with."""
 _DEQUANTIZED_BY = {"mxfp4": "Mxfp4Config", "fp8": "FineGrainedFP8Config"}
 
 
@@ -65,8 +65,7 @@ def find_source(name: str) -> Source:
 class Source:
     weights: str
     adapter: str | None = None
-    rank: int | None = None
-    """The adapter's."""
+    lora_rank: int | None = None
 
     @cached_property
     def settings(self) -> Any:
@@ -99,14 +98,17 @@ class Source:
         return self._loader is transformers.AutoModelForImageTextToText
 
     def copy_processor(self, folder: Path) -> None:
-        """Its settings for images, sound and video, without which vLLM does not load it whole."""
-        for kind in ("", "pre", "video_pre") if self.is_multimodal else ():
+        """Copy the settings for images, sound and video, which vLLM needs to load the model."""
+        if not self.is_multimodal:
+            return
+        for processor in ("processor", "preprocessor", "video_preprocessor"):
+            name = f"{processor}_config.json"
             with suppress(OSError):  # no model has all three
-                if file := cached_file(self.weights, name := f"{kind}processor_config.json"):
+                if file := cached_file(self.weights, name):
                     shutil.copyfile(file, folder / name)
 
     def load(self, dtype: torch.dtype | str, max_length: int) -> Any:
-        """On the CPU, with its adapter. In the files' own dtype, it is only mapped into memory."""
+        """Load it on the CPU, with its adapter. In the files' own dtype it is memory-mapped."""
         settings, options = copy.deepcopy(self.settings), {}
         rope = getattr(settings.get_text_config(), "rope_parameters", None) or {}
         if "long_factor" in rope and max_length > rope["original_max_position_embeddings"]:

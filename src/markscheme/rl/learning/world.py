@@ -50,6 +50,13 @@ class World:
             dist.all_gather_object(values, own)
         return values
 
+    def broadcast(self, own: Any) -> Any:
+        """Rank 0's value, on every rank."""
+        return self.gather(own)[0]
+
+    def barrier(self) -> None:
+        self.gather(None)
+
     def average_gradients(self, weights: Sequence[torch.Tensor]) -> None:
         if self.size == 1:
             return
@@ -78,7 +85,7 @@ class World:
 
 
 @contextmanager
-def within_memory() -> Iterator[None]:
+def explaining_out_of_memory() -> Iterator[None]:
     try:
         yield
     except torch.OutOfMemoryError as error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple, Protocol
 
 STOP_WINDOW = 24
-"""Tokens in which a stop string is looked for."""
+"""How many of the latest tokens are searched for a stop string."""
 
 
 class Request(NamedTuple):
@@ -23,7 +23,7 @@ class Sample(NamedTuple):
     finished: bool
     """False if `max_tokens` ran out first."""
     version: int = 0
-    """Of the weights that sampled it."""
+    """The version of the weights that sampled it."""
 
 
 class Sampler(Protocol):
@@ -31,10 +31,10 @@ class Sampler(Protocol):
 
 
 class Transfer(Protocol):
-    """Every rank calls both methods."""
+    """Brings the sampler new weights. Every rank calls both methods."""
 
     def send(self) -> None:
-        """Give the sampler the policy's present weights. It has no request in hand."""
+        """Give the sampler the policy's present weights. No request is running meanwhile."""
 
     def check(self) -> None:
         """Raise if the sampler no longer has those that were sent last."""

@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from transformers import DynamicCache
 
+from markscheme.rl.episodes.template import Template
 from markscheme.rl.learning.packing import common_length
 from markscheme.rl.learning.policy import Policy
 from markscheme.rl.samplers.base import STOP_WINDOW, Request, Sample
-from markscheme.rl.template import Template
 from markscheme.types import SetupError
 
 _LINGER_SECONDS = 0.01
@@ -23,15 +23,16 @@ class LocalWeights:
     """The model to sample from: the policy's own, unless that is sharded or learns meanwhile."""
 
     def __init__(self, policy: Policy) -> None:
-        is_apart = policy.layout.sharded or policy.config.learning.max_staleness
-        self.policy, self.model = policy, policy.replica() if is_apart else policy.model
+        self.policy, self.model = policy, policy.model
+        if policy.layout.sharded or policy.config.learning.max_staleness:
+            self.model = policy.replica()
 
     def send(self) -> None:
         if self.model is not self.policy.model:
             self.policy.copy_to(self.model)
 
     def check(self) -> None:
-        """Nobody else can change it."""
+        """There is nothing to check, since nobody else can change the model."""
 
 
 class EmbeddedSampler:
@@ -54,12 +55,11 @@ class EmbeddedSampler:
     async def _serve(self) -> None:
         while self._waiting:
             seen = 0
-            while seen < len(self._waiting):
+            while seen < len(self._waiting):  # until no more requests are arriving
                 seen = len(self._waiting)
                 await asyncio.sleep(_LINGER_SECONDS)
-            self._waiting.sort(
-                key=lambda entry: entry[0]
-            )  # like prompts together, in a fixed order
+            # Like prompts come together, in an order that does not depend on their arrival.
+            self._waiting.sort(key=lambda entry: entry[0])
             size = self.settings.batch_size
             batch, self._waiting = self._waiting[:size], self._waiting[size:]
             if not (batch := [entry for entry in batch if not entry[1].done()]):
@@ -67,8 +67,9 @@ class EmbeddedSampler:
             try:
                 samples = await asyncio.to_thread(self._generate, [r for r, _ in batch])
             except Exception as error:
-                for _, future in (entry for entry in batch if not entry[1].done()):
-                    future.set_exception(error)
+                for _, future in batch:
+                    if not future.done():
+                        future.set_exception(error)
             else:
                 for (_, future), sample in zip(batch, samples, strict=True):
                     if not future.done():
@@ -109,8 +110,9 @@ class EmbeddedSampler:
     def _prefill(self, prompts: list[tuple[int, ...]]) -> tuple[torch.Tensor, Any, torch.Tensor]:
         """What all prompts start with is computed once, and so is each distinct remainder."""
         distinct, device = sorted(set(prompts)), self.policy.device
-        shared = min(common_length(distinct[0], distinct[-1]), min(map(len, distinct)) - 1)
-        shared = shared if self._shares_prefixes and len(distinct) > 1 else 0
+        shared = 0
+        if self._shares_prefixes and len(distinct) > 1:
+            shared = min(common_length(distinct[0], distinct[-1]), min(map(len, distinct)) - 1)
         cache, width = DynamicCache(config=self.model.config), max(map(len, distinct))
         if shared:
             head = torch.tensor([distinct[0][:shared]], device=device)
@@ -137,11 +139,11 @@ class EmbeddedSampler:
 
 
 def _may_pad_within(policy: Policy) -> bool:
-    """After a shared prefix comes padding, which a window or a recurrent layer would count."""
-    settings, limits = policy.scorer.decoder.config, policy.config.environment
+    """Sharing a prefix puts padding inside a prompt, which a window or a recurrent layer counts."""
+    settings, limits = policy.logprob_model.decoder.config, policy.config.environment
     windows = (getattr(settings, name, None) for name in ("sliding_window", "attention_chunk_size"))
     sees_all = all(size >= limits.max_length + limits.max_tokens for size in filter(None, windows))
-    return sees_all and policy.scorer.packs and policy.config.compute.share_prefixes
+    return sees_all and policy.logprob_model.packs and policy.config.compute.share_prefixes
 
 
 def _draw(logprobs: torch.Tensor, uniforms: list[float]) -> torch.Tensor:

@@ -31,7 +31,7 @@ class Gate:
         """Sample from the policy's present weights from now on. Every rank must call this."""
         if self._version != self.policy.version:
             wait_for(self._drain())
-            self.policy.world.gather(None)  # the ranks may share one server
+            self.policy.world.barrier()  # the ranks may share one server
             self.transfer.send()
             self._version = self.policy.version
             wait_for(self._reopen())

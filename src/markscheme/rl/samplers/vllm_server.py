@@ -9,7 +9,6 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from shutil import which
 
@@ -17,11 +16,10 @@ import httpx
 
 from markscheme.rl.learning.layout import vllm_share
 from markscheme.rl.learning.policy import Policy
-from markscheme.settings import require
 from markscheme.types import SetupError
 
 # The server's parent. Its input closes when we exit or are killed, and it then ends its group.
-_KEEPER = """
+_WATCHDOG = """
 import os, signal, subprocess, sys, threading
 server = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL)
 threading.Thread(target=lambda: (os.read(0, 1), os.killpg(0, signal.SIGKILL)), daemon=True).start()
@@ -32,7 +30,7 @@ _TORCHRUN = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "MASTER_", 
 
 
 class Server:
-    def __init__(self, policy: Policy, log: Path) -> None:
+    def __init__(self, policy: Policy, log: Path, by_nccl: bool) -> None:
         settings, port = policy.config.sampling, free_port("127.0.0.1")
         self.url = f"http://127.0.0.1:{port}"
         program, *rest = (
@@ -49,10 +47,11 @@ class Server:
             "VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1",
             "VLLM_NO_USAGE_STATS": "1",
         }
-        env |= {"CUDA_VISIBLE_DEVICES": settings.gpus} if settings.gpus else {}
+        if settings.gpus:
+            env["CUDA_VISIBLE_DEVICES"] = settings.gpus
         with log.open("ab") as output:
             self.process = subprocess.Popen(
-                [sys.executable, "-c", _KEEPER, found, *rest, *_flags(policy)],
+                [sys.executable, "-c", _WATCHDOG, found, *rest, *_flags(policy, by_nccl)],
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
@@ -86,40 +85,22 @@ def free_port(host: str) -> int:
         return int(probe.getsockname()[1])
 
 
-def uses_nccl(policy: Policy) -> bool:
-    """NCCL joins distinct GPUs, and our end of it is vLLM's code. An adapter goes as a file."""
-    settings, world = policy.config.sampling, policy.world
-    is_possible = policy.layout.on_gpu and not world.shares_card(settings)
-    if policy.rank or settings.transfer == "folder":
-        return False
-    if settings.transfer == "auto":
-        return is_possible and not settings.url and find_spec("vllm") is not None
-    if not is_possible:
-        raise SetupError('sampling.transfer = "nccl" needs the trainer and vLLM on different GPUs')
-    require("vllm", "vllm")
-    return True
-
-
-def _flags(policy: Policy) -> list[str]:
-    settings, rank = policy.config.sampling, policy.rank
+def _flags(policy: Policy, by_nccl: bool) -> list[str]:
+    settings, rank = policy.config.sampling, policy.lora_rank
     # Without processed_logprobs, the log-probabilities ignore the temperature.
     flags = ["--logprobs-mode", "processed_logprobs", "--generation-config", "vllm"]
     flags += ["--max-model-len", str(policy.config.environment.max_length)]
     flags += ["--gpu-memory-utilization", str(vllm_share(settings))]
     if policy.source.is_multimodal:
         flags += ["--language-model-only"]
-    if policy.source.settings.model_type.startswith(
-        ("mistral", "ministral", "mixtral")
-    ):  # it prefers Mistral's own files to ours
+    # vLLM would otherwise prefer Mistral's own format to the files that we write.
+    if policy.source.settings.model_type.startswith(("mistral", "ministral", "mixtral")):
         flags += ["--config-format", "hf", "--load-format", "hf", "--tokenizer-mode", "hf"]
-    if uses_nccl(policy):
+    if by_nccl:
         flags += ["--weight-transfer-config", '{"backend": "nccl"}']
     if settings.gpus and "," in settings.gpus:
         flags += ["--tensor-parallel-size", str(settings.gpus.count(",") + 1)]
     if rank:
-        flags += [
-            "--enable-lora",
-            "--max-lora-rank",
-            str(next((r for r in _LORA_RANKS if r >= rank), rank)),
-        ]
+        allowed = next((r for r in _LORA_RANKS if r >= rank), rank)
+        flags += ["--enable-lora", "--max-lora-rank", str(allowed)]
     return flags

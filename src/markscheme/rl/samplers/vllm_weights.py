@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from importlib.util import find_spec
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -22,15 +23,31 @@ from markscheme.background import gather, in_thread, wait_for
 from markscheme.rl.learning.policy import Policy
 from markscheme.rl.samplers.vllm_client import Client
 from markscheme.rl.samplers.vllm_server import free_port
+from markscheme.settings import require
 from markscheme.types import SetupError
 
 _ADAPTER = "markscheme"
 
 
-class VllmWeights:
-    """What goes before and after the weights, whichever way they travel. Only rank 0 speaks.
+def uses_nccl(policy: Policy) -> bool:
+    """NCCL needs the server on other GPUs, and vLLM installed here. An adapter goes as a file."""
+    settings, world = policy.config.sampling, policy.world
+    if policy.lora_rank or settings.transfer == "folder":
+        return False
+    is_possible = policy.layout.on_gpu and not world.shares_card(settings)
+    if settings.transfer == "auto":
+        return is_possible and not settings.url and find_spec("vllm") is not None
+    if not is_possible:
+        raise SetupError('sampling.transfer = "nccl" needs the trainer and vLLM on different GPUs')
+    require("vllm", "vllm")
+    return True
 
-    By itself it sends none, for a server that has loaded the very weights that are wanted.
+
+class VllmWeights:
+    """Pause the server, deliver weights, empty its cache, label them, and resume it.
+
+    Subclasses do the delivery. This class alone suits a server that has the right weights already.
+    Only rank 0 makes requests.
     """
 
     def __init__(self, client: Client, policy: Policy) -> None:
@@ -53,7 +70,7 @@ class VllmWeights:
         self._post("/update_weight_version", new_version=self._label)
         self._post("/resume")
         self.check()
-        self.client.model = self.world.gather(self.client.model)[0]
+        self.client.model = self.world.broadcast(self.client.model)
 
     def check(self) -> None:
         if not self.world.is_main:
@@ -66,19 +83,19 @@ class VllmWeights:
             )
 
     def _prepare(self) -> None:
-        """Whatever can be done while the server still runs."""
+        """The part of a transfer that can be done before the server is paused."""
         if self.world.is_main and not self.client.model:
             self.client.model = wait_for(self.client.ask("/v1/models", "data"))[0]["id"]
 
     def _deliver(self) -> None:
-        """While the server is paused."""
+        """The part that is done while the server is paused."""
 
     def _post(self, route: str, **body: Any) -> None:
         if self.world.is_main:
             wait_for(self.client.call(route, body))
 
     async def _reset_cache(self) -> None:
-        """What it holds came from the old weights, and it refuses while any of that is in use."""
+        """The prefix cache came from the old weights. vLLM will not empty it while it is in use."""
         deadline = time.monotonic() + self.client.timeout
         while await self.client.ask("/reset_prefix_cache", "success", {}) is not True:
             if time.monotonic() > deadline:
@@ -101,7 +118,7 @@ class ByFolder(VllmWeights):
 
     def _deliver(self) -> None:
         path = str(self.folder / self._label)
-        if self.policy.rank:
+        if self.policy.lora_rank:
             self._post(
                 "/v1/load_lora_adapter", lora_name=_ADAPTER, lora_path=path, load_inplace=True
             )
@@ -129,7 +146,9 @@ class ByNccl(VllmWeights):
         workers = wait_for(self.client.ask("/get_world_size", "world_size"))
         info = {"master_address": host, "master_port": free_port(host), "world_size": workers + 1}
         body = {"init_info": info | {"rank_offset": 1, "packed": True}}
-        self._group = self._meet("/init_weight_transfer_engine", body, partial(trainer_init, info))
+        self._group = self._rendezvous(
+            "/init_weight_transfer_engine", body, partial(trainer_init, info)
+        )
 
     def _deliver(self) -> None:
         self._post("/start_weight_update")
@@ -141,7 +160,7 @@ class ByNccl(VllmWeights):
                     "dtype_names": [str(t.dtype).removeprefix("torch.") for t in named.values()],
                     "shapes": [list(tensor.shape) for tensor in named.values()],
                 }
-                self._meet(
+                self._rendezvous(
                     "/update_weights", {"update_info": info}, partial(self._broadcast, named)
                 )
         self._post("/finish_weight_update", weight_version=self._label)
@@ -153,8 +172,8 @@ class ByNccl(VllmWeights):
         torch.cuda.synchronize()  # it reads them on streams of its own
         packed_nccl_broadcast_producer(iter(ready), self._group, 0, itemgetter(1))
 
-    def _meet(self, route: str, body: dict[str, Any], our_side: Callable[[], Any]) -> Any:
-        """Neither side returns until the other has come, but a refusal ends the wait."""
+    def _rendezvous(self, route: str, body: dict[str, Any], our_side: Callable[[], Any]) -> Any:
+        """Run both ends of an NCCL call at once, as each waits for the other. A refusal raises."""
 
         def on_our_card() -> Any:
             torch.cuda.set_device(self.policy.device)  # each new thread starts on the first

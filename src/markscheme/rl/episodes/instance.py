@@ -1,4 +1,4 @@
-"""One live environment with its tools, from its making to its closing."""
+"""One episode's environment and tools. It calls the user's code, within time limits."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from typing import Any
 from markscheme.parsers.transcripts.messages import unwrapped
 from markscheme.rl.config import Environment
 from markscheme.rl.env import Env, Message, Step, tool_names
-from markscheme.rl.offer import Offer, tools_for
+from markscheme.rl.episodes.offer import Offer, tools_for
 from markscheme.tools.lane import Lane, LateError, StuckError
 from markscheme.tools.toolbox import Toolbox
 from markscheme.types import OutageError, SetupError, ToolCall
@@ -26,11 +26,15 @@ class EnvError(Exception):
 
 
 class Instance:
-    """
+    """Wraps a user's environment, so that the episode loop need not know what kind it is.
+
     Args:
         make: An `Env`'s class, or anything else that gives an object with `reset` and `step`.
         expected: For a row that expects certain calls, its functions. They are never run.
     """
+
+    offer: Offer
+    """What the model is offered, once `open` has run."""
 
     def __init__(
         self,
@@ -43,17 +47,16 @@ class Instance:
         self.make, self.settings, self.expected = make, settings, expected
         self.warn = warn
         self.env: Any = None
-        self.tools: list[Any] | None = None
-        self.stop: list[str] = []
-        self._helper = Env()  # it stands in for what a class that is no Env lacks
+        # This becomes `env` itself if that is an Env. For any other class it supplies the defaults.
+        self._helper = Env()
         self._toolbox = toolbox.lent(lambda: self._helper.folder)
         self._offered = Toolbox(())
         self._lane = Lane()
         self._closing: asyncio.Task[None] | None = None
 
     @property
-    def is_own_env(self) -> bool:
-        """It is the user's `Env`: neither a plain class, nor ours for a run that has none."""
+    def is_user_env(self) -> bool:
+        """True for the user's subclass of `Env`; false for a plain class and for our default."""
         return isinstance(self.env, Env) and self.settings.custom is not None
 
     @property
@@ -62,30 +65,31 @@ class Instance:
 
     @property
     def has_tools(self) -> bool:
+        """Whether we hold tools for the model. A plain class may offer some that it runs itself."""
         return bool(self._offered.tools)
 
     async def open(self, row: Mapping[str, Any]) -> list[Message]:
-        """The messages that open the episode."""
-        await self._guarded("constructor", self._construct, here=not _has_own_thread(self.make))
+        """Construct and reset the environment, and give the messages that open the episode."""
+        await self._guarded("constructor", self._construct, inline=not _has_own_thread(self.make))
         vars(self._helper)["_toolbox"] = self._toolbox
         for name in tool_names(type(self.env)):
             self._toolbox.add(getattr(self.env, name), self._lane)
-        # The episodes of a group must not meet in a list or a dict of their row.
-        given = await self._method("reset", _copied(row) if self.is_own_env else row)
-        if not (asked := _messages(given, "reset") or _prompt(row)):
+        # A group's episodes share their row, so each gets a copy that it may change.
+        given = await self._method("reset", _copied(row) if self.is_user_env else row)
+        if not (prompt := _messages(given, "reset") or _prompt(row)):
             raise SetupError("the environment's reset must return the prompt")
         await self._toolbox.connect()
         self.offer = self._offer(row)
         stop = getattr(self.env, "stop", ())
-        self.stop = [*self.offer.stop, *([stop] if isinstance(stop, str) else stop)]
-        self.tools = self.offer.tools
-        return self.offer.opening(asked)
+        self.offer.stop += [stop] if isinstance(stop, str) else stop
+        return self.offer.opening(prompt)
 
     def _construct(self) -> None:
         self.env = self.make()
         if isinstance(self.env, Env):
             self._helper = self.env
             self._lane.serve(self.env)
+            # `columns = {...}` in the class body would be shared by every episode.
             if isinstance(shared := getattr(type(self.env), "columns", None), dict):
                 vars(self.env).setdefault("columns", _copied(shared))
 
@@ -99,25 +103,29 @@ class Instance:
                 return Offer(self.settings, own, tagged=False)
             if own:
                 raise SetupError("a class with its own `tools` takes no others. Subclass rl.Env")
-        # With no class of the user's, nothing can answer a call to a tool that has no function.
-        answerable = self.settings.custom or not (self._toolbox.tools or tagged)
-        tools = tools_for(
-            row, self._toolbox.tools, self._simulated if answerable else None, self.warn
-        )
+        # Only the user's class can answer a call to a tool that has no function. Without a class
+        # such a call ends the episode, so that tool is offered only where there is no other.
+        simulated = None
+        if self.settings.custom or not (self._toolbox.tools or tagged):
+            simulated = self._simulated
+        tools = tools_for(row, self._toolbox.tools, simulated, self.warn)
         self._offered = self._toolbox.only(tools, self._lane)
         return Offer(self.settings, self._offered.schemas, tagged)
 
     def _simulated(self, name: str) -> Callable[..., Any]:
         return lambda **arguments: self._helper.simulate(name, arguments)
 
-    def runs(self, calls: tuple[ToolCall, ...]) -> bool:
-        """Otherwise the turn is for `step` to answer."""
-        simulates = type(self._helper).simulate is not Env.simulate
-        unrun = () if simulates else self._offered.tools.keys() - self._toolbox.tools.keys()
-        return bool(calls) and self.has_tools and not any(call.name in unrun for call in calls)
+    def can_run(self, calls: tuple[ToolCall, ...]) -> bool:
+        """Whether we run these calls. If not, the whole turn goes to the environment's `step`."""
+        if not (calls and self.has_tools):
+            return False
+        if type(self._helper).simulate is not Env.simulate:
+            return True
+        without_function = self._offered.tools.keys() - self._toolbox.tools.keys()
+        return not any(call.name in without_function for call in calls)
 
     async def run(self, call: ToolCall) -> tuple[ToolCall, Step | None]:
-        """The call with its result, and the `Step` that the result came in, if it did."""
+        """The call with its result filled in, and the `Step` if the tool returned one."""
         step: Step | None = None
 
         def unwrap(result: Any) -> Any:
@@ -133,7 +141,11 @@ class Instance:
             raise EnvError(f"the tool {call.name} could not be stopped: {error}") from None
 
     async def step(self, message: Message) -> tuple[list[Message], Step | None]:
-        """Any other reply would merge or add turns, and so give one turn the credit of another."""
+        """The environment's replies to `message`, and its `Step` if it returned one.
+
+        A reply must come from the user or a tool. Any other would merge or add turns, and so give
+        one turn the credit of another.
+        """
         given = await self._method("step", dict(message))
         step = given if isinstance(given, Step) else None
         replies = _messages(step.reply if step else given, "step")
@@ -146,15 +158,15 @@ class Instance:
         return replies, step
 
     async def columns(self) -> dict[str, Any]:
-        """A property may work them out, so that runs where the methods do."""
+        """The environment's `columns`. A property is user code, so it runs as the methods do."""
         is_plain = not isinstance(getattr(type(self.env), "columns", None), property)
         columns: dict[str, Any] = await self._guarded(
-            "columns", lambda: dict(getattr(self.env, "columns", {})), here=is_plain
+            "columns", lambda: dict(getattr(self.env, "columns", {})), inline=is_plain
         )
-        return _copied(columns) if self.is_own_env else columns  # `close` may empty them
+        return _copied(columns) if self.is_user_env else columns  # `close` may empty them
 
     def close(self) -> asyncio.Task[None]:
-        """Once, however often it is asked. Shield the task, so that nothing cancels it."""
+        """Start closing, unless that has begun. Shield the task, so that nothing cancels it."""
         self._closing = self._closing or asyncio.create_task(self._close())
         return self._closing
 
@@ -172,18 +184,19 @@ class Instance:
             scratch.cleanup()
 
     async def _method(self, name: str, *arguments: Any) -> Any:
-        if getattr(type(self.env), name, None) is getattr(Env, name):
+        if getattr(type(self.env), name, None) is getattr(Env, name):  # not overridden
             return None
         if not callable(method := getattr(self.env, name, None)):
             raise SetupError(f"the environment has no {name}. Make it a subclass of rl.Env")
         return await self._guarded(name, partial(method, *arguments))
 
-    async def _guarded(self, name: str, work: Callable[[], Any], here: bool = False) -> Any:
+    async def _guarded(self, name: str, work: Callable[[], Any], inline: bool = False) -> Any:
+        """Run user code, with a time limit unless `inline`. Its exceptions become `EnvError`."""
         seconds = self.settings.step_timeout
         if seconds is None and (self.env is None or isinstance(self.env, Env)):
             seconds = _USUAL_TIMEOUT
         try:
-            return work() if here else await self._lane.call(work, seconds)
+            return work() if inline else await self._lane.call(work, seconds)
         except (OutageError, SetupError):
             raise
         except LateError as error:
@@ -193,24 +206,25 @@ class Instance:
             line = (
                 f"the environment's {name} raised {error!r:.300} at {frame.filename}:{frame.lineno}"
             )
-            raise EnvError("\n".join([line, *_own_frames(error)])) from None
+            raise EnvError("\n".join([line, *_user_frames(error)])) from None
 
 
 def _copied(value: Any) -> Any:
-    """Its lists, dicts and sets are new. Any other object, such as a connection, is the same."""
+    """Copy nested lists, dicts and sets, but share any other object, such as a connection."""
     if type(value) is dict:
         return {key: _copied(item) for key, item in value.items()}
     return type(value)(map(_copied, value)) if type(value) in (list, set, tuple) else value
 
 
-def _own_frames(error: Exception) -> list[str]:
+def _user_frames(error: Exception) -> list[str]:
+    """The traceback from where our code called the user's."""
     frames = traceback.format_tb(error.__traceback__)
     ours = [n for n, frame in enumerate(frames) if inspect.getfile(Lane) in frame]
     return [frame.rstrip() for frame in frames[max(ours, default=0) + 1 :]]
 
 
 def _has_own_thread(make: Any) -> bool:
-    """Whether its constructor runs where its sync methods do. An async one may need the loop."""
+    """A sync `Env` is built in the thread that runs its methods. An async one may need the loop."""
     kind = class_of(make)
     is_env = kind is not None and issubclass(kind, Env) and kind is not Env
     return is_env and not inspect.iscoroutinefunction(getattr(kind, "reset", None))
@@ -228,9 +242,12 @@ def _prompt(row: Mapping[str, Any]) -> list[Message]:
 
 
 def _messages(given: Any, name: str) -> list[Message]:
+    """What the method `name` returned, as a list of messages."""
     if isinstance(given, str):
         return [{"role": "user", "content": given}]
-    messages = list(given or ()) if isinstance(given, list | tuple) or not given else [given]
+    if not given:
+        return []
+    messages = list(given) if isinstance(given, list | tuple) else [given]
     if not all(isinstance(message, dict) and "role" in message for message in messages):
         raise SetupError(
             f"the environment's {name} must return text or messages with roles: {given!r:.200}"

@@ -1,4 +1,4 @@
-"""Keys and passwords, masked in the settings that a run records. They are known by their place."""
+"""Mask keys and passwords in recorded settings. We know one by its position, as after `--key`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 _MASK = "***"
 _NAME = r"(?:key|token|secret|password)"
 _SECRET_TABLES = ("env", "headers")
-"""An MCP server's."""
+"""The settings of an MCP server in which every value is masked."""
 _BEFORE_A_SECRET = re.compile(rf"--?[\w-]*{_NAME}", re.IGNORECASE)
 _SECRET_SETTING = re.compile(rf"[\w-]*{_NAME}", re.IGNORECASE)
 
@@ -26,7 +26,7 @@ _IN_TEXT = [
 
 
 def without_secrets(value: Any, name: str = "") -> Any:
-    """It looks into text, lists and dicts. `name` is the key that `value` stands under."""
+    """A masked copy of nested dicts, lists and text. `name` is the key that `value` is under."""
     if isinstance(value, dict):
         if name in _SECRET_TABLES:
             return dict.fromkeys(value, _MASK)

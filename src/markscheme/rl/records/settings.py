@@ -1,4 +1,4 @@
-"""What a run was given, so that it can be told later, and so that it resumes only as it began."""
+"""Describe a run's settings and data for its records, and find what has changed when it resumes."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from markscheme.rl.config import Config
-from markscheme.rl.secrets import without_secrets
+from markscheme.rl.records.secrets import without_secrets
 from markscheme.rl.task import Task
 from markscheme.scoring.fingerprint import digest, is_default, stored_text
 from markscheme.types import VERSION
@@ -25,6 +25,7 @@ _MAY_CHANGE = re.compile(
 
 
 def describe(task: Task, problems: Sequence[Any], held_out: Sequence[Any]) -> dict[str, Any]:
+    """A line of `run.jsonl`: everything that the run was given, with its keys masked."""
     rows = {
         "data.train": problems,
         "data.eval": held_out,
@@ -32,8 +33,11 @@ def describe(task: Task, problems: Sequence[Any], held_out: Sequence[Any]) -> di
         "environment.passages": task.passages,
     }
     return {
-        "versions": {"markscheme": VERSION}
-        | {own: version(own) for own in ("torch", "transformers")},
+        "versions": {
+            "markscheme": VERSION,
+            "torch": version("torch"),
+            "transformers": version("transformers"),
+        },
         "settings": without_secrets(_as_json(task.config)),
         "rubric": without_secrets(stored_text(task.rubric)),
         "weights": {reward.name: reward.weight for reward in task.rubric.rewards},
@@ -46,15 +50,17 @@ def describe(task: Task, problems: Sequence[Any], held_out: Sequence[Any]) -> di
 
 
 def fixed_settings(config: Config) -> dict[str, str]:
-    return {name: _fixed_text(name, value) for name, _, value in _deciding(config)}
+    """The settings that may not change when a run resumes, as a checkpoint stores them."""
+    return {name: _masked_text(name, value) for name, _, value in _fixed_fields(config)}
 
 
 def changed_settings(config: Config, stored: dict[str, str]) -> Iterator[str]:
-    """An option that the checkpoint does not know was at its default, in effect."""
-    for name, field, value in _deciding(config):
-        if name in stored:
-            is_same = stored[name] in (_fixed_text(name, value), _text(value))
+    """The names of those that differ. One that is newer than `stored` must be at its default."""
+    for name, field, value in _fixed_fields(config):
+        if name in stored:  # in format 1, keys are not masked
+            is_same = stored[name] in (_masked_text(name, value), _text(value))
         else:
+            # Such as `warm_up`, which is now None and was stored as `warm_up.steps` and so on.
             was_table = any(other.startswith(f"{name}.") for other in stored)
             is_same = is_default(field, value) and not was_table
         if not is_same:
@@ -62,19 +68,19 @@ def changed_settings(config: Config, stored: dict[str, str]) -> Iterator[str]:
 
 
 def changed_contents(now: dict[str, str], stored: dict[str, str]) -> Iterator[str]:
-    """Of the files and objects that the settings name."""
+    """The names of the digests that differ, which show an edit to the data or the rubric."""
     return (name for name in stored if now[name] != stored[name] and not _MAY_CHANGE.match(name))
 
 
 def _digest(rows: Sequence[Any]) -> str:
-    hashed, encoder = hashlib.sha256(), json.JSONEncoder(skipkeys=True, default=_lasting)
+    hashed, encoder = hashlib.sha256(), json.JSONEncoder(skipkeys=True, default=_encodable)
     for row in rows:
         hashed.update(encoder.encode(row).encode())
     return hashed.hexdigest()
 
 
-def _lasting(value: Any) -> Any:
-    """An array's own text leaves out its middle."""
+def _encodable(value: Any) -> Any:
+    """An array becomes a list, since its `repr` leaves out the middle."""
     return value.tolist() if hasattr(value, "tolist") else stored_text(value)
 
 
@@ -92,8 +98,8 @@ def _as_json(value: Any, name: str = "") -> Any:
     return str(value) if isinstance(value, Path) else stored_text(value)
 
 
-def _fixed_text(name: str, value: object) -> str:
-    """A checkpoint gets shared. Only these two can name a server, and so hold its key."""
+def _masked_text(name: str, value: object) -> str:
+    """People share checkpoints. Only these two settings can name a server, and so hold its key."""
     if name in ("environment.mcp", "rubric"):
         return str(without_secrets(_text(without_secrets(value))))
     return _text(value)
@@ -103,12 +109,12 @@ def _text(value: object) -> str:
     return stored_text(value)[:2000]
 
 
-def _deciding(settings: Any, prefix: str = "") -> Iterator[tuple[str, Field[Any], object]]:
-    """The settings that decide what is learned, by their dotted names."""
+def _fixed_fields(settings: Any, prefix: str = "") -> Iterator[tuple[str, Field[Any], object]]:
+    """The dotted name, field and value of each setting that is not in `_MAY_CHANGE`."""
     for field in fields(settings):
         # A custom environment may be a dataclass itself, whose fields need have no value yet.
         name, value = prefix + field.name, getattr(settings, field.name, None)
         if is_dataclass(value) and name != "rubric":
-            yield from _deciding(value, f"{name}.")
+            yield from _fixed_fields(value, f"{name}.")
         elif not _MAY_CHANGE.match(name):
             yield name, field, value

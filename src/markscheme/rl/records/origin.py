@@ -1,6 +1,6 @@
-"""The model that a run began with, which an adapter and `kl` go on needing.
+"""Keep the model that a run began with, which stays the base of an adapter and the KL reference.
 
-If it is a checkpoint, its own run may delete it, so the new run keeps its files.
+If that model is another run's checkpoint, that run may delete it, so we link or copy its files.
 """
 
 from __future__ import annotations
@@ -15,12 +15,13 @@ from markscheme.types import SetupError
 
 
 def keep_origin(model: str, folder: Path, stored: str | None) -> tuple[str | None, str]:
-    """Where in `folder` it is kept, if anywhere, and a digest to store.
+    """If `model` is a checkpoint, see that `folder` has a copy of it.
 
-    `stored` is that digest if the run is being resumed, and has one.
+    Gives the copy's path, or None if none is needed, and a digest that identifies it. When a run
+    resumes, `stored` is the digest from its start.
     """
     weights, adapter = folder / KEPT_WEIGHTS, folder / KEPT_ADAPTER
-    if stored != _digest(weights, adapter):
+    if stored != _digest(weights, adapter):  # a new run, or the copy is lost
         source = find_source(model)
         given: list[Path | None] = [None, None]
         if is_checkpoint(Path(source.adapter or source.weights)):
@@ -32,18 +33,20 @@ def keep_origin(model: str, folder: Path, stored: str | None) -> tuple[str | Non
             )
         _mirror(given[0], weights)
         _mirror(given[1], adapter)
-    kept = next((str(own.absolute()) for own in (adapter, weights) if is_checkpoint(own)), None)
-    return kept, _digest(weights, adapter)
+    copies = (str(copy.absolute()) for copy in (adapter, weights) if is_checkpoint(copy))
+    return next(copies, None), _digest(weights, adapter)
 
 
 def _digest(*folders: Path | None) -> str:
-    texts = (
-        (own / "markscheme.json").read_bytes() for own in folders if own and is_checkpoint(own)
-    )
-    return hashlib.sha256(b"".join(texts)).hexdigest()
+    hashed = hashlib.sha256()
+    for folder in folders:
+        if folder and is_checkpoint(folder):
+            hashed.update((folder / "markscheme.json").read_bytes())
+    return hashed.hexdigest()
 
 
 def _mirror(given: Path | None, kept: Path) -> None:
+    """Make `kept` a copy of the checkpoint `given`, or remove an old copy if there is none."""
     if given and given.resolve() == kept.resolve():
         return
     draft = kept.with_name(".unfinished")

@@ -8,8 +8,8 @@ from typing import Any
 
 from markscheme.judges.prompts import defused
 from markscheme.parsers.families import FAMILIES, HEADERS, Family
-from markscheme.rl.call_syntax import MARK, CallSyntax
 from markscheme.rl.env import Message
+from markscheme.rl.episodes.call_syntax import MARK, CallSyntax
 from markscheme.types import SetupError
 
 _ASKED = {"role": "user", "content": "?"}
@@ -25,16 +25,17 @@ class Template:
                 f"{tokenizer.name_or_path} has no chat template; use an instruct model"
             )
         self.tokenizer = tokenizer
-        self._shown: set[tuple[str, ...]] = set()
+        self._checked_roles: set[tuple[str, ...]] = set()
         # The last turn may end with another token than the earlier ones do, or with none.
         last = self.encode(self._after_words([], generate=False).strip())[:1]
         earlier = self.reserved_start(self._after_words([_ASKED]))
         self.end_of_turn: int = [*last, *earlier, tokenizer.eos_token_id][0]
         stops = {self.end_of_turn, tokenizer.eos_token_id}
         stops.update([ends] if isinstance(ends, int) else ends or [])
+        # gpt-oss ends an earlier turn with `<|end|>`, which also stands between the parts of one.
         if not any(token.startswith(self.decode(earlier)) for token in NEXT_PART):
             stops.update(earlier)
-        with suppress(SetupError):  # which is raised again if tools are offered
+        with suppress(SetupError):  # a template with no tool calls is fine until tools are offered
             stops.add(self.calls.end)
         self.stop_ids = sorted(stops - {None})
         self._closers = {*self.stop_ids, *earlier}
@@ -45,7 +46,7 @@ class Template:
 
     @cached_property
     def channels(self) -> Family | None:
-        """The model's family, if its reply is only one named part of a turn."""
+        """The model's family if it splits a turn into named channels, as gpt-oss does."""
         before = self.render([_ASKED, {"role": "assistant", "content": MARK}]).partition(MARK)[0]
         in_parts = (family for family in FAMILIES if family.continues)
         return next((own for own in in_parts if before.endswith(own.thinking[0].closer)), None)
@@ -69,7 +70,7 @@ class Template:
         return self.render(messages, tools, generate=True)
 
     def join(self, said: Message, replies: list[Message], last_id: int) -> list[int]:
-        """From the model's last token to the start of its next turn.
+        """The tokens between the model's message `said`, which ended in `last_id`, and its next.
 
         The history is never rendered again, since templates drop or rewrite earlier thinking.
         """
@@ -78,19 +79,23 @@ class Template:
         def after(replies: list[Message]) -> str:
             return self.calls.after(said, replies) if answers_calls else self._after_words(replies)
 
-        if (roles := (str(answers_calls), *(m["role"] for m in replies))) not in self._shown:
+        roles = (str(answers_calls), *(m["role"] for m in replies))
+        if roles not in self._checked_roles:
             marked = after([{**m, "content": f"{MARK}{n}x"} for n, m in enumerate(replies)])
             if lost := [m["role"] for n, m in enumerate(replies) if f"{MARK}{n}x" not in marked]:
                 raise SetupError(
                     f"this chat template drops a reply from the role {lost[0]!r}; reply as the user"
                 )
-            self._shown.add(roles)
+            self._checked_roles.add(roles)
         text = after([{**m, "content": self._defused(m["content"])} for m in replies])
         ids = self.encode(text.lstrip())
         if last_id not in self.stop_ids or not ids or ids[0] not in self._closers:
             return self.encode(text)
-        # The sampled token stands for the template's, unless that also says who speaks next.
-        return ids if ids[0] != last_id and self.decode(ids[:1]) in _OPENERS else ids[1:]
+        # The model has ended its turn, so the template's end token would be a second one. It stays
+        # only if it also opens the next message, as GLM's `<|user|>` does.
+        if ids[0] != last_id and self.decode(ids[:1]) in _OPENERS:
+            return ids
+        return ids[1:]
 
     def render(self, messages: list[Message], tools: Any = None, generate: bool = False) -> str:
         options = {"tools": tools, "add_generation_prompt": generate, "tokenize": False}
@@ -101,12 +106,14 @@ class Template:
             raise SetupError(f"the chat template refuses {what}: {error}") from None
 
     def _after_words(self, replies: list[Message], generate: bool = True) -> str:
+        """What the template writes after the text of a turn that made no call."""
         messages = [_ASKED, {"role": "assistant", "content": MARK}, *replies]
         return self.render(messages, None, generate).partition(MARK)[2]
 
     def _defused(self, text: str) -> str:
-        """Also of this model's own end tokens, in case its family is not one that we know."""
+        """Break up control tokens in a reply: those of known families, and this model's stops."""
         text = defused(text)
-        for token in filter(str.strip, (self.decode([n]) for n in self.stop_ids)):
-            text = text.replace(token, f"{token[0]} {token[1:]}") if token[1:] else text
+        for token in (self.decode([n]) for n in self.stop_ids):
+            if len(token) > 1 and token.strip():
+                text = text.replace(token, f"{token[0]} {token[1:]}")
         return text

@@ -1,4 +1,4 @@
-"""One episode: the model speaks, the environment answers, and each turn is built as it happens."""
+"""The loop of one episode: the model acts, the environment replies, and a `Turn` records both."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from markscheme.parsers.transcripts.episode import answered, read_episode, read_
 from markscheme.parsers.transcripts.formats import ToolFormat
 from markscheme.rewards.steps import headline
 from markscheme.rl.env import Message, Step
-from markscheme.rl.instance import EnvError, Instance
-from markscheme.rl.offer import with_ids
+from markscheme.rl.episodes.instance import EnvError, Instance
+from markscheme.rl.episodes.offer import Offer, with_ids
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.rollouts import COLUMNS, write_rollout
 from markscheme.scoring.scored import KEY, result_of
@@ -26,49 +26,44 @@ Stop: TypeAlias = Literal["done", "max_tokens", "max_turns", "max_length", "outa
 _MAX_CALLS = 8
 
 
-class Offered(Protocol):
-    """What a speaker is told of its episode."""
-
-    tools: list[Any] | None
-    stop: list[str]
-
-
-class Speaker(Protocol):
-    """The model's side of one episode."""
+class Agent(Protocol):
+    """The model's side of one episode: a `Recorder`, a `HostedAgent`, or the audit's script."""
 
     @property
     def thinking(self) -> bool:
-        """The template opened a thinking block for the latest turn."""
+        """Whether the chat template opened a thinking block for the latest turn."""
 
     @property
     def span(self) -> tuple[int, int] | None:
-        """Where the latest turn stands among the tokens."""
+        """The start and end of the latest turn in the episode's token ids."""
 
     @property
     def sampled_ids(self) -> list[int] | None: ...
 
     @property
     def call_format(self) -> ToolFormat | None:
-        """How its text calls the tools that it was offered, unless a server reads that for us."""
+        """How to parse tool calls from its text. None if an API has parsed them for us."""
 
     async def speak(self, messages: list[Message]) -> tuple[Message | None, Stop]:
-        """The next message, given all so far, and "done" unless a limit cut it short."""
+        """The next message and its stop reason. The message is None if the context is full."""
 
 
 @dataclass
 class Rollout:
+    """A scored episode."""
+
     episode: Episode
     stop: Stop
-    speaker: Speaker | None
+    agent: Agent | None
     marks: Marks
     strict: bool
     added: list[str]
-    """The columns that are the loop's, and not the problem's."""
+    """The names of the columns that did not come from the problem."""
     kind: str = ""
     advantages: list[float] | None = None
 
     def as_row(self, **facts: Any) -> Row:
-        """In the form that `score` and `report` read."""
+        """The row to save, which `score` and `report` read."""
         row, saved = write_rollout(self.episode, {"stop": self.stop, **facts})
         saved |= {"strict": self.strict, "added": self.added}
         result = result_of(self.marks, str(self.episode.group), detailed=True, kind=self.kind)
@@ -77,27 +72,28 @@ class Rollout:
         return {**row, KEY: {**result, "columns": dict(COLUMNS), "episode": saved}}
 
 
-class Play:
-    """
+class EpisodeLoop:
+    """Runs one episode.
+
     Args:
-        tool_format: How the model's text is read for calls where it is offered no tools.
+        tool_format: How to parse calls from the model's text if we offer it no tools.
     """
 
     def __init__(self, instance: Instance, tool_format: str | ToolFormat) -> None:
         self.instance, self.settings, self._format = instance, instance.settings, tool_format
-        self.speaker: Speaker | None = None
+        self.agent: Agent | None = None
         self.stop: Stop = "max_turns"
         self._start, self._thinking = Episode(()), False
         self._messages: list[Message] = []
         self._turns: list[Turn] = []
         self._error, self._columns = "", dict[str, Any]()
 
-    async def run(self, problem: Row, make_speaker: Callable[[Offered], Speaker]) -> None:
+    async def run(self, problem: Row, make_agent: Callable[[Offer], Agent]) -> None:
         try:
             await self._open(problem)
-            self.speaker = make_speaker(self.instance)
+            self.agent = make_agent(self.instance.offer)
             for _ in range(self.settings.max_turns):
-                if not await self._take_turn(self.speaker):
+                if not await self._take_turn(self.agent):
                     break
         except (OutageError, EnvError) as error:
             if not self._messages:  # it never opened, so the record gets the row's own prompt
@@ -110,14 +106,14 @@ class Play:
 
     @cached_property
     def sampled_ids(self) -> list[int] | None:
-        """Once it has been run."""
-        return self.speaker.sampled_ids if self.speaker else None
+        """Read this only after `run`, since it is cached."""
+        return self.agent.sampled_ids if self.agent else None
 
     def episode(self, added: Row, problem: Row, group: str) -> Episode:
         columns = added | problem | self._columns
         return replace(
             self._start,
-            turns=self._paid_turns(),
+            turns=self._final_turns(),
             gold=columns["gold"],
             columns=columns,
             group=group,
@@ -130,15 +126,18 @@ class Play:
         )
 
     def _fail(self, error: OutageError | EnvError) -> None:
-        """The model may have caused whatever the environment raises once it has acted."""
+        """Keep the first failure. Once the model has acted, it is blamed for any exception."""
         if not self._error:
             self.stop = "error" if isinstance(error, EnvError) and self._turns else "outage"
             self._error = str(error).strip() or "an outage"
             if self._turns:
                 self._amend(stop=self.stop)
 
-    def _paid_turns(self) -> tuple[Turn, ...]:
-        """Failing must not be a way around what the environment would have charged."""
+    def _final_turns(self) -> tuple[Turn, ...]:
+        """The turns, with `if_failed` charged for an unfinished one and for each one not taken.
+
+        Otherwise a policy could avoid an environment's penalties by failing early.
+        """
         has_paid = any(turn.reward is not None for turn in self._turns)
         may_pay = self.settings.custom is not None and hasattr(self.instance.env, "if_failed")
         if not (self._turns and (has_paid or may_pay)):
@@ -156,24 +155,26 @@ class Play:
         if budget := self.settings.thinking_budget:
             stated = f"{self._messages[-1]['content']}\n\nThink for at most {budget} tokens."
             self._messages[-1] = {**self._messages[-1], "content": stated}
-        self._start = read_episode([], prompt=self._messages, tools=self.instance.tools or ())
+        self._start = read_episode([], prompt=self._messages, tools=self.instance.offer.tools or ())
         self._thinking = self._start.thinking
         self._format = getattr(self.instance.env, "tool_format", self._format)
         if self.instance.has_tools:
             self._format = self.instance.offer.tags or "none"
 
-    async def _take_turn(self, speaker: Speaker) -> bool:
-        """Whether the episode goes on."""
-        message, stop = await speaker.speak(self._messages)
-        thinking = speaker.thinking or (self._start.thinking and not self._turns)
+    async def _take_turn(self, agent: Agent) -> bool:
+        """Run one turn, and say whether the episode goes on."""
+        message, stop = await agent.speak(self._messages)
+        thinking = agent.thinking or (self._start.thinking and not self._turns)
         if message is None:
             self.stop = stop
             return False
-        self._turns.append(Turn("", "", stop=stop, span=speaker.span))
+        self._turns.append(Turn("", "", stop=stop, span=agent.span))
         replies: list[Message] = []
-        if self.instance.tools or self.instance.has_tools:
-            self._read([message], speaker.call_format or self._format, thinking)
-            message = self._with_calls(message) if speaker.call_format else message
+        done = False
+        if self.instance.offer.tools or self.instance.has_tools:
+            self._parse_turn([message], agent.call_format or self._format, thinking)
+            if agent.call_format:
+                message = self._with_calls(message)
             if stop == "done":
                 replies, done = await self._act(message, thinking)
         else:
@@ -181,20 +182,25 @@ class Play:
                 if stop == "done":
                     replies, done = await self._step(message, thinking)
             finally:  # only the reply may show that the text held a call
-                self._read([message, *replies], self._format, thinking)
+                self._parse_turn([message, *replies], self._format, thinking)
         self._messages += [message, *replies]
-        if not replies or done:
+        if done or not replies:
             self.stop = stop
-        return bool(replies) and not done
+            return False
+        return True
 
-    def _read(self, messages: list[Message], tool_format: str | ToolFormat, thinking: bool) -> None:
+    def _parse_turn(
+        self, messages: list[Message], tool_format: str | ToolFormat, thinking: bool
+    ) -> None:
+        """Fill in the latest turn's text and calls."""
         found, turn, self._thinking = read_turn(messages, tool_format, thinking)
-        self._turns[-1] = _like(turn, self._turns[-1])
+        latest = self._turns[-1]
+        self._turns[-1] = replace(turn, reward=latest.reward, stop=latest.stop, span=latest.span)
         if self._format == "auto" and found and turn.calls:
             self._format = found
 
     def _with_calls(self, message: Message) -> Message:
-        """As a server would give it: the calls have ids, and stand apart from the text."""
+        """The message as an API would give it: the calls have ids, and are out of the text."""
         turn = self._turns[-1]
         calls = with_ids(turn.calls, len(self._turns))
         self._amend(calls=calls)
@@ -202,8 +208,9 @@ class Play:
         return {**message, "content": turn.reply, "tool_calls": made} if made else message
 
     async def _act(self, message: Message, thinking: bool) -> tuple[list[Message], bool]:
+        """Run the turn's calls in order. Gives the replies, and whether one ended the episode."""
         calls = list(self._turns[-1].calls)
-        if not self.instance.runs(tuple(calls)):
+        if not self.instance.can_run(tuple(calls)):
             replies, done = await self._step(message, thinking)
             self._turns[-1] = answered(self._turns[-1], replies)
             return replies, done
@@ -211,24 +218,24 @@ class Play:
         for number, call in enumerate(calls):
             if number < _MAX_CALLS:
                 calls[number], step = await self.instance.run(call)
-                done = self._credit(step)
+                done = self._apply_step(step)
             else:
                 calls[number] = with_result(call, f"Error: at most {_MAX_CALLS} calls a turn", True)
             self._amend(calls=tuple(calls))
             if calls[number].failed and self.instance.if_failed < 0:
-                self._credit(Step(reward=self.instance.if_failed))
+                self._apply_step(Step(reward=self.instance.if_failed))
             if done:
                 break
         return self.instance.offer.results(calls), done
 
     async def _step(self, message: Message, thinking: bool) -> tuple[list[Message], bool]:
-        if self.instance.is_own_env:  # it hears the same from our sampler as from a hosted model
+        if self.instance.is_user_env:  # drop the thinking, as a hosted model's API does
             message = {**message, "content": spoken(message.get("content") or "", thinking)}
         replies, step = await self.instance.step(message)
-        return replies, self._credit(step)
+        return replies, self._apply_step(step)
 
-    def _credit(self, step: Step | None) -> bool:
-        """Add its reward to the turn's, and say whether it ends the episode."""
+    def _apply_step(self, step: Step | None) -> bool:
+        """Add the step's reward to the latest turn's, and say whether it ends the episode."""
         if step is None:
             return False
         if step.reward < self.instance.if_failed:
@@ -239,7 +246,3 @@ class Play:
 
     def _amend(self, **facts: Any) -> None:
         self._turns[-1] = replace(self._turns[-1], **facts)
-
-
-def _like(read: Turn, played: Turn) -> Turn:
-    return replace(read, reward=played.reward, stop=played.stop, span=played.span)

@@ -17,14 +17,15 @@ from markscheme.parsers.transcripts.formats import end_of_json
 from markscheme.parsers.transcripts.native import OfferedFormat
 from markscheme.parsers.transcripts.needles import any_of
 from markscheme.rl.env import Message
-from markscheme.rl.offer import tool_messages
+from markscheme.rl.episodes.offer import tool_messages
 from markscheme.types import SetupError, ToolCall
 
 if TYPE_CHECKING:
-    from markscheme.rl.template import Template
+    from markscheme.rl.episodes.template import Template
 
 MARK = "markscheme0mark"
 
+# A made-up question, tool and calls, which are easy to find in what a template renders.
 _ASKED = {"role": "user", "content": "markscheme0asked"}
 _NAME = re.compile(r"[\w.-]{1,128}", re.ASCII)
 _TYPES = {"city": "string", "code": "string", "days": "integer", "exact": "boolean"}
@@ -57,7 +58,7 @@ class CallSyntax:
         self._lists_tools = _FUNCTION["name"] in template.render([_ASKED], _TOOLS, generate=True)
         prompt = template.render([_ASKED], generate=True).partition(_ASKED["content"])[2]
         self._header = _NO_THOUGHT.split(prompt)[0]
-        self._is_rehearsed = False
+        self._is_checked = False
         # Most take a call's arguments as a dict and some as text; some want no content beside it.
         self._as_text = False
         self._content: str | None = ""
@@ -66,13 +67,14 @@ class CallSyntax:
         if not (end := template.reserved_start(closing)):
             raise _refusal(f"has no token that ends a turn of calls, only {closing[:30]!r}")
         self.end: int = end[0]
+        """The token that ends a turn of calls."""
         self._closer = template.decode(end)
 
     def format_for(self, tools: Sequence[Any]) -> OfferedFormat:
-        """What reads the model's calls. It is refused unless a rehearsal is recorded right."""
-        if not self._is_rehearsed:
-            self._rehearse()
-            self._is_rehearsed = True
+        """The parser for calls to `tools`. Raises if the template cannot be trained with them."""
+        if not self._is_checked:
+            self._check_round_trip()
+            self._is_checked = True
         reader = OfferedFormat(self._family, tools)
         for name in (function["name"] for function in functions_in(list(tools))):
             if not _NAME.fullmatch(name):
@@ -82,7 +84,7 @@ class CallSyntax:
         return reader
 
     def with_tools(self, messages: list[Message], tools: Sequence[Any]) -> list[Message]:
-        """DeepSeek V3's templates write calls, and leave the list of tools to the system prompt."""
+        """List the tools in the system prompt if the template does not, like DeepSeek V3's."""
         if self._lists_tools:
             return messages
         listed = [json.dumps(tool.get("function", tool), ensure_ascii=False) for tool in tools]
@@ -95,11 +97,15 @@ class CallSyntax:
     def written(self, calls: Sequence[ToolCall]) -> str:
         """A turn of these calls, up to the token that ends it."""
         words = self._words(calls)
-        thought = _NO_THOUGHT.match(words)
-        return words[thought.end() if thought else 0 :].partition(self._closer)[0]
+        if empty_thought := _NO_THOUGHT.match(words):
+            words = words[empty_thought.end() :]
+        return words.partition(self._closer)[0]
 
     def after(self, said: Message, replies: list[Message]) -> str:
-        """From the token that ends a turn of calls. Some templates name the call in its result."""
+        """The text from the token that ends a turn of calls to the start of the model's next turn.
+
+        Some templates name the call in its result, so we render stand-ins with the same names.
+        """
         made = said["tool_calls"]
         names = {call.get("id"): call["function"]["name"] for call in made}
         calls, results = [], []
@@ -118,10 +124,10 @@ class CallSyntax:
         return text[max(text.find(self._closer), 0) :]
 
     def _find_family(self) -> tuple[Family, str]:
-        """The first that reads back what the template writes, and the text after that call."""
+        """The first family whose parser reads back a call that we render, and the text after it."""
         cause = "writes no tool calls" if self._lists_tools else "ignores tools"
-        for manner in product((False, True), ("", None)):
-            self._as_text, self._content = manner
+        for as_text, content in product((False, True), ("", None)):
+            self._as_text, self._content = as_text, content
             try:
                 words = self._words([_FIRST])
             except SetupError:
@@ -151,8 +157,8 @@ class CallSyntax:
         except SetupError:
             return False
 
-    def _rehearse(self) -> None:
-        """Record two turns of calls as a rollout would, beside the template's own rendering."""
+    def _check_round_trip(self) -> None:
+        """Two turns of calls, joined as in a rollout, must equal the template's own rendering."""
         template, messages = self.template, [dict(_ASKED)]
         recorded = template.opening(messages, _TOOLS)
         for calls in ([_FIRST, _SECOND] if self._takes_several else [_FIRST], [_THIRD]):
@@ -164,10 +170,11 @@ class CallSyntax:
             ours, theirs = ("".join(_NO_THOUGHT.sub("", t).split()) for t in (recorded, rendered))
             if ours != theirs or template.encode(rendered)[-len(joined) :] != joined:
                 at = next((n for n, own in enumerate(ours) if theirs[n : n + 1] != own), len(ours))
-                shown = f"{theirs[at : at + 50]!r} for {ours[at : at + 50]!r}"
+                shown = "other tokens around a result"
+                if ours != theirs:
+                    shown = f"{theirs[at : at + 50]!r} for {ours[at : at + 50]!r}"
                 raise _refusal(
-                    "renders two turns of calls otherwise than they were sampled, with "
-                    + (shown if ours != theirs else "other tokens around a result")
+                    f"renders two turns of calls otherwise than they were sampled, with {shown}"
                 )
 
     def _words(self, calls: Sequence[ToolCall]) -> str:

@@ -22,8 +22,8 @@ from markscheme.rl.config import Config
 from markscheme.rl.learning.learner import Learner
 from markscheme.rl.learning.sharding import sliced_like
 from markscheme.rl.learning.world import World
-from markscheme.rl.origin import keep_origin
-from markscheme.rl.record import changed_contents, changed_settings, fixed_settings
+from markscheme.rl.records.origin import keep_origin
+from markscheme.rl.records.settings import changed_contents, changed_settings, fixed_settings
 from markscheme.scoring.training_run import saved_checkpoints
 from markscheme.types import SetupError
 
@@ -31,6 +31,14 @@ FORMAT_VERSION = 2
 
 
 class Checkpoints:
+    """Finds the last checkpoint in `out`, and refuses it if the run has changed since.
+
+    Its `markscheme.json` holds the step, the progress through the data, the `record` that
+    `describe` made, and under `config` the settings that may not change. A resumed run compares
+    only `config` and `digests`. The rest tells a reader how the weights were made, and tells
+    `keep_origin` one checkpoint from another.
+    """
+
     def __init__(self, out: Path, config: Config, record: dict[str, Any] | None = None) -> None:
         self.out, self.config, self.record = out, config, record or {}
         self.latest = next(reversed(saved_checkpoints(out)), None)
@@ -61,13 +69,13 @@ class Checkpoints:
             raise SetupError(f"{self.out} holds a run with another {', '.join(changed)}. {advice}")
 
     def origin(self, world: World) -> str:
-        """What `model` meant when the run began. Every rank must call this."""
+        """The model that the run began with, or our copy of it. Every rank must call this."""
         kept = None
         if world.is_main:
             folder = self.out / "checkpoints"
             with _failing_as(f"cannot keep the files of {self.config.model} in {folder}"):
                 kept, self._origin = keep_origin(self.config.model_source, folder, self._origin)
-        return world.gather(kept)[0] or self.config.model
+        return world.broadcast(kept) or self.config.model
 
     def restore(self, learner: Learner) -> None:
         if self.latest is None:
@@ -85,7 +93,7 @@ class Checkpoints:
             if policy.world.is_main:
                 shutil.rmtree(draft, ignore_errors=True)
             policy.save(draft)
-            policy.world.gather(None)  # no rank writes until the old draft is gone
+            policy.world.barrier()  # no rank writes until the old draft is gone
             save_shards(learner.state, checkpoint_id=draft / "optimizer")
             if not policy.world.is_main:
                 return
@@ -99,11 +107,11 @@ class Checkpoints:
                     os.fsync(file.fileno())
         self.latest = draft.rename(draft.with_name(f"step-{step:06}"))
         for old in saved_checkpoints(self.out)[: -self.config.logging.keep_checkpoints]:
-            shutil.rmtree(old.rename(draft))
+            shutil.rmtree(old.rename(draft))  # renamed first, so that no half-deleted one is found
 
 
 def _restore_format_1(path: Path, learner: Learner) -> None:
-    """One file, in which a weight goes by its number or, from a sharded run, by its name."""
+    """Format 1 has one file, keyed by each weight's number or, from a sharded run, its name."""
     saved = torch.load(path, "cpu", weights_only=True, mmap=True)["state"]
     for number, (name, own) in enumerate(learner.state.items()):
         for key, tensor in (saved.get(number) or saved.get(f"model.{name}") or {}).items():

@@ -14,9 +14,10 @@ from markscheme.rl.learning.anatomy import base_of, decoder_of
 from markscheme.rl.learning.packing import Pack
 
 CHUNK_LOGITS = {"cuda": 1 << 27, "other": 1 << 25}
+"""How many logits are held at a time."""
 
 
-class Scorer(torch.nn.Module):
+class LogProbModel(torch.nn.Module):
     def __init__(self, model: Any, temperature: float) -> None:
         super().__init__()
         self.model, self.temperature = model, temperature
@@ -27,16 +28,16 @@ class Scorer(torch.nn.Module):
     def decoder(self) -> Any:
         return decoder_of(self.model)
 
-    def forward(self, pack: Pack, plainly: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
+    def forward(self, pack: Pack, plain: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
         """Log-probabilities and entropies, each [trained].
 
-        `plainly` takes them from the model's own forward pass over one episode, as a check.
+        With `plain`, they come from the model's own forward pass over one episode, as a check.
         """
-        if plainly:
+        if plain:
             ids = torch.cat([pack.ids, pack.targets[-1:]])
             logits = self.model(input_ids=ids[None], use_cache=False).logits[0]
             return _chosen(logits.float() / self.temperature, pack.rows, pack.targets)
-        with attention.over(pack) if self.packs else nullcontext():
+        with attention.packed(pack) if self.packs else nullcontext():
             hidden = self.decoder(
                 input_ids=pack.ids[None],
                 position_ids=pack.positions[None],
@@ -62,11 +63,8 @@ class Scorer(torch.nn.Module):
         logits = base_of(self.model).get_output_embeddings()(hidden[distinct]).float()
         if cap := getattr(config, "final_logit_softcapping", None):
             logits = (logits / cap).tanh() * cap
-        scale = (
-            getattr(config, "logit_scale", 1)
-            / getattr(config, "logits_scaling", 1)
-            / self.temperature
-        )
+        scale = getattr(config, "logit_scale", 1) / getattr(config, "logits_scaling", 1)
+        scale /= self.temperature
         return _chosen(logits if scale == 1 else logits * scale, which, targets)
 
 

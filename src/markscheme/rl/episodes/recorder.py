@@ -3,35 +3,41 @@
 from __future__ import annotations
 
 import random
+from bisect import bisect_left
 
 from markscheme.parsers.families import THINKING
 from markscheme.parsers.replies import left_open, open_thought
 from markscheme.rl.config import Environment
 from markscheme.rl.env import Message
-from markscheme.rl.rollout import Offered, Stop
+from markscheme.rl.episodes.offer import Offer
+from markscheme.rl.episodes.rollout import Stop
+from markscheme.rl.episodes.template import NEXT_PART, Template
 from markscheme.rl.samplers.base import STOP_WINDOW, Request, Sample, Sampler
-from markscheme.rl.template import NEXT_PART, Template
 
 _FORCED = {pair.opener: pair.forced for pair in THINKING if pair.forced}
 
 
 class Recorder:
+    """The agent for a model that we sample from. It keeps what the loss needs of each token."""
+
     def __init__(
-        self, template: Template, sampler: Sampler, limits: Environment, seed: str, offered: Offered
+        self, template: Template, sampler: Sampler, limits: Environment, seed: str, offer: Offer
     ) -> None:
         self.template, self.sampler, self.limits = template, sampler, limits
-        self.tools, self.stop = offered.tools, tuple(offered.stop)
+        self.tools, self.stop = offer.tools, tuple(offer.stop)
         self.call_format = template.calls.format_for(self.tools) if self.tools else None
         self.ids: list[int] = []
         self.loss_mask: list[bool] = []
         """For each token, whether the model sampled it."""
         self.logprobs: list[float] = []
-        self.versions: dict[int, int] = {}
-        """By the place of each sampled token, the version of the weights that gave it."""
+        """The sampler's, for the sampled tokens only."""
+        self.versions: list[int] = []
+        """For each sampled token, the version of the weights that gave it."""
         self.opener = ""
+        """The thinking tag that the template left open for this turn, such as `<think>`."""
         self.span: tuple[int, int] | None = None
         self._seeds = random.Random(seed)
-        self._heard = 0
+        self._recorded_messages = 0
 
     @property
     def thinking(self) -> bool:
@@ -39,15 +45,15 @@ class Recorder:
 
     @property
     def sampled_ids(self) -> list[int]:
-        return [self.ids[place] for place in self.trained_places()]
+        return [self.ids[index] for index in self.loss_indices()]
 
-    def trained_places(self) -> list[int]:
-        return [place for place, trained in enumerate(self.loss_mask) if trained]
+    def loss_indices(self) -> list[int]:
+        return [index for index, trained in enumerate(self.loss_mask) if trained]
 
-    def hear(self, messages: list[Message]) -> None:
-        """Append the messages that came since the model last spoke, and open its next turn."""
+    def append_prompt(self, messages: list[Message]) -> None:
+        """Append the messages that came after the model's last turn, and the start of its next."""
         if self.ids:
-            said, *replies = messages[self._heard :]
+            said, *replies = messages[self._recorded_messages :]
             ids = self.template.join(said, replies, self.ids[-1])
             text = self.template.decode(ids)
         else:
@@ -55,15 +61,14 @@ class Recorder:
             ids = self.template.encode(text)
         self.append(ids, trained=False)
         self.opener = left_open(text)
-        self._heard = len(messages)
+        self._recorded_messages = len(messages)
 
-    def append(self, ids: list[int], trained: bool, logprobs: list[float] | None = None) -> None:
+    def append(self, ids: list[int], trained: bool) -> None:
         self.ids += ids
         self.loss_mask += [trained] * len(ids)
-        self.logprobs += logprobs or [0.0] * len(ids)
 
     async def speak(self, messages: list[Message]) -> tuple[Message | None, Stop]:
-        self.hear(messages)
+        self.append_prompt(messages)
         start = len(self.ids)
         end = min(start + self.limits.max_tokens, self.limits.max_length)
         if end <= start:
@@ -82,24 +87,34 @@ class Recorder:
         return self._message(self.ids[start:]), "done" if finished else limit
 
     async def _sample(self, start: int, end: int) -> bool:
-        seed = self._seeds.getrandbits(31)
-        sample = await self.sampler.sample(
-            Request(tuple(self.ids), end - len(self.ids), self.stop, seed)
+        """Continue the turn that began at `start`, up to `end`. True if it finished by then."""
+        request = Request(
+            tuple(self.ids), end - len(self.ids), self.stop, self._seeds.getrandbits(31)
         )
-        sample = self._until_stop(self.ids[start:][-STOP_WINDOW:], sample)
-        places = range(len(self.ids), len(self.ids) + len(sample.ids))
-        self.versions |= dict.fromkeys(places, sample.version)
-        self.append(sample.ids, True, sample.logprobs)
+        sample = await self.sampler.sample(request)
+        sample = self._cut_at_stop(self.ids[start:][-STOP_WINDOW:], sample)
+        self.append(sample.ids, trained=True)
+        self.logprobs += sample.logprobs
+        self.versions += [sample.version] * len(sample.ids)
         return sample.finished
 
-    def _until_stop(self, before: list[int], sample: Sample) -> Sample:
-        """A sampler misses a stop string that began in the turn's previous request."""
-        if before and self.stop:
-            for n in range(1, min(len(sample.ids), STOP_WINDOW) + 1):
-                text = self.template.decode(before + sample.ids[:n])
-                if any(string in text for string in self.stop):
-                    return Sample(sample.ids[:n], sample.logprobs[:n], True, sample.version)
-        return sample
+    def _cut_at_stop(self, before: list[int], sample: Sample) -> Sample:
+        """End the sample at its first stop string, if the sampler went past one.
+
+        No sampler sees a string that began `before`, in the turn's previous request, and vLLM
+        takes only four.
+        """
+
+        def has_stopped(length: int) -> bool:
+            text = self.template.decode(before + sample.ids[:length])
+            return any(string in text for string in self.stop)
+
+        if not self.stop or not has_stopped(len(sample.ids)):
+            return sample
+        length = len(sample.ids)
+        if has_stopped(length - 1):
+            length = bisect_left(range(length), True, lo=1, key=has_stopped)
+        return Sample(sample.ids[:length], sample.logprobs[:length], True, sample.version)
 
     def _message(self, ids: list[int]) -> Message:
         text = self.template.decode(ids[:-1] if ids[-1] in self.template.stop_ids else ids)
@@ -107,7 +122,7 @@ class Recorder:
 
 
 def forced_closer(so_far: str) -> str:
-    """What ends the open thinking, unless the model has already gone on to a call or a reply."""
+    """The text that ends open thinking, or "" if the model has gone on to a call or a reply."""
     thought = open_thought(so_far)
     if thought is None or any(token in so_far for token in NEXT_PART):
         return ""
