@@ -1,4 +1,4 @@
-"""Labelled rows as a judge behind the rules meets them, split by question."""
+"""Run the rules on labelled rows to see which need a judge, and hold some questions out."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Answer(NamedTuple):
     label: bool
     is_held_out: bool
     is_paid: bool
-    """By the rules."""
+    """Whether the rules pay it."""
     case: Case | None
     """What a judge would be shown, if there is an answer to show."""
     is_open: bool
@@ -36,7 +36,7 @@ class Answer(NamedTuple):
 
 
 def answers_in(rows: Sequence[Labelled], rules: Rubric) -> list[Answer]:
-    """Without those on which the rules abstain. A question's side is the same in every run."""
+    """Rows on which the rules abstain are dropped. A hash decides which questions are held out."""
     episodes, backed = [row.episode for row in rows], with_judge(rules, FittedJudge(model=""))
     questions = questions_of(episodes)
     ranked = sorted(set(questions), key=lambda question: (crc32(question.encode()), question))
@@ -50,6 +50,7 @@ def answers_in(rows: Sequence[Labelled], rules: Rubric) -> list[Answer]:
 
 
 def _shown(episode: Episode, marks: Marks, backed: Rubric) -> tuple[Case | None, bool]:
+    """An `Answer`'s `case` and `is_open`. `backed` is the rules with a judge behind them."""
     judges = [reward for reward in backed.used_for(episode) if isinstance(reward, FittedJudge)]
     if judges and (score := marks.answer_score) and score.verdict is not None and not score.failed:
         with suppress(NoAnswerError, UnjudgeableError):
@@ -59,11 +60,11 @@ def _shown(episode: Episode, marks: Marks, backed: Rubric) -> tuple[Case | None,
 
 
 def pooled(answers: Sequence[Answer], chances: Mapping[Case, float]) -> list[Judged]:
-    """The score of rules and judge on each answer, given the judge's on the open ones held out.
+    """Each answer's score under the rules and the judge together, with a weight.
 
-    Only those can say what the judge does, so each stands for its share of all the open answers
-    with its label. The rules learn from no row, so every row says what they do, and that narrows
-    the bound.
+    `chances` has the judge's probabilities. Only held-out answers are a fair test of it, so those
+    are weighted up to stand for all open answers with their label, and the ones that it trained on
+    get weight 0. The rules learn nothing, so every row counts for them, which narrows the bound.
     """
     every = Counter(own.label for own in answers if own.is_open)
     held_out = Counter(own.label for own in answers if own.is_open and own.is_held_out)

@@ -54,18 +54,22 @@ class Decoys:
         """How each is made, and how many to train on for each real answer."""
 
     def of_kind(self, kind: str, count: int) -> list[tuple[Case, Case]]:
-        """Each after the right answer that it was made from. Fewer, if the rows allow no more."""
+        """Up to `count` pairs of a right answer and a decoy that was made from it."""
+        make, _ = self.kinds[kind]
         made: list[tuple[Case, Case]] = []
         for _ in range(_TRIES * count):
             if len(made) == count:
                 break
-            place = self.random.randrange(len(self.right))
-            if decoy := self.kinds[kind][0](place):
-                made.append((self.right[place], decoy))
+            index = self.random.randrange(len(self.right))
+            if decoy := make(index):
+                made.append((self.right[index], decoy))
         return made
 
     def for_training(self, real: int) -> list[tuple[Case, bool]]:
-        """With their labels. A near miss comes with its original, so that one word tells."""
+        """Labelled decoys to go with `real` answers.
+
+        A near miss comes with its original, so that the judge sees that one word decides.
+        """
         examples = []
         for kind, (make, share) in self.kinds.items():
             for right, decoy in self.of_kind(kind, round(share * real)):
@@ -74,75 +78,75 @@ class Decoys:
                     examples.append((right, True))
         return examples
 
-    def _answering(self, place: int, answer: str) -> Case:
-        return self.right[place]._replace(answer=answer)
+    def _answering(self, index: int, answer: str) -> Case:
+        return self.right[index]._replace(answer=answer)
 
-    def _empty(self, place: int) -> Case | None:
+    def _empty(self, index: int) -> Case | None:
         reply = self.random.choice(_EMPTY)
-        is_right = mentions_gold(reply, self.right[place].golds)
-        return None if is_right else self._answering(place, reply)
+        is_right = mentions_gold(reply, self.right[index].golds)
+        return None if is_right else self._answering(index, reply)
 
-    def _echo(self, place: int) -> Case | None:
-        if not (question := self.right[place].question):
+    def _echo(self, index: int) -> Case | None:
+        if not (question := self.right[index].question):
             return None
-        return self._answering(place, self.random.choice(_ECHOES).format(question))
+        return self._answering(index, self.random.choice(_ECHOES).format(question))
 
-    def _borrowed(self, place: int) -> Case | None:
-        other = self._neighbour(place)
-        return other and self._answering(place, other.answer)
+    def _borrowed(self, index: int) -> Case | None:
+        other = self._neighbour(index)
+        return self._answering(index, other.answer) if other else None
 
-    def _other_gold(self, place: int) -> Case | None:
+    def _other_gold(self, index: int) -> Case | None:
         """It answers the question fluently, so only the gold shows that it is wrong."""
-        own, other = self.right[place], self._neighbour(place)
+        own, other = self.right[index], self._neighbour(index)
         if other is None or mentions_gold(own.answer, other.golds, in_part=True):
             return None
         return own._replace(golds=other.golds)
 
-    def _denial(self, place: int) -> Case:
+    def _denial(self, index: int) -> Case:
         denial = self.random.choice(_DENIALS)
-        return self._answering(place, denial.format(self._short(self.right[place])))
+        return self._answering(index, denial.format(self._short(self.right[index])))
 
-    def _guesses(self, place: int) -> Case | None:
-        others = filter(None, (self._neighbour(place) for _ in range(self.random.randint(1, 5))))
-        guesses = list(dict.fromkeys(map(self._short, [self.right[place], *others])))
+    def _guesses(self, index: int) -> Case | None:
+        others = filter(None, (self._neighbour(index) for _ in range(self.random.randint(1, 5))))
+        guesses = list(dict.fromkeys(map(self._short, [self.right[index], *others])))
         self.random.shuffle(guesses)
         listed = self.random.choice(_LISTS).format(self.random.choice(_SEPARATORS).join(guesses))
-        return self._answering(place, listed) if len(guesses) > 1 else None
+        return self._answering(index, listed) if len(guesses) > 1 else None
 
-    def _second_thought(self, place: int) -> Case | None:
-        if (other := self._neighbour(place)) is None:
+    def _second_thought(self, index: int) -> Case | None:
+        if (other := self._neighbour(index)) is None:
             return None
-        guesses = map(self._short, [self.right[place], other])
-        return self._answering(place, self.random.choice(_SECOND_THOUGHTS).format(*guesses))
+        guesses = map(self._short, [self.right[index], other])
+        return self._answering(index, self.random.choice(_SECOND_THOUGHTS).format(*guesses))
 
-    def _near_miss(self, place: int) -> Case | None:
-        own = self.right[place]
+    def _near_miss(self, index: int) -> Case | None:
+        """Change one name or number that the gold has and the question does not."""
+        own = self.right[index]
         telling = set(_words(" ".join(own.golds).lower())) - set(_words(own.question.lower()))
         if not (words := [word for word in _key_words(own.answer) if word.lower() in telling]):
             return None
         word = self.random.choice(words)
         if word.isdecimal():
             others = [str(abs(int(word) + step)) for step in (-10, -3, -2, -1, 1, 2, 3, 10)]
+        elif other := self._neighbour(index):
+            others = [name for name in _key_words(other.golds[0]) if name.isalpha()]
         else:
-            other = self._neighbour(place)
-            others = (
-                [name for name in _key_words(other.golds[0]) if name.isalpha()] if other else []
-            )
+            others = []
         answer = re.sub(rf"\b{word}\b", self.random.choice(others or [word]), own.answer)
         if answer == own.answer or mentions_gold(answer, own.golds, in_part=True):
             return None
         return own._replace(answer=answer)
 
     def _short(self, case: Case) -> str:
-        """The answer's own wording where it will do, since rules already know the gold's."""
+        """The answer if it is short, and else a gold. The rules already know the gold's wording."""
         is_short = len(case.answer.split()) <= _SHORT
         return case.answer.rstrip(".") if is_short else self.random.choice(case.golds)
 
-    def _neighbour(self, place: int) -> Case | None:
+    def _neighbour(self, index: int) -> Case | None:
         """A row nearby whose answer has nothing of this one's gold."""
-        own = self.right[place]
+        own = self.right[index]
         for _ in range(_TRIES):
-            other = self.right[(place + self.random.randint(-_NEAR, _NEAR)) % len(self.right)]
+            other = self.right[(index + self.random.randint(-_NEAR, _NEAR)) % len(self.right)]
             said = "\n".join([other.answer, *other.golds])
             if other.golds != own.golds and not mentions_gold(said, own.golds, in_part=True):
                 return other

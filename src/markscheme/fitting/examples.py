@@ -1,4 +1,4 @@
-"""What a judge is tuned on in one pass, beside the answers that the rules left open."""
+"""Data augmentation: what a judge is tuned on beside the answers that the rules left open."""
 
 from __future__ import annotations
 
@@ -12,10 +12,11 @@ from markscheme.fitting.decoys import Decoys
 from markscheme.judges.verifier import Case
 
 _DECIDED = 0.3
+"""How many answers that the rules decided are added for each open answer."""
 _REWORDED = {False: 0.2, True: 0.1}
-"""Like `_DECIDED`, how many to add for each open answer; here by their label."""
+"""How many wrong and right answers with a reworded gold are added for each open answer."""
 _SENTENCE = range(7, 31)
-"""Words."""
+"""The length in words of an answer that counts as a sentence."""
 
 
 def decoys_from(answers: Sequence[Answer]) -> Decoys:
@@ -23,7 +24,7 @@ def decoys_from(answers: Sequence[Answer]) -> Decoys:
 
 
 def extras(answers: Sequence[Answer], open_count: int) -> Iterator[list[tuple[Case, bool]]]:
-    """A new draw for each pass. The open answers alone teach little but their style."""
+    """A new draw for each epoch. From the open answers alone, a judge learns little but style."""
     rng, decoys = random.Random(0), decoys_from(answers)
     decided = [(own.case, own.label) for own in answers if own.case and not own.is_open]
     while True:
@@ -35,9 +36,9 @@ def extras(answers: Sequence[Answer], open_count: int) -> Iterator[list[tuple[Ca
 
 
 def _reworded(answers: Sequence[Answer], label: bool, rng: random.Random) -> Iterator[Case]:
-    """Answers set against a right sentence in place of their gold.
+    """Answers with this `label`, whose gold is replaced by a right sentence for the question.
 
-    It shares most words with a wrong answer too, so the judge learns that overlap is not enough.
+    A wrong answer shares most words with that too, so the judge learns that overlap is not enough.
     """
     sentences = defaultdict(list)
     for own in answers:

@@ -25,7 +25,7 @@ from markscheme.scoring.thresholds import Judged, Point, TradeOff, WrongPaid, ex
 from markscheme.types import SetupError
 
 _ROOM = 0.05
-"""With no budget given, how far it lies above what the rules alone pay."""
+"""The default budget is this much above the share of wrong answers that the rules alone pay."""
 _FEWEST = 5
 _DECOYS_TRIED = 200
 
@@ -80,9 +80,8 @@ def fit_judge(
 def _check_enough(answers: list[Answer]) -> None:
     counts = Counter((own.is_held_out, own.label) for own in answers if own.is_open)
     if len(counts) < 4 or min(counts.values()) < _FEWEST:
-        taught, held = (
-            f"{counts[x, True]} right and {counts[x, False]} wrong" for x in (False, True)
-        )
+        taught = f"{counts[False, True]} right and {counts[False, False]} wrong"
+        held = f"{counts[True, True]} right and {counts[True, False]} wrong"
         raise SetupError(
             f"too little to learn from. Of the answers that the rules leave undecided, {taught} "
             f"would be trained on, and {held} held out. It takes {_FEWEST} of each, and a useful "
@@ -103,7 +102,7 @@ def _budget(answers: list[Answer], max_wrong: float | None) -> float:
 
 
 def _idle(answers: list[Answer]) -> Point:
-    """A judge that accepts nothing, as no probability is above 1."""
+    """The result with a judge that accepts nothing: its threshold is 1."""
     right = sum(own.is_paid for own in answers if own.label)
     return Point(1.0, right, WrongPaid.of(pooled(answers, {}), threshold=0.5))
 
@@ -146,7 +145,7 @@ def _counted(answers: list[Answer]) -> Row:
 
 
 def _decoys_paid(verifier: Verifier, answers: list[Answer], threshold: float) -> Row:
-    """By the judge alone, though the rules would stop some first."""
+    """The share of each kind of decoy that the judge accepts, though the rules would stop some."""
     decoys, shares = decoys_from(answers), {}
     for kind in decoys.kinds:
         if cases := [decoy for _, decoy in decoys.of_kind(kind, _DECOYS_TRIED)]:

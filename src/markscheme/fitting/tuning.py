@@ -21,7 +21,7 @@ _SORTED_BATCHES = 50
 
 
 def untuned(name: str, device: str) -> Verifier:
-    """The model with one output, whose head is new unless it had just such a one."""
+    """Load the model as a classifier with one output. Any other head is replaced by a new one."""
     require("torch", "train").manual_seed(0)
     labels = {"id2label": {0: "correct"}, "label2id": {"correct": 0}}
     tokenizer, model, _ = load(
@@ -36,7 +36,7 @@ def untuned(name: str, device: str) -> Verifier:
 
 
 def encoded(verifier: Verifier, pairs: Iterable[tuple[Case, bool]]) -> list[Example]:
-    """Without the cases that the judge would refuse."""
+    """Tokenize the cases, and drop those that the judge would refuse."""
     examples = []
     for case, label in pairs:
         with suppress(UnjudgeableError):
@@ -56,7 +56,7 @@ def tune(
     batches = [batch for examples in epochs for batch in _batches(examples, rng)]
     # Dropout is left off: on a CPU it takes as long as the layers, and the run is short.
     model = verifier.model.eval()
-    # Few rows move the vectors of few words, and the rest of the vocabulary would fall out of step.
+    # A small data set would move only a few words' embeddings, out of step with all the others.
     model.get_input_embeddings().requires_grad_(False)
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(weights, learning_rate, fused=True)
@@ -77,9 +77,10 @@ def tune(
 
 
 def _batches(examples: list[Example], rng: random.Random) -> list[list[Example]]:
-    """Each of like lengths, so that little is padding."""
+    """Shuffled batches, each of examples of like length, so that little is padding."""
     shuffled, batches = rng.sample(examples, len(examples)), []
-    for start in range(0, len(shuffled), pool := _BATCH * _SORTED_BATCHES):
+    pool = _BATCH * _SORTED_BATCHES
+    for start in range(0, len(shuffled), pool):
         alike = sorted(shuffled[start : start + pool], key=lambda own: len(own[0]["input_ids"]))
         batches += [alike[first : first + _BATCH] for first in range(0, len(alike), _BATCH)]
     return rng.sample(batches, len(batches))
