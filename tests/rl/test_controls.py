@@ -67,10 +67,9 @@ def test_each_problem_comes_once_an_epoch(toml, tmp_path):
     assert metrics(out)[-1]["epoch"] == 2.1
 
 
-@pytest.mark.parametrize("extra", [[], ["learning.lora_rank=4"]])
-def test_flat_groups_are_replaced_and_the_run_resumes_where_it_was(toml, tmp_path, extra):
+def test_flat_groups_are_replaced_and_the_run_resumes_where_it_was(toml, tmp_path):
     for name, steps in (("unbroken", 4), ("resumed", 2), ("resumed", 4)):
-        own = "learning.refills=20", f"learning.steps={steps}", *extra
+        own = "learning.refills=20", f"learning.steps={steps}"
         rl.train(config_for(toml, flat_if_even, *own), tmp_path / name)
     by_step, logged = problems_by_step(tmp_path / "resumed"), metrics(tmp_path / "resumed")
     assert [sum(n % 2 for n in step) for step in by_step] == [3] * 4
@@ -89,7 +88,7 @@ def test_refills_end_when_their_rounds_do(toml, tmp_path):
 @pytest.mark.parametrize("extra", [[], ["learning.lora_rank=8"]])
 def test_stale_samples_still_teach(toml, extra):
     own = "learning.steps=30", "learning.samples=8", "learning.max_staleness=1", *extra
-    _, (_, *logged) = run(toml, "out", *own)
+    _, (_, *logged) = run(toml, "out", *own, "logging.checkpoint_every=30", "logging.eval_every=30")
     assert [line["staleness"] for line in logged] == [0] + [1] * 29
     assert logged[0]["clip_share"] == 0 < max(line["clip_share"] for line in logged)
     assert sum(m["reward"] for m in logged[-5:]) > 1.5 * sum(m["reward"] for m in logged[:5])

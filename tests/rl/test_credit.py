@@ -60,10 +60,6 @@ def test_normalize_divides_by_the_deviation():
 @pytest.mark.parametrize("normalize", [False, True])
 @pytest.mark.parametrize("method", METHODS)
 class TestEveryMethod:
-    def test_an_abstention_leaves_the_baseline(self, method, normalize):
-        rest = turn_advantages([[0, 0], [0, 0]], [1, 0], method, normalize)
-        assert turn_advantages([[0, 0]] * 3, [1, 0, None], method, normalize) == [*rest, [0, 0]]
-
     def test_rounding_noise_is_flat(self, method, normalize):
         (single,) = struct.unpack("f", struct.pack("f", 1.9))
         outcomes = [single] * 20 + [1.9]

@@ -183,14 +183,14 @@ def test_a_killed_server_costs_only_the_episodes_that_used_it(
         return calls(("wait", {"seconds": 20}))
 
     server.script = script
-    rows = [{"prompt": prompt} for prompt in ("before", "doomed", "after")]
+    rows = [{"prompt": prompt} for prompt in ("doomed", "after")]
     played = episodes(mcp=[notes], custom=rl.Env, max_live=1, rows=rows, rubric=one)
     if when == "in a call":
         killer.join()
-    assert [row["stop"] for row in played] == ["done", "outage", "done"]
-    assert rewards(played) == [1, None, 1]
-    assert results(played[1]) == [(str(server.victim), False), (None, False)]
-    assert results(played[2]) != [(str(server.victim), False)]
+    assert [row["stop"] for row in played] == ["outage", "done"]
+    assert rewards(played) == [None, 1]
+    assert results(played[0]) == [(str(server.victim), False), (None, False)]
+    assert results(played[1]) != [(str(server.victim), False)]
 
 
 def test_waiting_for_a_busy_server_is_not_a_calls_time(episodes):

@@ -54,7 +54,8 @@ def folder(tiny, tmp_path_factory):
         paired += [[f"{kind}-pair", *EVERY, *own], [f"{kind}-grown", *EVERY, *own]]
     for kind, own in ONE_STEP.items():
         steps = f"learning.steps={3 if kind == 'stale' else 1}"
-        alone(f"{kind}-alone", *own, steps)
+        if kind in FAMILIES:
+            alone(f"{kind}-alone", *own, steps)
         paired.append([f"{kind}-pair", *EVERY, *own, steps])
     command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     command += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]

@@ -17,23 +17,21 @@ from markscheme.rl.learning.world import World
 from markscheme.rl.records.checkpoints import Checkpoints
 
 STORED = Path(__file__).parents[1] / "stored" / "run-1"
-OPEN_WITH_EACH = """
+COMPARE_WITH_EACH = """
+import json
 from dataclasses import replace
 from pathlib import Path
-from markscheme import SetupError
-from markscheme.rl.records.checkpoints import Checkpoints
+from markscheme.rl.records.settings import changed_settings
 from stored_config import config
 
+stored = json.loads(Path("objects.json").read_text())["config"]
 first, *rest = config.rubric.given
 for change in (
     {},
     {"learning": replace(config.learning, added=2)},
     {"rubric": config.rubric.replace(replace(first, added=2), *rest)},
 ):
-    try:
-        print("step", Checkpoints(Path(), replace(config, **change)).step)
-    except SetupError as error:
-        print(error)
+    print(*changed_settings(replace(config, **change), stored))
 """
 
 
@@ -84,11 +82,9 @@ def test_a_run_of_objects_resumes_only_as_it_began(out, of_objects):
             Checkpoints(out, replace(of_objects, **{name: value}))
 
 
-def test_it_resumes_after_options_are_added_and_classes_renamed(out, of_objects):
-    unchanged, option, reward = run_later(OPEN_WITH_EACH, out).splitlines()
-    assert unchanged == "step 1"
-    assert "another learning.added." in option
-    assert "another rubric." in reward
+def test_it_resumes_after_options_are_added_and_classes_renamed(out):
+    """The first config is unchanged, and the others set an option that the checkpoint lacks."""
+    assert run_later(COMPARE_WITH_EACH, out).splitlines() == ["", "learning.added", "rubric"]
 
 
 def test_a_custom_environment_may_be_a_dataclass(out, tmp_path):

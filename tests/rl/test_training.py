@@ -13,6 +13,8 @@ from markscheme import SetupError
 from markscheme.rl import evaluate, load_config
 from markscheme.scoring import score_files
 
+LONG_RUN = ["learning.samples=8", "logging.checkpoint_every=10", "logging.eval_every=30"]
+
 
 def command(toml, name, *overrides):
     sets = [part for override in overrides for part in ("--set", override)]
@@ -23,7 +25,7 @@ def command(toml, name, *overrides):
     "extra", [[], ["learning.lora_rank=8", "learning.kl=0.001", "learning.passes=2"]]
 )
 def test_reward_rises_and_the_sampler_follows_each_update(toml, extra):
-    checkpoint, logged = run(toml, "out", "learning.steps=30", "learning.samples=8", *extra)
+    checkpoint, logged = run(toml, "out", "learning.steps=30", *LONG_RUN, *extra)
     assert [line["step"] for line in logged] == list(range(31))
     assert "eval/reward" in logged[0]
     assert sum(line["reward"] for line in logged[-5:]) > 1.5 * sum(
@@ -55,7 +57,7 @@ def test_a_killed_and_resumed_run_matches_an_unbroken_one(toml):
 
 @pytest.mark.parametrize("extra", [[], ["learning.lora_rank=8"]])
 def test_bf16_learns_and_its_checkpoint_goes_on_in_float32_on_a_cpu(toml, extra):
-    extra = ["learning.samples=8", "learning.kl=0.001", *extra]
+    extra = [*LONG_RUN, "learning.kl=0.001", *extra]
     run(toml, "out", *extra, "learning.steps=29", "compute.bf16=true")
     _, logged = run(toml, "out", *extra, "learning.steps=30", "compute.device=cpu")
     rewards = [line["reward"] for line in logged[1:]]
