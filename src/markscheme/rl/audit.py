@@ -59,9 +59,10 @@ def audit_task(task: Task, recorded: Sequence[Episode], sample: int = 100) -> Ro
         report = audit_rubric(rubric, opened if config.environment.custom else problems, sample)
         replies = [] if recorded else honest_replies(rubric, opened)
     if not recorded:
-        recorded, tools = list(replies), {}
+        recorded = list(replies)
         for reply in replies:
             recorded += _after_a_call(task, reply)
+        tools: dict[str, str | None] = {}
         for episode in opened:
             tools |= _text_arguments(task, episode)
         report["untested"] += [

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, filterfalse
+from itertools import chain
 
 from markscheme.background import result_of, start, wait_for
 from markscheme.rl.actor import Actor
@@ -110,7 +110,7 @@ def is_flat(group: Group) -> bool:
 
 def examples_of(groups: Sequence[Group], version: int) -> Iterator[Example]:
     """The rollouts to train on: all but flat groups and abstentions. The policy is at `version`."""
-    for rollout in chain.from_iterable(filterfalse(is_flat, groups)):
+    for rollout in chain.from_iterable(group for group in groups if not is_flat(group)):
         if not rollout.advantages or rollout.marks.outcome is None:
             continue
         recorder = rollout.agent

@@ -22,7 +22,8 @@ def decoder_of(model: Any) -> Any:
 
 def layers_of(model: Any) -> list[Any]:
     stacks = (m for m in decoder_of(model).modules() if isinstance(m, torch.nn.ModuleList))
-    return list(max(stacks, key=size_of))
+    largest = max(stacks, key=size_of)
+    return list(largest)
 
 
 def text_weights(model: Any) -> set[torch.nn.Parameter]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -61,7 +61,7 @@ class Learner:
         """Update the weights on this rank's examples: by GRPO or, if `supervised`, by SFT."""
         for group in self.optimizer.param_groups:
             group["lr"] = rate or self.settings.learning_rate
-        metrics: Counter[str] = Counter()
+        metrics: dict[str, float] = defaultdict(float)
         old_logprobs: list[torch.Tensor] = []
         for _ in range(self.settings.passes):
             if not (logged := self.backward(examples, old_logprobs, supervised)):
@@ -72,7 +72,8 @@ class Learner:
                 raise SetupError("the loss is not finite. Lower learning.learning_rate, and resume")
             self.optimizer.step()
             self.optimizer.zero_grad()
-            metrics.update({name: value / self.settings.passes for name, value in logged.items()})
+            for name, value in logged.items():
+                metrics[name] += value / self.settings.passes
         self.policy.version += 1
         return dict(metrics)
 
@@ -93,7 +94,7 @@ class Learner:
         if not (tokens := sum(tokens_by_rank)):
             return {}
         divisor = denominator(self.settings, sum(episodes_by_rank), tokens, limits.max_tokens)
-        sums: Counter[str] = Counter()
+        sums: dict[str, float] = defaultdict(float)
         for n in range(max(batches_by_rank)):
             # Ranks must stay in step, so one that has run out goes on with a dummy of weight 0.
             batch, weight = (batches[n], 1) if n < len(batches) else ([_DUMMY], 0)
