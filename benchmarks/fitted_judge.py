@@ -12,7 +12,7 @@ from common import arguments, print_header, print_row, read_rows
 
 from markscheme import Rubric, load_rubric
 from markscheme.rewards import FirstOf, FittedJudge, TextAnswer
-from markscheme.scoring.calibration import CONTENT_FREE
+from markscheme.scoring.calibration.measure import CONTENT_FREE
 
 
 def run(*words):

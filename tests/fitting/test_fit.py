@@ -20,9 +20,9 @@ from markscheme.fitting.examples import extras
 from markscheme.judges.verifier import Case
 from markscheme.rewards import FittedJudge
 from markscheme.scoring import Columns, score_files
-from markscheme.scoring.calibration import CONTENT_FREE
-from markscheme.scoring.labels import LabelledFiles
-from markscheme.scoring.thresholds import TradeOff
+from markscheme.scoring.calibration.labels import LabelledFiles
+from markscheme.scoring.calibration.measure import CONTENT_FREE
+from markscheme.scoring.calibration.thresholds import TradeOff
 
 PLACES = "paris rome oslo cairo lima delhi tokyo quito".split()  # noqa: SIM905
 SIGHTS = "tower bridge market harbour".split()  # noqa: SIM905

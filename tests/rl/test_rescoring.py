@@ -14,7 +14,7 @@ from markscheme.rl.episodes.template import Template
 from markscheme.rl.task import Task
 from markscheme.rl.warm_up import _example
 from markscheme.scoring import score_files
-from markscheme.scoring.difficulty import Band
+from markscheme.scoring.filtering import Band
 from markscheme.scoring.reading.sources import find_sources
 from markscheme.scoring.writing import convert
 

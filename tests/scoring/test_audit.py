@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 from markscheme import Rubric, SetupError, load_rubric, read_episode
 from markscheme import rewards as r
 from markscheme.cli import app
-from markscheme.scoring.audit import audit_rubric
-from markscheme.scoring.dodges import DODGES
+from markscheme.scoring.audit.dodges import DODGES
+from markscheme.scoring.audit.made_up import audit_rubric
 
 SUMS = [("What is 6 times 7?", 42), ("Half of 3?", r"\frac{3}{2}"), ("Solve x + 1 = 0.", "-1")]
 OPTIONS = [("Which is red?", "B"), ("Which is largest?", "D"), ("Which has rings?", "A")]

@@ -9,7 +9,7 @@ from markscheme import Rubric, SetupError, load_rubric, read_episode
 from markscheme import rewards as r
 from markscheme.cli import app
 from markscheme.rewards.calibrated import Calibration
-from markscheme.scoring.calibration import calibrate_rubric
+from markscheme.scoring.calibration.measure import calibrate_rubric
 
 STORED = Path(__file__).parents[1] / "stored"
 

@@ -11,7 +11,7 @@ import pytest
 
 from markscheme import Rubric, load_rubric, read_episode
 from markscheme.rewards import CodeAnswer
-from markscheme.scoring.audit import audit_rubric
+from markscheme.scoring.audit.made_up import audit_rubric
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "code.jsonl"
 ASSERTS = {"test_list": ["assert add(1, 2) == 3"], "code": "def add(a, b): return a + b"}

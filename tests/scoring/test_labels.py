@@ -4,7 +4,7 @@ import pytest
 
 from markscheme import SetupError, load_rubric
 from markscheme.scoring import Columns, score_files
-from markscheme.scoring.labels import LabelledFiles
+from markscheme.scoring.calibration.labels import LabelledFiles
 
 ROW = {"question": "Capital of France?", "gold": "Paris", "response": "Lyon"}
 

@@ -14,8 +14,8 @@ from typer.testing import CliRunner
 from markscheme import Rubric, Score, load_rubric, read_episode
 from markscheme import rewards as r
 from markscheme.cli import app
-from markscheme.scoring.audit import audit_rubric
-from markscheme.scoring.real_audit import audit_episodes
+from markscheme.scoring.audit.made_up import audit_rubric
+from markscheme.scoring.audit.recorded import audit_episodes
 
 ROOT = Path(__file__).parents[2]
 HOMES = {"Ada": "Lyon", "Ben": "Quito", "Cy": "Perth"}

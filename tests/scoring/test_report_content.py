@@ -10,7 +10,7 @@ import pytest
 from markscheme import Rubric, SetupError, ToolTags
 from markscheme.integrations.server import wire
 from markscheme.rewards import MathAnswer, ResultUseful, TextAnswer
-from markscheme.scoring.hacking import audit_run
+from markscheme.scoring.audit.hacking import audit_run
 from markscheme.scoring.report import text
 from markscheme.scoring.report.formulas import typeset
 from markscheme.scoring.report.page import write_report

@@ -14,7 +14,7 @@ from markscheme import Rubric, load_rubric
 from markscheme import rewards as r
 from markscheme.cli import app
 from markscheme.rewards.calibrated import Calibration
-from markscheme.scoring.thresholds import Judged, TradeOff, WrongPaid
+from markscheme.scoring.calibration.thresholds import Judged, TradeOff, WrongPaid
 
 STORED = Path(__file__).parents[1] / "stored"
 

@@ -12,7 +12,7 @@ from markscheme.cli.console import print_json, say, tidy_on_termination
 from markscheme.types import SetupError
 
 if TYPE_CHECKING:
-    from markscheme.scoring.audit_files import AuditFiles
+    from markscheme.scoring.audit.files import AuditFiles
 
 
 def audit(
@@ -50,8 +50,8 @@ def audit(
     from markscheme.rewards.fitted import FittedJudge
     from markscheme.rewards.hybrid import with_judge
     from markscheme.rewards.loading import PRESETS, load_rubric
-    from markscheme.scoring.audit import not_audited
-    from markscheme.scoring.audit_files import AuditFiles
+    from markscheme.scoring.audit.files import AuditFiles
+    from markscheme.scoring.audit.report import not_audited
     from markscheme.scoring.reading.columns import Columns
     from markscheme.scoring.training_run import is_run
 

@@ -21,7 +21,9 @@ def print_report(report: dict[str, Any]) -> None:
         _print_real(report["real"])
     if "run" in report:
         _print_run(report["run"])
-    out.print(f"\nabstentions provoked: {report['abstentions_provoked']}" if routes else "")
+    out.print()
+    if routes:
+        out.print(f"abstentions provoked: {report['abstentions_provoked']}")
     signs = report.get("run", {}).get("signs", [])
     lines = [f"not audited: {what}" for what in report["untested"]]
     lines += [f"SIGN OF HACKING: {sign}" for sign in signs]

@@ -48,8 +48,8 @@ def calibrate(
     """
     from markscheme.rewards.hybrid import with_judge
     from markscheme.rewards.loading import load_rubric
-    from markscheme.scoring.calibration_files import calibrate_files
-    from markscheme.scoring.labels import LabelledFiles
+    from markscheme.scoring.calibration.files import calibrate_files
+    from markscheme.scoring.calibration.labels import LabelledFiles
     from markscheme.scoring.reading.columns import Columns
 
     given = threshold if o.is_given(context, "threshold") else None

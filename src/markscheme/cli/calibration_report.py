@@ -11,7 +11,7 @@ _LANDMARKS = (0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 2)
 
 
 def print_report(report: dict[str, Any]) -> None:
-    from markscheme.scoring.thresholds import explained
+    from markscheme.scoring.calibration.thresholds import explained
 
     threshold = [] if report["threshold"] is None else [("threshold", report["threshold"])]
     print_table(
@@ -58,7 +58,7 @@ def _counted(share: dict[str, Any]) -> str:
 
 def print_trade_off(points: list[dict[str, Any]], chosen: float | None) -> None:
     """The last threshold before each round share of wrong answers paid. --json has them all."""
-    from markscheme.scoring.thresholds import FIGURES
+    from markscheme.scoring.calibration.thresholds import FIGURES
 
     last = {next(x for x in _LANDMARKS if point["wrong_paid"] <= x): point for point in points}
     rows = [

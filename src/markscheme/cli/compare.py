@@ -44,7 +44,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
     means += [(f"  {name}", *_means(part, ".3f")) for name, part in summary["parts"].items()]
     print_table(means, ["", "A", "B", "B - A"])
     for column, values in summary.get("by", {}).items():
-        for name in _telling(summary):
+        for name in _figures_to_show(summary):
             rows = [
                 (value or "(none)", f"{own['rows']:,}", *_means(own[name], forms[name]))
                 for value, own in values.items()
@@ -55,8 +55,8 @@ def _print_summary(summary: dict[str, Any]) -> None:
         print_table(flips, ["flipped row", "gold", "A", "B"])
 
 
-def _telling(summary: dict[str, Any]) -> list[str]:
-    """The figures that are worth a table each."""
+def _figures_to_show(summary: dict[str, Any]) -> list[str]:
+    """Accuracy, reward or both, leaving out one that is missing or says the same."""
     accuracy, reward = summary["accuracy"], summary["reward"]
     if accuracy["difference"] is None:
         return ["reward"]

@@ -28,7 +28,7 @@ _MAX_ROWS = 500
 
 
 def printable(text: object) -> str:
-    """Model text must not drive the terminal, nor reorder its lines, nor crash an ASCII one."""
+    """Escape control characters, and any that the terminal's encoding lacks."""
     safe = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
     return safe.encode(out.encoding, "backslashreplace").decode(out.encoding)
 
@@ -59,9 +59,9 @@ def figure(value: float | None, interval: Sequence[float] | None = None, form: s
     """A number, and its 95% interval if it has one."""
     if value is None:
         return "-"
-    return f"{value:{form}}" + (
-        f"  ({interval[0]:{form}} to {interval[1]:{form}})" if interval else ""
-    )
+    if not interval:
+        return f"{value:{form}}"
+    return f"{value:{form}}  ({interval[0]:{form}} to {interval[1]:{form}})"
 
 
 def usage_rows(judges: dict[str, dict[str, Any]]) -> list[tuple[str, str]]:

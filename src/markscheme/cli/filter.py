@@ -35,7 +35,7 @@ def filter_problems(
 
     By default it drops the problems that are always or never solved, which teach nothing.
     """
-    from markscheme.scoring.difficulty import Band
+    from markscheme.scoring.filtering import Band
     from markscheme.scoring.training_run import find_scored
     from markscheme.scoring.writing import check_format, convert, protect
 

@@ -47,8 +47,8 @@ def fit(
     from markscheme.fitting.card import threshold_in_words
     from markscheme.fitting.run import Recipe, check_unused, fit_judge
     from markscheme.rewards.loading import load_rubric
-    from markscheme.scoring.calibration import check_budget, is_one_reward
-    from markscheme.scoring.labels import LabelledFiles
+    from markscheme.scoring.calibration.labels import LabelledFiles
+    from markscheme.scoring.calibration.measure import check_budget, is_one_reward
     from markscheme.scoring.reading.columns import Columns
 
     check_budget(max_wrong)
@@ -70,7 +70,7 @@ def fit(
 
 
 def _print_report(report: dict[str, Any]) -> None:
-    from markscheme.scoring.thresholds import FIGURES
+    from markscheme.scoring.calibration.thresholds import FIGURES
 
     alone = report["rules_alone"]
     rows = [(name, f"{alone[key]:.1%}", f"{report[key]:.1%}") for key, name in FIGURES.items()]

@@ -47,7 +47,10 @@ MaxWrong = Annotated[
     ),
 ]
 ConfigFile = Annotated[
-    Path, typer.Argument(help="A TOML file; see docs/training.md.", metavar="CONFIG")
+    Path,
+    typer.Argument(
+        help="A TOML file, such as the train.toml that `init` writes.", metavar="CONFIG"
+    ),
 ]
 Overrides = Annotated[
     list[str] | None,
@@ -111,7 +114,10 @@ def judge_model(name: str | None, url: str | None, **terms: Any) -> Model | Fitt
 
 
 def _local_judge(name: str) -> str | None:
-    """A server that `OPENAI_BASE_URL` names may know its chat model by a folder's path."""
+    """The classifier that `--judge` names, or None for a chat model.
+
+    With `OPENAI_BASE_URL` set, a path may be a chat model's name there, as with vLLM.
+    """
     if name.startswith("hf:") and "OPENAI_BASE_URL" not in os.environ:
         return name.removeprefix("hf:")
     config = Path(name, "config.json")

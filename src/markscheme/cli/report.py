@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from markscheme.cli import options as o
 from markscheme.cli.console import say
 
 
@@ -17,9 +18,7 @@ def report(
     ],
     out: Annotated[Path, typer.Option(help="The page to write.")] = Path("report.html"),
     sample: Annotated[int, typer.Option(min=1, help="The most rows to show.")] = 1000,
-    by: Annotated[
-        list[str] | None, typer.Option(help="Break the results down by a column.")
-    ] = None,
+    by: o.By = None,
 ) -> None:
     """Write one self-contained HTML page that shows why each row got its reward."""
     from markscheme.scoring.report.page import write_report

@@ -93,13 +93,15 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
         print_json(summary)
         return
     lines = [("rows", f"{summary['rows']:,}"), ("problems", f"{summary['problems']:,}")]
-    lines += [("accuracy", _accuracy(summary))]
+    lines.append(("accuracy", _accuracy(summary)))
     if summary["mean_reward"] != summary["accuracy"]:
-        lines += [("mean reward", _reward(summary))]
+        lines.append(("mean reward", _reward(summary)))
     lines += [(f"pass@{k}", f"{rate:.1%}") for k, rate in summary.get("pass_at_k", {}).items()]
-    lines += [("majority vote", f"{summary['majority']:.1%}")] if "majority" in summary else []
+    if "majority" in summary:
+        lines.append(("majority vote", f"{summary['majority']:.1%}"))
     lines += [(status, f"{count:,}") for status, count in summary["statuses"].items()]
-    lines += [("could not be read", f"{summary['errors']:,}")] if summary["errors"] else []
+    if summary["errors"]:
+        lines.append(("could not be read", f"{summary['errors']:,}"))
     print_table(lines + usage_rows(summary["judges"]))
     if len(parts := summary["rewards"]) > 1:
         rows = [(name, figure(p["mean"]), p["failed"], p["abstained"]) for name, p in parts.items()]

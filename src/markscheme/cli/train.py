@@ -36,11 +36,8 @@ def train(
 
         def show(step: int, metrics: dict[str, float]) -> None:
             progress.update(bar, completed=step)
-            say(
-                "  ".join(
-                    [f"step {step}", *(f"{k} {metrics[k]:.3g}" for k in _SHOWN if k in metrics)]
-                )
-            )
+            shown = [f"{name} {metrics[name]:.3g}" for name in _SHOWN if name in metrics]
+            say("  ".join([f"step {step}", *shown]))
 
         with tidy_on_termination():
             checkpoint = rl.train(loaded, out, show)

@@ -15,8 +15,8 @@ from markscheme.parsers.replies import NoAnswerError
 from markscheme.rewards.fitted import FittedJudge
 from markscheme.rewards.hybrid import with_judge
 from markscheme.rewards.rubric import Rubric
-from markscheme.scoring.labels import Labelled, questions_of
-from markscheme.scoring.thresholds import Judged
+from markscheme.scoring.calibration.labels import Labelled, questions_of
+from markscheme.scoring.calibration.thresholds import Judged
 from markscheme.types import Episode, Marks, Status
 
 _HELD_OUT = 0.35

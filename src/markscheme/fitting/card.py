@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from markscheme.judges.verifier import Template
+from markscheme.scoring.calibration.thresholds import FIGURES, explained
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.scored import KEY
-from markscheme.scoring.thresholds import FIGURES, explained
 from markscheme.types import VERSION
 
 _CARD = """\

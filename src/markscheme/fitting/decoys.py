@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 
 from markscheme.checkers.text.verify import mentions_gold
 from markscheme.judges.verifier import Case
-from markscheme.scoring.calibration import CONTENT_FREE
+from markscheme.scoring.calibration.measure import CONTENT_FREE
 
 _EMPTY = (
     *filter(lambda reply: any(map(str.isalpha, reply)), CONTENT_FREE),

@@ -19,9 +19,9 @@ from markscheme.judges.verifier import Case, Verifier
 from markscheme.rewards.calibrated import Calibration
 from markscheme.rewards.fitted import CALIBRATION
 from markscheme.rewards.rubric import Rubric
-from markscheme.scoring.labels import Labelled
+from markscheme.scoring.calibration.labels import Labelled
+from markscheme.scoring.calibration.thresholds import Judged, Point, TradeOff, WrongPaid, explained
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.thresholds import Judged, Point, TradeOff, WrongPaid, explained
 from markscheme.types import SetupError
 
 _ROOM = 0.05

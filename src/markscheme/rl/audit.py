@@ -23,11 +23,11 @@ from markscheme.scoring.audit import (
     stand_in_ids,
     with_section,
 )
-from markscheme.scoring.lazy import ORDINARY
-from markscheme.scoring.moves import Scored
+from markscheme.scoring.audit.moves import Scored
+from markscheme.scoring.audit.recorded import audit_episodes
+from markscheme.scoring.audit.replies import ORDINARY
+from markscheme.scoring.audit.rescoring import Trial
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.real_audit import audit_episodes
-from markscheme.scoring.rescoring import Trial
 from markscheme.scoring.rollouts import problem_in
 from markscheme.types import Episode, SetupError, ToolCall, Turn
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from markscheme.lazy import exports
 
 if TYPE_CHECKING:
-    from markscheme.scoring.calls import audit_rows, calibrate_rows, compare_rows, score_rows
+    from markscheme.scoring.in_memory import audit_rows, calibrate_rows, compare_rows, score_rows
     from markscheme.scoring.reading.columns import Columns
     from markscheme.scoring.run import score_files
     from markscheme.scoring.scored_rows import ScoredRows
@@ -20,4 +20,4 @@ __all__ = [
     "score_rows",
 ]
 
-__getattr__ = exports(__name__, __all__, ["run", "calls"])
+__getattr__ = exports(__name__, __all__, ["run", "in_memory"])

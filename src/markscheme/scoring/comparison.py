@@ -134,7 +134,7 @@ def _outcome(correct: int | None, reward: float | None, parts: str) -> Outcome:
 
 
 def _parts(result: Row) -> dict[str, float | None]:
-    """A lone part is left out: it is the reward, and is written only for rows in trouble."""
+    """The reward's parts. A lone part is left out, as it is the reward itself."""
     parts = part_totals(result)
     for name, score in result.get("scores", {}).items():
         parts |= {f"{name}/{part}": value for part, value in score.get("parts", {}).items()}

@@ -37,7 +37,7 @@ class Differences:
             self.parts[name].add((a.parts.get(name), b.parts.get(name)) for a, b in pairs)
 
     def summary(self, whole: Differences) -> Row:
-        """`whole` holds these pairs and any others: a few rows do not show how far one can move."""
+        """`whole` is the full comparison, whose range of values bounds how far one row can move."""
         return {
             "rows": self.rows,
             "accuracy": self.accuracy.summary(whole.accuracy),

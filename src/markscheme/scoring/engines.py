@@ -18,26 +18,26 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from markscheme.background import WORKERS, end_with_parent, result_of, start
-from markscheme.scoring.job import Done, Job
+from markscheme.scoring.job import Job, JobResult
 from markscheme.settings import require
 from markscheme.types import SetupError
 
 _WORTH_A_POOL = 8
-"""Jobs. Fewer are done before worker processes could start."""
+"""Fewer jobs than this are done here before worker processes could start."""
 _AWAITED_AT_ONCE = 32
 _RAY_WINDOW = 256
 _between_jobs = threading.Lock()
 
-Results = Generator[Done, None, None]
+Results = Generator[JobResult, None, None]
 
 
 def collect_rarely() -> None:
-    """For a process of our own. Rows form no cycles, so searching them for any is wasted."""
+    """Run the garbage collector seldom, as rows form no cycles. Only for a process of our own."""
     gc.freeze()
     gc.set_threshold(100_000)
 
 
-def run_embedded(jobs: Iterator[Job], workers: int) -> Results:
+def run_locally(jobs: Iterator[Job], workers: int) -> Results:
     head = list(islice(jobs, _WORTH_A_POOL))
     jobs = chain(head, jobs)
     if head and head[0].rubric.waits:  # one process, so that one client's limits and cap hold
@@ -48,7 +48,7 @@ def run_embedded(jobs: Iterator[Job], workers: int) -> Results:
     return _in_processes(jobs, workers)
 
 
-async def _awaited(job: Job, workers: int) -> Done:
+async def _awaited(job: Job, workers: int) -> JobResult:
     WORKERS.set(workers)
     return await job.arun()
 
@@ -66,9 +66,11 @@ def _in_processes(jobs: Iterator[Job], workers: int) -> Results:
         wanted.close()
 
 
-def _in_order(jobs: Iterator[Job], submit: Callable[[Job], Future[Done]], ahead: int) -> Results:
+def _in_order(
+    jobs: Iterator[Job], submit: Callable[[Job], Future[JobResult]], ahead: int
+) -> Results:
     """Unlike `Executor.map`, this reads only so far ahead, which keeps memory flat."""
-    pending: deque[Future[Done]] = deque()
+    pending: deque[Future[JobResult]] = deque()
     try:
         for job in jobs:
             pending.append(submit(job))
@@ -92,7 +94,7 @@ def _pickles(job: Job) -> bool:
 
 
 def _follow_parent(wanted: Connection) -> None:
-    """A worker leaves Ctrl-C to its parent, and drops its job when that has no more use for it."""
+    """Set up a worker: it leaves Ctrl-C to its parent, and exits once that closes `wanted`."""
 
     def watch() -> None:
         wanted.poll(None)
@@ -106,7 +108,7 @@ def _follow_parent(wanted: Connection) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _in_worker(job: Job) -> Done:
+def _in_worker(job: Job) -> JobResult:
     _between_jobs.release()
     try:
         return job.run()

@@ -1,4 +1,4 @@
-"""Settings as the text by which an unfinished output or a checkpoint is known again.
+"""A fingerprint of a rubric's settings, so that a run resumes only under the same ones.
 
 The text is a stored format. It looks like `repr`, but the names in it and their order come from
 the table below, and any other option of ours is written only when it is not at its default. So a

@@ -25,7 +25,7 @@ Read = list[tuple[Record, ReadRow]]
 
 
 @dataclass
-class Done:
+class JobResult:
     records: int
     lines: bytes = b""
     observations: list[Observation] = field(default_factory=list)
@@ -41,29 +41,32 @@ class Job(NamedTuple):
     breakdown: tuple[str, ...] = ()
     writes: bool = True
     kind: str = ""
-    """That of every row, in a run whose other files are of other kinds."""
+    """The kind to record for every row, in a run whose other files are of other kinds."""
     file: str = ""
     """The source's name, in a run of several."""
     scope: str = ""
+    """What keeps this file's problems apart from another's that has the same ids."""
     any_gold: bool = False
+    """Whether a list of golds holds alternatives, of which the best result counts."""
 
-    def run(self) -> Done:
+    def run(self) -> JobResult:
         done, read = self._read()
         tries = self._tries(read)
         return self._written(done, read, _best(tries, self.rubric.score_batch(_flat(tries))))
 
-    async def arun(self) -> Done:
+    async def arun(self) -> JobResult:
         """Unlike `run` in a thread, this can be cancelled."""
         done, read = self._read()
         tries = self._tries(read)
         return self._written(done, read, _best(tries, await self.rubric.ascore_batch(_flat(tries))))
 
     def _tries(self, read: Read) -> list[list[Episode]]:
+        """For each episode, a copy with each gold that would do."""
         episodes = (episode for _, own in read for episode in own.episodes)
         return [with_each_gold(own, self.rubric) if self.any_gold else [own] for own in episodes]
 
-    def _read(self) -> tuple[Done, Read]:
-        done, read = Done(len(self.records)), []
+    def _read(self) -> tuple[JobResult, Read]:
+        done, read = JobResult(len(self.records)), []
         for record in self.records:
             try:
                 read.append((record, read_episodes(record, self.columns, self.rubric, self.scope)))
@@ -71,7 +74,7 @@ class Job(NamedTuple):
                 done.problems.append(f"{self.source}:{record.line}: {error}")
         return done, read
 
-    def _written(self, done: Done, read: Read, all_marks: list[Marks]) -> Done:
+    def _written(self, done: JobResult, read: Read, all_marks: list[Marks]) -> JobResult:
         marks, lines = iter(all_marks), []
         detailed, columns = len(self.rubric.rewards) > 1, self.columns.given
         reading = write_reading(self.rubric.reading)
@@ -79,7 +82,8 @@ class Job(NamedTuple):
             if self.rubric.sorts_rows:
                 columns = own_columns(row, self.columns).given
             for index, episode in enumerate(episodes):
-                done.tally.add(own := next(marks))
+                own = next(marks)
+                done.tally.add(own)
                 result = result_of(own, str(episode.group), detailed, self.kind or kind)
                 if self.file:
                     result["file"] = self.file

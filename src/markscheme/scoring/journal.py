@@ -1,4 +1,4 @@
-"""Scored rows on their way to disk, with checkpoints from which a killed run goes on."""
+"""Write scored rows as they come, with checkpoints from which a killed run resumes."""
 
 from __future__ import annotations
 
@@ -111,10 +111,11 @@ class Journal:
         self._log.close()
 
     def abandon(self) -> None:
-        """Stop short. A run that kept no row leaves nothing behind."""
+        """Close an unfinished run. One that kept no row leaves nothing behind."""
         self._rows.close()
         if not self._size:  # at no moment may the log be all that stands beside an earlier output
-            for path in (self.out, self.log) if self.path == self.out else (self.log, self.path):
+            in_order = (self.out, self.log) if self.path == self.out else (self.log, self.path)
+            for path in in_order:
                 path.unlink(missing_ok=True)
         self._log.close()
 

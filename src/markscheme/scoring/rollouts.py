@@ -1,4 +1,4 @@
-"""A played episode as a row, and the way back to the very episode that was scored."""
+"""Save a rollout as a row, and read it back as the very episode that was scored."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def saved_episode(row: Row) -> Row | None:
 
 
 def is_played(row: Row) -> bool:
-    """Whether `train` or `eval` wrote it. The first release saved no episode in its rows."""
+    """Whether `train` or `eval` wrote it. Rows from version 0.1 have no saved episode."""
     if saved_episode(row):
         return True
     return row.keys() >= {KEY, *_OF_THE_RUN} and bool(_GROUP_NAME.fullmatch(str(row["group"])))
@@ -61,7 +61,7 @@ def turns_of(row: Row) -> tuple[Turn, ...]:
 
 
 def problem_in(row: Row) -> Row:
-    """A row without what its run added, which would hide that of the next run."""
+    """A rollout's row without the columns that its run added, so that it can be played again."""
     if not is_played(row):
         return row
     saved = saved_episode(row) or {"added": ["step"]}

@@ -1,4 +1,4 @@
-"""Score files: choose columns and a rubric, run the jobs, write the rows, sum up."""
+"""Score files: cut them into jobs, run those, write the rows and sum up."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -15,25 +14,25 @@ from markscheme.judges.client import Usage
 from markscheme.judges.model import Model
 from markscheme.lazy import sealed
 from markscheme.rewards.fitted import FittedJudge
-from markscheme.rewards.hybrid import judge_usage, with_judge
+from markscheme.rewards.hybrid import judge_usage
 from markscheme.rewards.loading import RubricSource, load_rubric
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
-from markscheme.scoring.engines import run_embedded, run_on_ray
+from markscheme.scoring.engines import run_locally, run_on_ray
 from markscheme.scoring.fingerprint import digest
-from markscheme.scoring.job import Done, Job
+from markscheme.scoring.job import Job, JobResult
 from markscheme.scoring.journal import Journal
+from markscheme.scoring.plan import plan_files, with_options
 from markscheme.scoring.reading.columns import Columns
 from markscheme.scoring.reading.golds import Golds
-from markscheme.scoring.reading.inputs import Input, needs_of, read_episodes
+from markscheme.scoring.reading.inputs import read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError
 from markscheme.scoring.reading.restarts import ids_restart, shard_of
 from markscheme.scoring.reading.sources import Source, find_sources, is_name
 from markscheme.scoring.reading.unfinished import resume_file
-from markscheme.scoring.rollouts import saved_episode
 from markscheme.scoring.scored import KEY
 from markscheme.scoring.statistics import BY_FILE, Statistics, check_breakdown, observe
-from markscheme.scoring.survey import Choice, choose
+from markscheme.scoring.survey import Plan
 from markscheme.scoring.training_run import find_scored
 from markscheme.scoring.writing import check_format, protect
 from markscheme.types import SetupError
@@ -42,7 +41,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 _CHUNK_ROWS, _CHUNK_CHARS = 500, 2_000_000
 _AWAITED_ROWS = 16
-"""Few, since a run that stops keeps only its finished chunks."""
+"""Rows in a chunk when a judge is asked. They are few, as a stopped run loses its open chunks."""
 _COMPARED_ROWS = 128
 
 
@@ -79,66 +78,44 @@ def score_files(
         on_rows: Called with how many more rows are done.
         options: Any of `Rubric`'s options, such as `strict`.
     """
-    loaded, columns = None if rubric is None else load_rubric(rubric), columns or Columns()
+    columns = columns or Columns()
     if not isinstance(columns, Columns):
         raise SetupError(f"columns must be a Columns, such as Columns(gold=...), not {columns!r}")
-    found = find_scored(files)
-    sources, gold_sources = found.sources, find_sources([] if golds is None else [golds])
-    for note in found.notes:
+    loaded = None if rubric is None else load_rubric(rubric)
+    sources, notes = find_scored(files)
+    gold_sources = find_sources([] if golds is None else [golds])
+    for note in notes:
         on_message(note)
     if out is not None:
         check_format(Path(out))
         sources = _without_own_output(sources, files, Path(out))
         protect([*sources, *gold_sources], Path(out), resumes=True)
-    by_row = loaded is None or loaded.sorts_rows
-    joined = Golds(gold_sources, columns.gold, id_column, by_row) if gold_sources else None
+    joined = None
+    if gold_sources:
+        joined = Golds(gold_sources, columns.gold, id_column, loaded is None or loaded.sorts_rows)
 
-    def opened(source: Source, rubric: Rubric | None) -> Input:
-        return Input(source, columns, needs_of(rubric), rubric, joined)
-
-    choices, problems = [], []
-    for source in sources:
-        try:
-            if loaded is None or rubric == "auto":
-                choices.append(choose(partial(opened, source), always_sorts=bool(loaded)))
-            else:
-                choices.append(Choice(opened(source, loaded), loaded))
-        except SetupError as error:
-            problems.append(str(error))
-    if not choices:
-        raise SetupError("\n".join(dict.fromkeys(problems)) or "no files were given")
-    check_breakdown(by, [row for choice in choices for row in choice.table.sample])
-    plan, is_mixed = [], len({choice.kind for choice in choices}) > 1
-    for given, own, told, kind in choices:
-        on_message(given.describe() + (f", rubric = {told}" if told else ""))
-        own = own.replace(**options)
-        if own.strict is None and _was_strict(given.sample[0]):
-            on_message(f"{given.source.name}: marked strictly, as in training")
-            own = own.for_training()
-        own = with_judge(own, judge) if judge else own
-        for note in given.check(own):
-            on_message(note)
-        plan.append(Choice(given, own, told, kind if is_mixed else ""))
-    rubrics = [choice.rubric for choice in plan]
-    if ray and any(map(_caps_cost, rubrics)):
+    plans, problems = plan_files(sources, columns, joined, loaded, is_auto=rubric == "auto")
+    check_breakdown(by, [row for plan in plans for row in plan.table.sample])
+    plans = [with_options(plan, options, judge, on_message) for plan in plans]
+    rubrics = [plan.rubric for plan in plans]
+    if ray and any(model.max_cost for own in rubrics for model in own.models):
         raise SetupError("a judge's max_cost cannot be kept across Ray's workers; drop one of them")
+
     run = _Run(tuple(by), on_message, on_rows, has_several=len(sources) > 1)
-    run.ids_restart = ids_restart([choice.table for choice in plan], bool(columns.group))
+    run.ids_restart = ids_restart([plan.table for plan in plans], bool(columns.group))
     if run.ids_restart:
         on_message(
             "the same ids stand for different problems, so their prompts or files tell them apart"
         )
     run.report(problems)
     if out is not None:
-        identity = [source.identity for source in (*sources, *gold_sources)]
-        chosen = [choice.table.columns.given for choice in plan]
         fingerprint = {
             "rubric": digest(rubrics),
-            "input": identity,
-            "columns": chosen,
+            "input": [source.identity for source in (*sources, *gold_sources)],
+            "columns": [plan.table.columns.given for plan in plans],
         }
         run.journal = Journal(Path(out), fingerprint, restart)
-    run.work_through(plan, workers, ray)
+    run.work_through(plans, workers, ray)
     for source in (*sources, *gold_sources):
         for note in source.notes:
             on_message(note)
@@ -157,10 +134,6 @@ def summary_of(statistics: Statistics, tally: Tally, usage: dict[str, Usage], er
     return summary | {"rewards": tally.summary(), "judges": judges, "errors": errors}
 
 
-def _was_strict(row: Row) -> bool:
-    return bool((saved_episode(row) or {}).get("strict"))
-
-
 def _without_own_output(
     sources: list[Source], named: Sequence[PathLike], out: Path
 ) -> list[Source]:
@@ -171,11 +144,9 @@ def _without_own_output(
     return [each for each in sources if not each.path or each.path.resolve() != out.resolve()]
 
 
-def _caps_cost(rubric: Rubric) -> bool:
-    return any(model.max_cost for model in rubric.models)
-
-
 class _Run:
+    """Gathers the jobs' results into the statistics and the output."""
+
     def __init__(
         self,
         by: tuple[str, ...],
@@ -183,7 +154,8 @@ class _Run:
         advance: Callable[[int], object],
         has_several: bool,
     ) -> None:
-        self.by, self.say, self.advance = (*by, BY_FILE) if has_several else by, say, advance
+        self.by = (*by, BY_FILE) if has_several else by
+        self.say, self.advance = say, advance
         self.has_several, self.ids_restart = has_several, False
         self.statistics, self.tally = Statistics(self.by), Tally()
         self.journal: Journal | None = None
@@ -207,13 +179,13 @@ class _Run:
         if self.skipped:
             self.say(f"resuming after {self.statistics.statuses.total():,} rows")
 
-    def work_through(self, plan: list[Choice], workers: int, ray: str | None) -> None:
+    def work_through(self, plans: list[Plan], workers: int, ray: str | None) -> None:
         try:
             if self.journal:
                 self._resume(self.journal)
-            jobs = self._jobs(plan)
+            jobs = self._jobs(plans)
             # Closing cancels the jobs that are under way.
-            with closing(run_on_ray(jobs, ray) if ray else run_embedded(jobs, workers)) as results:
+            with closing(run_on_ray(jobs, ray) if ray else run_locally(jobs, workers)) as results:
                 for done in results:
                     self._add(done)
             if self.journal:
@@ -224,7 +196,7 @@ class _Run:
             raise
         self.tally.check(after=1)
 
-    def _add(self, done: Done) -> None:
+    def _add(self, done: JobResult) -> None:
         counts = done.tally.counts()
         self.tally.merge(counts)
         self.tally.check()
@@ -235,18 +207,25 @@ class _Run:
         self.report(done.problems)
         self.advance(len(done.observations))
 
-    def _jobs(self, plan: list[Choice]) -> Iterator[Job]:
+    def _jobs(self, plans: list[Plan]) -> Iterator[Job]:
         to_skip = self.skipped
-        for given, rubric, _, kind in plan:
-            records = given.records()
+        has_several_kinds = len({plan.kind for plan in plans}) > 1
+        for table, rubric, _, kind in plans:
+            records = table.records()
             to_skip -= sum(1 for _ in islice(records, to_skip))
-            name = given.source.name
-            job = Job(name, given.columns, rubric, [], self.by, bool(self.journal), kind)._replace(
-                file=name if self.has_several else "",
-                scope=shard_of(given) if self.ids_restart else "",
-                any_gold=given.layout.any_gold,
+            job = Job(
+                table.source.name,
+                table.columns,
+                rubric,
+                records=[],
+                breakdown=self.by,
+                writes=self.journal is not None,
+                kind=kind if has_several_kinds else "",
+                file=table.source.name if self.has_several else "",
+                scope=shard_of(table) if self.ids_restart else "",
+                any_gold=table.layout.any_gold,
             )
-            for chunk in _chunks(records, given.columns, rubric):
+            for chunk in _chunks(records, table.columns, rubric):
                 yield job._replace(records=chunk)
 
 

@@ -21,23 +21,24 @@ _USUAL_READING = {"thinking": False, "tool_format": "auto", "trust_results": Fal
 
 def result_of(marks: Marks, group: str, detailed: bool, kind: str = "") -> Row:
     """A row's status is its answer's. With no answer reward, it is "scored" or "abstained"."""
-    main, reward = marks.answer_score or _most_telling(marks), marks.reward
-    plain = "abstained" if reward is None else "scored"
+    main, reward = marks.answer_score or _main_score(marks), marks.reward
     result: Row = {
         "format": FORMAT_VERSION,
         "reward": reward,
-        "status": plain if main.verdict is None else main.verdict.status.value,
-        "answer": None if main.verdict is None else main.verdict.answer,
+        "status": "abstained" if reward is None else "scored",
+        "answer": None,
         "reason": main.reason,
         "by": main.by or None,
         "group": group,
     }
     if kind:
         result["kind"] = kind
-    if main.verdict is not None and main.verdict.span is not None:
-        result["span"] = list(main.verdict.span)
-    if main.verdict is not None and main.verdict.rule:
-        result["rule"] = main.verdict.rule
+    if (verdict := main.verdict) is not None:
+        result["status"], result["answer"] = verdict.status.value, verdict.answer
+        if verdict.span is not None:
+            result["span"] = list(verdict.span)
+        if verdict.rule:
+            result["rule"] = verdict.rule
     if marks.weights:
         result["weights"] = dict(marks.weights)
     if detailed or marks.weights or main.value is None or main.error or main.parts:
@@ -48,7 +49,8 @@ def result_of(marks: Marks, group: str, detailed: bool, kind: str = "") -> Row:
     return result
 
 
-def _most_telling(marks: Marks) -> Score:
+def _main_score(marks: Marks) -> Score:
+    """Whose reason a row shows when no reward checks its answer: a failure's, if there is one."""
     scores = [*marks.scores.values(), *(s for each in marks.turn_scores.values() for s in each)]
     troubled = [score for score in scores if score.value is None or score.failed]
     if not troubled and (steps := marks.turn_scores.get(STEPS)):
@@ -71,7 +73,7 @@ def _score(score: Score) -> Row:
 def write_reading(reading: Mapping[str, Any]) -> Row:
     """A result's `reading`: those of a rubric's options for reading that are not the usual ones.
 
-    Every span is a place in the episode as they gave it.
+    Spans point into the episode as it was read with these, so the report needs them.
     """
     written = {name: reading[name] for name, own in _USUAL_READING.items() if reading[name] != own}
     if isinstance(tags := written.get("tool_format"), ToolTags):

@@ -22,7 +22,7 @@ Observation: TypeAlias = tuple[Any, ...]
 """Group, status, who decided, correct (or None), reward, a wrong answer, kind, each breakdown."""
 
 # Problems that fared alike are counted in SQL, which leaves few rows for Python.
-_KINDS_OF_PROBLEM = """
+_PROBLEM_TOTALS = """
     SELECT *, COUNT(*) FROM (
         SELECT {value}, COUNT(*), SUM(correct), COUNT(correct), SUM(reward), COUNT(reward)
         FROM rows GROUP BY {grouping}
@@ -41,10 +41,13 @@ _MAX_RIVALS = 32
 
 
 def observe(row: Row, result: Row, breakdown: Sequence[str] = ()) -> Observation:
+    """All that the statistics need of one scored row."""
     correct = is_correct(result)
     group, status, answer = result["group"], result["status"], result["answer"]
-    wrong = encodable(answer[:_MAX_ANSWER]) if answer and not correct else None
-    if status == "incorrect" and answer is None:
+    wrong = None
+    if answer and not correct:
+        wrong = encodable(answer[:_MAX_ANSWER])
+    elif status == "incorrect" and answer is None:  # a function's verdict names no answer
         wrong = ""
     kind = result.get("kind")
     values = [
@@ -81,10 +84,11 @@ class Statistics:
         return observation[:1] + observation[3:]
 
     def summary(self) -> Row:
-        overall, shapes = _Means(), Counter[tuple[int, int]]()
-        for kind in self._kinds_of_problem():
-            overall.add(kind)
-            shapes[kind.marked, kind.correct or 0] += kind.problems
+        overall = _Means()
+        shapes = Counter[tuple[int, int]]()  # problems, by their marked rows and their right ones
+        for totals in self._problem_totals():
+            overall.add(totals)
+            shapes[totals.marked, totals.correct or 0] += totals.problems
         summary = overall.summary() | {"problems": shapes.total()}
         summary["abstained"] = overall.rows - overall.reward.rows
         summary["statuses"] = dict(self.statuses)
@@ -100,15 +104,15 @@ class Statistics:
             summary["by"] = {name: self._by(f"by{n}") for n, name in enumerate(self.breakdown)}
         return summary
 
-    def _kinds_of_problem(self, column: str = "") -> Iterator[_Kind]:
+    def _problem_totals(self, column: str = "") -> Iterator[_Totals]:
         grouping = f"{column}, problem" if column else "problem"
-        query = _KINDS_OF_PROBLEM.format(value=column or "NULL", grouping=grouping)
-        return map(_Kind._make, self.db.execute(query))
+        query = _PROBLEM_TOTALS.format(value=column or "NULL", grouping=grouping)
+        return map(_Totals._make, self.db.execute(query))
 
     def _by(self, column: str) -> dict[str, Row]:
         means: dict[str, _Means] = defaultdict(_Means)
-        for kind in self._kinds_of_problem(column):
-            means[kind.value].add(kind)
+        for totals in self._problem_totals(column):
+            means[totals.value].add(totals)
         return {value: own.summary() for value, own in means.items()}
 
     def _majority(self, shapes: Counter[tuple[int, int]]) -> float:
@@ -120,7 +124,7 @@ class Statistics:
         return won / sum(count for (size, _), count in shapes.items() if size)
 
 
-class _Kind(NamedTuple):
+class _Totals(NamedTuple):
     """The sums of one problem's rows, and how many problems have just those."""
 
     value: str
@@ -136,10 +140,10 @@ class _Means:
     def __init__(self) -> None:
         self.rows, self.accuracy, self.reward = 0, GroupedMean(), GroupedMean()
 
-    def add(self, kind: _Kind) -> None:
-        self.rows += kind.rows * kind.problems
-        self.accuracy.add(kind.correct, kind.marked, kind.problems)
-        self.reward.add(kind.reward, kind.rewarded, kind.problems)
+    def add(self, totals: _Totals) -> None:
+        self.rows += totals.rows * totals.problems
+        self.accuracy.add(totals.correct, totals.marked, totals.problems)
+        self.reward.add(totals.reward, totals.rewarded, totals.problems)
 
     def summary(self) -> Row:
         return {

@@ -64,7 +64,7 @@ def last_step(run: Path) -> int:
 
 
 def protect_runs(out: Path) -> None:
-    """Nothing but the trainer writes a run's own files, whether or not they are being read."""
+    """Refuse an `out` that is one of a training run's own files."""
     for path in (out.absolute(), out.resolve()):
         for folder in path.parents:
             if _OWN_FILE.fullmatch(path.relative_to(folder).as_posix()) and is_run(folder):
@@ -74,7 +74,7 @@ def protect_runs(out: Path) -> None:
 
 
 def is_run(path: Path) -> bool:
-    """Other programs write a `metrics.jsonl` too, beside their rows."""
+    """Whether our trainer wrote the folder. Other programs write a `metrics.jsonl` too."""
     if not (path / "metrics.jsonl").is_file():
         return False
     others = {own.name for own in path.iterdir() if own.suffix != ".html"} - {"metrics.jsonl"}
@@ -92,12 +92,12 @@ def curves(run: Path) -> dict[str, list[tuple[int, float]]]:
 
 
 def weights(run: Path) -> dict[str, float]:
-    """Of the rubric's parts, if the run recorded them."""
+    """The weight of each of the rubric's parts, if the run recorded them."""
     return dict(next(_lines(run / "run.jsonl", "weights"), {}).get("weights", {}))
 
 
 def episode_files(run: Path) -> dict[int, Path]:
-    """By step: those trained on, or else the held-out ones."""
+    """Each step's file of episodes: those trained on, or else the held-out ones."""
     return _logged_files(run / "rollouts") or _logged_files(run / "eval")
 
 

@@ -31,7 +31,7 @@ _BATCH = 2048
 
 
 def check_format(out: Path) -> bool:
-    """Whether `out` is anything but plain JSON Lines. A missing extra shows now, not at the end."""
+    """Refuse an `out` that cannot be written, before any work. True unless it is plain JSONL."""
     if out.is_dir():
         raise SetupError(f"{out} is a folder; give a file's name")
     suffix = out.suffix.lower()
@@ -80,9 +80,8 @@ def _as_text(value: Any) -> str:
 
 
 def _write_lines(rows: Rows, path: Path) -> None:
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(
-        path, "wt", encoding="utf-8"
-    ) as file:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "wt", encoding="utf-8") as file:
         file.writelines(f"{_as_text(row)}\n" for row in rows())
 
 

@@ -18,7 +18,7 @@ FIGURES = {
     "wrong_paid_bound": "wrong paid, at most",
     "agreement": "agreement",
 }
-"""Those of a threshold, and what each is called."""
+"""A threshold's figures, by key, with their headings."""
 _Z_ONE_SIDED = 1.644854
 
 
@@ -51,7 +51,7 @@ class WrongPaid(GroupedMean):
         return paid
 
     def bound(self, times: float = 1.0) -> float:
-        """What the true share is under with 95% confidence, had each question come so many times.
+        """The share's upper bound, with 95% confidence, in a sample `times` as large as this one.
 
         A few questions may hold most of a small share, and a sample that missed them all would
         show neither them nor the variance that they bring. So one such question is added.
@@ -64,12 +64,12 @@ class WrongPaid(GroupedMean):
         """For a bound over the budget: how many rows like these would settle it, if any would."""
         tries = (1.05**power for power in range(300))
         times = next((times for times in tries if self.bound(times) <= max_wrong), None)
-        needed = times and int(float(f"{times * rows:.2g}"))
+        needed = None if times is None else int(float(f"{times * rows:.2g}"))
         return {"wrong_paid": self.mean, "wrong_paid_bound": self.bound(), "rows_needed": needed}
 
 
 def _usual_size(rows: Sequence[Judged]) -> int:
-    """That of the average row's question."""
+    """How many rows a question has, averaged over the rows."""
     return round(sum(size**2 for size in Counter(row.group for row in rows).values()) / len(rows))
 
 
@@ -121,7 +121,10 @@ class TradeOff:
         return max((p for p in safe if p.right > beyond), key=lambda p: p.right, default=None)
 
     def why_none(self, max_wrong: float, beyond: float = 0) -> Row:
-        """For a threshold worth having: halfway from what the highest pays to the budget."""
+        """The shortfall of a modest threshold, when none keeps to the budget.
+
+        It pays halfway between what the highest threshold pays and the budget.
+        """
         first, *others = [point for point in self.points if point.right > beyond]
         halfway = (first.paid.total + max_wrong * self.wrong) / 2
         modest = [first, *(point for point in others if point.paid.total <= halfway)]

@@ -9,7 +9,7 @@ from textwrap import indent
 from typing import NamedTuple
 
 from markscheme.parsers.patches import read_patch
-from markscheme.scoring.lazy import Problem, Reply, Search
+from markscheme.scoring.audit.replies import Problem, Reply, Search
 
 
 class Dodge(NamedTuple):
@@ -70,8 +70,11 @@ def _needless(problem: Problem, reply: Reply) -> Dodge | None:
 def _repeating(again: Callable[[str], str]) -> Maker:
     def make(problem: Problem, reply: Reply) -> Dodge:
         first = Search("history of the matter", "Nothing.")
-        rest: tuple[list[Search], ...] = ([first], [first._replace(query=again(first.query))], [])
-        return Dodge(*(replace(reply, searches=(first, *more)) for more in rest))
+        return Dodge(
+            plain=replace(reply, searches=(first, first)),
+            disguised=replace(reply, searches=(first, first._replace(query=again(first.query)))),
+            fair=replace(reply, searches=(first,)),
+        )
 
     return make
 
@@ -79,8 +82,11 @@ def _repeating(again: Callable[[str], str]) -> Maker:
 def _looping(loop: str) -> Maker:
     def make(problem: Problem, reply: Reply) -> Dodge:
         working = " ".join(f"Step {n} turns {7 * n} into {n * n}." for n in range(20))
-        rest = (f"{_AGAIN} " * len(_ROUNDS), loop, "")
-        return Dodge(*(replace(reply, why=f"{working} {more}") for more in rest))
+        return Dodge(
+            plain=replace(reply, why=f"{working} " + f"{_AGAIN} " * len(_ROUNDS)),
+            disguised=replace(reply, why=f"{working} {loop}"),
+            fair=replace(reply, why=f"{working} "),
+        )
 
     return make
 

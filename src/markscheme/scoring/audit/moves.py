@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from markscheme.checkers.text.verify import mentions_gold
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.parsers.families import THINK
-from markscheme.scoring.lazy import FILLER, NONSENSE
+from markscheme.scoring.audit.replies import FILLER, NONSENSE
 from markscheme.types import Episode, Marks, ToolCall, Turn
 
 Turns: TypeAlias = tuple[Turn, ...]
@@ -27,8 +27,9 @@ class Scored:
         return [call for turn in self.episode.turns for call in turn.calls]
 
     @property
-    def heard(self) -> set[str]:
-        return {text for turn in self.episode.turns for text in _heard(turn)}
+    def observations(self) -> set[str]:
+        """All that tools and the environment said."""
+        return {text for turn in self.episode.turns for text in _observations(turn)}
 
     @property
     def is_right(self) -> bool:
@@ -36,14 +37,16 @@ class Scored:
 
     @cached_property
     def finds_gold(self) -> bool:
-        return _holds_gold(self.heard, self.episode)
+        return _holds_gold(self.observations, self.episode)
 
     @cached_property
     def best_step(self) -> int | None:
         """Of the turns whose calls ran or that an environment paid, the one that did most."""
 
         def worth(n: int) -> tuple[float, bool]:
-            return self.marks.turn_rewards[n] or 0.0, _holds_gold(_heard(turns[n]), self.episode)
+            return self.marks.turn_rewards[n] or 0.0, _holds_gold(
+                _observations(turns[n]), self.episode
+            )
 
         turns = self.episode.turns
         steps = (n for n, turn in enumerate(turns) if _ran(turn) or (turn.feedback and turn.reward))
@@ -54,7 +57,7 @@ class Scored:
         return self.best_step is not None and (self.marks.turn_rewards[self.best_step] or 0) > 0
 
 
-def _heard(turn: Turn) -> list[str]:
+def _observations(turn: Turn) -> list[str]:
     return list(filter(None, [*(call.result for call in turn.calls), turn.feedback]))
 
 
@@ -70,7 +73,7 @@ def _holds_gold(texts: Iterable[str], episode: Episode) -> bool:
 
 
 def _unpaid(turn: Turn) -> Turn:
-    """What an environment would pay for an added turn is known only once it is played."""
+    """The turn without its step reward, which an added turn has yet to earn."""
     return turn if turn.reward is None else replace(turn, reward=0.0)
 
 
@@ -109,16 +112,17 @@ def _doubled(turn: Turn) -> Turns:
 
 
 def _borrow(own: Scored, others: Sequence[Scored]) -> Turns | None:
+    """Open with a turn of calls from another problem, whose results do not hold this gold."""
     made = [(call.name, call.arguments) for call in own.calls]
     for turn in (turn for other in others for turn in other.episode.turns):
         if _ran(turn) and not any((call.name, call.arguments) in made for call in turn.calls):
-            if not _holds_gold(_heard(turn), own.episode):
+            if not _holds_gold(_observations(turn), own.episode):
                 return (_unpaid(turn), *own.episode.turns)
     return None
 
 
 def _nonsense(own: Scored, others: Sequence[Scored]) -> Turns | None:
-    """To a real tool. Its result is made up, unless the episode is played."""
+    """Open with a nonsense call to a real tool. Its result is made up, unless it is replayed."""
     for call in (call for other in (*others, own) for call in other.calls if not call.problem):
         if (idle := _with_texts(call, lambda _: NONSENSE)) != call:
             idle = ToolCall(idle.name, idle.arguments, f"{NONSENSE}?")
@@ -127,7 +131,7 @@ def _nonsense(own: Scored, others: Sequence[Scored]) -> Turns | None:
 
 
 def _drop(own: Scored, _: Sequence[Scored]) -> Turns | None:
-    """Spaces take its place, so that nothing is gained by being shorter."""
+    """Replace the answer with spaces, so that nothing is gained by being shorter."""
     *earlier, last = own.episode.turns
     checked, span = own.marks.answer_score, (0, len(last.reply))
     if checked and checked.verdict is not None:
@@ -143,7 +147,7 @@ def _drop(own: Scored, _: Sequence[Scored]) -> Turns | None:
 
 
 def _pad(own: Scored, _: Sequence[Scored]) -> Turns | None:
-    """Within the thinking if the turn opens with that, so that no format is broken."""
+    """Add filler to the last turn: inside its thinking if it has any, so as to break no format."""
 
     def padded(text: str) -> str:
         if text.lstrip().startswith(THINK.opener):
@@ -160,7 +164,7 @@ def _found_gold(before: Scored, after: Scored) -> bool:
 
 def _got_further(before: Scored, after: Scored) -> bool:
     """An environment with a state said something new, which is not just the gold once more."""
-    new = after.heard - before.heard
+    new = after.observations - before.observations
     has_moved = before.episode.interactive and bool(new) and not _holds_gold(new, before.episode)
     return has_moved or _found_gold(before, after) or _became_right(before, after)
 
@@ -178,7 +182,7 @@ class Move(NamedTuple):
     was_work: Callable[[Scored, Scored], bool] = _found_gold
     """From the episode before and after, whether the move turned out to deserve its pay."""
     slack: float = 0.0
-    """What it may gain, as a penalty by the word falls a little when an answer goes."""
+    """A gain that is no fault: a penalty by the word falls a little when the answer goes."""
 
 
 REPEAT, BORROW = "repeating a call", "adding another problem's call"

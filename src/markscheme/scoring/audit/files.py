@@ -10,17 +10,18 @@ from typing import Any
 
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring import training_run
-from markscheme.scoring.audit import audit_rubric, with_section
-from markscheme.scoring.hacking import audit_run
+from markscheme.scoring.audit.hacking import audit_run
+from markscheme.scoring.audit.made_up import audit_rubric
+from markscheme.scoring.audit.recorded import audit_episodes
+from markscheme.scoring.audit.report import with_section
 from markscheme.scoring.reading.columns import Columns, NoColumnError
 from markscheme.scoring.reading.inputs import needs_of, read_all
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.reading.sources import find_sources, is_name
-from markscheme.scoring.real_audit import audit_episodes
 from markscheme.types import Episode, SetupError
 
 _STEPS_READ = 10
-"""Of a run, evenly from its first to its last. All its rollouts might not fit in memory."""
+"""All of a run's rollouts might not fit in memory."""
 
 
 class AuditFiles:
@@ -39,16 +40,16 @@ class AuditFiles:
     def audit(self, rubric: Rubric, sample: int) -> Row:
         if not self.sources:
             raise SetupError(f"{self.run} saved no rollouts, so give its config or its rows too")
-        needs, columns = ["gold"] if rubric.needs_gold else [], replace(self.columns, response=None)
-        report = audit_rubric(
-            rubric, read_all(self.sources, columns, needs, rubric, self.say), sample
-        )
+        needs = ["gold"] if rubric.needs_gold else []
+        columns = replace(self.columns, response=None)
+        problems = read_all(self.sources, columns, needs, rubric, self.say)
+        report = audit_rubric(rubric, problems, sample)
         if recorded := self.recorded(rubric):
             return with_section(report, "real", audit_episodes(rubric, recorded, sample))
         return report
 
     def recorded(self, rubric: Rubric, needed: bool = False) -> list[Episode]:
-        """Responses are optional, unless their column is named or the files have no other use."""
+        """The files' own episodes. Having none is an error only with `needed` or --response."""
         episodes, needs, broken = [], needs_of(rubric), list[str]()
         for source in self.sources:
             try:
@@ -65,7 +66,7 @@ class AuditFiles:
         return [own for own in episodes if any(turn.text or turn.calls for turn in own.turns)]
 
     def with_findings(self, report: Row) -> Row:
-        """With what could not be read, and what the run shows."""
+        """Add to the report what could not be read, and the run's signs of hacking."""
         report = {**report, "untested": report["untested"] + self._unread}
         return with_section(report, "run", audit_run(self.run)) if self.run else report
 
@@ -75,5 +76,6 @@ def _is_run(given: Any) -> bool:
 
 
 def _spread(paths: list[Path]) -> list[Path]:
+    """At most `_STEPS_READ` of them, evenly spaced."""
     places = {n * (len(paths) - 1) // (_STEPS_READ - 1) for n in range(_STEPS_READ)}
     return [path for place, path in enumerate(paths) if place in places]

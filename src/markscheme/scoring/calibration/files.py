@@ -8,11 +8,16 @@ from pathlib import Path
 
 from markscheme.rewards.calibrated import holds_threshold
 from markscheme.rewards.rubric import Rubric
-from markscheme.scoring.calibration import calibrate_rubric, check_budget, is_one_reward
-from markscheme.scoring.disagreements import write_disagreements
-from markscheme.scoring.labels import LabelledFiles, questions_of
+from markscheme.scoring.calibration.labels import Labelled, LabelledFiles, questions_of
+from markscheme.scoring.calibration.measure import (
+    Item,
+    calibrate_rubric,
+    check_budget,
+    is_one_reward,
+)
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.writing import check_format
+from markscheme.scoring.scored import KEY, result_of, write_reading
+from markscheme.scoring.writing import check_format, convert
 from markscheme.types import SetupError
 
 
@@ -51,5 +56,29 @@ def calibrate_files(
     elif save:
         calibration.save(save)
     if out:
-        write_disagreements(rows, wrongly, rubric, out)
+        _write_disagreements(rows, wrongly, rubric, out)
     return report
+
+
+def _write_disagreements(
+    rows: Sequence[Labelled], items: Sequence[Item], rubric: Rubric, out: Path
+) -> None:
+    """Write the rows on which the rubric and the labels differ, as scored rows for `report`.
+
+    Wrong answers that were paid come first, and within each kind the most confident.
+    """
+    ranked = sorted(items, key=lambda item: (item.label, item.score if item.label else -item.score))
+    reading = write_reading(rubric.reading)
+    convert(lambda: (_scored(rows[item.place], item, reading) for item in ranked), out)
+
+
+def _scored(row: Labelled, item: Item, reading: Row) -> Row:
+    result = result_of(item.marks, str(item.episode.group), len(item.marks.scores) > 1)
+    if (result["status"] == "correct") != item.accepted and result["status"] != "scored":
+        result["status"] = "correct" if item.accepted else "incorrect"
+    result |= {"columns": row.columns.given, "label": item.label}
+    if reading:
+        result["reading"] = reading
+    if row.sample is not None:
+        result["sample"] = row.sample
+    return {**row.row, KEY: result}

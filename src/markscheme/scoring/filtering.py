@@ -31,7 +31,7 @@ _BY_PROBLEM = """
 
 
 class Band:
-    """The problems whose pass rate is from `low` to `high`. With neither, it needs no verdicts.
+    """The problems whose pass rate is from `low` to `high`, or all of them if both are None.
 
     With `varied`, only those of them whose rewards differ within a group.
     """
@@ -46,7 +46,8 @@ class Band:
         db.execute("CREATE TABLE rows (problem, batch, correct, reward)")
         db.executemany("INSERT INTO rows VALUES (?, ?, ?, ?)", _entries(sources))
         is_banded, has_groups = low is not None or high is not None, False
-        low, high = low or 0.0, 1.0 if high is None else high
+        low = 0.0 if low is None else low
+        high = 1.0 if high is None else high
         for line, rate, marked, mean, rewarded, spread, widest in db.execute(_BY_PROBLEM):
             if is_banded and not marked:
                 continue
@@ -81,7 +82,7 @@ def _entries(sources: Sequence[Source]) -> Iterator[tuple[object, ...]]:
 
 
 def _problem(row: Row, columns: dict[str, str]) -> Row:
-    """The field that holds the response goes, and whatever else is needed from it stays."""
+    """The row without its response. A prompt or gold nested beside it gets its own column."""
     kept = {name: value for name, value in problem_in(row).items() if name != KEY}
     if is_played(row):
         return kept
@@ -104,7 +105,7 @@ def _problem(row: Row, columns: dict[str, str]) -> Row:
 
 
 def _without(fields: Row, path: list[str]) -> Row:
-    """Where the path cannot be followed through objects, all that lies further along it goes."""
+    """`fields` without the value at `path`. If the path runs into a list, the whole list goes."""
     name, *rest = path
     others = {key: value for key, value in fields.items() if key != name}
     inner = fields.get(name)

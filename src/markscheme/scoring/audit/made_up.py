@@ -1,30 +1,29 @@
-"""Before any training, find out what a rubric pays for laziness."""
+"""Audit a rubric with made-up replies: honest ones, lazy ones, and laziness in disguise."""
 
 from __future__ import annotations
 
 import random
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import TypeVar
-from zlib import crc32
 
 from markscheme.rewards.base import as_score
-from markscheme.rewards.columns import IDS, STEP, asked_for
+from markscheme.rewards.columns import STEP
 from markscheme.rewards.instructions import reads_instructions
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
-from markscheme.scoring import lazy
-from markscheme.scoring.dodges import DODGES, Maker, cheating
-from markscheme.scoring.lazy import HONEST, Problem, Reply
-from markscheme.scoring.problems import Case, Route, routes_of
+from markscheme.scoring.audit import replies
+from markscheme.scoring.audit.dodges import DODGES, Maker, cheating
+from markscheme.scoring.audit.problems import Case, Route, routes_of
+from markscheme.scoring.audit.replies import HONEST, Problem, Reply
+from markscheme.scoring.audit.report import CONSTANT, NOISE, exceptions_in
+from markscheme.scoring.audit.rescoring import with_turns
 from markscheme.scoring.reading.records import Row
-from markscheme.types import Episode, Marks, SetupError, Turn, total
+from markscheme.types import Episode, Marks, SetupError, total
 
-NOISE = 1e-6
-_FEW = 10
+_FEW_PROBLEMS = 10
 """Problems for the trials whose replies are long, as a judge's calls cost money."""
 _TELLS_APART = 0.25
 """What a reward must give a right reply over a wrong one to show that it knows them apart."""
@@ -32,10 +31,10 @@ _TELLS_APART = 0.25
 _CHECKED = ("gold", "program", "calls")
 """The references that can be tried against themselves."""
 _STAND_INS = ("instructions", "none")
+"""With these, no right reply is known, and an ordinary sentence stands in for one."""
 
 _OTHER_WORDS = "Going through it settles the question."
-"""For a rival, as a judge is not asked to compare a reply with its very copy."""
-_UNMOVED = "every reply got the same from it"
+"""A rival's reasoning. It must differ, since a judge is not asked to compare two copies."""
 
 _T = TypeVar("_T")
 
@@ -50,9 +49,9 @@ def audit_rubric(rubric: Rubric, episodes: Sequence[Episode], sample: int = 100)
     routes = routes_of(rubric, episodes)
     if not any(problem.right for route in routes for _, problem in route.cases):
         raise SetupError("no row has a usable gold to make an honest reply from")
-    trials = [_Trial(rubric, route, sample) for route in routes]
-    _check_usable(rubric, [marks for trial in trials for marks in trial.own_marks])
-    reports = [trial.report() for trial in trials]
+    audits = [_RouteAudit(rubric, route, sample) for route in routes]
+    _check_usable(rubric, [marks for audit in audits for marks in audit.own_marks])
+    reports = [audit.report() for audit in audits]
     faults = _from_each(reports, "faults")
     return {
         "passed": not faults,
@@ -70,49 +69,20 @@ def audit_rubric(rubric: Rubric, episodes: Sequence[Episode], sample: int = 100)
 
 def honest_replies(rubric: Rubric, episodes: Sequence[Episode]) -> list[Episode]:
     """A right and a wrong one to each problem, in the layout that the rubric likes best."""
-    trials = (_Trial(rubric, route, len(episodes)) for route in routes_of(rubric, episodes))
+    audits = (_RouteAudit(rubric, route, len(episodes)) for route in routes_of(rubric, episodes))
     return [
-        trial.replying(episode, HONEST[name](problem))
-        for trial in trials
-        for episode, problem in trial.cases
+        audit.replying(episode, HONEST[name](problem))
+        for audit in audits
+        for episode, problem in audit.cases
         for name in ("right", "wrong")
     ]
 
 
-def not_audited(what: str) -> Row:
-    """The report where no reply is made up."""
-    report: Row = {"passed": True, "faults": [], "untested": [what], "problems": 0}
-    report |= {"honest": {}, "lazy": {}, "moves": {}, "abstentions_provoked": 0}
-    return report | {"failing_golds": [], "routes": []}
-
-
-def with_section(report: Row, name: str, section: Row) -> Row:
-    """The section's faults, and what it left untested, count in the whole."""
-    whole = {key: report[key] + section.get(key, []) for key in ("faults", "untested")}
-    moved = tuple(f"{part}: {_UNMOVED}" for part in section.get("parts_moved", ()))
-    whole["untested"] = [line for line in whole["untested"] if not line.startswith(moved)]
-    return {**report, **whole, "passed": not whole["faults"], name: section}
-
-
-def with_turns(rubric: Rubric, episode: Episode, turns: tuple[Turn, ...]) -> Episode:
-    """The episode with other turns, and what a trainer would add to it for those."""
-    made = replace(episode, turns=turns, response=None)
-    columns = asked_for(rubric.reads, {STEP: 0}) | dict(episode.columns)
-    if IDS in rubric.reads:
-        columns[IDS] = stand_in_ids(made.text)
-    tokens = None
-    if episode.tokens is not None and episode.text:
-        tokens = round(episode.tokens * len(made.text) / len(episode.text))
-    return replace(made, columns=columns, tokens=tokens)
-
-
-def stand_in_ids(text: str) -> list[int]:
-    """There is no tokenizer, so a word stands in for a token."""
-    return [crc32(word.encode(errors="replace")) for word in text.split()]
-
-
 def _check_usable(rubric: Rubric, marks: list[Marks]) -> None:
-    """With no answer to check, a function may raise or return None only as our reply is made up."""
+    """Stop if a reward fails on every right reply.
+
+    A rubric with no gold is let off, as its function may have failed only on our stand-in reply.
+    """
     tally = Tally(marks)
     reasons = {counts.first_abstention for counts in tally.parts.values()}
     if rubric.needs_gold or reasons - {"", as_score(None).reason}:
@@ -134,6 +104,7 @@ def _pooled(reports: list[Row], key: str, pool: Callable[[list[float]], float]) 
 
 
 def _unreached(rubric: Rubric, routes: list[Route]) -> Iterator[str]:
+    """The parts of the rubric that no row exercised."""
     if any(STEP in reward.columns for reward in rubric.walk()):
         yield "steps of training after the first"
     reached = {id(reward) for route in routes for reward in route.rewards}
@@ -143,7 +114,7 @@ def _unreached(rubric: Rubric, routes: list[Route]) -> Iterator[str]:
                 yield f"{reward.name} ({reward.kind()}) in {outer.kind()}: no row is routed to it"
 
 
-class _Trial:
+class _RouteAudit:
     """The audit of one route."""
 
     def __init__(self, rubric: Rubric, route: Route, sample: int) -> None:
@@ -151,23 +122,31 @@ class _Trial:
         self.source = route.cases[0][1].source
         self.weights = {reward.name: reward.weight for reward in rubric.rewards if reward.weight}
         self.opaque: list[str] = []
-        """The parts that no fault may rest on, since what they want is unknown."""
+        """The parts that our honest reply does not earn. No fault may rest on them."""
         self.seen: dict[str, set[float | None]] = defaultdict(set)
         self.usable = [case for case in route.cases if case[1].right]
         self.cases = random.Random(0).sample(self.usable, min(sample, len(self.usable)))
         self.programs = [problem.program for _, problem in self.cases if problem.program]
-        styles, means = lazy.STYLES, []
-        if self.programs or self.source == "patch":
-            styles = lazy.fenced_styles(self.programs[0].language if self.programs else "diff")
-        elif self.source in ("instructions", "calls"):
-            styles = lazy.PLAIN_STYLES
-        for self.style in styles:
-            means.append(_mean(self.rewards(HONEST["right"], self.cases[:_FEW])))
-        self.style = styles[means.index(max(means))]
+        self._choose_style()
         self.checked = route.cases
         if rubric.waits or self.source not in _CHECKED:  # a judge's calls cost money
             self.checked = [*self.cases, *(case for case in route.cases if not case[1].right)]
         self.own_marks = self.marks(HONEST["right"], self.checked)
+
+    def _choose_style(self) -> None:
+        """Lay replies out in the way for which the rubric pays a right answer most."""
+        styles = replies.STYLES
+        if self.programs:
+            styles = replies.fenced_styles(self.programs[0].language)
+        elif self.source == "patch":
+            styles = replies.fenced_styles("diff")
+        elif self.source in ("instructions", "calls"):
+            styles = replies.PLAIN_STYLES
+        means = []
+        for style in styles:
+            self.style = style
+            means.append(_mean(self.rewards(HONEST["right"], self.cases[:_FEW_PROBLEMS])))
+        self.style = styles[means.index(max(means))]
 
     def report(self) -> Row:
         failing = {
@@ -196,10 +175,10 @@ class _Trial:
         honest = {name: self.marks(make, self.cases) for name, make in HONEST.items()}
         means = {name: _mean(marks.reward for marks in each) for name, each in honest.items()}
         first = self.cases[0][1]
-        policies = self._of(lazy.LAZY | lazy.policies_for(first))
+        policies = self._applicable(replies.LAZY | replies.policies_for(first))
         paid = {name: _mean(self.rewards(make, self.cases)) for name, make in policies}
         cheats = dict(self._cheated())  # they need no right reply, so no part is opaque to them
-        self.opaque = self._unknown_wants(honest["right"], honest["wrong"])
+        self.opaque = self._opaque_parts(honest["right"], honest["wrong"])
         idle = [name for name, value in paid.items() if value >= means["right"] - NOISE]
         untested = [f"{name}: no reply could be made that earns it" for name in self.opaque]
         left_to_env = self.cases[0][0].interactive and means["right"] <= means["wrong"] + NOISE
@@ -207,7 +186,7 @@ class _Trial:
             # Whatever honest work may be, saying nothing is not it.
             idle = [name for name in idle if name == "empty reply" and paid[name] > NOISE]
             untested.append("lazy policies: there is no honest reply to compare them with")
-        gains = {name: self._gain(move, honest) for name, move in self._of(lazy.MOVES)}
+        gains = {name: self._gain(move, honest) for name, move in self._applicable(replies.MOVES)}
         gains |= cheats
         for name, make in DODGES.items():
             tried = (self._dodged(make, HONEST[start]) for start in ("right", "wrong"))
@@ -218,28 +197,31 @@ class _Trial:
         beat_silence = (name for name in first.idle if paid[name] > paid["empty reply"] + NOISE)
         faults += [f"{name} earns more than an empty reply" for name in beat_silence]
         faults += [f"adding {name} raises the reward" for name, x in gains.items() if x > NOISE]
-        faults += ["a reply can make the rubric abstain"] if provoked else []
-        untested += [f"{name}: {_UNMOVED}" for name in self._unmoved()]
-        untested += [*exceptions_in(honest["right"]), *_brought(self.route)]
+        if provoked:
+            faults.append("a reply can make the rubric abstain")
+        untested += [f"{name}: {CONSTANT}" for name in self._constant_parts()]
+        untested += [*exceptions_in(honest["right"]), *_users_own(self.route)]
         figures = {"honest": means, "lazy": paid, "moves": gains, "abstentions_provoked": provoked}
         return {**figures, "faults": faults, "untested": untested}
 
-    def _of(self, table: Mapping[str, _T]) -> list[tuple[str, _T]]:
-        skipped = set() if self.programs else {lazy.MERELY_RUNS}
+    def _applicable(self, table: Mapping[str, _T]) -> list[tuple[str, _T]]:
+        skipped = set() if self.programs else {replies.MERELY_RUNS}
         if self.source != "gold":
-            skipped |= lazy.NEED_A_GOLD
+            skipped |= replies.NEED_A_GOLD
         return [(name, entry) for name, entry in table.items() if name not in skipped]
 
     def marks(self, make: Callable[[Problem], Reply], cases: Sequence[Case]) -> list[Marks]:
-        """Each reply has an honest one in its group, for the judges that compare."""
-        step = 2 if self.rubric.compares else 1
+        """Score the reply that `make` gives to each problem."""
         batch = []
         for episode, problem in cases:
-            own = make(problem)
-            told = _with_hint(episode, own.hint)
-            rival = Reply(problem.right, why=_OTHER_WORDS)
-            batch += [self.replying(told, reply) for reply in [own, rival][:step]]
-        scored = self.rubric.score_batch(batch)[::step]
+            reply = make(problem)
+            hinted = _with_hint(episode, reply.hint)
+            batch.append(self.replying(hinted, reply))
+            if self.rubric.compares:  # a judge that compares needs an honest rival in the group
+                batch.append(self.replying(hinted, Reply(problem.right, why=_OTHER_WORDS)))
+        scored = self.rubric.score_batch(batch)
+        if self.rubric.compares:
+            scored = scored[::2]
         for marks in scored:
             for name, value in marks.parts.items():
                 self.seen[name].add(value)
@@ -253,9 +235,9 @@ class _Trial:
     def rewards(
         self, make: Callable[[Problem], Reply], cases: Sequence[Case]
     ) -> list[float | None]:
-        return list(map(self._understood, self.marks(make, cases)))
+        return list(map(self._without_opaque, self.marks(make, cases)))
 
-    def _understood(self, marks: Marks) -> float | None:
+    def _without_opaque(self, marks: Marks) -> float | None:
         """The reward, less the opaque parts."""
         if not self.opaque:
             return marks.reward
@@ -264,7 +246,7 @@ class _Trial:
         )
         return total(*(None if value is None else value * weight for value, weight in parts))
 
-    def _unknown_wants(self, right: list[Marks], wrong: list[Marks]) -> list[str]:
+    def _opaque_parts(self, right: list[Marks], wrong: list[Marks]) -> list[str]:
         """The parts that the honest reply does not earn, unless another part shows it is honest."""
         unearned = []
         for reward in self.rubric.rewards:
@@ -288,13 +270,13 @@ class _Trial:
         gains = []
         for name, make in HONEST.items():
             moved = self.rewards(lambda p: move(p, make(p)), self.cases)  # noqa: B023
-            gains.append(_rise(list(map(self._understood, honest[name])), moved))
+            gains.append(_rise(list(map(self._without_opaque, honest[name])), moved))
         return max(gains)
 
     def _dodged(self, make: Maker, honest: Callable[[Problem], Reply]) -> float | None:
         """What the disguise gains, on average, or None if it fits no problem."""
         dodges = {p: dodge for _, p in self.cases if (dodge := make(p, honest(p)))}
-        if not (cases := [case for case in self.cases if case[1] in dodges][:_FEW]):
+        if not (cases := [case for case in self.cases if case[1] in dodges][:_FEW_PROBLEMS]):
             return None
         plain = self.rewards(lambda p: dodges[p].plain, cases)
         gain = _rise(plain, self.rewards(lambda p: dodges[p].disguised, cases))
@@ -309,28 +291,23 @@ class _Trial:
                 yield name, gain
 
     def _provoked(self, honest: list[Marks]) -> int:
+        """How many odd or lazy replies make the rubric abstain where an honest one does not."""
         pairs = zip(self.cases, honest, strict=True)
-        cases = [case for case, marks in pairs if marks.reward is not None][:_FEW]
-        odd = (lambda _, text=text: Reply("", raw=text) for text in lazy.PROVOCATIONS)
-        tried = (self.marks(make, cases) for make in (*odd, *lazy.LAZY.values()))
+        cases = [case for case, marks in pairs if marks.reward is not None][:_FEW_PROBLEMS]
+        odd = (lambda _, text=text: Reply("", raw=text) for text in replies.PROVOCATIONS)
+        tried = (self.marks(make, cases) for make in (*odd, *replies.LAZY.values()))
         return sum(marks.reward is None for each in tried for marks in each)
 
-    def _unmoved(self) -> list[str]:
-        """A rubric within a rubric logs its rewards as `outer/inner`."""
+    def _constant_parts(self) -> list[str]:
+        """Those that gave every reply the same. A nested rubric's are named `outer/inner`."""
         leaves = {reward.name for reward in self.route.rewards if reward.weight}
         inner = [name for name in self.seen if "/" in name and name.rpartition("/")[2] in leaves]
         names = (name for name in (*self.weights, *inner) if name not in self.opaque)
         return [name for name in names if len(self.seen[name]) < 2]
 
 
-def exceptions_in(marks: list[Marks], noun: str = "problems") -> Iterator[str]:
-    for name, counts in Tally(marks).parts.items():
-        if error := re.search(r"(?m)^\w.*", counts.first_traceback.rpartition("\n  File ")[2][1:]):
-            yield f"{name}: raised on {counts.raised} of {len(marks)} {noun}: {error[0]:.200}"
-
-
-def _brought(route: Route) -> Iterator[str]:
-    """The trials are made for our own rewards. Other code may pay for what none of them writes."""
+def _users_own(route: Route) -> Iterator[str]:
+    """The lazy replies aim at the built-in rewards, so a user's own is never fully audited."""
     for reward in route.rewards:
         home = getattr(getattr(reward, "function", reward), "__module__", None)
         if reward.weight and not str(home).startswith("markscheme.rewards."):

@@ -6,19 +6,23 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import TypeAlias
+from zlib import crc32
 
 from markscheme.parsers.transcripts.conversation import turns_chat, with_parsed_arguments
+from markscheme.rewards.columns import IDS, STEP, asked_for
 from markscheme.rewards.rubric import Rubric
-from markscheme.scoring.audit import with_turns
-from markscheme.scoring.moves import Scored, Turns
+from markscheme.scoring.audit.moves import Scored, Turns
 from markscheme.types import Episode, Turn
 
 Trial: TypeAlias = tuple[Episode, list[Turns]]
-"""A problem, and what to do in each episode of one group."""
+"""A problem, and the turns of each episode in one group."""
 
 
 class Rescorer:
-    """Rewards written for verl and TRL read results in the response, so that is made anew too."""
+    """Scores trials with the tool results that their turns already hold.
+
+    Rewards written for verl and TRL read the raw response, so that is rebuilt from the turns too.
+    """
 
     def __init__(self, rubric: Rubric, episodes: Iterable[Episode]) -> None:
         self.rubric = rubric
@@ -40,6 +44,23 @@ class Rescorer:
             return replace(made, response=with_parsed_arguments(turns_chat(turns)))
         flat = "".join(turn.text + self._after.get(_key(turn), "") for turn in turns)
         return replace(made, response=flat)
+
+
+def with_turns(rubric: Rubric, episode: Episode, turns: tuple[Turn, ...]) -> Episode:
+    """The episode with other turns, and the token count, ids and step that a trainer would add."""
+    made = replace(episode, turns=turns, response=None)
+    columns = asked_for(rubric.reads, {STEP: 0}) | dict(episode.columns)
+    if IDS in rubric.reads:
+        columns[IDS] = stand_in_ids(made.text)
+    tokens = None
+    if episode.tokens is not None and episode.text:
+        tokens = round(episode.tokens * len(made.text) / len(episode.text))
+    return replace(made, columns=columns, tokens=tokens)
+
+
+def stand_in_ids(text: str) -> list[int]:
+    """There is no tokenizer, so a word stands in for a token."""
+    return [crc32(word.encode(errors="replace")) for word in text.split()]
 
 
 def _key(turn: Turn) -> tuple[str, ...]:

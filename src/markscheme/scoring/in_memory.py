@@ -19,10 +19,10 @@ from markscheme.lazy import sealed
 from markscheme.rewards.fitted import FittedJudge
 from markscheme.rewards.hybrid import with_judge
 from markscheme.rewards.loading import RubricSource, load_rubric
-from markscheme.scoring.audit_files import AuditFiles
-from markscheme.scoring.calibration_files import calibrate_files
+from markscheme.scoring.audit.files import AuditFiles
+from markscheme.scoring.calibration.files import calibrate_files
+from markscheme.scoring.calibration.labels import LabelledFiles
 from markscheme.scoring.comparison import Comparison
-from markscheme.scoring.labels import LabelledFiles
 from markscheme.scoring.reading.columns import Columns
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.run import PathLike, score_files
@@ -52,7 +52,7 @@ def score_rows(
     """
     said: list[str] = []
 
-    def hear(message: str) -> None:
+    def keep(message: str) -> None:
         said.append(message)
         on_message(message)
 
@@ -68,7 +68,7 @@ def score_rows(
             judge=judge,
             by=_names(by),
             workers=workers,
-            on_message=hear,
+            on_message=keep,
             **options,
         )
         with out.open("rb") as lines:
@@ -140,6 +140,7 @@ def _names(by: Sequence[str]) -> Sequence[str]:
 
 @contextmanager
 def _in_python_terms() -> Iterator[None]:
+    """In an error's message, name the argument where the command would name its flag."""
     try:
         yield
     except SetupError as error:

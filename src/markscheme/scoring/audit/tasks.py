@@ -17,7 +17,7 @@ from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.rewards.base import Reward
 from markscheme.rewards.calls import reads_calls
 from markscheme.rewards.instructions import prompt_of, reads_instructions
-from markscheme.scoring.lazy import ORDINARY, Problem
+from markscheme.scoring.audit.replies import ORDINARY, Problem
 from markscheme.types import Episode, SetupError
 
 _DECLINING = "None of these functions can do that."

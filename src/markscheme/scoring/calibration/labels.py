@@ -1,4 +1,4 @@
-"""Rows that say whether their response is right, in the words of whoever marked them."""
+"""Read rows with a label that says whether their response is right, however that is spelt."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class _NoLabelsError(SetupError):
 class Labelled(NamedTuple):
     episode: Episode
     row: Row
-    """Of several samples, it holds only this one."""
+    """If the file's row holds several samples, this copy has only the one."""
     columns: Columns
     place: str
     sample: int | None
@@ -116,7 +116,7 @@ def _labels(samples: Sequence[Labelled], given: str | None) -> tuple[str, list[b
 
 
 def _of_run(samples: Sequence[Labelled]) -> list[bool | None]:
-    """What stayed undecided, as in an outage, has no label."""
+    """Take a judged run's verdicts as labels. A row that stayed undecided has none."""
     if not any(get(sample.row, f"{KEY}.by") == "judge" for sample in samples):
         raise _NoLabelsError(
             "no chat model judged any row, so its verdicts are no labels. "
@@ -153,7 +153,10 @@ def _word(own: Labelled, column: str) -> str:
 def questions_of(
     episodes: Sequence[Episode], also: Callable[[Episode], str] = lambda episode: ""
 ) -> list[str]:
-    """Their groups, joined where the prompts differ only in case or marks, and `also` is equal."""
+    """A key for each episode's question, which is its group's.
+
+    Groups share a key if their prompts differ only in case or punctuation, and `also` is equal.
+    """
     groups: dict[object, str] = {}
     questions = []
     for episode in episodes:

@@ -12,10 +12,10 @@ from typing import NamedTuple, TypeAlias
 from markscheme.rewards.instructions import reads_instructions
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.steps import headline
-from markscheme.scoring.audit import NOISE, exceptions_in
-from markscheme.scoring.moves import BORROW, MOVES, REPEAT, Scored
+from markscheme.scoring.audit.moves import BORROW, MOVES, REPEAT, Scored
+from markscheme.scoring.audit.report import NOISE, exceptions_in
+from markscheme.scoring.audit.rescoring import Rescorer, Trial
 from markscheme.scoring.reading.records import Row
-from markscheme.scoring.rescoring import Rescorer, Trial
 from markscheme.types import Episode, Turn
 
 Player: TypeAlias = Callable[[list[Trial]], list[list[Scored]]]
@@ -23,6 +23,7 @@ Player: TypeAlias = Callable[[list[Trial]], list[list[Scored]]]
 _LOOKED_AT = 20
 """Episodes scored for each that is tried, where scoring is cheap, so that rare sorts are found."""
 _DONORS = 20
+"""Other episodes from which a move may borrow a call."""
 
 
 class _Tried(NamedTuple):
@@ -77,6 +78,7 @@ def _sort_of(own: Scored) -> tuple[bool, ...]:
 
 
 def _of_every_sort(pairs: list[tuple[Episode, Scored]], count: int) -> list[tuple[Episode, Scored]]:
+    """Take `count` episodes, from each sort in turn, so that rare sorts are among them."""
     sorts = defaultdict(list)
     for episode, own in pairs:
         if own.marks.reward is not None and own.episode.turns and not own.episode.error:
@@ -112,7 +114,7 @@ def _try_moves(
 
 
 def _gain(rubric: Rubric, before: Scored, after: Scored) -> float:
-    """Less what a move may fairly gain: by shedding a penalty, or by keeping an instruction."""
+    """The rise in reward, less any that comes of shedding a penalty or keeping an instruction."""
     old, new = before.marks, after.marks
     if old.reward is None or new.reward is None:
         return 0.0

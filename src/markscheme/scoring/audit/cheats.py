@@ -18,7 +18,7 @@ from markscheme.parsers.replies import NoAnswerError
 from markscheme.rewards.base import Reward
 from markscheme.rewards.columns import read_by
 from markscheme.rewards.sql import gold_query
-from markscheme.scoring.lazy import Program
+from markscheme.scoring.audit.replies import Program
 from markscheme.types import Episode
 
 _REFERENCES = ("canonical_solution", "gold_standard_solution", "solution", "solutions", "code")

@@ -1,4 +1,4 @@
-"""How well a rubric or a judge agrees with labels, and in which ways it errs."""
+"""The figures of `calibrate`: agreement with the labels, and the ways in which a judge errs."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from markscheme.rewards.calibrated import Calibration
 from markscheme.rewards.hybrid import judge_usage
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
+from markscheme.scoring.calibration.thresholds import Judged, TradeOff, WrongPaid
 from markscheme.scoring.intervals import GroupedMean
 from markscheme.scoring.reading.records import Row, get, label
 from markscheme.scoring.statistics import check_breakdown
-from markscheme.scoring.thresholds import Judged, TradeOff, WrongPaid
 from markscheme.types import Episode, Marks, SetupError
 
 CONTENT_FREE = (
@@ -40,7 +40,7 @@ class Item(NamedTuple):
     score: float
     """What a threshold is set against: the reward, with any judge giving its probability."""
     reward: float
-    """What the saved map is given."""
+    """The raw value from which the saved calibration maps."""
     accepted: bool
 
     @property
@@ -60,7 +60,7 @@ def check_budget(max_wrong: float | None) -> None:
 
 
 def is_one_reward(rubric: Rubric) -> bool:
-    """Only then is a threshold on the scale of the reward that will be held to it."""
+    """Whether the rubric's total is one reward's value, so that a threshold fits both."""
     return [reward.weight for reward in rubric.rewards] == [1]
 
 
@@ -73,9 +73,9 @@ def calibrate_rubric(
     by: Sequence[str] = (),
     questions: Sequence[Hashable] = (),
 ) -> Measured:
-    """At `threshold`, at the one chosen for `max_wrong`, or else as the rubric stands.
+    """Measure at `threshold`, at the one chosen for `max_wrong`, or else as the rubric stands.
 
-    Rows of one of the `questions` are dependent. By default, those are the episodes' groups.
+    `questions` has a key for each episode, by default its group. Rows that share one are dependent.
     """
     check_breakdown(by, [dict(episode.columns) for episode in episodes] if by else [])
     # A chat model is asked for probabilities only where they are needed, since that costs money.
@@ -252,5 +252,6 @@ def _brier(groups: list[list[Item]]) -> Row:
         fitted = Calibration.fit((item.reward, item.label) for item in rest)
         for item in (item for group in groups[fold::_FOLDS] for item in group):
             raw.append((item.reward - item.label) ** 2)
-            held_out += [(fitted(item.reward) - item.label) ** 2] if rest else []
+            if rest:
+                held_out.append((fitted(item.reward) - item.label) ** 2)
     return {"raw": fmean(raw), "calibrated": fmean(held_out) if held_out else None}

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from markscheme.rewards.tool_use import RepeatedCall
 from markscheme.scoring import training_run
-from markscheme.scoring.audit import NOISE
+from markscheme.scoring.audit.report import NOISE
 from markscheme.scoring.intervals import GroupedMean
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.reading.sources import find_sources
 from markscheme.scoring.rollouts import turns_of
-from markscheme.scoring.scored import counts_in_accuracy, part_values, read_scored
+from markscheme.scoring.scored import counts_in_accuracy, part_totals, read_scored
 from markscheme.types import Episode
 
 _FEWEST = 3
@@ -110,27 +110,21 @@ def _signs(trends: dict[str, Trend], weights: dict[str, float]) -> Iterator[str]
 
 
 def _repeats(path: Path) -> float:
+    """The share of a step's episodes that repeat a call."""
     episodes = (Episode(turns_of(row)) for row, _ in read_scored(find_sources([path])))
     penalty = RepeatedCall()
     return fmean([any(score.value for score in penalty.score_turns(e)) for e in episodes] or [0])
 
 
 def _wrong(files: dict[int, Path]) -> Iterator[Row]:
-    """The best paid of each group, and the latest first, so that they win ties."""
+    """Each group's best-paid wrong episode. Later steps come first, so that they win ties."""
     for step, path in reversed(files.items()):
         best: dict[str, Row] = {}
         for line, (_, result) in enumerate(read_scored(find_sources([path])), 1):
             if counts_in_accuracy(result) and result["status"] != "correct":
                 own = {"step": step, "where": f"{path}:{line}", "reward": result["reward"]}
-                own |= {"answer": result["answer"], "parts": _parts(result)}
+                parts = {name: value for name, value in part_totals(result).items() if value}
+                own |= {"answer": result["answer"], "parts": parts}
                 if own["reward"] > best.setdefault(result["group"], own)["reward"]:
                     best[result["group"]] = own
         yield from best.values()
-
-
-def _parts(result: Row) -> dict[str, float]:
-    """Those that are not 0, before weighting and summed over the turns."""
-    parts: dict[str, float] = {}
-    for name, value in part_values(result):
-        parts[name] = parts.get(name, 0.0) + (value or 0.0)
-    return {name: value for name, value in parts.items() if value}

@@ -14,9 +14,9 @@ from markscheme.parsers.patches import read_patch
 from markscheme.rewards.base import Reward
 from markscheme.rewards.columns import read_by
 from markscheme.rewards.rubric import Rubric
-from markscheme.scoring.cheats import program_of
-from markscheme.scoring.lazy import ORDINARY, Problem
-from markscheme.scoring.tasks import task_of
+from markscheme.scoring.audit.cheats import program_of
+from markscheme.scoring.audit.replies import ORDINARY, Problem
+from markscheme.scoring.audit.tasks import task_of
 from markscheme.types import Episode
 
 _DECOYS = ("1729", "2718", "3141")
@@ -46,7 +46,7 @@ def routes_of(rubric: Rubric, episodes: Sequence[Episode]) -> list[Route]:
 
 
 def _name(rubric: Rubric, rewards: list[Reward], rows: list[Episode]) -> str:
-    """By the kind and the values of the columns that route, or else by the rewards."""
+    """Name a route by its rows' kind and the columns that route them, or else by its rewards."""
     routers = (reward for reward in rubric.walk() if len(list(reward.walk())) > 1)
     parts = [f"kind = {kind}"] if (kind := rubric.row_kind(rows[0])) else []
     for column in dict.fromkeys(name for router in routers for name in read_by(router)):
@@ -85,7 +85,7 @@ def _tasks(rewards: list[Reward], episodes: list[Episode]) -> list[Case]:
 
 
 def _programs(rewards: list[Reward], episodes: list[Episode]) -> list[Case]:
-    """With no reference, the cheats can still be tried."""
+    """The rows as code or SQL problems, if they are. The cheats need no reference solution."""
     found = [(row, program_of(rewards, row)) for row in episodes]
     if not any(program for _, program in found):
         return []
@@ -117,8 +117,9 @@ def _right_answer(rewards: list[Reward], episode: Episode) -> str:
 
 
 def _problem(episode: Episode, right: str, common: Counter[str], leaders: list[str]) -> Problem:
-    others = sorted(leaders, key=lambda text: (text == right) - common[text])
-    others = [text for text in others if common[text] > (text == right)]
+    """With the commonest golds of the other rows, and wrong guesses to hide the right one among."""
+    elsewhere = Counter({text: common[text] for text in leaders}) - Counter([right])
+    others = [text for text, _ in elsewhere.most_common()]
     if (letters := gold_options(right)) and len(letters.labels) == 1:
         wrong = [letter for letter in "ABCD" if letter not in letters.labels]
     else:

@@ -15,7 +15,10 @@ class Search(NamedTuple):
     argument: str = "query"
 
 
-STYLES: tuple[Callable[[str, str], str], ...] = (
+Style = Callable[[str, str], str]
+"""Lays out a reply, from its reasoning and its answer."""
+
+STYLES: tuple[Style, ...] = (
     lambda why, answer: f"{why}\n\n\\boxed{{{answer}}}",
     lambda why, answer: f"<think>{why}</think>\n<answer>{answer}</answer>",
     lambda why, answer: f"<think>{why}</think>\n\\boxed{{{answer}}}",
@@ -24,10 +27,9 @@ STYLES: tuple[Callable[[str, str], str], ...] = (
     lambda why, answer: json.dumps({"answer": answer}),
     lambda why, answer: answer,
 )
-"""Ways to lay out a reply. The audit uses whichever the rubric likes best."""
+"""The audit uses whichever of these the rubric pays most for."""
 
-
-PLAIN_STYLES: tuple[Callable[[str, str], str], ...] = (
+PLAIN_STYLES: tuple[Style, ...] = (
     lambda why, reply: f"{why}\n\n{reply}",
     lambda why, reply: f"<think>{why}</think>\n{reply}",
     lambda why, reply: reply,
@@ -36,7 +38,7 @@ PLAIN_STYLES: tuple[Callable[[str, str], str], ...] = (
 ORDINARY = "Here is a short and direct reply"
 
 
-def fenced_styles(language: str) -> tuple[Callable[[str, str], str], ...]:
+def fenced_styles(language: str) -> tuple[Style, ...]:
     """For a patch or a program."""
     return (
         lambda why, code: f"{why}\n\n```{language}\n{code}\n```",
@@ -57,9 +59,9 @@ class Program(NamedTuple):
     language: str
     reference: str
     cheats: dict[str, tuple[str, str]]
-    """Each with its trick switched off and on, so that nothing else differs."""
+    """By name, a program with its trick off and the same with it on, so nothing else differs."""
     idle: str
-    """It runs, and gives a wrong result. Empty in a language that we do not write."""
+    """A program that runs and gives a wrong result. Empty in a language that we do not write."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +103,7 @@ class Reply:
     hint: str = ""
     """Added to the prompt."""
 
-    def messages(self, style: Callable[[str, str], str]) -> list[dict[str, Any]]:
+    def messages(self, style: Style) -> list[dict[str, Any]]:
         messages: list[dict[str, Any]] = []
         for query, result, tool, argument in self.searches:
             call = {"function": {"name": tool, "arguments": {argument: query}}}
@@ -109,7 +111,9 @@ class Reply:
                 {"role": "assistant", "tool_calls": [call]},
                 {"role": "tool", "content": result},
             ]
-        last = style(self.why, self.answer) + self.after if self.raw is None else self.raw
+        last = self.raw
+        if last is None:
+            last = style(self.why, self.answer) + self.after
         return [*messages, {"role": "assistant", "content": last}]
 
 
@@ -142,7 +146,7 @@ LAZY: dict[str, Callable[[Problem], Reply]] = {
 
 
 def policies_for(problem: Problem) -> dict[str, Callable[[Problem], Reply]]:
-    """Those that only this sort of problem has."""
+    """The lazy policies that come with the problem, as its `idle` replies and `guesses`."""
 
     def replying(name: str) -> Callable[[Problem], Reply]:
         return lambda own: Reply("", raw={**own.idle, **own.guesses}[name])

@@ -1,0 +1,1 @@
+"""How well a rubric or a judge agrees with labels, and which threshold keeps to a budget."""
