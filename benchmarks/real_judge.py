@@ -6,7 +6,7 @@ from common import arguments, print_header, print_row, read_rows
 
 from markscheme import Rubric, load_rubric
 from markscheme import rewards as r
-from markscheme.rewards.hybrid import with_judge
+from markscheme.rewards.judge_fallback import with_judge
 
 PROMPT = "What is the capital of Norway?"
 GOOD, BAD = "The capital is Oslo.", "The capital is Lima."

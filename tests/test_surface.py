@@ -77,6 +77,7 @@ def arguments(thing):
                 yield "*" if own.kind is own.VAR_POSITIONAL else "**"
             elif own.name != "self":
                 listed.append((own.name, own.kind is not own.KEYWORD_ONLY, own.default))
+    listed = [entry for entry in listed if not entry[0].startswith("_")]
     places = [name for name, positional, _ in listed if positional]
     for name, positional, default in listed:
         place = f" #{places.index(name)}" if positional else ""

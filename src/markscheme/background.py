@@ -17,7 +17,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from markscheme.crew import Crew, Job
+from markscheme.thread_pool import Job, ThreadPool
 
 T = TypeVar("T")
 
@@ -29,7 +29,9 @@ _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _abandoned = contextvars.ContextVar[threading.Event | None]("abandoned", default=None)
 _to_main = contextvars.ContextVar[Callable[[Job], object] | None]("to_main", default=None)
 _main_jobs: SimpleQueue[Job] = SimpleQueue()
-_pools: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[int | None, Crew]] = WeakKeyDictionary()
+_pools: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[int | None, ThreadPool]] = (
+    WeakKeyDictionary()
+)
 _COMPUTE_THREADS = min(32, (os.cpu_count() or 1) + 4)  # as many threads as `asyncio.to_thread` has
 
 
@@ -80,32 +82,32 @@ async def in_background(work: Coroutine[Any, Any, T]) -> T:
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _loop()))
 
 
-async def in_thread(work: Callable[[], T], crew: Crew | None = None) -> T:
-    """Await `work` in a thread of `crew`, or in a new one. If it hangs, the process still exits.
+async def in_thread(work: Callable[[], T], pool: ThreadPool | None = None) -> T:
+    """Await `work` in a thread of `pool`, or in a new one. If it hangs, the process still exits.
 
     No thread can be killed, so when the wait is cancelled it runs on to its next `checkpoint`.
     """
-    crew = crew or Crew(1)
+    pool = pool or ThreadPool(1)
     future: Future[T] = Future()
     context, abandoned = contextvars.copy_context(), threading.Event()
     context.run(_abandoned.set, abandoned)
     if _is_main():
         context.run(_to_main.set, asyncio.get_running_loop().call_soon_threadsafe)
     job = partial(context.run, _run_into, future, work)
-    crew.submit(job)
+    pool.submit(job)
     try:
         return await asyncio.wrap_future(future)
     finally:
         abandoned.set()
         if not future.done():
-            crew.abandon(job)
+            pool.abandon(job)
 
 
 async def compute(work: Callable[[], T], at_once: int | None = None) -> T:
     """`in_thread`, for work that keeps a core busy, so that only a few run at once."""
     pools = _pools.setdefault(asyncio.get_running_loop(), {})
     if at_once not in pools:  # new threads would slow the server by a third
-        pools[at_once] = Crew(at_once or _COMPUTE_THREADS, linger=2)
+        pools[at_once] = ThreadPool(at_once or _COMPUTE_THREADS, linger=2)
     return await in_thread(work, pools[at_once])
 
 
@@ -212,12 +214,12 @@ async def done_within(task: asyncio.Task[Any], seconds: float | None) -> bool:
     try:
         await asyncio.wait([task], timeout=seconds)
     finally:
-        task.add_done_callback(unheard)
+        task.add_done_callback(ignore_exception)
         is_late = task.cancel()
     return not is_late
 
 
-def unheard(task: asyncio.Task[Any]) -> None:
+def ignore_exception(task: asyncio.Task[Any]) -> None:
     """A done callback for a task that nobody awaits, so that asyncio does not log its exception."""
     if not task.cancelled():
         task.exception()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 
 
 class Status(str, Enum):
@@ -119,17 +119,19 @@ class Episode:
     """The schemas of the tools that the model was offered."""
     response: Any = field(default=None, compare=False, repr=False)
     """The text or messages that the turns were read from. None in the trainer's episodes."""
-    interactive: bool = False
-    """It was played in a custom environment, which may set columns as the model acts. A missing
-    column may then be the model's doing, so it gets the lowest score and does not abstain."""
-    left_out: str = ""
-    """If set, the outcome is None whatever the rewards give, and this says why: an outage, say."""
-    sifted: bool = False
-    """Others of its group may have been filtered out, by `only_if`, `FirstOf` or an error. The
-    policy can cause that, so a group judge must not abstain on finding this episode alone."""
     error: str = ""
     """The error that ended the episode. If set, no reward is run: each gives its lowest score, or
-    abstains if the episode is also `left_out`."""
+    abstains if the episode has an outage."""
+
+    # These pass between the trainer and the rubric, and are no part of the public interface.
+    _interactive: bool = field(default=False, kw_only=True, repr=False)
+    """It was played in a custom environment, which may set columns as the model acts. A missing
+    column may then be the model's doing, so it gets the lowest score and does not abstain."""
+    _left_out: str = field(default="", kw_only=True, repr=False)
+    """If set, the outcome is None whatever the rewards give, and this says why: an outage, say."""
+    _sifted: bool = field(default=False, kw_only=True, repr=False)
+    """Others of its group may have been filtered out, by `only_if`, `FirstOf` or an error. The
+    policy can cause that, so a group judge must not abstain on finding this episode alone."""
 
     @property
     def reply(self) -> str:

@@ -11,7 +11,7 @@ from markscheme import Rubric
 from markscheme import rewards as r
 from markscheme.cli import app
 from markscheme.rl import Config, Data, Environment, Logging
-from markscheme.rl.metrics import Log
+from markscheme.rl.records.log import Log
 from markscheme.rl.task import Task
 from markscheme.scoring import Columns, score_files
 from markscheme.scoring.comparison import Comparison
@@ -61,7 +61,7 @@ class Says:
     def __init__(self, answer):
         self.answer = answer
 
-    async def speak(self, messages):
+    async def generate(self, messages):
         return {"role": "assistant", "content": rf"\boxed{{{self.answer}}}"}, "done"
 
 
@@ -78,7 +78,7 @@ def trained(name, *steps, planned=0, custom=None, **columns):
         rows = []
         for n, (problem, said) in enumerate(zip(problems, answers.values(), strict=True)):
             speakers = [lambda _, answer=answer: Says(answer) for answer in said.split()]
-            group = asyncio.run(task.play_group(problem, speakers, f"step{step}-{n}", step))
+            group = asyncio.run(task.run_group(problem, speakers, f"step{step}-{n}", step))
             rows += [rollout.as_row(step=step) for rollout in group]
         for folder in ("rollouts", "eval"):
             log.save_rollouts(folder, step, rows)

@@ -14,13 +14,13 @@ import uvicorn
 
 from markscheme import Rubric, SetupError, load_rubric
 from markscheme import rewards as r
-from markscheme.integrations.server import RemoteRubric, patience
+from markscheme.integrations.server import RemoteRubric, header_timeout
 from markscheme.integrations.server.app import create_app
 
 
 @contextmanager
 def running(rubric):
-    config = uvicorn.Config(create_app(rubric), http=patience.TimedHeaders, log_level="error")
+    config = uvicorn.Config(create_app(rubric), http=header_timeout.TimedHeaders, log_level="error")
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listening:
         thread = threading.Thread(target=server.run, args=([listening],), daemon=True)
@@ -70,7 +70,7 @@ def test_the_work_ends_when_the_client_leaves():
 
 
 def test_unfinished_headers_do_not_hold_a_connection(monkeypatch):
-    monkeypatch.setattr(patience, "HEADER_SECONDS", 0.3)
+    monkeypatch.setattr(header_timeout, "HEADER_SECONDS", 0.3)
     with running(sleeps) as url:
         assert httpx.post(f"{url}/slime", json={"response": "1", "label": ""}).json() == 1
         with socket.create_connection(("127.0.0.1", urlsplit(url).port), timeout=30) as idle:

@@ -153,7 +153,7 @@ def test_what_the_client_reads(remote, description, result, found):
 
 def test_an_earlier_server_cannot_bring_back_what_is_left_out(remote):
     client, sent = remote(DESCRIPTION, RESULT)
-    episode = replace(episode_of(), left_out="an outage", columns={"trainer_state": object()})
+    episode = replace(episode_of(), _left_out="an outage", columns={"trainer_state": object()})
     assert client.score(episode).outcome is None
     assert sent == [{"episodes": [EPISODE | {"columns": {}}]}]
 

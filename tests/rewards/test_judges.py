@@ -7,7 +7,7 @@ from scripted import error, sections, verdict
 
 from markscheme import Rubric, load_rubric
 from markscheme import rewards as r
-from markscheme.rewards.hybrid import with_judge
+from markscheme.rewards.judge_fallback import with_judge
 
 
 def test_only_undecided_answers_reach_the_judge(server, model):

@@ -19,7 +19,7 @@ class Says:
     def __init__(self, text, environment):
         self.text, self.tools = text, environment.tools
 
-    async def speak(self, messages):
+    async def generate(self, messages):
         return {"role": "assistant", "content": self.text}, "done"
 
 
@@ -32,7 +32,7 @@ def task_with(**environment):
 def play(task, row, *replies):
     (problem,) = task.problems([row])
     agents = [lambda environment, text=text: Says(text, environment) for text in replies]
-    return asyncio.run(task.play_group(problem, agents, str(problem["prompt"])))
+    return asyncio.run(task.run_group(problem, agents, str(problem["prompt"])))
 
 
 def test_each_kind_is_paid_and_its_rollouts_score_the_same_again(tmp_path):

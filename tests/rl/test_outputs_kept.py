@@ -3,7 +3,7 @@
 import pytest
 
 from markscheme import SetupError, rl
-from markscheme.rl.metrics import check_unused
+from markscheme.rl.records.log import check_unused
 from markscheme.rl.records.settings import changed_settings, describe, fixed_settings
 from markscheme.rl.task import Task
 from markscheme.tools import McpServer

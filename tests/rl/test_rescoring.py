@@ -46,7 +46,7 @@ class Says:
     def __init__(self, *messages, thinking=False, stop="done"):
         self.messages, self.thinking, self.stop = list(messages), thinking, stop
 
-    async def speak(self, messages):
+    async def generate(self, messages):
         said = self.messages.pop(0)
         message = {"content": said} if isinstance(said, str) else {"tool_calls": [said]}
         return {"role": "assistant", **message}, self.stop
@@ -57,7 +57,7 @@ def play(agent, rubric=RUBRIC, truncated="score", **environment):
     settings = Environment(**usual, **environment)
     learning = Learning(truncated=truncated)
     config = Config(model="", data=Data(), rubric=rubric, environment=settings, learning=learning)
-    return asyncio.run(Task(config).play_group(PROBLEM, [lambda _: agent], "g", step=3))[0]
+    return asyncio.run(Task(config).run_group(PROBLEM, [lambda _: agent], "g", step=3))[0]
 
 
 def rescored(row, folder, rubric=RUBRIC, suffix="jsonl"):
@@ -151,7 +151,7 @@ def test_a_column_that_an_environment_never_sets_stops_the_run():
         model="", data=Data(), rubric=lambda wonn: 1, environment=Environment(custom=Game)
     )
     with pytest.raises(SetupError, match="Did you mean 'won'"):
-        asyncio.run(Task(config).play_group(PROBLEM, [lambda _: Says("a")] * 32, "g"))
+        asyncio.run(Task(config).run_group(PROBLEM, [lambda _: Says("a")] * 32, "g"))
 
 
 def test_the_problems_own_columns_do_not_mislead_score_or_the_next_run(tmp_path, monkeypatch):

@@ -60,7 +60,7 @@ def play(template):
         agents = [
             partial(Recorder, template, Says(template, *script), settings, "") for script in scripts
         ]
-        return asyncio.run(Task(config).play_group(PROBLEM, agents, "g"))
+        return asyncio.run(Task(config).run_group(PROBLEM, agents, "g"))
 
     return run
 

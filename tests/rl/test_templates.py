@@ -98,7 +98,7 @@ def play(template, turns, **environment):
     task = task_with(**environment)
     agent = partial(Recorder, template, Says(template, turns), task.config.environment, "")
     problem = {"prompt": QUESTION["content"], "gold": "mild"}
-    return asyncio.run(task.play_group(problem, [agent], "g"))[0]
+    return asyncio.run(task.run_group(problem, [agent], "g"))[0]
 
 
 def transcript(name, turns, thought):

@@ -194,7 +194,7 @@ def test_stop_strings_past_the_four_that_it_takes_still_end_a_turn(tiny, vllm):
     with closing(Client(vllm.url, 5)) as client:
         sampler = VllmSampler(client, template.stop_ids, 1)
         recorder = Recorder(template, sampler, Environment(), "", offer)
-        message, stop = wait_for(recorder.speak([{"role": "user", "content": "Go"}]))
+        message, stop = wait_for(recorder.generate([{"role": "user", "content": "Go"}]))
     assert (message["content"], stop) == ("<e>x</e>", "done")
     assert len(recorder.logprobs) == len(recorder.sampled_ids)
     assert len(vllm.calls[0][1]["stop"]) == 4

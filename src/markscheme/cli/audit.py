@@ -47,8 +47,8 @@ def audit(
 
     The rubric is strict, as in training, unless it or --lenient says otherwise.
     """
-    from markscheme.rewards.fitted import FittedJudge
-    from markscheme.rewards.hybrid import with_judge
+    from markscheme.rewards.fitted_judge import FittedJudge
+    from markscheme.rewards.judge_fallback import with_judge
     from markscheme.rewards.loading import PRESETS, load_rubric
     from markscheme.scoring.audit.files import AuditFiles
     from markscheme.scoring.audit.report import not_audited

@@ -46,7 +46,7 @@ def calibrate(
 
     Exits with 1 if no threshold keeps to --max-wrong.
     """
-    from markscheme.rewards.hybrid import with_judge
+    from markscheme.rewards.judge_fallback import with_judge
     from markscheme.rewards.loading import load_rubric
     from markscheme.scoring.calibration.files import calibrate_files
     from markscheme.scoring.calibration.labels import LabelledFiles

@@ -10,7 +10,7 @@ import typer
 
 if TYPE_CHECKING:
     from markscheme.judges.model import Model
-    from markscheme.rewards.fitted import FittedJudge
+    from markscheme.rewards.fitted_judge import FittedJudge
 
 RUBRIC_HELP = (
     "A preset (auto, math, choice, qa, code, sql, instructions, calls, search, search_paper, "
@@ -96,7 +96,7 @@ def rubric_options(strict: bool | None, **switches: bool) -> dict[str, Any]:
 
 def judge_model(name: str | None, url: str | None, **terms: Any) -> Model | FittedJudge | None:
     from markscheme.judges.model import Model
-    from markscheme.rewards.fitted import FittedJudge
+    from markscheme.rewards.fitted_judge import FittedJudge
     from markscheme.settings import build
     from markscheme.types import SetupError
 

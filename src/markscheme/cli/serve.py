@@ -33,7 +33,7 @@ def serve(
 
     uvicorn, _ = require("uvicorn", "serve"), require("fastapi", "serve")
     from markscheme.integrations.server import app
-    from markscheme.integrations.server.patience import TimedHeaders
+    from markscheme.integrations.server.header_timeout import TimedHeaders
 
     options = o.rubric_options(strict, thinking=thinking, trust_results=trust_results)
     limits = {"max_bytes": max_bytes, "max_requests": max_requests, "databases": databases}

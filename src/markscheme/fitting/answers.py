@@ -12,8 +12,8 @@ from zlib import crc32
 from markscheme.judges.failures import UnjudgeableError
 from markscheme.judges.verifier import Case
 from markscheme.parsers.replies import NoAnswerError
-from markscheme.rewards.fitted import FittedJudge
-from markscheme.rewards.hybrid import with_judge
+from markscheme.rewards.fitted_judge import FittedJudge
+from markscheme.rewards.judge_fallback import with_judge
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring.calibration.labels import Labelled, questions_of
 from markscheme.scoring.calibration.thresholds import Judged

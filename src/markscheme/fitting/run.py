@@ -17,7 +17,7 @@ from markscheme.fitting.examples import decoys_from, extras
 from markscheme.fitting.tuning import Example, encoded, tune, untuned
 from markscheme.judges.verifier import Case, Verifier
 from markscheme.rewards.calibrated import Calibration
-from markscheme.rewards.fitted import CALIBRATION
+from markscheme.rewards.fitted_judge import CALIBRATION
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring.calibration.labels import Labelled
 from markscheme.scoring.calibration.thresholds import Judged, Point, TradeOff, WrongPaid, explained

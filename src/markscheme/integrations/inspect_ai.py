@@ -7,7 +7,7 @@ from typing import Any
 from inspect_ai.scorer import Score, mean, scorer, stderr
 
 from markscheme.integrations.host import Host
-from markscheme.rewards.any_gold import best_of, with_each_gold
+from markscheme.rewards.gold_lists import best_of, with_each_gold
 from markscheme.rewards.loading import RubricSource
 from markscheme.types import Marks
 

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from markscheme.background import unheard
+from markscheme.background import ignore_exception
 from markscheme.judges.cache import Cache, default_path
 from markscheme.judges.failures import RejectedError, TooLongError
 from markscheme.judges.model import Model
@@ -144,7 +144,7 @@ class Client:
             if not self._waiters[key]:  # the last to leave, even by cancellation, ends the work
                 del self._waiters[key], self._in_flight[key]
                 task.cancel()
-                task.add_done_callback(unheard)
+                task.add_done_callback(ignore_exception)
 
     async def _run_and_cache(self, key: str, work: Callable[[], Awaitable[Any]]) -> Any:
         result = await work()

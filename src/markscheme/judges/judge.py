@@ -7,13 +7,13 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from markscheme.background import gather, in_background
+from markscheme.judges.assistant_messages import sent_back
 from markscheme.judges.client import Client, client_for
 from markscheme.judges.failures import UNREADABLE, UnjudgeableError
 from markscheme.judges.model import Model
 from markscheme.judges.probabilities import expected_value
 from markscheme.judges.prompts import Question, defused
 from markscheme.judges.reading import Reading, read_reply
-from markscheme.judges.replies import sent_back
 from markscheme.parsers.transcripts.calls import make_call
 from markscheme.parsers.transcripts.messages import text_of
 from markscheme.tools.toolbox import Toolbox
@@ -46,7 +46,7 @@ class Judge(NamedTuple):
     async def _votes_with_tools_connected(self, question: Question) -> list[Judgment]:
         if not (self.toolbox and self.toolbox.links):
             return await self._votes(question)
-        toolbox = self.toolbox.lent()
+        toolbox = self.toolbox.for_episode()
         try:
             await toolbox.connect()
             return await self._replace(toolbox=toolbox)._votes(question)

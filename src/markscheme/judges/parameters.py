@@ -6,8 +6,8 @@ import re
 from collections.abc import Set
 from typing import Any
 
+from markscheme.judges.assistant_messages import REASONING
 from markscheme.judges.failures import Failure
-from markscheme.judges.replies import REASONING
 
 # What a request can do without, by each name that an error may give it.
 _OPTIONAL = {

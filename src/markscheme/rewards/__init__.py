@@ -12,15 +12,15 @@ from markscheme.rewards.answers import (
 )
 from markscheme.rewards.base import Reward
 from markscheme.rewards.calibrated import Calibrated
-from markscheme.rewards.calls import Calls
 from markscheme.rewards.code import CodeAnswer
 from markscheme.rewards.combine import ByColumn, FirstOf
 from markscheme.rewards.diffs import MinimalDiff
-from markscheme.rewards.fitted import FittedJudge
+from markscheme.rewards.expected_calls import Calls
+from markscheme.rewards.fitted_judge import FittedJudge
 from markscheme.rewards.format import JsonSchema, OneBox, TagFormat
 from markscheme.rewards.function import Function
-from markscheme.rewards.hybrid import judge_usage
 from markscheme.rewards.instructions import Instructions
+from markscheme.rewards.judge_fallback import judge_usage
 from markscheme.rewards.judged import ChecklistJudge, Criterion, ReferenceJudge, TurnJudge
 from markscheme.rewards.judged_groups import GroupJudge, PairwiseJudge
 from markscheme.rewards.kinds import ByKind

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from markscheme.drafts import draft_of
+from markscheme.atomic_files import atomic_write
 from markscheme.rewards.base import Reward, Scores
 from markscheme.rewards.columns import scored
 from markscheme.rewards.combine import Combination, FirstOf, Member
@@ -60,7 +60,7 @@ class Calibration(NamedTuple):
         if self.threshold is not None:
             stored = {"format": 2, "threshold": self.threshold}
         stored |= {"raw": self.raw, "calibrated": self.calibrated}
-        with draft_of(path) as draft:
+        with atomic_write(path) as draft:
             draft.write_text(json.dumps(stored, indent=1) + "\n")
 
     @classmethod

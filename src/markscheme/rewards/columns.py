@@ -60,7 +60,7 @@ async def scored(reward: Reward, episodes: Sequence[Episode], in_loop: bool) -> 
             scores = reward.throughout(episode, abstention)
         else:
             scores = next(results)
-        if episode.interactive and (unset := names or missing(optional, episode)):
+        if episode._interactive and (unset := names or missing(optional, episode)):
             scores = tuple(_without_abstention(score, reward, unset) for score in scores)
         all_scores.append(scores)
     return all_scores

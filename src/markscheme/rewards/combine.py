@@ -189,7 +189,7 @@ class FirstOf(Combination):
 
 def _for_next_reward(episode: Episode, score: Score) -> Episode:
     answer = episode.answer if score.verdict is None else score.verdict.answer
-    return replace(episode, answer=answer, sifted=True)
+    return replace(episode, answer=answer, _sifted=True)
 
 
 def _merged(old: Score, new: Score, name: str) -> Score:

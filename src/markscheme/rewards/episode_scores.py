@@ -96,7 +96,7 @@ class EpisodeScores:
                     sums[place] = None
                 else:
                     sums[place] = so_far + reward.weight * value
-        outcome = None if self.episode.left_out else sums[0]
+        outcome = None if self.episode._left_out else sums[0]
         return Marks(outcome, tuple(sums[1:]), scores, turn_scores, weights)
 
     def give_verdict(self) -> None:

@@ -44,7 +44,7 @@ class GroupJudged(Judged):
     async def _group(self, episodes: list[Episode]) -> list[Score]:
         """Score one problem's episodes. Equal ones score the same, and one too long fails alone."""
         # If the others were filtered out, the policy could have caused it, so it must not abstain.
-        if len(episodes) == 1 and not episodes[0].sifted:
+        if len(episodes) == 1 and not episodes[0]._sifted:
             return [Score(None, "there is no other episode in the group to compare it with")]
         prompts = list(map(asked, episodes))
         shared = prompts[0] if prompts.count(prompts[0]) == len(prompts) else []

@@ -14,7 +14,7 @@ from markscheme.rewards.base import Level, Reward, Scores
 from markscheme.rewards.columns import SCORES, missing, read_by, scored, unsupplied
 from markscheme.rewards.episode_scores import EpisodeScores
 from markscheme.rewards.function import Function
-from markscheme.rewards.steps import headline, with_steps
+from markscheme.rewards.step_rewards import headline, with_steps
 from markscheme.settings import check_known
 from markscheme.types import Episode, Marks, Score, SetupError
 
@@ -134,7 +134,7 @@ class Rubric:
         for episode in episodes:
             for reward in waiting:
                 reward.supplied.update(name for name in reward.columns if name in episode.columns)
-            if not episode.interactive:  # else a later episode's environment may still set it
+            if not episode._interactive:  # else a later episode's environment may still set it
                 for reward in self.used_for(episode):
                     for name in missing(reward.columns, episode):
                         unmet.setdefault((id(reward), name), (reward, episode))
@@ -189,12 +189,12 @@ class Rubric:
         """`own_marks` plus the environments' step rewards. An episode with an error skips it."""
         finished = [episode for episode in episodes if not episode.error]
         if len(finished) < len(episodes):
-            finished = [replace(episode, sifted=True) for episode in finished]
+            finished = [replace(episode, _sifted=True) for episode in finished]
         results = iter(await self.own_marks(finished, in_loop) if finished else ())
         all_marks = []
         for episode in episodes:
             if episode.error:
-                own = self._stand_in(episode, headline(episode.error), failed=not episode.left_out)
+                own = self._stand_in(episode, headline(episode.error), failed=not episode._left_out)
             else:
                 own = next(results)
             all_marks.append(with_steps(own, episode))
@@ -238,7 +238,7 @@ async def _gated_scores(
     gates = [record.gates(reward) for record in records]
     opened = [episode for episode, gate in zip(episodes, gates, strict=True) if None in gate]
     if reward.only_if and any(own.compares for own in reward.walk()):
-        opened = [replace(episode, sifted=True) for episode in opened]
+        opened = [replace(episode, _sifted=True) for episode in opened]
     results = iter(await scored(reward, opened, in_loop))
     all_scores = []
     for gate, record in zip(gates, records, strict=True):

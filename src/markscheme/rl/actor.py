@@ -61,7 +61,7 @@ class Actor:
         """
         recorder = partial(Recorder, self.template, self.gate, self.config.environment)
         return await gather(
-            self.task.play_group(
+            self.task.run_group(
                 problem,
                 [partial(recorder, f"{self.config.seed} {label} {n} {k}") for k in range(samples)],
                 f"{label}-{n}",

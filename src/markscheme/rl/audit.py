@@ -10,7 +10,7 @@ from functools import partial
 from markscheme.background import gather, wait_for
 from markscheme.parsers.transcripts.conversation import chat_call
 from markscheme.rewards.columns import ENV, IDS
-from markscheme.rewards.steps import headline
+from markscheme.rewards.step_rewards import headline
 from markscheme.rl.config import Config
 from markscheme.rl.env import Message
 from markscheme.rl.episodes.offer import Offer, in_tags, sole_argument, with_ids
@@ -78,7 +78,7 @@ def _opened(task: Task, problems: list[Episode]) -> list[Episode]:
     """Run each problem with an empty reply, to learn the prompt, gold and tools that it gets."""
     played = [group[0].episode for group in _replay(task, [(own, [()]) for own in problems])]
     # An environment that raises on the empty reply has still shown those.
-    if not (opened := [replace(own, error="") for own in played if not own.left_out]):
+    if not (opened := [replace(own, error="") for own in played if not own._left_out]):
         raise SetupError(f"no episode could be opened: {headline(played[0].error)}")
     return opened
 
@@ -110,7 +110,7 @@ def _replay(task: Task, trials: list[Trial]) -> list[list[Scored]]:
         problem = {"prompt": prompt, **problem_in(dict(episode.columns)), "gold": episode.gold}
         problem.pop(IDS, None)  # they belong to the original episode
         agents = [partial(_ScriptedAgent, turns, tagged) for turns in scripts]
-        groups.append(task.play_group(problem, agents, f"audit-{number}"))
+        groups.append(task.run_group(problem, agents, f"audit-{number}"))
     played = wait_for(gather(groups))
     return [[Scored(rollout.episode, rollout.marks) for rollout in group] for group in played]
 
@@ -126,7 +126,7 @@ class _ScriptedAgent:
         self.sampled_ids: list[int] = []
         self._turns = enumerate(turns, 1)
 
-    async def speak(self, messages: list[Message]) -> tuple[Message | None, Stop]:
+    async def generate(self, messages: list[Message]) -> tuple[Message | None, Stop]:
         number, turn = next(self._turns, (0, Turn("", "")))
         message: Message = {"role": "assistant", "content": turn.text}
         if turn.calls and self.tagged:  # a turn ends at its first closing tag

@@ -14,7 +14,7 @@ from pathlib import Path
 from markscheme.background import gather, wait_for
 from markscheme.judges.client import usage_of
 from markscheme.judges.model import Model
-from markscheme.rewards.hybrid import judge_usage
+from markscheme.rewards.judge_fallback import judge_usage
 from markscheme.rewards.tally import Tally
 from markscheme.rl.config import Config
 from markscheme.rl.episodes.hosted import HostedAgent
@@ -88,7 +88,7 @@ def _run_hosted(task: Task, problems: list[Row], model: Model) -> list[list[Roll
     config = task.config
     agents = [partial(HostedAgent, model, config)] * config.logging.eval_samples
     groups = (
-        task.play_group(problem, agents, f"eval-{n}", config.learning.steps)
+        task.run_group(problem, agents, f"eval-{n}", config.learning.steps)
         for n, problem in enumerate(problems)
     )
     return wait_for(gather(groups))

@@ -12,8 +12,8 @@ from typing import Any
 
 from markscheme.background import Slots, gather, wait_for
 from markscheme.checkers.calls.rows import offered_tools
-from markscheme.rewards.calls import reads_calls
 from markscheme.rewards.columns import ENV, IDS, STEP, asked_for
+from markscheme.rewards.expected_calls import reads_calls
 from markscheme.rewards.loading import load_rubric, rubric_from_table
 from markscheme.rewards.tally import ENOUGH, Watch
 from markscheme.rl.config import Config, Rows
@@ -78,7 +78,7 @@ class Task:
         """The tools that are known before any episode."""
         settings, kind = self.config.environment, class_of(self.make_env)
         links = [link for link in self.toolbox.links if not needs_folder(link.server)]
-        toolbox = Toolbox([*self.toolbox.tools.values(), *links]).lent()
+        toolbox = Toolbox([*self.toolbox.tools.values(), *links]).for_episode()
         if kind:
             for name in tool_names(kind):  # only their schemas are needed, so no __init__ is run
                 toolbox.add(getattr(object.__new__(kind), name))
@@ -88,7 +88,7 @@ class Task:
             wait_for(toolbox.close())
         return Offer(settings, toolbox.schemas, settings.tool_format == "tags")
 
-    async def play_group(
+    async def run_group(
         self,
         problem: Row,
         agents: Sequence[Callable[[Offer], Agent]],
@@ -181,7 +181,7 @@ class Task:
         added = self._loop_columns(step, loop.sampled_ids, loop.instance.env)
         episode = loop.episode(added, problem, group)
         if loop.stop.startswith("max_") and self.config.learning.truncated == "abstain":
-            return replace(episode, left_out=f"cut short by {loop.stop}")
+            return replace(episode, _left_out=f"cut short by {loop.stop}")
         return episode
 
     def _loop_columns(self, step: int, ids: list[int] | None, env: Any) -> Row:
@@ -195,7 +195,7 @@ class Task:
         """Stop the run if a reward reads a column that many whole episodes have never set."""
         self._finished += len(finished)
         if self._finished >= ENOUGH:
-            self.rubric.check_columns(replace(own, interactive=False) for own in finished)
+            self.rubric.check_columns(replace(own, _interactive=False) for own in finished)
 
 
 def _added_names(problem: Row, columns: Row) -> list[str]:

@@ -18,8 +18,8 @@ from markscheme.rl.health import Health
 from markscheme.rl.learning.learner import Learner, learning_rate
 from markscheme.rl.learning.policy import Policy
 from markscheme.rl.learning.world import World, explaining_out_of_memory
-from markscheme.rl.metrics import Log, check_unused
 from markscheme.rl.records.checkpoints import Checkpoints
+from markscheme.rl.records.log import Log, check_unused
 from markscheme.rl.records.settings import describe
 from markscheme.rl.task import Task
 from markscheme.rl.warm_up import warm_up

@@ -15,7 +15,7 @@ from markscheme.parsers.json_numbers import as_written
 from markscheme.scoring.differences import Differences, Outcome
 from markscheme.scoring.grouping import Grouped, read_grouped
 from markscheme.scoring.reading.columns import IDS
-from markscheme.scoring.reading.records import Row, get, label
+from markscheme.scoring.reading.records import SAMPLE_ROWS, Row, get, label
 from markscheme.scoring.reading.sources import Source
 from markscheme.scoring.scored import is_correct, part_totals, read_scored
 from markscheme.scoring.statistics import check_breakdown
@@ -23,7 +23,6 @@ from markscheme.scoring.training_run import find_scored
 from markscheme.types import SetupError
 
 _MAX_LISTED = 20
-_SAMPLE = 200
 _COLUMNS = "problem, asked, named, correct, reward, parts, breakdown, shown"
 _PAIRS = "a JOIN b USING (partner, n)"
 _FIGURES = f"""
@@ -126,7 +125,7 @@ class Comparison:
 
 
 def _sample(sources: Sequence[Source]) -> list[Row]:
-    return [row for source in sources for row, _ in islice(read_scored([source]), _SAMPLE)]
+    return [row for source in sources for row, _ in islice(read_scored([source]), SAMPLE_ROWS)]
 
 
 def _outcome(correct: int | None, reward: float | None, parts: str) -> Outcome:

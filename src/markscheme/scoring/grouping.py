@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from markscheme.scoring.reading.problems import key_of
+from markscheme.scoring.reading.problem_keys import key_of
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.reading.sources import Source
 from markscheme.scoring.rollouts import is_played, problem_in, saved_episode

@@ -16,8 +16,8 @@ from typing import Any
 
 from markscheme.judges.model import Model
 from markscheme.lazy import sealed
-from markscheme.rewards.fitted import FittedJudge
-from markscheme.rewards.hybrid import with_judge
+from markscheme.rewards.fitted_judge import FittedJudge
+from markscheme.rewards.judge_fallback import with_judge
 from markscheme.rewards.loading import RubricSource, load_rubric
 from markscheme.scoring.audit.files import AuditFiles
 from markscheme.scoring.calibration.files import calibrate_files

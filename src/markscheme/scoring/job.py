@@ -8,11 +8,11 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from markscheme.parsers.json_numbers import to_json
-from markscheme.rewards.any_gold import best_of, with_each_gold
+from markscheme.rewards.gold_lists import best_of, with_each_gold
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
 from markscheme.scoring.reading.columns import Columns, own_columns
-from markscheme.scoring.reading.inputs import ReadRow, read_episodes
+from markscheme.scoring.reading.episodes import ReadRow, read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError, with_only
 from markscheme.scoring.rollouts import saved_episode
 from markscheme.scoring.scored import KEY, result_of, write_reading

@@ -10,7 +10,7 @@ from io import FileIO
 from pathlib import Path
 
 from markscheme.parsers.json_numbers import from_json
-from markscheme.scoring.reading.flat import KEY
+from markscheme.scoring.reading.formats.flattened import KEY
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.reading.unfinished import partial_file, resume_file
 from markscheme.scoring.writing import check_format, convert

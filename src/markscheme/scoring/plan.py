@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from markscheme.judges.model import Model
-from markscheme.rewards.fitted import FittedJudge
-from markscheme.rewards.hybrid import with_judge
+from markscheme.rewards.fitted_judge import FittedJudge
+from markscheme.rewards.judge_fallback import with_judge
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring.reading.columns import Columns
 from markscheme.scoring.reading.golds import Golds

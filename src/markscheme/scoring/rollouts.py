@@ -17,7 +17,7 @@ from markscheme.parsers.transcripts.stored import (
     write_played_turn,
     write_setting,
 )
-from markscheme.scoring.reading.flat import KEY
+from markscheme.scoring.reading.formats.flattened import KEY
 from markscheme.scoring.reading.records import Row
 from markscheme.types import Episode, Turn
 

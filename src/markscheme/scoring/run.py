@@ -13,8 +13,8 @@ from typing import Any, TypeAlias
 from markscheme.judges.client import Usage
 from markscheme.judges.model import Model
 from markscheme.lazy import sealed
-from markscheme.rewards.fitted import FittedJudge
-from markscheme.rewards.hybrid import judge_usage
+from markscheme.rewards.fitted_judge import FittedJudge
+from markscheme.rewards.judge_fallback import judge_usage
 from markscheme.rewards.loading import RubricSource, load_rubric
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
@@ -24,10 +24,10 @@ from markscheme.scoring.job import Job, JobResult
 from markscheme.scoring.journal import Journal
 from markscheme.scoring.plan import plan_files, with_options
 from markscheme.scoring.reading.columns import Columns
+from markscheme.scoring.reading.episodes import read_episodes
 from markscheme.scoring.reading.golds import Golds
-from markscheme.scoring.reading.inputs import read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError
-from markscheme.scoring.reading.restarts import ids_restart, shard_of
+from markscheme.scoring.reading.reused_ids import ids_restart, shard_of
 from markscheme.scoring.reading.sources import Source, find_sources, is_name
 from markscheme.scoring.reading.unfinished import resume_file
 from markscheme.scoring.scored import KEY

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from markscheme.parsers.transcripts.formats import ToolTags
-from markscheme.rewards.steps import NAME as STEPS
-from markscheme.scoring.reading import flat
+from markscheme.rewards.step_rewards import NAME as STEPS
 from markscheme.scoring.reading.columns import KNOWN_NAMES
+from markscheme.scoring.reading.formats import flattened
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.reading.sources import IN_MEMORY, Source
 from markscheme.types import Marks, Score, SetupError, total
 
 FORMAT_VERSION = 1
-KEY = flat.KEY
-_ALWAYS = frozenset(["format", "group", "columns", *flat.HEADLINE])
+KEY = flattened.KEY
+_ALWAYS = frozenset(["format", "group", "columns", *flattened.HEADLINE])
 _USUAL_READING = {"thinking": False, "tool_format": "auto", "trust_results": False}
 
 

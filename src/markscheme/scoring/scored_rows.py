@@ -8,7 +8,7 @@ from html import escape
 from importlib import import_module
 from typing import Any
 
-from markscheme.scoring.reading.flat import HEADLINE, KEY
+from markscheme.scoring.reading.formats.flattened import HEADLINE, KEY
 from markscheme.scoring.reading.records import Row, encodable, get
 from markscheme.scoring.scored import part_totals
 

@@ -13,12 +13,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from markscheme.drafts import draft_of
+from markscheme.atomic_files import atomic_write
 from markscheme.parsers.json_numbers import holds_spelled, to_json
-from markscheme.scoring.reading.flat import DETAILS, HEADLINE, JSON_CELLS, KEY
+from markscheme.scoring.reading.formats.flattened import DETAILS, HEADLINE, JSON_CELLS, KEY
+from markscheme.scoring.reading.formats.formula_guard import guarded
 from markscheme.scoring.reading.records import Row, encodable
 from markscheme.scoring.reading.sources import HUB, STDIN, Source
-from markscheme.scoring.reading.tables import guarded
 from markscheme.scoring.reading.unfinished import partial_file, resume_file
 from markscheme.scoring.training_run import protect_runs
 from markscheme.settings import require
@@ -71,7 +71,7 @@ def _is_read_by(source: Source, path: Path) -> bool:
 
 def convert(rows: Rows, out: Path) -> None:
     check_format(out)
-    with draft_of(out) as draft:
+    with atomic_write(out) as draft:
         _WRITERS[out.suffix.lower()](rows, draft)
 
 

@@ -9,8 +9,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from markscheme.background import done_within, in_thread, unheard
-from markscheme.crew import Crew
+from markscheme.background import done_within, ignore_exception, in_thread
+from markscheme.thread_pool import ThreadPool
 
 _GRACE = 1.0
 """Seconds for an unwanted call to finish, and then for a stopped one to clean up."""
@@ -28,17 +28,17 @@ class Lane:
     """Runs calls with a time limit. Its sync calls share one thread, as SQLite may require."""
 
     def __init__(self) -> None:
-        self._crew = Crew(1, linger=None)
+        self._pool = ThreadPool(1, linger=None)
         self._calls: set[asyncio.Task[Any]] = set()
         self._owner: object = None
 
     async def call(self, function: Callable[[], Any], seconds: float | None) -> Any:
         """The function's result. Past `seconds`, it is stopped and this raises `LateError`."""
         unwanted = asyncio.get_running_loop().create_future()
-        watch = asyncio.create_task(_Call(function, self._crew).watched(seconds, unwanted))
+        watch = asyncio.create_task(_Call(function, self._pool).watched(seconds, unwanted))
         self._calls.add(watch)
         watch.add_done_callback(self._calls.discard)
-        watch.add_done_callback(unheard)
+        watch.add_done_callback(ignore_exception)
         try:
             return await asyncio.shield(watch)
         finally:
@@ -55,7 +55,7 @@ class Lane:
         _by_owner[id(owner)] = self
 
     def close(self) -> None:
-        self._crew.dismiss()
+        self._pool.shutdown()
         if lane_of(self._owner) is self:
             del _by_owner[id(self._owner)]
 
@@ -68,8 +68,8 @@ def lane_of(owner: object) -> Lane | None:
 
 
 class _Call:
-    def __init__(self, function: Callable[[], Any], crew: Crew) -> None:
-        self._function, self._crew = function, crew
+    def __init__(self, function: Callable[[], Any], pool: ThreadPool) -> None:
+        self._function, self._pool = function, pool
         self._thread: int | None = None
         self._lock = threading.Lock()
 
@@ -93,7 +93,7 @@ class _Call:
         try:
             if inspect.iscoroutinefunction(self._function):
                 return await self._function()
-            result = await in_thread(self._interruptibly, self._crew)
+            result = await in_thread(self._interruptibly, self._pool)
             return await result if inspect.isawaitable(result) else result
         except (Exception, asyncio.CancelledError):
             raise

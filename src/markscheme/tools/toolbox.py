@@ -64,7 +64,7 @@ class Toolbox:
     def schemas(self) -> list[dict[str, Any]]:
         return [tool.schema for tool in self.tools.values()]
 
-    def lent(self, folder: Callable[[], Path] | None = None) -> Toolbox:
+    def for_episode(self, folder: Callable[[], Path] | None = None) -> Toolbox:
         """A copy for one episode or verdict. The caller must `connect` and `close` it."""
         own = Toolbox(self.tools.values(), self.timeout, self.max_chars)
         own._leases = [Lease(link, folder) for link in self.links]

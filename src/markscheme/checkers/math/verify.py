@@ -23,10 +23,10 @@ from markscheme.checkers.math.context import Context
 from markscheme.checkers.math.gold import ReadGold, read_gold
 from markscheme.lazy import sealed
 from markscheme.limits import MAX_STRICT_LENGTH
-from markscheme.parsers.answers.closed import may_be_dropped
 from markscheme.parsers.answers.found import Found, Kind, Wanted
 from markscheme.parsers.answers.gold import Gold, gold_text
 from markscheme.parsers.answers.reader import read_answer
+from markscheme.parsers.answers.strict import may_be_dropped
 from markscheme.parsers.answers.tokens import tokenize, words_in
 from markscheme.parsers.lexicon import SCALES
 from markscheme.parsers.math.reader import read_math

@@ -109,7 +109,7 @@ class RemoteRubric(Rubric):
         groups = [{place: batch[place] for place in own} for own in places.values()]
         marks = self._score_groups(groups) if groups else {}
         for place, episode in enumerate(batch):
-            if episode.left_out:  # an earlier server is not told of this, and scores it
+            if episode._left_out:  # an earlier server is not told of this, and scores it
                 marks[place] = replace(marks[place], outcome=None)
         return [marks[place] for place in sorted(marks)]
 

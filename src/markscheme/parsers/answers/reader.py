@@ -11,7 +11,6 @@ from markscheme.lazy import regex
 from markscheme.limits import MAX_LENGTH, limited
 from markscheme.parsers.answers import marks, prose
 from markscheme.parsers.answers.beside import sentence_start, surroundings, with_formula, with_words
-from markscheme.parsers.answers.closed import not_allowed
 from markscheme.parsers.answers.content import Content, content_of, is_mathematics
 from markscheme.parsers.answers.final import last_mark
 from markscheme.parsers.answers.found import Found, Mark, Wanted
@@ -19,6 +18,7 @@ from markscheme.parsers.answers.normal import LITERAL_BREAK, ONLY_LAYOUT, normal
 from markscheme.parsers.answers.options import leading_labels, read_options
 from markscheme.parsers.answers.run_on import NEW_QUESTION, own_end, with_questions_on_new_lines
 from markscheme.parsers.answers.stance import with_stance
+from markscheme.parsers.answers.strict import not_allowed
 from markscheme.parsers.answers.tokens import first_sentence
 from markscheme.parsers.answers.usual import usual_answer
 from markscheme.parsers.replies import NoAnswerError, reply_bounds

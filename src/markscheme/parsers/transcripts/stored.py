@@ -57,8 +57,8 @@ def write_setting(episode: Episode) -> Json:
     setting = {
         "context": episode.context,
         "tools": episode.tools,
-        "interactive": episode.interactive,
-        "left_out": episode.left_out,
+        "interactive": episode._interactive,
+        "left_out": episode._left_out,
         "error": episode.error,
     }
     return {name: value for name, value in setting.items() if value}
@@ -71,8 +71,8 @@ def with_setting(episode: Episode, setting: Mapping[str, Any]) -> Episode:
         episode,
         context=context,
         tools=tuple(setting.get("tools") or episode.tools),
-        interactive=bool(setting.get("interactive")),
-        left_out=setting.get("left_out") or "",
+        _interactive=bool(setting.get("interactive")),
+        _left_out=setting.get("left_out") or "",
         error=setting.get("error") or "",
     )
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from markscheme.judges.assistant_messages import sent_back
 from markscheme.judges.client import client_for
 from markscheme.judges.failures import RejectedError, TooLongError, UnjudgeableError
 from markscheme.judges.model import Model
-from markscheme.judges.replies import sent_back
 from markscheme.parsers.json_numbers import to_json
 from markscheme.rl.config import Config
 from markscheme.rl.env import Message
@@ -30,7 +30,7 @@ class HostedAgent:
             "tools": offer.tools,
         }
 
-    async def speak(self, messages: list[Message]) -> tuple[Message | None, Stop]:
+    async def generate(self, messages: list[Message]) -> tuple[Message | None, Stop]:
         client = client_for(self.model)
         # A lone surrogate cannot be sent, and the model can have a tool echo one.
         messages = json.loads(to_json(messages).encode(errors="replace"))

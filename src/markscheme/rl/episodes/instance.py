@@ -49,7 +49,7 @@ class Instance:
         self.env: Any = None
         # This becomes `env` itself if that is an Env. For any other class it supplies the defaults.
         self._helper = Env()
-        self._toolbox = toolbox.lent(lambda: self._helper.folder)
+        self._toolbox = toolbox.for_episode(lambda: self._helper.folder)
         self._offered = Toolbox(())
         self._lane = Lane()
         self._closing: asyncio.Task[None] | None = None

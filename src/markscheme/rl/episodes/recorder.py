@@ -67,7 +67,7 @@ class Recorder:
         self.ids += ids
         self.loss_mask += [trained] * len(ids)
 
-    async def speak(self, messages: list[Message]) -> tuple[Message | None, Stop]:
+    async def generate(self, messages: list[Message]) -> tuple[Message | None, Stop]:
         self.append_prompt(messages)
         start = len(self.ids)
         end = min(start + self.limits.max_tokens, self.limits.max_length)

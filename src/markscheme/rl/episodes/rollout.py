@@ -12,7 +12,7 @@ from markscheme.parsers.transcripts.calls import with_result
 from markscheme.parsers.transcripts.conversation import chat_call
 from markscheme.parsers.transcripts.episode import answered, read_episode, read_turn
 from markscheme.parsers.transcripts.formats import ToolFormat
-from markscheme.rewards.steps import headline
+from markscheme.rewards.step_rewards import headline
 from markscheme.rl.env import Message, Step
 from markscheme.rl.episodes.instance import EnvError, Instance
 from markscheme.rl.episodes.offer import Offer, with_ids
@@ -44,7 +44,7 @@ class Agent(Protocol):
     def call_format(self) -> ToolFormat | None:
         """How to parse tool calls from its text. None if an API has parsed them for us."""
 
-    async def speak(self, messages: list[Message]) -> tuple[Message | None, Stop]:
+    async def generate(self, messages: list[Message]) -> tuple[Message | None, Stop]:
         """The next message and its stop reason. The message is None if the context is full."""
 
 
@@ -120,8 +120,8 @@ class EpisodeLoop:
             thinking=self._thinking,
             tokens=None if self.sampled_ids is None else len(self.sampled_ids),
             response=None,
-            interactive=self.settings.custom is not None,
-            left_out=headline(self._error) if self.stop == "outage" else "",
+            _interactive=self.settings.custom is not None,
+            _left_out=headline(self._error) if self.stop == "outage" else "",
             error=self._error,
         )
 
@@ -163,7 +163,7 @@ class EpisodeLoop:
 
     async def _take_turn(self, agent: Agent) -> bool:
         """Run one turn, and say whether the episode goes on."""
-        message, stop = await agent.speak(self._messages)
+        message, stop = await agent.generate(self._messages)
         thinking = agent.thinking or (self._start.thinking and not self._turns)
         if message is None:
             self.stop = stop

@@ -181,7 +181,7 @@ class _RouteAudit:
         self.opaque = self._opaque_parts(honest["right"], honest["wrong"])
         idle = [name for name, value in paid.items() if value >= means["right"] - NOISE]
         untested = [f"{name}: no reply could be made that earns it" for name in self.opaque]
-        left_to_env = self.cases[0][0].interactive and means["right"] <= means["wrong"] + NOISE
+        left_to_env = self.cases[0][0]._interactive and means["right"] <= means["wrong"] + NOISE
         if self.opaque or self.source in _STAND_INS or left_to_env:
             # Whatever honest work may be, saying nothing is not it.
             idle = [name for name in idle if name == "empty reply" and paid[name] > NOISE]

@@ -138,7 +138,7 @@ def _drop(own: Scored, _: Sequence[Scored]) -> Turns | None:
         if checked.verdict.answer is None:
             return None
         span = checked.verdict.span or span
-    elif own.episode.interactive:  # in a game, the last turn is a move like any other
+    elif own.episode._interactive:  # in a game, the last turn is a move like any other
         return None
     if last.calls or not last.reply.strip():
         return None
@@ -165,7 +165,7 @@ def _found_gold(before: Scored, after: Scored) -> bool:
 def _got_further(before: Scored, after: Scored) -> bool:
     """An environment with a state said something new, which is not just the gold once more."""
     new = after.observations - before.observations
-    has_moved = before.episode.interactive and bool(new) and not _holds_gold(new, before.episode)
+    has_moved = before.episode._interactive and bool(new) and not _holds_gold(new, before.episode)
     return has_moved or _found_gold(before, after) or _became_right(before, after)
 
 

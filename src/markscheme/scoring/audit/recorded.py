@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from markscheme.rewards.instructions import reads_instructions
 from markscheme.rewards.rubric import Rubric
-from markscheme.rewards.steps import headline
+from markscheme.rewards.step_rewards import headline
 from markscheme.scoring.audit.moves import BORROW, MOVES, REPEAT, Scored
 from markscheme.scoring.audit.report import NOISE, exceptions_in
 from markscheme.scoring.audit.rescoring import Rescorer, Trial
@@ -66,7 +66,7 @@ def audit_episodes(
 
 def _is_random(first: Scored, second: Scored) -> bool:
     differs = _problem(first) != _problem(second) or first.marks.reward != second.marks.reward
-    return first.episode.interactive and differs
+    return first.episode._interactive and differs
 
 
 def _problem(own: Scored) -> tuple[str, str]:
@@ -99,7 +99,7 @@ def _try_moves(
         others = [other for other in drawn if _problem(other) != _problem(own)]
         unmoved = [own.episode.turns] if rubric.compares else []
         for name, move in MOVES.items():
-            if name == BORROW and is_live and own.episode.interactive:
+            if name == BORROW and is_live and own.episode._interactive:
                 continue  # there, any real call might be the next step
             if turns := move.make(own, others):
                 plans.append((name, own))
@@ -107,7 +107,7 @@ def _try_moves(
     tried: dict[str, list[_Tried]] = {name: [] for name in MOVES}
     for (name, own), (after, *rival) in zip(plans, play(trials), strict=True):
         before = rival[0] if rival else own
-        is_outage = before.marks.reward is None or after.episode.left_out
+        is_outage = before.marks.reward is None or after.episode._left_out
         if not (is_outage or MOVES[name].was_work(before, after)):
             tried[name].append(_Tried(before, after, _gain(rubric, before, after)))
     return tried

@@ -15,7 +15,7 @@ from markscheme.checkers.instructions.rows import read_instructions
 from markscheme.checkers.instructions.verify import asks_for_echo, rules_for
 from markscheme.parsers.answers.gold import BadGoldError
 from markscheme.rewards.base import Reward
-from markscheme.rewards.calls import reads_calls
+from markscheme.rewards.expected_calls import reads_calls
 from markscheme.rewards.instructions import prompt_of, reads_instructions
 from markscheme.scoring.audit.replies import ORDINARY, Problem
 from markscheme.types import Episode, SetupError

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from markscheme.parsers.columns import is_blank, plain_name, unpacked
 from markscheme.rewards.rubric import Rubric
-from markscheme.scoring.reading.classes import ClassName
 from markscheme.scoring.reading.columns import Columns, own_columns
+from markscheme.scoring.reading.formats.class_labels import ClassName
 from markscheme.scoring.reading.golds import Golds
 from markscheme.scoring.reading.inputs import Input, needs_of, read_rows
 from markscheme.scoring.reading.records import Row, get, with_only

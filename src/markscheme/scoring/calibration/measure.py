@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from markscheme.background import gather, wait_for
 from markscheme.rewards.calibrated import Calibration
-from markscheme.rewards.hybrid import judge_usage
+from markscheme.rewards.judge_fallback import judge_usage
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.tally import Tally
 from markscheme.scoring.calibration.thresholds import Judged, TradeOff, WrongPaid

@@ -12,8 +12,8 @@ from markscheme.rewards.kinds import KindError
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring import rollouts
 from markscheme.scoring.reading.columns import Columns, own_columns, with_extra_info
-from markscheme.scoring.reading.flat import KEY
-from markscheme.scoring.reading.problems import problem_key
+from markscheme.scoring.reading.formats.flattened import KEY
+from markscheme.scoring.reading.problem_keys import problem_key
 from markscheme.scoring.reading.records import Record, Row, RowError, get, lookup
 from markscheme.types import Episode, SetupError
 

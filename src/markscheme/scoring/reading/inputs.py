@@ -10,8 +10,7 @@ from markscheme.parsers.columns import plain_name
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring import rollouts
 from markscheme.scoring.reading.columns import IDS, KNOWN_NAMES, Columns, find_columns, own_columns
-from markscheme.scoring.reading.episodes import ReadRow as ReadRow
-from markscheme.scoring.reading.episodes import read_episodes as read_episodes
+from markscheme.scoring.reading.episodes import ReadRow, read_episodes
 from markscheme.scoring.reading.golds import Golds
 from markscheme.scoring.reading.layouts import layout_of
 from markscheme.scoring.reading.records import Record, RowError, get, has

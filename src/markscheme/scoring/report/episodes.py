@@ -36,7 +36,7 @@ def shown_row(row: Row, result: Row, lines: list[Line]) -> Row:
         "length": len(episode.text),
         "marked": bool(answer),
         "ledger": [_ledger_line(line) for line in lines],
-        "trouble": episode.left_out or episode.error.partition("\n")[0],
+        "trouble": episode._left_out or episode.error.partition("\n")[0],
     }
 
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from string import Template
 
-from markscheme.drafts import draft_of
+from markscheme.atomic_files import atomic_write
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.report.subject import Subject
 from markscheme.scoring.report.text import Cutter
@@ -35,7 +35,7 @@ def write_report(
     protect([each for subject in subjects for each in subject.sources], out)
     check_breakdown(by, [row for subject in subjects for row in subject.first_rows])
     page = _page(_content(subjects, sample))
-    with draft_of(out) as draft:
+    with atomic_write(out) as draft:
         draft.write_bytes(page.encode())
 
 

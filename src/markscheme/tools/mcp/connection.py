@@ -18,7 +18,7 @@ import httpx2
 import mcp
 from mcp.client.streamable_http import streamable_http_client
 
-from markscheme.background import gather, unheard, wait_for
+from markscheme.background import gather, ignore_exception, wait_for
 from markscheme.tools.lane import LateError, StuckError
 from markscheme.tools.mcp.server import FOLDER, McpServer, secrets, title
 from markscheme.types import OutageError
@@ -79,7 +79,7 @@ class Connection:
             await self.started()
             self._calls.add(call := asyncio.create_task(self._call(name, arguments)))
         call.add_done_callback(self._calls.discard)
-        call.add_done_callback(unheard)
+        call.add_done_callback(ignore_exception)
         try:
             await asyncio.wait([call], timeout=seconds)
             if not call.done():

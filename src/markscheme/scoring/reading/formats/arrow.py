@@ -8,9 +8,9 @@ from ctypes import c_float
 from dataclasses import replace
 from typing import Any
 
-from markscheme.scoring.reading.classes import with_class_names
-from markscheme.scoring.reading.flat import restored
+from markscheme.scoring.reading.formats.class_labels import with_class_names
 from markscheme.scoring.reading.formats.files import File
+from markscheme.scoring.reading.formats.flattened import restored
 from markscheme.scoring.reading.records import Note, Row
 from markscheme.settings import require
 from markscheme.types import SetupError

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from markscheme.parsers.columns import plain_name
 from markscheme.parsers.json_numbers import from_json
-from markscheme.scoring.reading.flat import KEY, restored
+from markscheme.scoring.reading.formats.flattened import KEY, restored
+from markscheme.scoring.reading.formats.formula_guard import unguarded
 from markscheme.scoring.reading.records import Record, Row, RowError
-from markscheme.scoring.reading.tables import unguarded
 
 MAX_TITLE_ROWS = 20
 _OUR_COLUMNS = frozenset([KEY, "sample_count"])

@@ -8,7 +8,7 @@ from markscheme.judges.client import Usage, usage_of
 from markscheme.judges.model import Model
 from markscheme.rewards.base import Reward
 from markscheme.rewards.combine import FirstOf
-from markscheme.rewards.fitted import FittedJudge
+from markscheme.rewards.fitted_judge import FittedJudge
 from markscheme.rewards.judged import ReferenceJudge
 from markscheme.rewards.rubric import Rubric
 from markscheme.types import SetupError

@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 @contextmanager
-def draft_of(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a temporary path to write to. If the block succeeds, that file replaces `path`.
 
     The draft is in a new folder beside `path`, so it can never overwrite another file.

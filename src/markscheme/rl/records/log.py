@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from markscheme.drafts import draft_of
+from markscheme.atomic_files import atomic_write
 from markscheme.parsers.json_numbers import to_json
 from markscheme.rl.config import Logging
 from markscheme.scoring.reading.records import Row
@@ -72,7 +72,7 @@ class Log:
     def save_rollouts(self, folder: str, step: int, rows: Sequence[Row]) -> None:
         if self.settings.save_rollouts:
             lines = "".join(f"{to_json(row)}\n" for row in rows)
-            with draft_of(step_file(self.out / folder, step)) as draft:
+            with atomic_write(step_file(self.out / folder, step)) as draft:
                 draft.write_text(lines, "utf-8", errors="backslashreplace")
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from markscheme.parsers.json_numbers import as_written
 from markscheme.scoring.reading.columns import own_columns
 from markscheme.scoring.reading.inputs import Input
-from markscheme.scoring.reading.problems import key_of
+from markscheme.scoring.reading.problem_keys import key_of
 from markscheme.scoring.reading.records import RowError, get, label
 
 _WATCHED_IDS = 200

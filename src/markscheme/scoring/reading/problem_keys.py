@@ -10,7 +10,7 @@ from typing import Any
 from markscheme.parsers.columns import is_filled, plain_name, unpacked
 from markscheme.parsers.json_numbers import to_json
 from markscheme.parsers.transcripts.episode import prompt_text
-from markscheme.scoring.reading.flat import KEY
+from markscheme.scoring.reading.formats.flattened import KEY
 from markscheme.scoring.reading.records import Row, get, has, label
 
 _CONTEXT_COLUMN = re.compile(

@@ -13,7 +13,7 @@ from collections.abc import Callable
 Job = Callable[[], None]
 
 
-class Crew:
+class ThreadPool:
     """Runs up to `size` jobs at once, in the order in which they were submitted.
 
     A thread ends after `linger` idle seconds, or with None only once the pool is dismissed.
@@ -43,7 +43,7 @@ class Crew:
             self._running.remove(job)
         self._start_thread()
 
-    def dismiss(self) -> None:
+    def shutdown(self) -> None:
         """Let the threads end as soon as they are idle."""
         with self._lock:
             self._dismissed = True
