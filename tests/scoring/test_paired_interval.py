@@ -1,6 +1,6 @@
 """How often `compare`'s 95% interval holds the true difference in accuracy, by simulation.
 
-Run as a script, it prints the table in docs/comparing.md.
+Run as a script, it prints the table in docs/benchmarks.md.
 """
 
 import random
