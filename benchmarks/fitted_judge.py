@@ -8,7 +8,7 @@ import time
 import zlib
 from pathlib import Path
 
-from common import arguments, print_header, print_row, read_rows
+from common import arguments, present, print_header, print_row, read_rows
 
 from markscheme import Rubric, load_rubric
 from markscheme.rewards import FirstOf, FittedJudge, TextAnswer
@@ -84,9 +84,7 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, help="fit on only so many rows")
     parser.add_argument("--keep", type=Path, help="a folder for the judge and the rows")
     options, for_fit = parser.parse_known_args()
-    evouna, nq301, semeval = (
-        read_rows(options.data / "qa", name) for name in ("evouna_nq", "nq301", "semeval")
-    )
+    evouna, nq301 = (read_rows(options.data / "qa", name) for name in ("evouna_nq", "nq301"))
     in_nq301 = set(map(asked, nq301))
     unseen = [row for row in evouna if fifth(row) == options.fifth]
     rest = [row for row in evouna if fifth(row) != options.fifth and asked(row) not in in_nq301]
@@ -105,5 +103,6 @@ if __name__ == "__main__":
         sets = {"unseen": unseen, "nq301": nq301}
         if options.fifth == 0:
             print_speed(judge, nq301)
-            sets["semeval"] = semeval
+            if present(options.data / "qa", "semeval"):
+                sets["semeval"] = read_rows(options.data / "qa", "semeval")
         print_sets(sets, judge, folder)

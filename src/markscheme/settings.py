@@ -115,10 +115,13 @@ def import_object(reference: str, folder: Path | None = None) -> Any:
         sys.path.insert(0, str(home))
     try:
         module = importlib.import_module(location)
+        has_name = hasattr(module, name)  # a lazy module, as TRL's are, may import more here
     except Exception as error:
         raise SetupError(f"cannot import {location}: {type(error).__name__}: {error}") from error
-    _check_not_shadowed(module, home / f"{location}.py")
-    if not hasattr(module, name):  # a lazy module, as TRL's are, has names that `vars` lacks
+    stem = home.joinpath(*location.split("."))
+    for wanted in (stem.with_suffix(".py"), stem / "__init__.py"):
+        _check_not_shadowed(module, wanted)
+    if not has_name:
         check_known(name, dir(module), f"{location} has no object")
     return getattr(module, name)
 

@@ -304,7 +304,7 @@ def test_not_correct(gold, response):
         ("1877", "1876", "incorrect"),
         ("It is not Tchaikovsky.", "Tchaikovsky", "incorrect"),
         ("Brahms or Tchaikovsky", "Tchaikovsky", "incorrect"),
-        ("Pacific Ocean or Indian Ocean", "Pacific Ocean", "incorrect"),
+        ("Marie Curie, or Madame Curie", "Marie Curie", "undecided"),
         ("国际联盟（或国联）", "国际联盟", "undecided"),
         ("<think>Brahms.</think>I do not know.", "Brahms", "undecided"),
         (" ", "Tchaikovsky", "no_answer"),

@@ -16,17 +16,12 @@ from markscheme.rl.env import Message
 from markscheme.rl.episodes.offer import Offer, in_tags, sole_argument, with_ids
 from markscheme.rl.episodes.rollout import Stop
 from markscheme.rl.task import Task
-from markscheme.scoring.audit import (
-    audit_rubric,
-    honest_replies,
-    not_audited,
-    stand_in_ids,
-    with_section,
-)
+from markscheme.scoring.audit.made_up import audit_rubric, honest_replies
 from markscheme.scoring.audit.moves import Scored
 from markscheme.scoring.audit.recorded import audit_episodes
 from markscheme.scoring.audit.replies import ORDINARY
-from markscheme.scoring.audit.rescoring import Trial
+from markscheme.scoring.audit.report import not_audited, with_section
+from markscheme.scoring.audit.rescoring import Trial, stand_in_ids
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.rollouts import problem_in
 from markscheme.types import Episode, SetupError, ToolCall, Turn

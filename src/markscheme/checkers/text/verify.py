@@ -121,8 +121,10 @@ def _weigh_mention(
         found = mention  # "it is called X or Y" gives two names for one thing
     others = [*found.rivals, *([] if found.span == span else [found.text])]
     if others and not _repeat_gold(others, said, forms, known):
-        # A longer answer may give two names, and a rival in the gold's words may abbreviate it.
-        may_be_gold = len(said) >= _SHORT or known.issuperset(texts(split_words(" ".join(others))))
+        # A longer answer may give two names, and so may "Marie Curie, or Madame Curie".
+        may_be_gold = len(said) >= _SHORT or all(
+            known.issuperset(texts(split_words(other))[-1:]) for other in others
+        )
         finding = unsure if may_be_gold else differ
         return finding("the answer offers another beside the gold")
     if found.why:

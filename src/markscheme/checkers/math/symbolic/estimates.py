@@ -1,7 +1,8 @@
 """Check SymPy's limits, integrals and infinite sums numerically, since it gets some wrong.
 
 Each is estimated twice, roughly and finely. Two estimates that agree with each other far better
-than with SymPy contradict it. Estimates that have not converged say nothing.
+than with SymPy contradict it. So a limit that is approached very slowly, such as that of x^0.001
+at 0, is left undecided though SymPy is right.
 """
 
 from __future__ import annotations
