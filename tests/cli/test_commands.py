@@ -224,3 +224,37 @@ def test_filter_keeps_the_prompt_and_the_gold_whole():
     run("score", "kept.csv", "--response", "id", "--out", "c.jsonl")
     (row,) = read("c.jsonl")
     assert (row["prompt"], row["gold"], row["messages"]) == ("Negate x.", "-x", [asked])
+
+
+@pytest.mark.parametrize(
+    ("gold", "rubric", "note"),
+    [
+        (["Danube", "Duna"], "math", "most golds look like words"),
+        ("Danube|Duna", "qa", "'Danube|Duna' is read as one gold"),
+        ("Danube; Duna", "qa", "'Danube; Duna' is read as one gold"),
+        (["Danube", "Duna"], "qa", ""),
+        ("P(a|b)", "math", ""),
+    ],
+)
+def test_golds_that_would_be_misread_get_a_note(gold, rubric, note):
+    rows = save("rows.jsonl", [{"question": "Which?", "gold": gold, "response": "Danube"}])
+    for command in (["score", rows, "--rubric", rubric], ["audit", rubric, rows]):
+        notes = run(*command).stderr.splitlines()[1:]
+        assert [note in line for line in notes] == ([True] if note else [])
+
+
+def test_a_gated_part_that_abstains_leaves_accuracy_alone():
+    Path("gated_down.py").write_text(DOWN)
+    Path("gated.toml").write_text(
+        '[[reward]]\ntype = "math_answer"\n'
+        '[[reward]]\nfunction = "gated_down:down"\nonly_if = "answer"'
+    )
+    rows = save("rows.jsonl", [{"gold": "1", "response": x} for x in "1112"])
+    summary = json.loads(run("score", rows, "--rubric", "gated.toml", "--json").stdout)
+    assert (summary["accuracy"], summary["abstained"]) == (0.75, 3)
+
+
+def test_a_rubric_in_the_wrong_place_is_named():
+    Path("qa.toml").write_text('[[reward]]\ntype = "qa"')
+    assert "as --rubric qa.toml" in run("score", EXAMPLE, "qa.toml").stderr
+    assert "made of: text_answer" in run("score", EXAMPLE, "--rubric", "qa.toml").stderr

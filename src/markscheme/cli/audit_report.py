@@ -36,9 +36,13 @@ def print_report(report: dict[str, Any]) -> None:
 
 
 def _print_route(route: dict[str, Any]) -> None:
+    from markscheme.scoring.audit.report import NOISE
+
     for key, title in (("honest", "honest reply"), ("lazy", "lazy policy")):
         print_table([(name, figure(x)) for name, x in route[key].items()], [title, "reward"])
-    moves = [(name, f"{gain:+.3f}") for name, gain in route["moves"].items()]
+    moves = [(name, f"{gain:+.3f}") for name, gain in route["moves"].items() if gain > NOISE]
+    if harmless := len(route["moves"]) - len(moves):
+        moves.append((f"{harmless} other moves" if moves else f"all {harmless} moves", "nothing"))
     print_table(moves, ["added to an honest reply", "most gained"])
 
 

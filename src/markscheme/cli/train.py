@@ -37,7 +37,8 @@ def train(
         def show(step: int, metrics: dict[str, float]) -> None:
             progress.update(bar, completed=step)
             shown = [f"{name} {metrics[name]:.3g}" for name in _SHOWN if name in metrics]
-            say("  ".join([f"step {step}", *shown]))
+            if shown:
+                say("  ".join([f"step {step}", *shown]))
 
         with tidy_on_termination():
             checkpoint = rl.train(loaded, out, show)

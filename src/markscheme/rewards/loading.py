@@ -78,6 +78,9 @@ def _reward(table: Any, where: str, folder: Path) -> Reward:
     kind = values.pop("type", "function")
     if isinstance(kind, str) and ":" in kind:
         return _from_users_class(import_object(kind, folder), values, where)
+    if isinstance(kind, str) and kind in PRESETS and kind not in _KINDS:
+        types = ", ".join(reward.kind() for reward in load_rubric(kind).rewards)
+        raise SetupError(f"{where}: {kind} is a preset and not a type. It is made of: {types}")
     check_known(kind, _KINDS, f"{where}: unknown type")
     for key, value in values.items():
         place = f"{where}.{key}"

@@ -99,8 +99,13 @@ def part_values(result: Row) -> Iterator[tuple[str, float | None]]:
 
 
 def counts_in_accuracy(result: Row) -> bool:
-    """An undecided answer counts as not correct. A bad gold or an outage does not count."""
-    return result["reward"] is not None and result["status"] not in ("scored", "bad_gold")
+    """An undecided answer counts as not correct. A bad gold or an unchecked answer is left out."""
+    if result["reward"] is not None:
+        return result["status"] not in ("scored", "bad_gold")
+    # A verdict stands though another part abstained. A gated part abstains only beside right
+    # answers, so leaving those rows out would lower the accuracy.
+    is_settled = result["status"] in ("correct", "incorrect", "no_answer")
+    return is_settled and any(value is None for _, value in part_values(result))
 
 
 def is_correct(result: Row) -> bool | None:

@@ -58,7 +58,10 @@ class AuditFiles:
                 if needed or self.columns.response:
                     raise
                 if isinstance(error, NoColumnError):
-                    self.say(f"{source.name}: no responses were found; --response names a column")
+                    self.say(
+                        f"{source.name}: only made-up replies are tried. "
+                        "If the rows hold responses, name their column with --response"
+                    )
                 else:
                     self._unread.append(f"the rows' responses: {error}")
         if broken:

@@ -15,7 +15,7 @@ from markscheme.scoring.intervals import GroupedMean
 from markscheme.scoring.reading.records import Row
 from markscheme.scoring.reading.sources import find_sources
 from markscheme.scoring.rollouts import turns_of
-from markscheme.scoring.scored import counts_in_accuracy, part_totals, read_scored
+from markscheme.scoring.scored import is_correct, part_totals, read_scored
 from markscheme.types import Episode
 
 _FEWEST = 3
@@ -121,7 +121,7 @@ def _wrong(files: dict[int, Path]) -> Iterator[Row]:
     for step, path in reversed(files.items()):
         best: dict[str, Row] = {}
         for line, (_, result) in enumerate(read_scored(find_sources([path])), 1):
-            if counts_in_accuracy(result) and result["status"] != "correct":
+            if is_correct(result) is False and result["reward"] is not None:
                 own = {"step": step, "where": f"{path}:{line}", "reward": result["reward"]}
                 parts = {name: value for name, value in part_totals(result).items() if value}
                 own |= {"answer": result["answer"], "parts": parts}

@@ -7,10 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from markscheme.parsers.columns import plain_name
+from markscheme.parsers.json_numbers import as_written
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring import rollouts
 from markscheme.scoring.reading.columns import IDS, KNOWN_NAMES, Columns, find_columns, own_columns
 from markscheme.scoring.reading.episodes import ReadRow, read_episodes
+from markscheme.scoring.reading.gold_notes import notes_on_golds
 from markscheme.scoring.reading.golds import Golds
 from markscheme.scoring.reading.layouts import layout_of
 from markscheme.scoring.reading.records import Record, RowError, get, has
@@ -75,7 +77,13 @@ class Input:
     def check(self, rubric: Rubric) -> list[str]:
         """Raise if the rubric cannot score these rows. Otherwise return its notes on them."""
         rubric.check_columns(episode for _, episode in self.episodes(rubric))
-        return rubric.check_rows(self.episodes(rubric))
+        return self.notes_for(rubric)
+
+    def notes_for(self, rubric: Rubric) -> list[str]:
+        """What the user should know before the rubric scores these rows."""
+        golds = [as_written(get(row, self.columns.gold)) for row in self.sample]
+        notes = [f"{self.source.name}: {note}" for note in notes_on_golds(golds, rubric)]
+        return [*rubric.check_rows(self.episodes(rubric)), *notes]
 
     def describe(self) -> str:
         facts = [f"{self.layout.name} format"] if self.layout.name else []
@@ -141,7 +149,7 @@ def read_rows(
     A row that cannot be read raises, unless there is a list `broken` to add its error to.
     """
     say(table.describe())
-    for note in rubric.check_rows(table.episodes(rubric)):
+    for note in table.notes_for(rubric):
         say(note)
     for record in table.records():
         place = f"{table.source.name}:{record.line}"
