@@ -1,7 +1,7 @@
 """Where each set comes from, or why it cannot be fetched.
 
 None of these paths has been tried against its repository. BFCL's layout was read from the bfcl-eval
-and inspect-evals packages; the others are from memory. docs/benchmarks.md says how sure each is.
+and inspect-evals packages; the others are from memory.
 """
 
 from functools import partial
