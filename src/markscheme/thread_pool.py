@@ -16,12 +16,12 @@ Job = Callable[[], None]
 class ThreadPool:
     """Runs up to `size` jobs at once, in the order in which they were submitted.
 
-    A thread ends after `linger` idle seconds, or with None only once the pool is dismissed.
+    A thread ends after `linger` idle seconds, or with None only once the pool is shut down.
     """
 
     def __init__(self, size: int, linger: float | None = 0) -> None:
         self._free, self._linger = size, linger
-        self._dismissed = False
+        self._is_shut_down = False
         self._queue: deque[Job] = deque()
         self._running: set[Job] = set()
         self._lock = threading.Condition(threading.Lock())
@@ -46,7 +46,7 @@ class ThreadPool:
     def shutdown(self) -> None:
         """Let the threads end as soon as they are idle."""
         with self._lock:
-            self._dismissed = True
+            self._is_shut_down = True
             self._lock.notify_all()
 
     def _start_thread(self) -> None:
@@ -62,7 +62,7 @@ class ThreadPool:
 
     def _next(self) -> Job | None:
         with self._lock:
-            self._lock.wait_for(lambda: self._queue or self._dismissed, self._linger)
+            self._lock.wait_for(lambda: self._queue or self._is_shut_down, self._linger)
             if not self._queue:
                 self._free += 1
                 return None

@@ -124,9 +124,8 @@ class Lease:
         if self.link.listed is None:
             await self.connect()
             if not self.link.server.per_episode:
-                self._connection = (
-                    None  # the episode has no state there yet, so any session will do
-                )
+                # The episode has no state there yet, so any session will do.
+                self._connection = None
         return [
             _ServedTool(
                 t.name, t.description or "", t.input_schema, partial(self._call, t.name), self

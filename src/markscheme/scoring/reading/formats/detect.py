@@ -41,9 +41,8 @@ def contents_of(file: File, in_archive: bool = False) -> Contents:
     try:
         if file.starts_with(b"PK\x03\x04"):
             return _zip_contents(file, in_archive)
-    except (
-        Exception
-    ) as error:  # raised when this file is read, so that other files are still scored
+    except Exception as error:
+        # It is raised when this file is read, so that other files are still scored.
         return Contents({"": partial(_raise, error)})
     return Contents({"": partial(_records, file)})
 
