@@ -28,14 +28,22 @@ def pid() -> int:
     return os.getpid()
 
 
+def begin(tool):
+    """Tell a test that the call has reached us."""
+    if folder := os.environ.get("BEGUN"):
+        Path(folder, tool).touch()
+
+
 @server.tool()
 async def wait(seconds: float) -> str:
+    begin("wait")
     await anyio.sleep(seconds)
     return "waited"
 
 
 @server.tool()
 async def block(seconds: float) -> str:
+    begin("block")
     time.sleep(seconds)
     return "done"
 

@@ -11,6 +11,7 @@ import httpx
 import psutil
 import pytest
 import uvicorn
+from patience import eventually
 
 from markscheme import Rubric, SetupError, load_rubric
 from markscheme import rewards as r
@@ -28,13 +29,6 @@ def running(rubric):
         yield f"http://127.0.0.1:{listening.getsockname()[1]}"
         server.should_exit = True
         thread.join(30)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return condition()
 
 
 def sleeps(response):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from patience import eventually
 from played import calls, in_turn, results, rewards, saved
 from scripted import verdict
 
@@ -201,26 +202,25 @@ def test_waiting_for_a_busy_server_is_not_a_calls_time(episodes):
     assert list(map(results, rows)) == [[("done", False)]] * 8
 
 
-@pytest.mark.parametrize(
-    ("delays", "stops"), [((0, 0.7), ["error", "outage"]), ((0.4, 0), ["error", "error"])]
-)
+@pytest.mark.parametrize(("first", "bystander"), [("block", "outage"), ("wait", "error")])
 def test_blocking_a_server_is_no_escape_and_who_comes_later_is_not_blamed(
-    server, episodes, delays, stops
+    server, episodes, tmp_path, first, bystander
 ):
+    connected = threading.Barrier(2, timeout=60)
+
     def script(asked):
-        first, *later = asked["messages"]
+        prompt, *later = asked["messages"]
         if len(later) != 2:
             return "Done." if later else calls(("pid", {}))
-        if first["content"] == "culprit":
-            time.sleep(delays[0])
-            return calls(("block", {"seconds": 60}))
-        time.sleep(delays[1])
-        return calls(("wait", {"seconds": 1}))
+        connected.wait()
+        if prompt["content"] != first:
+            assert eventually((tmp_path / first).exists)
+        return calls((prompt["content"], {"seconds": 60}))
 
-    server.script, rows = script, [{"prompt": "culprit"}, {"prompt": "bystander"}]
-    notes = McpServer(command=(*NOTES, "stdio", "--key=secret"))
-    played = episodes(mcp=[notes], rows=rows, rubric=one, tool_timeout=1.5)
-    assert ([row["stop"] for row in played], rewards(played)[0]) == (stops, 0)
+    server.script, rows = script, [{"prompt": "block"}, {"prompt": "wait"}]
+    notes = McpServer(command=(*NOTES, "stdio", "--key=secret"), env={"BEGUN": str(tmp_path)})
+    played = episodes(mcp=[notes], rows=rows, rubric=one, tool_timeout=3)
+    assert ([row["stop"] for row in played], rewards(played)[0]) == (["error", bystander], 0)
     assert "secret" not in str(played)
 
 
