@@ -13,7 +13,7 @@ from trl import rewards as trl_rewards
 
 from markscheme import OutageError, Rubric, SetupError
 from markscheme.integrations import trl, verl
-from markscheme.rewards import ByColumn, Function, MathAnswer
+from markscheme.rewards import ByColumn, Function, MathAnswer, Reward
 from markscheme.rewards.tally import Tally
 
 TEXTS = ["<think>\nHalve it.\n</think>\n\\boxed{2}", "\\boxed{3}", ""]
@@ -211,6 +211,38 @@ def test_an_overrun_gets_the_lowest_score_and_its_wait_costs_no_other(function):
     marks = rubric.score_group(["slow", "slow", "quick"])
     assert [each.reward for each in marks] == [-1, -1, 1]
     assert "no result within 0.5 s" in marks[0].scores[limited.name].reason
+
+
+async def awaits_the_cancelled(response):
+    if response == "odd":
+        (lost := asyncio.get_running_loop().create_future()).cancel()
+        await lost
+    return 1
+
+
+async def batch_awaits_the_cancelled(completions):
+    return [await awaits_the_cancelled(completion) for completion in completions]
+
+
+class AwaitsTheCancelled(Reward):
+    async def score(self, episode):
+        return await awaits_the_cancelled(episode.reply)
+
+
+@pytest.mark.parametrize(
+    "reward", [awaits_the_cancelled, batch_awaits_the_cancelled, AwaitsTheCancelled()]
+)
+def test_a_cancellation_inside_a_reward_fails_its_episode_alone(reward):
+    assert rewards_of(reward, ["odd", "plain"]) == [0, 1]
+
+
+def test_a_caller_can_still_cancel_a_batch():
+    class Endless(Reward):
+        async def score(self, episode):
+            await asyncio.sleep(600)
+
+    with pytest.raises(asyncio.TimeoutError):
+        asyncio.run(asyncio.wait_for(Rubric(Endless()).ascore_group("ab"), 0.05))
 
 
 def test_an_outage_in_a_batch_abstains_without_a_call_for_each():

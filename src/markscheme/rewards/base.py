@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import inspect
 import math
 import re
@@ -229,7 +230,8 @@ class Reward:
         async def guarded(episode: Episode, index: int) -> Score:
             try:
                 return as_score(await score(episode, index))
-            except FAILURES as error:
+            except (*FAILURES, asyncio.CancelledError) as error:
+                # Something that it awaited may have been cancelled. If we were, `gather` raises.
                 return self.failure(error)
 
         counts = list(map(self.score_count, episodes))

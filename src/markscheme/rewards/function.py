@@ -204,6 +204,8 @@ class Function(Reward):
                 task = asyncio.create_task(self._call_async(call))
             if not await done_within(task, self.timeout):
                 raise TimeoutError(f"no result within {self.timeout:g} s")
+            if task.cancelled():  # not by us, so it must not cancel the whole batch
+                raise RuntimeError("something that it awaited was cancelled")
             return task.result()
 
     async def _call_async(self, call: Callable[[], Any]) -> Any:
