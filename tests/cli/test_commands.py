@@ -256,5 +256,7 @@ def test_a_gated_part_that_abstains_leaves_accuracy_alone():
 
 def test_a_rubric_in_the_wrong_place_is_named():
     Path("qa.toml").write_text('[[reward]]\ntype = "qa"')
-    assert "as --rubric qa.toml" in run("score", EXAMPLE, "qa.toml").stderr
+    misplaced = run("score", EXAMPLE, "qa.toml")
+    assert (misplaced.exit_code, "accuracy" in misplaced.stdout) == (1, True)
+    assert "give it as --rubric" in misplaced.stderr
     assert "made of: text_answer" in run("score", EXAMPLE, "--rubric", "qa.toml").stderr

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from markscheme.cli import options as o
-from markscheme.cli.console import counting, fail, figure, print_json, print_table, say, usage_rows
+from markscheme.cli.console import counting, figure, print_json, print_table, say, usage_rows
 
 
 def score(
@@ -52,8 +52,6 @@ def score(
     from markscheme.scoring import Columns, score_files
     from markscheme.scoring.engines import collect_rarely
 
-    if rubrics := [name for name in files if name.lower().endswith(".toml")]:
-        fail(f"{rubrics[0]} holds no rows; give a rubric as --rubric {rubrics[0]}")
     collect_rarely()
     with counting("rows") as advance:
         summary = score_files(

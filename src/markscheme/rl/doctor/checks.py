@@ -29,9 +29,10 @@ from markscheme.rl.learning.policy import Policy
 from markscheme.rl.learning.source import Source
 from markscheme.rl.learning.world import World
 from markscheme.rl.trainer import Metrics, train
-from markscheme.settings import build
+from markscheme.settings import build, check_known
 
 _LORA: dict[str, float] = {"lora_rank": 16, "learning_rate": 1e-2}
+_RANKS = {"full": None, "LoRA": 16}
 _FULL_AND_LORA = {"bf16": {"kl": 1e-3}, "LoRA": _LORA | {"kl": 1e-3}}
 
 
@@ -98,6 +99,7 @@ def fsdp(folder: Path, world: World) -> str:
 
 def memory(folder: Path, world: World, size: str, kind: str) -> str:
     """Two steps of the longest episodes. On a CPU the peak depends on malloc, so any will pass."""
+    check_known(kind, _RANKS, "there is no kind of training called")
     on_gpu = world.device.type == "cuda"
     prompt, length = (384, 512) if on_gpu else (112, 128)
     rng, model = random.Random(0), save_model(folder / "model", size, world.device)
@@ -109,7 +111,7 @@ def memory(folder: Path, world: World, size: str, kind: str) -> str:
         learning={
             "problems": 8,
             "learning_rate": 1e-6,
-            "lora_rank": 16 if kind == "LoRA" else None,
+            "lora_rank": _RANKS[kind],
         },
         compute={"bf16": None, "micro_batch_tokens": 4096 if on_gpu else 1024},
     )

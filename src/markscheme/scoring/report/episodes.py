@@ -8,6 +8,7 @@ from typing import Any
 from markscheme.parsers.json_numbers import from_json, to_json
 from markscheme.parsers.transcripts.episode import read_episode
 from markscheme.rewards.rubric import Rubric
+from markscheme.rewards.step_rewards import headline
 from markscheme.scoring.reading.columns import IDS, Columns
 from markscheme.scoring.reading.episodes import read_episodes
 from markscheme.scoring.reading.records import Record, Row, RowError, get, label
@@ -36,7 +37,7 @@ def shown_row(row: Row, result: Row, lines: list[Line]) -> Row:
         "length": len(episode.text),
         "marked": bool(answer),
         "ledger": [_ledger_line(line) for line in lines],
-        "trouble": episode._left_out or episode.error.partition("\n")[0],
+        "trouble": episode._left_out or headline(episode.error),
     }
 
 

@@ -56,6 +56,8 @@ def _records(file: File, known_names: Collection[str], note: Note) -> Iterator[R
         return numbered(parquet_rows(file, known_names, note))
     if file.suffix == ".arrow":
         return numbered(arrow_rows(file, known_names, note))
+    if file.suffix == ".toml":
+        raise ValueError("TOML holds no rows; to score with a rubric, give it as --rubric")
     for magic, why in _REFUSED.items():
         if file.starts_with(magic):
             raise ValueError(why)
