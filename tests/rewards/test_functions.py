@@ -8,12 +8,13 @@ import time
 from functools import partial, wraps
 from types import SimpleNamespace
 
+import anyio
 import pytest
 from trl import rewards as trl_rewards
 
 from markscheme import OutageError, Rubric, SetupError
 from markscheme.integrations import trl, verl
-from markscheme.rewards import ByColumn, Function, MathAnswer, Reward
+from markscheme.rewards import ByColumn, Function, MathAnswer
 from markscheme.rewards.tally import Tally
 
 TEXTS = ["<think>\nHalve it.\n</think>\n\\boxed{2}", "\\boxed{3}", ""]
@@ -224,25 +225,21 @@ async def batch_awaits_the_cancelled(completions):
     return [await awaits_the_cancelled(completion) for completion in completions]
 
 
-class AwaitsTheCancelled(Reward):
-    async def score(self, episode):
-        return await awaits_the_cancelled(episode.reply)
+@pytest.mark.parametrize("function", [awaits_the_cancelled, batch_awaits_the_cancelled])
+def test_a_cancellation_inside_a_function_fails_its_episode_alone(function):
+    assert rewards_of(function, ["odd", "plain"]) == [0, 1]
 
 
-@pytest.mark.parametrize(
-    "reward", [awaits_the_cancelled, batch_awaits_the_cancelled, AwaitsTheCancelled()]
-)
-def test_a_cancellation_inside_a_reward_fails_its_episode_alone(reward):
-    assert rewards_of(reward, ["odd", "plain"]) == [0, 1]
+def test_a_callers_own_time_limit_gets_its_cancellation_back():
+    async def endless(response):
+        await asyncio.sleep(600)
 
+    async def main():
+        with anyio.fail_after(0.05):  # it knows its own cancellation by the message
+            await Rubric(endless).ascore_group("ab")
 
-def test_a_caller_can_still_cancel_a_batch():
-    class Endless(Reward):
-        async def score(self, episode):
-            await asyncio.sleep(600)
-
-    with pytest.raises(asyncio.TimeoutError):
-        asyncio.run(asyncio.wait_for(Rubric(Endless()).ascore_group("ab"), 0.05))
+    with pytest.raises(TimeoutError):
+        asyncio.run(main())
 
 
 def test_an_outage_in_a_batch_abstains_without_a_call_for_each():

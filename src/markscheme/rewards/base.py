@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import inspect
 import math
 import re
@@ -230,8 +229,7 @@ class Reward:
         async def guarded(episode: Episode, index: int) -> Score:
             try:
                 return as_score(await score(episode, index))
-            except (*FAILURES, asyncio.CancelledError) as error:
-                # Something that it awaited may have been cancelled. If we were, `gather` raises.
+            except FAILURES as error:
                 return self.failure(error)
 
         counts = list(map(self.score_count, episodes))
