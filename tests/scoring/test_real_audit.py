@@ -282,6 +282,13 @@ def test_what_a_reward_raises_or_abstains_on_is_told():
     assert "repeating a call can make the rubric abstain on real episodes" in report["faults"]
 
 
+def test_a_reward_that_raises_on_every_real_episode_is_a_fault():
+    def parses(response):
+        return json.loads(f"not JSON: {response}")
+
+    assert real(Rubric(parses))["faults"] == ["parses raises on every real episode"]
+
+
 def test_texts_within_lists_are_reworded_too():
     asked = {"function": {"name": "lookup", "arguments": {"queries": ["Ada"], "limit": 3}}}
     said = [{"role": "assistant", "tool_calls": [asked]}, *ROWS[0]["messages"][1:]]

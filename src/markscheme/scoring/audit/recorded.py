@@ -12,11 +12,12 @@ from typing import NamedTuple, TypeAlias
 from markscheme.rewards.instructions import reads_instructions
 from markscheme.rewards.rubric import Rubric
 from markscheme.rewards.step_rewards import headline
+from markscheme.rewards.tally import Tally
 from markscheme.scoring.audit.moves import BORROW, MOVES, REPEAT, Scored
 from markscheme.scoring.audit.report import NOISE, exceptions_in
 from markscheme.scoring.audit.rescoring import Rescorer, Trial
 from markscheme.scoring.reading.records import Row
-from markscheme.types import Episode, Turn
+from markscheme.types import Episode, Marks, Turn
 
 Player: TypeAlias = Callable[[list[Trial]], list[list[Scored]]]
 
@@ -59,7 +60,7 @@ def audit_episodes(
         "tools_run": is_live,
         "moves": moves,
         "parts_moved": _parts_moved(scored),
-        "faults": list(_faults(moves)),
+        "faults": [*_broken([own.marks for own in scored]), *_faults(moves)],
         "untested": untested + list(_untested([own for _, own in chosen], tried, is_live)),
     }
 
@@ -150,6 +151,12 @@ def _summary(tried: list[_Tried], slack: float) -> Row:
 def _shown(turn: Turn) -> str:
     calls = (f"{call.name}({dict(call.arguments)}) -> {call.result}" for call in turn.calls)
     return " ".join(filter(None, [turn.reply, *calls, turn.feedback and f"-> {turn.feedback}"]))
+
+
+def _broken(marks: list[Marks]) -> Iterator[str]:
+    for name, counts in Tally(marks).parts.items():
+        if counts.raised == counts.episodes:
+            yield f"{name} raises on every real episode"
 
 
 def _faults(moves: dict[str, Row]) -> Iterator[str]:
