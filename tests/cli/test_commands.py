@@ -254,6 +254,19 @@ def test_a_gated_part_that_abstains_leaves_accuracy_alone():
     assert (summary["accuracy"], summary["abstained"]) == (0.75, 3)
 
 
+@pytest.mark.parametrize("name", ["rows.toml", "only/metrics.jsonl"])
+def test_rows_are_read_under_a_name_that_suggests_something_else(name):
+    Path("only").mkdir()
+    save(name, [{"gold": "1", "response": "1"}])
+    assert json.loads(run("score", Path(name).parts[0], "--json").stdout)["accuracy"] == 1
+
+
+def test_files_without_ids_get_no_note_about_ids():
+    files = [save(f"{gold}.jsonl", [{"gold": gold, "response": "1"}]) for gold in "12"]
+    scored = run("score", *files, "--json")
+    assert (json.loads(scored.stdout)["problems"], "ids" in scored.stderr) == (2, False)
+
+
 def test_a_rubric_in_the_wrong_place_is_named():
     Path("qa.toml").write_text('[[reward]]\ntype = "qa"')
     misplaced = run("score", EXAMPLE, "qa.toml")

@@ -103,7 +103,7 @@ def score_files(
 
     run = _Run(tuple(by), on_message, on_rows, has_several=len(sources) > 1)
     run.ids_restart = ids_restart([plan.table for plan in plans], bool(columns.group))
-    if run.ids_restart:
+    if run.ids_restart and any(plan.table.columns.group for plan in plans):
         on_message(
             "the same ids stand for different problems, so their prompts or files tell them apart"
         )

@@ -78,7 +78,9 @@ def is_run(path: Path) -> bool:
     if not (path / "metrics.jsonl").is_file():
         return False
     others = {own.name for own in path.iterdir() if own.suffix != ".html"} - {"metrics.jsonl"}
-    return not others or not others.isdisjoint(("run.jsonl", "rollouts", "eval", "checkpoints"))
+    if not others:
+        return any(_lines(path / "metrics.jsonl", "step"))
+    return not others.isdisjoint(("run.jsonl", "rollouts", "eval", "checkpoints"))
 
 
 def curves(run: Path) -> dict[str, list[tuple[int, float]]]:

@@ -32,7 +32,7 @@ def calibrate_files(
     out: Path | None,
 ) -> Row:
     check_budget(max_wrong)
-    if threshold is not None and not math.isfinite(threshold):
+    if threshold is not None and math.isnan(threshold):
         raise SetupError(f"--threshold must be a number, not {threshold}")
     if threshold is not None and max_wrong is not None:
         raise SetupError("--max-wrong chooses the threshold, so drop it or --threshold")
