@@ -271,5 +271,5 @@ def test_a_rubric_in_the_wrong_place_is_named():
     Path("qa.toml").write_text('[[reward]]\ntype = "qa"')
     misplaced = run("score", EXAMPLE, "qa.toml")
     assert (misplaced.exit_code, "accuracy" in misplaced.stdout) == (1, True)
-    assert "give it as --rubric" in misplaced.stderr
+    assert "A rubric goes after --rubric" in misplaced.stderr
     assert "made of: text_answer" in run("score", EXAMPLE, "--rubric", "qa.toml").stderr

@@ -62,3 +62,15 @@ def test_a_rows_functions_are_offered_in_place_of_the_tools_and_never_run(tmp_pa
 def test_a_row_that_cannot_be_scored_stops_the_run_before_it_starts(row, message):
     with pytest.raises(SetupError, match=f"row 2: .*{message}"):
         task_with().problems([{"prompt": "1+1?", "answer": 2}, {"prompt": "Why?", **row}])
+
+
+def test_a_table_with_its_own_column_names_is_read_as_score_reads_it(tmp_path, caplog):
+    path = tmp_path / "quiz.csv"
+    path.write_text("Quiz, second try;\nTask text;Correct result\nHalf of 5?;2,5\nCoins?;1.200\n")
+    data = Data(prompt="Task text", gold="Correct result")
+    read = Task(Config(model="", data=data, rubric="math")).problems(str(path))
+    assert [(row["prompt"], row["gold"]) for row in read] == [
+        ("Half of 5?", "2.5"),
+        ("Coins?", "1200"),
+    ]
+    assert "1.200 is 1200" in caplog.text

@@ -69,6 +69,18 @@ def test_tables(save, text):
     assert [(e.prompt, e.reply, e.gold) for e in episodes(save(text, "a.csv"))] == ROWS
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Quiz, second try;;\n\nTask;Wanted;Said\nHalf of 5?;2,5;3\nTwice 2?;4;4\n",
+        "Task,Wanted,Said\nWhich?,a;b;c;d,|x|+|y|\nTwice 2?,4,4\n",
+    ],
+)
+def test_a_header_of_unknown_names_is_found_by_the_rows_that_fit_it(save, score, text):
+    with pytest.raises(SetupError, match="no response column among Task, Wanted, Said"):
+        score(save(text, "a.csv"))
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_first_letter_beyond_ascii_may_come_late(save, encoding):
     text = "response,gold\n" + f"{'x' * 1000},1\n" * 300 + "Café,Café\n"

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import logging
 from pathlib import Path
 from typing import Any
 
 from markscheme.rewards.rubric import Rubric
 from markscheme.rl.config import Config, Rows
 from markscheme.scoring.reading.columns import (
-    KNOWN_NAMES,
     Columns,
     find_columns,
+    names_to_expect,
     own_columns,
     with_extra_info,
 )
@@ -25,7 +26,8 @@ def load_problems(source: Rows, config: Config, rubric: Rubric, added: Row) -> l
 
     `added` has the columns that each episode will get later, such as `step`.
     """
-    rows, data = load_rows(source, config.folder), config.data
+    data = config.data
+    rows = load_rows(source, config.folder, data.gold, data.prompt)
     where = source if isinstance(source, str) else "the data"
     if not rows or not all(isinstance(row, dict) for row in rows):
         raise SetupError(f"{where} must hold at least one row, each with named columns")
@@ -70,11 +72,16 @@ def files_of(source: Rows | None, folder: Path) -> list[Source]:
     return find_sources([folder / Path(source).expanduser()])
 
 
-def load_rows(source: Rows, folder: Path) -> list[Any]:
+def load_rows(source: Rows, folder: Path, *columns: str | None) -> list[Any]:
+    """`columns` are any that the config names, without which a table may be misread."""
     if not isinstance(source, str):
         return source
     if files := files_of(source, folder):
-        return [row for file in files for row in file.rows(KNOWN_NAMES)]
+        rows = [row for file in files for row in file.rows(names_to_expect(*columns))]
+        for file in files:
+            for note in file.notes:
+                logging.getLogger("markscheme.rl").warning(note)
+        return rows
     found = import_object(source, folder)
     try:
         return list(found() if callable(found) else found)

@@ -44,6 +44,11 @@ _LABEL = "label"
 """A `label` may be someone's verdict, so in a mixed file it is the gold only as a last resort."""
 
 
+def names_to_expect(*given: str | None) -> frozenset[str]:
+    """The usual names and those that the user gave. A table's header and golds are read by them."""
+    return KNOWN_NAMES.union(plain_name(name) for name in given if name)
+
+
 def find_columns(
     rows: Sequence[Row],
     given: Columns,

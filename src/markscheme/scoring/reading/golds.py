@@ -5,9 +5,14 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Sequence
 
-from markscheme.parsers.columns import plain_name
 from markscheme.parsers.json_numbers import from_json, to_json
-from markscheme.scoring.reading.columns import IDS, KNOWN_NAMES, Columns, find_columns, own_columns
+from markscheme.scoring.reading.columns import (
+    IDS,
+    Columns,
+    find_columns,
+    names_to_expect,
+    own_columns,
+)
 from markscheme.scoring.reading.records import Record, Row, RowError, encodable, get, has, label
 from markscheme.scoring.reading.sources import Source
 from markscheme.types import SetupError
@@ -50,7 +55,7 @@ class Golds:
         return Record(record.line, {**row, **added, "gold": extra["gold"]})
 
     def _load(self, source: Source, gold: str | None, by_row: bool) -> None:
-        known = KNOWN_NAMES | {plain_name(name) for name in (gold, self.id_in_golds) if name}
+        known = names_to_expect(gold, self.id_in_golds)
         sample = source.sample(known)
         try:
             columns = find_columns(sample, Columns(gold=gold), (), by_row=by_row)

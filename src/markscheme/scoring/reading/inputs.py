@@ -6,11 +6,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from markscheme.parsers.columns import plain_name
 from markscheme.parsers.json_numbers import as_written
 from markscheme.rewards.rubric import Rubric
 from markscheme.scoring import rollouts
-from markscheme.scoring.reading.columns import IDS, KNOWN_NAMES, Columns, find_columns, own_columns
+from markscheme.scoring.reading.columns import (
+    IDS,
+    Columns,
+    find_columns,
+    names_to_expect,
+    own_columns,
+)
 from markscheme.scoring.reading.episodes import ReadRow, read_episodes
 from markscheme.scoring.reading.gold_notes import notes_on_golds
 from markscheme.scoring.reading.golds import Golds
@@ -39,7 +44,7 @@ class Input:
     ) -> None:
         self.source = source
         self._golds, self._id_column = golds, ""
-        self._known_names = KNOWN_NAMES | set(map(plain_name, given.given.values()))
+        self._known_names = names_to_expect(*given.given.values())
         self._response_is_given = bool(given.response)
         self._by_row = bool(rubric and rubric.sorts_rows)
         self.sample = source.sample(self._known_names)

@@ -6,6 +6,7 @@ import csv
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
+from statistics import fmean
 from typing import Any
 
 from markscheme.scoring.reading.columns import IDS
@@ -14,7 +15,7 @@ from markscheme.scoring.reading.formats.decimal_commas import (
     with_decimal_points,
 )
 from markscheme.scoring.reading.formats.files import File
-from markscheme.scoring.reading.formats.grids import MAX_TITLE_ROWS, grid_records, header_of
+from markscheme.scoring.reading.formats.grids import MAX_TITLE_ROWS, Header, grid_records, header_of
 from markscheme.scoring.reading.formats.totals import without_units_and_totals
 from markscheme.scoring.reading.records import Note, Record, RowError
 
@@ -22,11 +23,8 @@ _DELIMITERS = ",\t;|"
 
 
 def csv_records(file: File, known_names: Collection[str], note: Note) -> Iterator[Record]:
-    """The delimiter is the one that gives the likeliest header."""
     csv.field_size_limit(2**31 - 1)
-    header, delimiter = max(
-        (header_of(_top_rows(file, each), known_names), each) for each in _DELIMITERS
-    )
+    *_, header, delimiter = max(_split_by(each, file, known_names) for each in _DELIMITERS)
     with file.text() as text:
         reader = csv.reader(text, delimiter=delimiter, strict=True, skipinitialspace=True)
         records = grid_records(islice(_numbered_lines(reader), header.rows_above, None))
@@ -34,6 +32,18 @@ def csv_records(file: File, known_names: Collection[str], note: Note) -> Iterato
         if delimiter == ";":
             records = with_decimal_points(records, columns, note)
         yield from without_units_and_totals(note_unclear_numbers(records, columns, note), note)
+
+
+def _split_by(
+    delimiter: str, file: File, known_names: Collection[str]
+) -> tuple[int, float, Header, str]:
+    """How well a delimiter suits: by the known names in its header, then by the rows that fit."""
+    rows = list(_top_rows(file, delimiter))
+    header, fitting = header_of(rows, known_names), 0.0
+    if header.has_several_names:
+        width = len(rows[header.rows_above])
+        fitting = fmean(len(row) == width for row in rows if row)
+    return header.known_names, fitting, header, delimiter
 
 
 def _top_rows(file: File, delimiter: str) -> Iterator[list[str]]:

@@ -57,7 +57,7 @@ def _records(file: File, known_names: Collection[str], note: Note) -> Iterator[R
     if file.suffix == ".arrow":
         return numbered(arrow_rows(file, known_names, note))
     if file.suffix == ".toml" and not file.starts_with(b"{"):
-        raise ValueError("TOML holds no rows; to score with a rubric, give it as --rubric")
+        raise ValueError("TOML holds no rows. A rubric goes after --rubric, or first in `audit`")
     for magic, why in _REFUSED.items():
         if file.starts_with(magic):
             raise ValueError(why)
