@@ -22,11 +22,12 @@ ROW = '{"prompt": "Go"}\n'
 )
 def test_eval_overwrites_no_input(tmp_path, out, complaint):
     (path := tmp_path / out).parent.mkdir(exist_ok=True)
-    path.write_text(ROW)
+    held = '{"step": 1}\n' if path.name == "metrics.jsonl" else ROW
+    path.write_text(held)
     data = rl.Data(train="train.jsonl", eval="held_out")
     with pytest.raises(SetupError, match=complaint):
         rl.evaluate(rl.Config(model="model", data=data, folder=tmp_path), out=path)
-    assert path.read_text() == ROW
+    assert path.read_text() == held
 
 
 @pytest.mark.parametrize("opening", ["", '{"for', '{"format": 1, "step": 10}\n{"format": 1, "st'])
